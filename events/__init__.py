@@ -1,0 +1,1 @@
+"""Event types, their encoding and sealing, the vault, and the two logs."""

@@ -1,0 +1,1 @@
+"""The tables that the fold maintains, their migrations, and the queries over them."""
