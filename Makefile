@@ -1,0 +1,40 @@
+# `make demo` and `make test` do all their own set-up, into .venv.
+# SKIP_INSTALL=1 uses .venv as it is. PYTEST_ARGS is passed to pytest.
+
+PYTHON ?= python3
+BIN := .venv/bin
+INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt
+EXTRAS = $(shell $(BIN)/python -c "import tomllib; \
+	print(*tomllib.load(open('pyproject.toml', 'rb'))['project']['optional-dependencies'], sep=',')")
+
+ifndef SKIP_INSTALL
+CORE := .venv/installed-core
+EVERYTHING := .venv/installed-everything
+endif
+
+.PHONY: demo install test lint
+
+demo: $(CORE)
+	@$(BIN)/mnemolog demo
+
+install: $(EVERYTHING)
+
+test: $(EVERYTHING)
+	$(BIN)/python -m pytest $(PYTEST_ARGS)
+
+lint: $(EVERYTHING)
+	@deploy/lint
+
+$(BIN)/pip:
+	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("Mnemolog needs Python 3.11 or later: make PYTHON=python3.11 ...")'
+	$(PYTHON) -m venv .venv
+
+.venv/installed-core: pyproject.toml constraints.txt | $(BIN)/pip
+	@echo "Installing Mnemolog into .venv"
+	@$(INSTALL) --editable .
+	@touch $@
+
+.venv/installed-everything: pyproject.toml constraints.txt | $(BIN)/pip
+	@echo "Installing Mnemolog and every extra into .venv"
+	@$(INSTALL) --editable '.[$(EXTRAS)]'
+	@touch $@ .venv/installed-core

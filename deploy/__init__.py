@@ -1,0 +1,1 @@
+"""Ways to run Mnemolog. Not part of the installed package."""

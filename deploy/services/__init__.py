@@ -1,0 +1,1 @@
+"""Kafka, PostgreSQL and a worker as plain local processes. Needs only the standard library."""

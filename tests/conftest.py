@@ -1,0 +1,73 @@
+"""Fixtures for tests on real Kafka, Faust and PostgreSQL. A test that uses one is marked `cluster`."""
+
+import os
+from collections import Counter
+from contextlib import ExitStack, closing
+
+import pytest
+
+from tests import services
+
+_LACKING = "this machine lacks "
+
+
+@pytest.fixture(scope="session")
+def require():
+    """`require(lacking)` skips the test if anything is lacking, and fails it under CI."""
+
+    def check(lacking):
+        if lacking and os.environ.get("CI"):
+            pytest.fail("CI leaves nothing out, but " + _LACKING + "; ".join(lacking), pytrace=False)
+        if lacking:
+            pytest.skip(_LACKING + "; ".join(lacking))
+
+    return check
+
+
+@pytest.fixture(scope="session")
+def servers(require, tmp_path_factory):
+    require(services.missing())
+    with services.open_servers(tmp_path_factory.mktemp("servers")) as running:
+        yield running
+
+
+@pytest.fixture(scope="session")
+def cluster(servers, tmp_path_factory):
+    """One topic, database and worker for the whole run. Give each test a space of its own."""
+    with closing(services.Cluster(servers, tmp_path_factory.mktemp("cluster"))) as shared:
+        shared.start_worker()
+        yield shared
+
+
+@pytest.fixture
+def new_cluster(servers, tmp_path_factory):
+    """`new_cluster()` makes a fresh topic and database for this test, with no worker yet."""
+    with ExitStack() as made:
+        yield lambda: made.enter_context(
+            closing(services.Cluster(servers, tmp_path_factory.mktemp("cluster")))
+        )
+
+
+def pytest_configure(config):
+    config.addinivalue_line("markers", "cluster: needs Kafka and PostgreSQL")
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if "servers" in getattr(item, "fixturenames", ()):
+            item.add_marker(pytest.mark.cluster)
+
+
+@pytest.hookimpl(wrapper=True, tryfirst=True)
+def pytest_terminal_summary(terminalreporter):
+    result = yield
+    reasons = (str(report.longrepr[-1]) for report in terminalreporter.stats.get("skipped", ()))
+    left_out = Counter(reason.partition(_LACKING)[2] for reason in reasons if _LACKING in reason)
+    if left_out:
+        terminalreporter.section("left out", yellow=True)
+    for lacking, count in left_out.items():
+        terminalreporter.line(f"{count} tests on real Kafka, Faust and PostgreSQL did not run. They need:")
+        for each in lacking.split("; "):
+            terminalreporter.line(f"  {each}")
+    return result
