@@ -53,7 +53,7 @@ def worker(ledger: str, database: str, partitions: int, replication: int | None)
         ) from None
 
     logging.basicConfig(level=logging.WARNING, format="%(asctime)s %(levelname)s %(name)s: %(message)s")
-    logging.getLogger("mnemolog").setLevel(logging.INFO)
+    logging.getLogger("mnemolog.worker").setLevel(logging.INFO)
     try:
         run_worker(ledger, database, partitions=partitions, replication=replication)
     except MnemologError as error:
