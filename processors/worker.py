@@ -100,8 +100,8 @@ async def _join(app: LedgerApp) -> None:
 
 async def _raise_on_crash(app: LedgerApp) -> None:
     # Embedded, Faust only notes a crash and goes quiet.
-    while not app.crashed:
+    while not (app.fault or app.crashed):
         await asyncio.sleep(0.2)
-    if isinstance(app.crash_reason, MnemologError):
-        raise app.crash_reason
-    raise Unavailable(f"the worker's Kafka consumer failed with {type(app.crash_reason).__name__}")
+    raise app.fault or Unavailable(
+        f"the worker's Kafka consumer failed with {type(app.crash_reason).__name__}"
+    )

@@ -3,6 +3,7 @@
 It overrides Faust's internals, which is why Faust's version is pinned.
 """
 
+import asyncio
 from collections.abc import Mapping
 from typing import Any
 
@@ -12,6 +13,7 @@ from faust.app.base import BootStrategy as FaustBootStrategy
 from faust.transport.drivers import aiokafka as driver
 from faust.types import TP, StreamT
 
+from mnemolog.events.errors import MnemologError
 from mnemolog.events.kafka_address import KafkaAddress
 from mnemolog.processors.worker_follower import Follower
 
@@ -45,6 +47,7 @@ class LedgerApp(faust.App):
             stream_wait_empty=False,
         )
         self.follower = follower
+        self.fault: MnemologError | None = None
         self.ledger_topic = address.topic
         self.transport.Consumer = _Consumer  # type: ignore[misc]
         # Without acks, Faust commits no offsets to Kafka.
@@ -87,6 +90,10 @@ class _Consumer(driver.Consumer):
             # A rebalance overtook the seek, or the log has changed; the next seek finds out which.
             follower.rewind()
             return {}
+        except MnemologError as fault:
+            # Raised, it would reach the operator buried in Faust's tracebacks.
+            self.app.fault = fault
+            return await asyncio.Future()
 
     def verify_event_path(self, now: float, tp: TP) -> None:
         """Faust would report a quiet partition, and the absence of commits, as errors."""

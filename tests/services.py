@@ -103,7 +103,7 @@ class Cluster:
 @cache
 def missing() -> list[str]:
     """What keeps the cluster tests from running here, each with a way to get it."""
-    if not all(importlib.util.find_spec(name) for name in ("aiokafka", "faust", "psycopg")):
+    if not all(importlib.util.find_spec(name) for name in ("aiokafka", "psycopg")):
         return ["Mnemolog's extra `cluster` (make install)"]
     return [] if _reusing() or _in_containers() else missing_locally()
 

@@ -1,10 +1,13 @@
 """`mnemolog worker`: the process that folds a cluster's log."""
 
 import logging
+import math
 
 import click
 
 from mnemolog.events.errors import MnemologError
+
+_REPEAT_SECONDS = 30
 
 
 @click.command()
@@ -52,9 +55,27 @@ def worker(ledger: str, database: str, partitions: int, replication: int | None)
             f"a worker needs Mnemolog's extra `cluster`, and {error.name} is not installed"
         ) from None
 
-    logging.basicConfig(level=logging.WARNING, format="%(asctime)s %(levelname)s %(name)s: %(message)s")
-    logging.getLogger("mnemolog.worker").setLevel(logging.INFO)
+    _log_to_stderr()
     try:
         run_worker(ledger, database, partitions=partitions, replication=replication)
     except MnemologError as error:
         raise click.ClickException(f"{error} ({error.code})") from None
+
+
+def _log_to_stderr() -> None:
+    last_shown: dict[tuple[str, int], float] = {}
+
+    def is_news(record: logging.LogRecord) -> bool:
+        # While a broker is away, aiokafka reports each retry: a hundred lines a second.
+        if not record.name.startswith("aiokafka"):
+            return True
+        origin = (record.name, record.lineno)
+        if record.created - last_shown.get(origin, -math.inf) < _REPEAT_SECONDS:
+            return False
+        last_shown[origin] = record.created
+        return True
+
+    handler = logging.StreamHandler()
+    handler.addFilter(is_news)
+    logging.basicConfig(format="%(asctime)s %(levelname)s %(name)s: %(message)s", handlers=[handler])
+    logging.getLogger("mnemolog.worker").setLevel(logging.INFO)
