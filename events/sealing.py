@@ -1,0 +1,76 @@
+"""An event's stored bytes: its envelope as JSON, a newline, then its payload under AES-256-GCM."""
+
+import os
+import zlib
+from dataclasses import dataclass
+from functools import cache
+from typing import Any
+
+import orjson
+from cryptography.exceptions import InvalidTag
+from cryptography.hazmat.primitives.ciphers.aead import AESGCM
+from pydantic import TypeAdapter, ValidationError
+
+from mnemolog.events.errors import Corrupt
+from mnemolog.events.types import FORMAT_VERSION, AnyEvent, Event
+
+Payload = dict[str, Any]
+
+# A key seals exactly one message, so a constant nonce is safe.
+_NONCE = bytes(12)
+# JSON can make text six times longer; compression keeps the largest allowed event in one record.
+_COMPRESS_ABOVE_BYTES = 64 * 1024
+
+
+@dataclass(frozen=True, slots=True)
+class StoredEvent:
+    event: Event
+    data: bytes
+    # Known only to the writer, which then need not fetch it from the vault again.
+    key: bytes | None = None
+
+    @property
+    def is_sealed(self) -> bool:
+        return self.data.index(b"\n") + 1 < len(self.data)
+
+    def open(self, key: bytes) -> bytes:
+        """The payload, as JSON."""
+        envelope, _, sealed = self.data.partition(b"\n")
+        try:
+            plain = AESGCM(key).decrypt(_NONCE, sealed, envelope)
+        except (InvalidTag, ValueError):
+            raise Corrupt(f"event {self.event.id} does not open with its key: one was altered") from None
+        return plain if plain.startswith(b"{") else zlib.decompress(plain)
+
+
+def seal(fields: dict[str, Any], payload: Payload | None) -> StoredEvent:
+    """Build an event, and seal its payload under a new key, bound to the envelope."""
+    envelope = orjson.dumps({"version": FORMAT_VERSION, **fields})
+    # Parsed from the very bytes that a rebuild will read.
+    event = _envelopes().validate_json(envelope)
+    if not payload:
+        return StoredEvent(event, envelope + b"\n")
+    plain = orjson.dumps(payload)
+    if len(plain) > _COMPRESS_ABOVE_BYTES:
+        plain = zlib.compress(plain, 1)
+    key = os.urandom(32)
+    return StoredEvent(event, envelope + b"\n" + AESGCM(key).encrypt(_NONCE, plain, envelope), key)
+
+
+def decode(data: bytes) -> StoredEvent:
+    envelope, newline, _ = data.partition(b"\n")
+    try:
+        event = _envelopes().validate_json(envelope)
+    except ValidationError:
+        event = None
+    if event is None or not newline or event.version > FORMAT_VERSION:
+        raise Corrupt(
+            f"the log holds an event that this release (format {FORMAT_VERSION}) cannot read: "
+            "a newer release wrote it, and this one must be upgraded, or it is damaged"
+        )
+    return StoredEvent(event, data)
+
+
+@cache
+def _envelopes() -> TypeAdapter[Event]:
+    return TypeAdapter(AnyEvent)

@@ -1,0 +1,34 @@
+"""Facts about the whole database, by name."""
+
+import sqlalchemy as sa
+from sqlalchemy import Connection
+
+from mnemolog.events.database import metadata
+from mnemolog.events.sql import RowWriter
+
+settings = sa.Table(
+    "settings",
+    metadata,
+    sa.Column("name", sa.Text, primary_key=True),
+    sa.Column("value", sa.Text, nullable=False),
+)
+
+_SETTINGS = RowWriter(settings)
+_VALUE = sa.select(settings.c.value).where(settings.c.name == sa.bindparam("name"))
+
+
+def get(connection: Connection, name: str) -> str | None:
+    value: str | None = connection.execute(_VALUE, {"name": name}).scalar()
+    return value
+
+
+def put(connection: Connection, name: str, value: str) -> None:
+    _SETTINGS.upsert(connection, [(name, value)])
+
+
+def put_once(connection: Connection, name: str, value: str) -> None:
+    _SETTINGS.insert_missing(connection, [(name, value)])
+
+
+def remove_if(connection: Connection, name: str, value: str) -> None:
+    connection.execute(sa.delete(settings).where(settings.c.name == name, settings.c.value == value))

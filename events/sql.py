@@ -1,0 +1,124 @@
+"""Set-based SQL that reads the same for SQLite and PostgreSQL."""
+
+from collections.abc import Collection, Sequence
+from typing import Any
+
+import orjson
+import sqlalchemy as sa
+from sqlalchemy import ColumnElement, Connection, Dialect, Table
+from sqlalchemy.dialects import postgresql
+from sqlalchemy.ext.compiler import compiles
+from sqlalchemy.sql.compiler import SQLCompiler
+from sqlalchemy.sql.functions import FunctionElement
+from sqlalchemy.types import TypeEngine
+
+# Ids and tokens are only ever compared whole or by prefix; a locale's collation just slows that.
+Token = sa.Text().with_variant(sa.Text(collation="C"), "postgresql")
+
+SPACE = sa.bindparam("space", type_=sa.Integer())
+
+
+class _ValueList(sa.TypeDecorator[Collection[Any]]):
+    """Any number of values as one parameter, so that a statement is compiled once."""
+
+    impl = sa.Text
+    cache_ok = True
+
+    def __init__(self, numeric: bool) -> None:
+        super().__init__()
+        self.numeric = numeric
+
+    def load_dialect_impl(self, dialect: Dialect) -> TypeEngine[Any]:
+        if dialect.name == "sqlite":
+            return sa.Text()
+        return dialect.type_descriptor(postgresql.ARRAY(sa.BigInteger() if self.numeric else sa.Text()))
+
+    def process_bind_param(self, value: Collection[Any] | None, dialect: Dialect) -> Any:
+        values = list(value or ())
+        return orjson.dumps(values).decode() if dialect.name == "sqlite" else values
+
+
+class _Among(FunctionElement[Any]):
+    inherit_cache = True
+
+
+@compiles(_Among)
+def _among_on_sqlite(element: _Among, compiler: SQLCompiler, **options: Any) -> str:
+    column, values = (compiler.process(clause, **options) for clause in element.clauses)
+    return f"({column} IN (SELECT value FROM json_each({values})))"
+
+
+@compiles(_Among, "postgresql")
+def _among_on_postgres(element: _Among, compiler: SQLCompiler, **options: Any) -> str:
+    column, values = (compiler.process(clause, **options) for clause in element.clauses)
+    return f"({column} = ANY({values}))"
+
+
+def among(column: ColumnElement[Any], values: str | Collection[Any]) -> ColumnElement[bool]:
+    """`column IN values`, for a list of any length or the name of a parameter that will hold one."""
+    type_ = _ValueList(isinstance(column.type, sa.Integer))
+    if isinstance(values, str):
+        return _Among(column, sa.bindparam(values, type_=type_))
+    return _Among(column, sa.bindparam(None, list(values), type_=type_))
+
+
+def in_space_unindexed(table: sa.FromClause, space: Any = SPACE) -> ColumnElement[bool]:
+    """Filter by space without tempting the planner to scan the space instead of a sharper index."""
+    return table.c.space + sa.literal_column("0", sa.Integer) == space  # type: ignore[no-any-return]
+
+
+class RowWriter:
+    """Writes many rows of a table in one statement. Rows are tuples in column order."""
+
+    def __init__(self, table: Table) -> None:
+        columns = list(table.columns)
+        keys = list(table.primary_key.columns)
+        names, key_names = _quoted(columns), _quoted(keys)
+        updates = ", ".join(f'"{c.name}" = excluded."{c.name}"' for c in columns if not c.primary_key)
+        self._insert = (
+            f"INSERT INTO {table.name} ({names}) VALUES ({', '.join('?' * len(columns))})",
+            f"INSERT INTO {table.name} ({names}) VALUES ({', '.join(['%s'] * len(columns))})",
+            f"INSERT INTO {table.name} ({names}) SELECT * FROM {_unnest(columns)}",
+        )
+        self._upsert = tuple(f"{s} ON CONFLICT ({key_names}) DO UPDATE SET {updates}" for s in self._insert)
+        self._insert_missing = tuple(f"{s} ON CONFLICT ({key_names}) DO NOTHING" for s in self._insert)
+        self._delete = (
+            f"DELETE FROM {table.name} WHERE ({key_names}) = ({', '.join('?' * len(keys))})",
+            f"DELETE FROM {table.name} WHERE ({key_names}) = ({', '.join(['%s'] * len(keys))})",
+            f"DELETE FROM {table.name} WHERE ({key_names}) IN (SELECT * FROM {_unnest(keys)})",
+        )
+
+    def insert(self, connection: Connection, rows: Sequence[tuple[Any, ...]]) -> None:
+        _run(connection, self._insert, rows)
+
+    def insert_missing(self, connection: Connection, rows: Sequence[tuple[Any, ...]]) -> None:
+        _run(connection, self._insert_missing, rows)
+
+    def upsert(self, connection: Connection, rows: Sequence[tuple[Any, ...]]) -> None:
+        _run(connection, self._upsert, rows)
+
+    def delete(self, connection: Connection, keys: Sequence[tuple[Any, ...]]) -> None:
+        _run(connection, self._delete, keys)
+
+
+def _run(connection: Connection, forms: Sequence[str], rows: Sequence[tuple[Any, ...]]) -> None:
+    if not rows:
+        return
+    on_sqlite, one_on_postgres, many_on_postgres = forms
+    if connection.dialect.name == "sqlite":
+        connection.exec_driver_sql(on_sqlite, list(rows))
+    elif len(rows) == 1:
+        connection.exec_driver_sql(one_on_postgres, rows[0])
+    else:
+        connection.exec_driver_sql(many_on_postgres, tuple(map(list, zip(*rows, strict=True))))
+
+
+def _quoted(columns: Sequence[ColumnElement[Any]]) -> str:
+    return ", ".join(f'"{column.name}"' for column in columns)
+
+
+def _unnest(columns: Sequence[ColumnElement[Any]]) -> str:
+    def array_type(column: ColumnElement[Any]) -> str:
+        return {int: "bigint", bool: "boolean", bytes: "bytea", str: "text"}[column.type.python_type]
+
+    return f"unnest({', '.join(f'%s::{array_type(column)}[]' for column in columns)})"

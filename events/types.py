@@ -1,0 +1,266 @@
+"""Event envelopes: all that the rules see, and all that the log holds in the clear.
+
+An envelope has ids, times, fixed words and random tokens, never anything that a user typed.
+What was typed travels beside it, in a sealed payload. A scope is one token for each of its
+prefixes, outermost first.
+"""
+
+from collections.abc import Iterable
+from typing import Annotated, Literal
+
+from pydantic import BaseModel, ConfigDict, Field
+
+FORMAT_VERSION = 1
+
+Kind = Literal[
+    "report", "evidence", "preference", "inference", "summary", "instruction", "skill", "pointer", "source"
+]
+Role = Literal["owner", "user", "agent", "guest"]
+Tokens = tuple[str, ...]
+Ids = tuple[str, ...]
+
+
+class _Stored(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid", defer_build=True)
+
+
+class Event(_Stored):
+    version: int
+    type: str
+    id: str
+    at: int
+    actor: str | None = None
+    # The token that the actor showed, so that a revocation takes effect in log order.
+    credential: str | None = None
+    request: str | None = None
+    # Stands for the call's arguments, to tell a retry from a reused request id.
+    content: str | None = None
+    # The event before it in a run that is written together. If that is refused, so is this.
+    after: str | None = None
+
+    def names(self) -> Iterable[str | None]:
+        """The tokens that this type of event carries."""
+        return ()
+
+    def tokens(self) -> list[str]:
+        """Every token in the event that can be retired. A request's cannot."""
+        return [token for token in (*self.names(), self.content) if token is not None]
+
+
+class Claim(Event):
+    """A new memory, whose id is the event's."""
+
+    kind: Kind
+    scope: Tokens = ()
+    text: str  # the same for the same text in the same scope
+    key: str | None = None  # the same for the same key in the same scope
+    source: str | None = None
+    session: str | None = None
+    condition: str | None = None
+    subjects: Tokens = ()
+    tags: Tokens = ()
+    details: Tokens = ()  # metadata and quote
+    derived_from: Ids = ()
+    overrides: Ids = ()
+    merges: Ids = ()
+    decision: str | None = None
+    observed_at: int | None = None
+    valid_from: int | None = None
+    valid_until: int | None = None
+    review_after: int | None = None
+
+    def names(self) -> Iterable[str | None]:
+        singles = (self.text, self.key, self.source, self.session, self.condition)
+        return (*singles, *self.scope, *self.subjects, *self.tags, *self.details)
+
+
+class Asserted(Claim):
+    type: Literal["asserted"]
+
+
+class Corrected(Claim):
+    type: Literal["corrected"]
+    target: str
+
+
+class Targeted(Event):
+    target: str
+
+
+class Retracted(Targeted):
+    type: Literal["retracted"]
+
+
+class Expired(Targeted):
+    type: Literal["expired"]
+
+
+class Confirmed(Targeted):
+    type: Literal["confirmed"]
+    review_after: int | None = None
+
+
+class Approved(Targeted):
+    type: Literal["approved"]
+
+
+class Rejected(Targeted):
+    type: Literal["rejected"]
+
+
+class Attested(Targeted):
+    type: Literal["attested"]
+
+
+class Released(Targeted):
+    """A person lets a derivative be read by those who may not read its sources."""
+
+    type: Literal["released"]
+
+
+class FeedbackGiven(Targeted):
+    type: Literal["feedback_given"]
+    decision: str
+    helpful: bool
+
+
+class Signalled(Event):
+    type: Literal["signalled"]
+    condition: str
+    scope: Tokens = ()
+
+    def names(self) -> Iterable[str | None]:
+        return (self.condition, *self.scope)
+
+
+class SourceChanged(Event):
+    type: Literal["source_changed"]
+    source: str
+
+    def names(self) -> Iterable[str | None]:
+        return (self.source,)
+
+
+class DeadlinesPassed(Event):
+    """A timer's event. It only brings ledger time forward; the fold does the rest."""
+
+    type: Literal["deadlines_passed"]
+
+
+class ErasureRequested(Event):
+    type: Literal["erasure_requested"]
+    # An erasure too large for one event continues in others, which name the one that began it.
+    continues: str | None = None
+    # Every version of these memories.
+    ids: Ids | None = None
+    # Exactly these versions and decisions. The writer finds them, since rules read no text.
+    among: Ids | None = None
+    # What uses all of these: a subject, source, scope, tag or session each.
+    using: Tokens = ()
+
+    def names(self) -> Iterable[str | None]:
+        return self.using
+
+
+class FrameLine(_Stored):
+    """A line of served context, with `{field}` in place of everything that a user typed."""
+
+    template: str
+    memory: str | None = None
+    # The position of the event whose note fills `{note}`.
+    note: int | None = None
+
+
+class ContextRead(Event):
+    """Opens a decision, whose id is the event's, or adds a read to `decision`.
+
+    The frame is not sealed: replay needs it after the query's key has been destroyed.
+    """
+
+    type: Literal["context_read"]
+    decision: str | None = None
+    scope: Tokens = ()
+    session: str | None = None
+    subjects: Tokens = ()
+    snapshot: int
+    clock: int
+    frame: tuple[FrameLine, ...]
+    # Given as holding now. The frame may mention others, such as what has ended.
+    served: Ids = ()
+    withheld: tuple[tuple[str, str], ...] = ()  # an id, and why
+
+    def names(self) -> Iterable[str | None]:
+        return (self.session, *self.scope, *self.subjects)
+
+
+class Decided(Targeted):
+    type: Literal["decided"]
+
+
+class ActorAdded(Event):
+    """An actor, whose id is the event's. It has no access until its grants are set."""
+
+    type: Literal["actor_added"]
+    name: str
+
+    def names(self) -> Iterable[str | None]:
+        return (self.name,)
+
+
+class GrantsSet(Targeted):
+    """Each field that is given replaces the actor's."""
+
+    type: Literal["grants_set"]
+    role: Role | None = None
+    scopes: tuple[tuple[Tokens, ...], tuple[Tokens, ...]] | None = None  # to read, and to write
+    may_attest: bool | None = None
+    paused: bool | None = None
+
+    def names(self) -> Iterable[str | None]:
+        return [token for scopes in self.scopes or () for scope in scopes for token in scope]
+
+
+class CredentialSet(Targeted):
+    """Replaces an actor's token, or with none revokes it."""
+
+    type: Literal["credential_set"]
+    issued: str | None = None
+
+    def names(self) -> Iterable[str | None]:
+        return (self.issued,)
+
+
+class PolicySet(Event):
+    type: Literal["policy_set"]
+    scope: Tokens = ()
+    gated: tuple[Kind, ...] = ()
+    agents_erase: bool = False
+    removed: bool = False
+
+    def names(self) -> Iterable[str | None]:
+        return self.scope
+
+
+AnyEvent = Annotated[
+    Asserted
+    | Corrected
+    | Retracted
+    | Expired
+    | Confirmed
+    | Approved
+    | Rejected
+    | Attested
+    | Released
+    | FeedbackGiven
+    | Signalled
+    | SourceChanged
+    | DeadlinesPassed
+    | ErasureRequested
+    | ContextRead
+    | Decided
+    | ActorAdded
+    | GrantsSet
+    | CredentialSet
+    | PolicySet,
+    Field(discriminator="type"),
+]

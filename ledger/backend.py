@@ -1,0 +1,57 @@
+"""What differs between the embedded ledger and a cluster: where the log is, and who folds it."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator
+from datetime import datetime
+from typing import Literal
+
+from sqlalchemy import Connection
+
+from mnemolog.drafts import Run
+from mnemolog.events import spaces
+from mnemolog.events.chain import Outcome
+from mnemolog.events.database import Database
+from mnemolog.events.spaces import Space
+from mnemolog.events.times import to_micros
+
+Clock = Callable[[], datetime]
+
+
+class Backend(ABC):
+    name: Literal["embedded", "cluster"]
+
+    def __init__(self, database: Database, clock: Clock | None) -> None:
+        self.database = database
+        self.is_closed = False
+        self._clock = clock
+
+    def now(self, connection: Connection) -> int:
+        return to_micros(self._clock()) if self._clock else self.database.now(connection)
+
+    def open_space(self, name: str) -> Space:
+        with self.database.reading() as connection:
+            space = spaces.find(connection, name)
+        if space is None:
+            with self.database.writing() as connection:
+                space = spaces.create(connection, name)
+        return space
+
+    @abstractmethod
+    def append(self, space: Space, run: Run) -> list[Outcome]:
+        """Write a run of events, and wait for their outcomes."""
+
+    @abstractmethod
+    def log(self, connection: Connection, space: Space) -> Iterator[bytes]:
+        """The events that had been folded as of the connection's snapshot, in order."""
+
+    @abstractmethod
+    def set_aside(self, connection: Connection, space: Space) -> list[int]:
+        """The offsets of unauthenticated records beside the space's own."""
+
+    @abstractmethod
+    def scrub(self) -> bool:
+        """Clear erased bytes from the files that the ledger controls. False if some must wait."""
+
+    def close(self) -> None:
+        self.is_closed = True
+        self.database.close()

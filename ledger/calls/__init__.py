@@ -1,0 +1,1 @@
+"""The use cases, one group to a file. `Ledger` is their sum."""

@@ -1,0 +1,79 @@
+"""Checking and rebuilding the projections."""
+
+import sqlalchemy as sa
+from pydantic import StrictBool
+
+from mnemolog.core import LedgerCore, Progress
+from mnemolog.events import spaces
+from mnemolog.operations import operation
+from mnemolog.processors.rebuild import rebuild
+from mnemolog.processors.rules import authority
+from mnemolog.processors.state import State, load_head
+from mnemolog.processors.verification import find_problems
+from mnemolog.projections.tables import memories
+from mnemolog.results import LedgerStatus, Rebuilt, Verification
+
+
+def _unreported(done: int, total: int) -> None:
+    pass
+
+
+class Maintenance(LedgerCore):
+    @operation()
+    def status(self) -> LedgerStatus:
+        """Where the ledger stands, and how many memories the caller may read."""
+        with self._read() as snapshot:
+            view = snapshot.view
+            readable = (
+                sa.select(view.status().label("status"))
+                .where(memories.c.space == view.space, view.readable())
+                .subquery()
+            )
+            counts = snapshot.connection.execute(
+                sa.select(readable.c.status, sa.func.count()).group_by(readable.c.status)
+            )
+            return LedgerStatus.model_validate(
+                {
+                    "space": self._space.name,
+                    "backend": self._backend.name,
+                    "memories": dict(sorted(map(tuple, counts))),
+                    "actor": snapshot.actor_names([self._actor])[self._actor],
+                    "role": snapshot.actor.role,
+                    "position": snapshot.position,
+                }
+            )
+
+    @operation(needs="owner")
+    def verify(self, *, progress: Progress | None = None) -> Verification:
+        """Fold the log afresh, and compare its chain, the vault and the projections with what is stored."""
+        # Not a snapshot: that trusts the projections which are in question here.
+        with self._backend.database.reading() as connection:
+            self._check_credential(connection)
+            head = load_head(connection, self._space.number)
+            log = self._backend.log(connection, self._space)
+            problems = find_problems(connection, self._space, log, progress or _unreported)
+            set_aside = self._backend.set_aside(connection, self._space)
+        return Verification(
+            ok=not problems, position=head.position, head=head.hash, problems=problems, set_aside=set_aside
+        )
+
+    @operation(needs="owner", writes=True)
+    def rebuild(self, *, accept_loss: StrictBool = False, progress: Progress | None = None) -> Rebuilt:
+        """Build the projections again from the log and the vault. Reads go on meanwhile; writes wait.
+
+        If events or keys are missing it changes nothing, unless told to `accept_loss`.
+        """
+        with self._backend.database.writing() as connection:
+            self._check_credential(connection)
+            spaces.lock(connection, self._space)
+            log = self._backend.log(connection, self._space)
+            head = rebuild(
+                connection, self._space, log, accept_loss=accept_loss, progress=progress or _unreported
+            )
+        return Rebuilt(position=head.position, head=head.hash)
+
+    def _check_credential(self, connection: sa.Connection) -> None:
+        if self._credential is not None:
+            authority.admitted(
+                State(connection, self._space.number, read_only=True), self._actor, self._credential
+            )

@@ -1,0 +1,125 @@
+"""Remembering and correcting."""
+
+from collections.abc import Sequence
+from typing import Any, Literal
+
+from mnemolog.claims import check_quote, draft_claim
+from mnemolog.core import LedgerCore
+from mnemolog.events.types import Kind
+from mnemolog.inputs import Id, Ids, Label, Labels, Metadata, Note, Record, ScopePath, Text, When
+from mnemolog.operations import operation
+from mnemolog.presenting import present_one
+from mnemolog.results import Memory
+
+Clearable = Literal["observed_at", "valid_until", "review_after", "end_condition", "session"]
+
+_CARRIED = (
+    "kind",
+    "scope",
+    "key",
+    "subjects",
+    "session",
+    "observed_at",
+    "valid_until",
+    "review_after",
+    "end_condition",
+    "overrides",
+    "tags",
+    "metadata",
+)
+
+
+class Writing(LedgerCore):
+    @operation(writes=True)
+    def remember(
+        self,
+        text: Text,
+        *,
+        kind: Kind | None = "report",
+        scope: ScopePath | None = None,
+        key: Label | None = None,
+        source: Label | None = None,
+        subjects: Labels | None = None,
+        derived_from: Ids | None = None,
+        decision: Id | None = None,
+        session: Label | None = None,
+        observed_at: When | None = None,
+        valid_from: When | None = None,
+        valid_until: When | None = None,
+        review_after: When | None = None,
+        end_condition: Label | None = None,
+        overrides: Ids | None = None,
+        tags: Labels | None = None,
+        metadata: Metadata | None = None,
+        quote: Note | None = None,
+        request_id: Label | None = None,
+    ) -> Memory:
+        """Store a memory. Other text under a `key` corrects it; a mere repeat returns what is there."""
+        record = Record.model_construct(**_arguments(locals()))
+        draft = draft_claim(record)
+        if quote is not None:
+            with self._read() as snapshot:
+                check_quote(snapshot, record)
+        return self._write_memory(draft, request_id)
+
+    @operation(writes=True)
+    def correct(
+        self,
+        id: Id,
+        text: Text,
+        *,
+        reason: Note | None = None,
+        kind: Kind | None = None,
+        scope: ScopePath | None = None,
+        key: Label | None = None,
+        source: Label | None = None,
+        subjects: Labels | None = None,
+        derived_from: Ids | None = None,
+        decision: Id | None = None,
+        session: Label | None = None,
+        observed_at: When | None = None,
+        valid_from: When | None = None,
+        valid_until: When | None = None,
+        review_after: When | None = None,
+        end_condition: Label | None = None,
+        overrides: Ids | None = None,
+        tags: Labels | None = None,
+        metadata: Metadata | None = None,
+        quote: Note | None = None,
+        clear: Sequence[Clearable] = (),
+        request_id: Label | None = None,
+    ) -> Memory:
+        """Replace a memory with a new version, and flag all that derives from the old one.
+
+        With `valid_from` the old value holds until then; without, it was always wrong. Fields
+        carry over unless given or named in `clear`, except source, lineage, `valid_from`, checks,
+        the kind `evidence`, and a review date that has passed.
+        """
+        arguments = _arguments(locals())
+        given = {
+            name: value
+            for name, value in arguments.items()
+            if name in Record.model_fields and value is not None
+        }
+        with self._read() as snapshot:
+            row = snapshot.require_surviving(snapshot.memory(id))
+            old = present_one(snapshot, row)
+            carried = {name: getattr(old, name) for name in _CARRIED if name not in clear}
+            carried["overrides"] = [
+                other.id for other in snapshot.rows(old.overrides) if other.phase != "erased"
+            ]
+            if old.kind == "evidence":
+                del carried["kind"]
+            if row.review_after is not None and row.review_after <= snapshot.now:
+                carried.pop("review_after", None)
+            record = Record.model_construct(**carried | given)
+            check_quote(snapshot, record)
+        draft = draft_claim(record, corrects=row.id, reason=reason)
+        return self._subject_of(
+            self._write(draft.identify(self._actor, request_id, ("correct", id, reason, clear, given)))
+        )
+
+
+def _arguments(scope: dict[str, Any]) -> dict[str, Any]:
+    """A method's arguments, from its `locals()` on entry. They have been validated."""
+    return {name: value for name, value in scope.items() if name != "self"}

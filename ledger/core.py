@@ -1,0 +1,103 @@
+"""What every call is built on: a snapshot to read, and a way to write and learn the outcome."""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from datetime import date, datetime
+from typing import Any
+
+from mnemolog.backend import Backend
+from mnemolog.drafts import Draft, Run, next_run
+from mnemolog.events.chain import Outcome
+from mnemolog.events.errors import Unavailable
+from mnemolog.events.ids import OWNER
+from mnemolog.events.spaces import Space
+from mnemolog.operations import Operation
+from mnemolog.presenting import present_one
+from mnemolog.processors.rules import authority
+from mnemolog.processors.rules.refusals import Reason, Refusal
+from mnemolog.refusals import error_for
+from mnemolog.results import Memory
+from mnemolog.snapshot import Snapshot
+
+# Called with how much is done, and of how much.
+Progress = Callable[[int, int], None]
+
+# How often a write or a read starts again because an erasure overtook it.
+MAX_ATTEMPTS = 10
+
+
+class LedgerCore:
+    def __init__(
+        self, backend: Backend, space: Space, actor: str = OWNER, credential: str | None = None
+    ) -> None:
+        self._backend = backend
+        self._space = space
+        self._actor = actor
+        self._credential = credential
+
+    @property
+    def space(self) -> str:
+        return self._space.name
+
+    def _perform(self, operation: Operation, arguments: dict[str, Any]) -> Any:
+        """Every public call passes through here, with its arguments validated."""
+        if self._backend.is_closed:
+            raise Unavailable("this ledger has been closed")
+        try:
+            if self._actor != OWNER and operation.needs != "agent":
+                require = authority.require_owner if operation.needs == "owner" else authority.require_person
+                with self._read() as snapshot:
+                    require(snapshot.actor)
+            return operation.function(self, **arguments)
+        except Refusal as refusal:  # Reads make the same checks as the rules, with the same words.
+            raise error_for(refusal.outcome) from None
+
+    @contextmanager
+    def _read(self, as_of: int | datetime | date | str | None = None) -> Iterator[Snapshot]:
+        with self._backend.database.reading() as connection:
+            now = self._backend.now(connection)
+            yield Snapshot(connection, self._space, self._actor, self._credential, now, as_of)
+
+    def _submit(self, drafts: Sequence[Draft], progress: Progress | None = None) -> list[Outcome]:
+        """Write drafts in order, up to and including the first that is refused."""
+        if self._actor != OWNER or self._credential:
+            # The fold would refuse a guest or a revoked token too, but each refusal lengthens the log.
+            with self._read():
+                pass
+        outcomes: list[Outcome] = []
+        subjects: list[str | None] = []
+        attempts = 0
+        while (start := len(outcomes)) < len(drafts):
+            run = Run(next_run(drafts, start), start, subjects, self._actor, self._credential)
+            attempts += 1
+            for outcome in self._backend.append(self._space, run):
+                if outcome.code == Reason.RETIRED_TOKEN and attempts < MAX_ATTEMPTS:
+                    break  # Sealing it again gives its names new tokens.
+                outcomes.append(outcome)
+                subjects.append(outcome.subject)
+                if outcome.refused:
+                    return outcomes
+                attempts = 0
+            if progress:
+                progress(len(outcomes), len(drafts))
+        return outcomes
+
+    def _write(self, *drafts: Draft) -> Outcome:
+        """The outcome of the first draft. A refusal of any is raised."""
+        outcomes = self._submit(drafts)
+        if outcomes[-1].refused:
+            raise error_for(outcomes[-1])
+        return outcomes[0]
+
+    def _write_memory(self, draft: Draft, request_id: str | None) -> Memory:
+        """Write, and return the memory that the event made or acted on."""
+        return self._subject_of(self._write(draft.identify(self._actor, request_id)))
+
+    def _subject_of(self, outcome: Outcome) -> Memory:
+        with self._read() as snapshot:
+            memory = snapshot.state.memories[outcome.subject or ""]
+            if outcome.repeats is not None:
+                snapshot.require_surviving(memory)
+                if memory.actor != self._actor:  # Grants may have narrowed since the first attempt.
+                    snapshot.memory(memory.id)
+            return present_one(snapshot, memory)

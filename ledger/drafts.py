@@ -1,0 +1,156 @@
+"""An event before it is written: names not yet turned into tokens, and a payload not yet sealed."""
+
+import unicodedata
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import orjson
+from sqlalchemy import Connection
+
+from mnemolog.events import ids, records, vault
+from mnemolog.events.errors import NotFound, TooLarge
+from mnemolog.events.sealing import Payload, StoredEvent, seal
+from mnemolog.events.spaces import Space
+from mnemolog.events.vault import Name
+
+MAX_RUN_EVENTS = 1000
+_ENVELOPE_BYTES = 600
+_REFERENCE_BYTES = 32
+
+
+@dataclass(frozen=True, slots=True)
+class Earlier:
+    """Stands for what the draft at this index of the same write turns out to be."""
+
+    index: int
+
+
+@dataclass(slots=True)
+class Draft:
+    type: str
+    # Envelope fields. A `Name` or `Earlier` may stand alone or in lists, and None is left out.
+    fields: dict[str, Any]
+    payload: Payload = field(default_factory=dict)
+    id_prefix: str = ids.EVENT
+
+    def __post_init__(self) -> None:
+        self.fields = {key: value for key, value in self.fields.items() if value is not None}
+        self.payload = {key: value for key, value in self.payload.items() if value is not None}
+
+    def identify(self, actor: str, request_id: str | None, content: object = None) -> "Draft":
+        """Make a retry get this draft's first outcome. By default its content is all that it says."""
+        if request_id is not None:
+            said = (self.type, self.fields, self.payload) if content is None else content
+            encoded = orjson.dumps((actor, request_id, said), default=list, option=orjson.OPT_SORT_KEYS)
+            self.fields["request"] = request_name(actor, request_id)
+            self.fields["content"] = Name("content", encoded.decode())
+        return self
+
+    def names(self) -> Iterator[Name]:
+        return _names_in(list(self.fields.values()))
+
+    def size(self) -> int:
+        """An upper bound, in bytes, for all but a read's frame, which is always written alone."""
+        return (
+            _ENVELOPE_BYTES
+            + len(orjson.dumps(self.payload))
+            + _REFERENCE_BYTES * _count(self.fields.values())
+        )
+
+
+@dataclass(frozen=True, slots=True)
+class Run:
+    """Drafts that are written together, from `start`, and the subjects of those before them."""
+
+    drafts: Sequence[Draft]
+    start: int
+    subjects: Sequence[str | None]
+    actor: str
+    credential: str | None
+
+    def seal(self, connection: Connection, space: Space, now: int) -> list[StoredEvent]:
+        """Turn the drafts into events, and put their keys and names in the vault."""
+        tokens = vault.tokenize(connection, space, {name for draft in self.drafts for name in draft.names()})
+        signature = {"at": now, "actor": self.actor} | (
+            {"credential": self.credential} if self.credential else {}
+        )
+        events: list[StoredEvent] = []
+        for draft in self.drafts:
+            envelope = {"type": draft.type, "id": ids.new_id(draft.id_prefix), **signature}
+            if events:
+                envelope["after"] = events[-1].event.id
+            for key, value in draft.fields.items():
+                envelope[key] = self._resolve(value, tokens, events)
+            events.append(seal(envelope, draft.payload))
+        size = records.HEADER_BYTES + sum(records.LENGTH_BYTES + len(stored.data) for stored in events)
+        if size > records.MAX_RECORD_BYTES:
+            raise TooLarge(
+                f"this write is {size:,} bytes in all, over the limit of {records.MAX_RECORD_BYTES:,}"
+            )
+        vault.store_keys(connection, space, events)
+        return events
+
+    def _resolve(self, value: Any, tokens: Mapping[Name, str], events: list[StoredEvent]) -> Any:
+        if type(value) is Name:
+            return tokens[value]
+        if type(value) is list:
+            return [self._resolve(item, tokens, events) for item in value]
+        if type(value) is Earlier:
+            in_this_run = value.index >= self.start
+            return events[value.index - self.start].event.id if in_this_run else self.subjects[value.index]
+        return value
+
+
+def next_run(drafts: Sequence[Draft], start: int) -> Sequence[Draft]:
+    """As many drafts as are sure to fit in one record, and at least one."""
+    if start + 1 == len(drafts):
+        return drafts[start:]
+    end, size = start, records.HEADER_BYTES
+    while end < min(len(drafts), start + MAX_RUN_EVENTS):
+        size += drafts[end].size()
+        if size > records.MAX_RECORD_BYTES:
+            break
+        end += 1
+    return drafts[start : max(end, start + 1)]
+
+
+def _names_in(values: list[Any]) -> Iterator[Name]:
+    for value in values:
+        if type(value) is Name:
+            yield value
+        elif type(value) is list:
+            yield from _names_in(value)
+
+
+def _count(values: Any) -> int:
+    return sum(_count(value) if type(value) is list else 1 for value in values)
+
+
+def name(kind: str, text: str) -> Name:
+    """The same name, however its accents were composed."""
+    return Name(kind, text if text.isascii() else unicodedata.normalize("NFC", text))
+
+
+def optional_name(kind: str, text: str | None) -> Name | None:
+    return None if text is None else name(kind, text)
+
+
+def names(kind: str, texts: Sequence[str] | None) -> list[Name] | None:
+    return list(dict.fromkeys(name(kind, text) for text in texts)) if texts else None
+
+
+def scope_names(scope: str | None) -> list[Name]:
+    segments = scope.split("/") if scope else []
+    return [name("scope", "/".join(segments[: depth + 1])) for depth in range(len(segments))]
+
+
+def request_name(actor: str, request_id: str) -> Name:
+    return Name("request", f"{actor}\0{request_id}")
+
+
+def checked_id(id: str) -> str:
+    """Whatever is not an id may be typed text, which must not reach the log."""
+    if not ids.is_well_formed(id):
+        raise NotFound(f"nothing has the id {id[:80]!r}: an id looks like m_3f9a0c1d2b4e5f60")
+    return id

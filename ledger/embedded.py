@@ -1,0 +1,104 @@
+"""The embedded back end: one SQLite file, where a write and its fold are one transaction."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+from sqlalchemy import Connection
+
+from mnemolog.backend import Backend, Clock
+from mnemolog.drafts import Run
+from mnemolog.events import settings, sqlite_log
+from mnemolog.events.chain import Outcome
+from mnemolog.events.database import open_sqlite
+from mnemolog.events.errors import Invalid, Unavailable
+from mnemolog.events.ids import new_token
+from mnemolog.events.sealing import StoredEvent
+from mnemolog.events.spaces import Space
+from mnemolog.processors import timers
+from mnemolog.processors.fold import fold
+from mnemolog.processors.state import State, load_head
+from mnemolog.projections import migrations, search
+
+FILE_NAME = "ledger.db"
+
+# Set with an erasure and cleared once its bytes are gone, so that a crash between is made good.
+_UNSCRUBBED = "unscrubbed"
+_READER_WAIT_MS = 5000
+
+
+class Embedded(Backend):
+    name = "embedded"
+
+    def __init__(self, folder: Path, *, timeout: float, clock: Clock | None) -> None:
+        try:
+            folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+            database = open_sqlite(folder.resolve() / FILE_NAME, timeout=timeout)
+        except (FileExistsError, NotADirectoryError):
+            raise Invalid(f"{folder} is a file, but a ledger is a folder") from None
+        except OSError as error:
+            raise Unavailable(f"cannot open a ledger in {folder}: {error.strerror}") from None
+        super().__init__(database, clock)
+        self._timeout = timeout
+        try:
+            migrations.upgrade(database)
+            self.scrub()
+        except BaseException:
+            self.close()
+            raise
+
+    def open_space(self, name: str) -> Space:
+        space = super().open_space(name)
+        with self.database.reading() as connection:
+            is_due = timers.due_event(load_head(connection, space.number), self.now(connection))
+        if is_due:
+            with self.database.writing() as connection:
+                self._append(connection, space, [], self.now(connection))
+        return space
+
+    def append(self, space: Space, run: Run) -> list[Outcome]:
+        with self.database.writing() as connection:
+            now = self.now(connection)
+            return self._append(connection, space, run.seal(connection, space, now), now)
+
+    def _append(
+        self, connection: Connection, space: Space, events: list[StoredEvent], now: int
+    ) -> list[Outcome]:
+        state = State(connection, space.number)
+        timer = timers.due_event(state.head, now)
+        folded = fold(connection, space, [timer, *events] if timer else events, state)
+        sqlite_log.append(connection, space, [(row.position, stored.data) for stored, row in folded.events])
+        if state.erasures.writes and state.names.released_events:
+            settings.put(connection, _UNSCRUBBED, new_token())
+        return [state.outcomes[stored.event.id].outcome for stored in events]
+
+    def log(self, connection: Connection, space: Space) -> Iterator[bytes]:
+        return sqlite_log.read(connection, space)
+
+    def set_aside(self, connection: Connection, space: Space) -> list[int]:
+        return []
+
+    def scrub(self) -> bool:
+        with self.database.reading() as connection:
+            mark = settings.get(connection, _UNSCRUBBED)
+        if mark is None:
+            return True
+        try:
+            with self.database.writing() as connection:
+                search.purge(connection)
+            if not self._rewrite_files():
+                return False
+            with self.database.writing() as connection:
+                settings.remove_if(connection, _UNSCRUBBED, mark)
+        except Unavailable:  # Such as a full disk. The erasure stands, and the mark brings us back.
+            return False
+        return True
+
+    def _rewrite_files(self) -> bool:
+        with self.database.connect() as connection:
+            # Even with secure_delete, a page that was rebalanced can keep a stale copy of a row.
+            connection.exec_driver_sql("VACUUM")
+            connection.exec_driver_sql(f"PRAGMA busy_timeout={_READER_WAIT_MS}")
+            try:
+                return not connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").one()[0]
+            finally:
+                connection.exec_driver_sql(f"PRAGMA busy_timeout={round(self._timeout * 1000)}")

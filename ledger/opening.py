@@ -1,0 +1,85 @@
+"""Wires a `Ledger` to a folder or a cluster."""
+
+import os
+from pathlib import Path
+
+from mnemolog import credentials
+from mnemolog.api import Ledger
+from mnemolog.backend import Backend, Clock
+from mnemolog.embedded import Embedded
+from mnemolog.events.errors import Forbidden, Invalid, Unavailable
+from mnemolog.inputs import checked_label
+
+DEFAULT_SPACE = "default"
+DEFAULT_TIMEOUT_SECONDS = 60.0
+
+
+def open(
+    target: str | os.PathLike[str] | None = None,
+    *,
+    database: str | None = None,
+    space: str | None = None,
+    actor: str | None = None,
+    token: str | None = None,
+    timeout: float = DEFAULT_TIMEOUT_SECONDS,
+    clock: Clock | None = None,
+) -> Ledger:
+    """Open a ledger: a folder, or `kafka://host:port[/topic]` with a PostgreSQL `database`.
+
+    With no target, settings come from `MNEMOLOG_LEDGER`, `_DATABASE`, `_SPACE`, `_ACTOR` and `_TOKEN`,
+    and the ledger is by default in the user's data folder. It acts as the owner unless given an
+    `actor` or a `token`. `timeout` bounds, in seconds, each wait for a lock, the broker or a worker.
+    `clock` replaces the database's clock, for tests and simulations.
+    """
+    if target is None:
+        target = _setting("LEDGER") or default_folder()
+        database = database or _setting("DATABASE")
+        space = space or _setting("SPACE")
+        if actor is None and token is None:
+            actor, token = _setting("ACTOR"), _setting("TOKEN")
+    if space is not None:
+        checked_label("space", space)
+    if actor is not None and token is not None:
+        raise Invalid("give an actor or a token, not both: a token says who is acting")
+
+    backend = _connect(os.fspath(target), database, timeout, clock)
+    try:
+        if token is not None:
+            ledger = Ledger(backend, *credentials.authenticate(backend.database, token))
+            if space not in (None, ledger.space):
+                raise Forbidden(f"the token is not valid in the space {space!r}")
+        else:
+            ledger = Ledger(backend, backend.open_space(space or DEFAULT_SPACE))
+            ledger = ledger if actor is None else ledger.as_actor(actor)
+    except BaseException:
+        backend.close()
+        raise
+    ledger._owns_store = True
+    return ledger
+
+
+def default_folder() -> Path:
+    from platformdirs import user_data_path
+
+    return user_data_path("mnemolog", appauthor=False)
+
+
+def _setting(name: str) -> str | None:
+    return os.environ.get(f"MNEMOLOG_{name}") or None
+
+
+def _connect(target: str, database: str | None, timeout: float, clock: Clock | None) -> Backend:
+    scheme, is_url, _ = target.partition("://")
+    if not is_url:
+        return Embedded(
+            Path(checked_label("the ledger's folder", target)).expanduser(), timeout=timeout, clock=clock
+        )
+    if scheme != "kafka":
+        raise Invalid(f"a ledger is a folder, kafka://host:port or http://host:port, not {scheme}://")
+    if not (database := database or _setting("DATABASE")):
+        raise Invalid("a cluster also needs its database: pass postgresql://… or set MNEMOLOG_DATABASE")
+    try:
+        from mnemolog.cluster import Cluster
+    except ImportError:
+        raise Unavailable("a cluster needs Mnemolog's extra `cluster`, which is not installed") from None
+    return Cluster(target, database, timeout=timeout, clock=clock)

@@ -1,0 +1,123 @@
+"""One consistent read of a space, by one actor, at one moment."""
+
+from collections.abc import Collection, Iterable, Sequence
+from datetime import date, datetime
+from functools import cached_property
+
+import sqlalchemy as sa
+from sqlalchemy import ColumnElement, Connection
+
+from mnemolog.drafts import checked_id, name, scope_names
+from mnemolog.events import vault
+from mnemolog.events.errors import Invalid, NotFound
+from mnemolog.events.ids import OWNER
+from mnemolog.events.sealing import Payload
+from mnemolog.events.spaces import Space
+from mnemolog.events.vault import Name
+from mnemolog.inputs import micros
+from mnemolog.processors.rules import authority
+from mnemolog.processors.rules.lifecycle import apply_deadlines
+from mnemolog.processors.rules.refusals import Reason, Refusal
+from mnemolog.processors.state import State
+from mnemolog.projections import contents
+from mnemolog.projections.rows import ActorRow, DecisionRow, MemoryRow
+from mnemolog.projections.tables import memories
+from mnemolog.projections.view import Scope, View
+
+
+class Snapshot:
+    """Deadlines that have passed are applied in memory, by the fold's own rule, so a late timer
+    changes no answer. Rows therefore come from `state`, and filters from `view`."""
+
+    def __init__(
+        self,
+        connection: Connection,
+        space: Space,
+        actor: str,
+        credential: str | None,
+        now: int,
+        as_of: int | datetime | date | str | None = None,
+    ) -> None:
+        self.connection = connection
+        self.space = space
+        self.state = State(connection, space.number, read_only=True)
+        self.position = self.state.head.position
+        self.now = max(now, self.state.head.time)
+        self.actor = authority.admitted(self.state, actor, credential)
+
+        self._past_position = as_of if isinstance(as_of, int) else None
+        self._past_time = None if isinstance(as_of, int) else micros(as_of)
+        if self._past_position is not None and self._past_position > self.position:
+            raise Invalid(f"as_of is past the ledger's last position, {self.position}")
+        if self._past_time is not None and self._past_time >= self.state.head.time:
+            self.now, self._past_time = min(self.now, self._past_time), None
+        apply_deadlines(self.state, self.now)
+
+    @cached_property
+    def view(self) -> View:
+        overdue = {memory.position: memory.status for memory in self.state.memories.unsaved()}
+        return View(self.space.number, self.actor, self._past_position, self._past_time, overdue)
+
+    def memory(self, id: str) -> MemoryRow:
+        return authority.seen_memory(self.state, self.actor, checked_id(id))
+
+    def decision(self, id: str) -> DecisionRow:
+        return authority.seen_decision(self.state, self.actor, checked_id(id))
+
+    def rows(self, ids: Collection[str]) -> list[MemoryRow]:
+        """Memories that are known to exist. This does not check access."""
+        self.state.memories.load(ids)
+        return [self.state.memories[id] for id in ids]
+
+    def visible(self, ids: Collection[str]) -> list[str]:
+        """Those of these memories that the actor may see."""
+        if self.actor.reads_everything:
+            return list(ids)
+        return [memory.id for memory in self.rows(ids) if self.actor.sees(memory)]
+
+    def select(self, *conditions: ColumnElement[bool], limit: int | None = None) -> list[MemoryRow]:
+        """Memories, oldest first. One of the conditions must come from `view.allows`."""
+        statement = sa.select(memories.table).where(*conditions).order_by(memories.c.position).limit(limit)
+        return self.state.memories.select(statement)
+
+    def at_positions(self, positions: Sequence[int]) -> list[MemoryRow]:
+        """In the order given. This does not check access."""
+        found = {memory.position: memory for memory in self.state.memories.at_positions(positions)}
+        return [found[position] for position in positions]
+
+    def payloads(self, positions: Iterable[int | None]) -> dict[int, Payload]:
+        """What was typed in the events at these positions, unless it has been erased."""
+        return contents.load(self.connection, self.space.number, set(filter(None, positions)))
+
+    def tokens(self, names: Iterable[Name]) -> dict[Name, str]:
+        return vault.look_up(self.connection, self.space, names)
+
+    def token(self, kind: str, text: str) -> str | None:
+        return next(iter(self.tokens([name(kind, text)]).values()), None)
+
+    def scope(self, path: str | None) -> Scope:
+        prefixes = scope_names(path)
+        tokens = self.tokens(prefixes)
+        known = next((depth for depth, prefix in enumerate(prefixes) if prefix not in tokens), len(prefixes))
+        return Scope(tuple(tokens[prefix] for prefix in prefixes[:known]), known == len(prefixes))
+
+    def actor_named(self, actor_name: str) -> ActorRow:
+        """By name or, since a name can be erased, by id."""
+        token = self.token("actor", actor_name)
+        holders = self.state.names.holders(token) if token else set()
+        if actor := self.state.actor(next(iter(holders), actor_name)):
+            return actor
+        raise NotFound(f"no actor is named {actor_name!r}")
+
+    def actor_names(self, ids: Iterable[str | None]) -> dict[str, str]:
+        """By id. An actor whose name was erased goes by its id."""
+        others = {id for id in ids if id and id != OWNER}
+        self.state.actors.load(others)
+        positions = {id: self.state.actors[id].position or 0 for id in others}
+        payloads = self.payloads(positions.values())
+        return {OWNER: OWNER} | {id: payloads.get(at, {}).get("name", id) for id, at in positions.items()}
+
+    def require_surviving(self, memory: MemoryRow) -> MemoryRow:
+        if memory.phase == "erased":
+            raise Refusal(Reason.ERASED, memory.id)
+        return memory

@@ -1,0 +1,75 @@
+"""Actors, their grants and tokens, and the policies of scopes. All are the owner's to set."""
+
+from mnemolog.events.chain import ACCEPTED, Outcome
+from mnemolog.events.ids import OWNER
+from mnemolog.events.types import ActorAdded, CredentialSet, Event, GrantsSet, PolicySet
+from mnemolog.processors.rules import authority
+from mnemolog.processors.rules.refusals import Reason, Refusal
+from mnemolog.processors.state import State
+from mnemolog.projections.rows import ActorRow, PolicyRow, scope_path
+
+
+def add_actor(state: State, actor: ActorRow, event: ActorAdded) -> Outcome:
+    authority.require_owner(actor)
+    if state.names.is_used(event.name):
+        raise Refusal(Reason.NAME_TAKEN)
+    state.actors.save(ActorRow(event.id, state.position))
+    state.hold(event.id, event)
+    return Outcome(ACCEPTED, event.id)
+
+
+def set_grants(state: State, actor: ActorRow, event: GrantsSet) -> Outcome:
+    authority.require_owner(actor)
+    target = _target(state, event.target)
+    if target.id == OWNER:
+        raise Refusal(Reason.OWNER_IS_FIXED)
+    if event.role is not None:
+        target.role = event.role
+    if event.may_attest is not None:
+        target.may_attest = event.may_attest
+    if event.paused is not None:
+        target.paused = event.paused
+    if event.scopes is not None:
+        target.read, target.write = (tuple(map(scope_path, scopes)) for scopes in event.scopes)
+        target.scopes_position = state.position
+        _replace(state, f"grants:{target.id}", event)
+    elif event.content:
+        state.names.hold(target.id, state.position, None, [event.content])
+    state.actors.save(target)
+    return Outcome(ACCEPTED, target.id)
+
+
+def set_credential(state: State, actor: ActorRow, event: CredentialSet) -> Outcome:
+    if event.target != actor.id:
+        authority.require_owner(actor)
+    target = _target(state, event.target)
+    target.credential = event.issued
+    state.actors.save(target)
+    _replace(state, f"credential:{target.id}", event)
+    return Outcome(ACCEPTED, target.id)
+
+
+def set_policy(state: State, actor: ActorRow, event: PolicySet) -> Outcome:
+    authority.require_owner(actor)
+    scope = scope_path(event.scope)
+    state.set_policy(PolicyRow(scope, state.position, event.gated, event.agents_erase, event.removed))
+    if event.removed:
+        state.names.release([f"policy:{scope}"])
+    else:
+        _replace(state, f"policy:{scope}", event)
+    return Outcome(ACCEPTED)
+
+
+def _target(state: State, id: str) -> ActorRow:
+    # The id may be that of a retried `actor_added`, whose outcome names the actor it first made.
+    row = state.outcomes.get(id)
+    target = state.actor(row.subject if row and row.subject else id)
+    if target is None:
+        raise Refusal(Reason.NOT_FOUND, id)
+    return target
+
+
+def _replace(state: State, holder: str, event: Event) -> None:
+    """Hold this event in place of the last, so that a scope no longer named can be forgotten."""
+    state.hold(holder, event)
+    state.names.release([holder], before=state.position)

@@ -1,0 +1,100 @@
+"""A person's answer to a pending memory, or to an agent's proposal."""
+
+from mnemolog.events.chain import ACCEPTED, Outcome
+from mnemolog.events.ids import MEMORY, is_a
+from mnemolog.events.types import Approved, Rejected
+from mnemolog.processors.rules import authority, erasure, lifecycle, reviews, standing
+from mnemolog.processors.rules.claims import require_unchanged_target
+from mnemolog.processors.rules.refusals import Reason, Refusal
+from mnemolog.processors.state import State
+from mnemolog.projections.rows import ActorRow, MemoryRow, ProposalRow
+
+
+def approve(state: State, actor: ActorRow, event: Approved) -> Outcome:
+    waiting = _waiting(state, actor, event.target)
+    if isinstance(waiting, MemoryRow):
+        require_unchanged_target(state, actor, waiting)
+        waiting.approved_by, waiting.approved_position, waiting.cause = actor.id, state.position, "approved"
+        state.hold_note(waiting.id, event)
+        standing.grade(state, waiting)
+        lifecycle.begin(state, waiting)
+        standing.regrade_derivatives(state, waiting)
+        return Outcome(ACCEPTED, waiting.id)
+
+    targets = remaining_targets(state, waiting)
+    if not targets:
+        raise Refusal(Reason.TARGET_CHANGED, waiting.id)
+    _close(state, waiting, "approved")
+    if waiting.erasure:
+        erasure.erase(state, actor, event, waiting.erasure, targets)
+        return Outcome(ACCEPTED, waiting.erasure)
+    for id in targets:
+        state.hold_note(id, event)
+        reviews.perform(state, waiting.action, state.memories[id], actor.id, waiting.review_after)
+    return Outcome(ACCEPTED, targets[0])
+
+
+def reject(state: State, actor: ActorRow, event: Rejected) -> Outcome:
+    waiting = _waiting(state, actor, event.target)
+    if isinstance(waiting, MemoryRow):
+        state.hold_note(waiting.id, event)
+        lifecycle.end(state, waiting, "rejected", "rejected", actor.id)
+        return Outcome(ACCEPTED, waiting.id)
+    for id in remaining_targets(state, waiting):
+        state.hold_note(id, event)
+    _close(state, waiting, "rejected")
+    return Outcome(ACCEPTED, waiting.erasure or waiting.targets[0])
+
+
+def remaining_targets(state: State, proposal: ProposalRow) -> list[str]:
+    """What a proposal can still be applied to."""
+    if proposal.action == "erase":
+        return erasure.surviving(state, proposal.targets)
+    state.memories.load(proposal.targets)
+    return [id for id in proposal.targets if not state.memories[id].has_ended]
+
+
+def sees_proposal(state: State, actor: ActorRow, proposal: ProposalRow) -> bool:
+    state.memories.load(id for id in proposal.targets if is_a(MEMORY, id))
+    return all(
+        actor.sees(state.memories[id])
+        if is_a(MEMORY, id)
+        else authority.sees_decision(state, actor, state.decisions[id])
+        for id in proposal.targets
+    )
+
+
+def _waiting(state: State, actor: ActorRow, id: str) -> MemoryRow | ProposalRow:
+    """A pending memory, a proposal, or the one proposal that is open on a memory."""
+    authority.require_person(actor)
+    proposal = state.proposals.get(id)
+    if proposal is None:
+        memory = authority.writable_memory(state, actor, id)
+        if memory.phase == "pending":
+            return memory
+        if len(memory.proposals) > 1:
+            raise Refusal(Reason.NAME_THE_PROPOSAL, id, *memory.proposals)
+        if not memory.proposals:
+            raise Refusal(Reason.NOT_PENDING, id)
+        proposal = state.proposals[memory.proposals[0]]
+        if proposal.action == "erase":  # Too final to set off by naming something else.
+            raise Refusal(Reason.NAME_THE_PROPOSAL, id, proposal.id)
+
+    if not sees_proposal(state, actor, proposal):
+        raise Refusal(Reason.NOT_FOUND, id)
+    if proposal.state != "open":
+        raise Refusal(Reason.NOT_PENDING, id)
+    for target in proposal.targets:
+        if is_a(MEMORY, target):
+            authority.require_write(actor, state.memories[target].scope)
+    return proposal
+
+
+def _close(state: State, proposal: ProposalRow, answer: str) -> None:
+    proposal.state = answer
+    state.proposals.save(proposal)
+    for id in proposal.targets:
+        if is_a(MEMORY, id):
+            memory = state.memories[id]
+            memory.proposals = tuple(other for other in memory.proposals if other != proposal.id)
+            state.memories.save(memory)

@@ -1,0 +1,106 @@
+"""Who may do what, and what must wait for a person."""
+
+from mnemolog.events.types import ContextRead, Decided, Event
+from mnemolog.processors.rules.refusals import Reason, Refusal
+from mnemolog.processors.state import State
+from mnemolog.projections.rows import ActorRow, DecisionRow, MemoryRow, PolicyRow
+
+_DIRECTIVES = ("instruction", "skill")
+
+
+def admitted(state: State, id: str | None, credential: str | None) -> ActorRow:
+    """The actor behind a read or a write. With no credential, it opened the store directly."""
+    actor = state.actor(id) if id else None
+    if actor is not None and credential is not None and credential != actor.credential:
+        raise Refusal(Reason.REVOKED)
+    if actor is None or actor.role == "guest":
+        raise Refusal(Reason.NO_ACCESS)
+    return actor
+
+
+def acting(state: State, event: Event) -> ActorRow:
+    actor = admitted(state, event.actor, event.credential)
+    # A paused writer may still read, and what it reads is still recorded.
+    if actor.paused and not isinstance(event, ContextRead | Decided):
+        raise Refusal(Reason.PAUSED)
+    return actor
+
+
+def require_person(actor: ActorRow) -> None:
+    if not actor.is_person:
+        raise Refusal(Reason.PERSON_ONLY)
+
+
+def require_owner(actor: ActorRow) -> None:
+    if actor.role != "owner":
+        raise Refusal(Reason.OWNER_ONLY)
+
+
+def require_write(actor: ActorRow, scope: str) -> None:
+    if not actor.writes(scope):
+        raise Refusal(Reason.SCOPE_NOT_GRANTED)
+
+
+def seen_memory(state: State, actor: ActorRow, id: str) -> MemoryRow:
+    """What the actor may not see is not found, so that a refusal tells nothing."""
+    memory = state.memories.get(id)
+    if memory is None or not actor.sees(memory):
+        raise Refusal(Reason.NOT_FOUND, id)
+    return memory
+
+
+def surviving_memory(state: State, actor: ActorRow, id: str) -> MemoryRow:
+    memory = seen_memory(state, actor, id)
+    if memory.phase == "erased":
+        raise Refusal(Reason.ERASED, id)
+    return memory
+
+
+def writable_memory(state: State, actor: ActorRow, id: str) -> MemoryRow:
+    memory = surviving_memory(state, actor, id)
+    require_write(actor, memory.scope)
+    return memory
+
+
+def may_change(actor: ActorRow, memory: MemoryRow) -> bool:
+    return actor.sees(memory) and actor.writes(memory.scope)
+
+
+def sees_decision(state: State, actor: ActorRow, decision: DecisionRow) -> bool:
+    """A query or outcome may quote what was read, so a decision is as private as all that it saw."""
+    if actor.reads_everything:
+        return True
+    if decision.actor != actor.id and not all(map(actor.reads, decision.scopes)):
+        return False
+    shown = state.decisions.shown_to(decision.id)
+    state.memories.load(shown)
+    return all(actor.sees(state.memories[id]) for id in shown)
+
+
+def seen_decision(state: State, actor: ActorRow, id: str) -> DecisionRow:
+    decision = state.decisions.get(id)
+    if decision is None or not sees_decision(state, actor, decision):
+        raise Refusal(Reason.NOT_FOUND, id)
+    return decision
+
+
+def policy_for(state: State, scope: str) -> PolicyRow | None:
+    """The policy of the scope, or else of its nearest ancestor that has one."""
+    while scope and scope not in state.policies:
+        scope = scope[: scope.rfind("/", 0, -1) + 1]
+    return state.policies.get(scope)
+
+
+def gate_on(state: State, scope: str, kind: str) -> str | None:
+    """Why an agent's memory of this kind waits in this scope, if it does."""
+    if kind in _DIRECTIVES:
+        return "directive"
+    policy = policy_for(state, scope)
+    return "policy" if policy and kind in policy.gated else None
+
+
+def gate_on_changing(state: State, actor: ActorRow, memory: MemoryRow) -> str | None:
+    """Why this actor's change to a memory waits, if it does."""
+    if actor.is_person:
+        return None
+    return "persons_word" if memory.is_endorsed else gate_on(state, memory.scope, memory.kind)

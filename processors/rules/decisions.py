@@ -1,0 +1,68 @@
+"""What an agent was served, what it did, and what it thought of what it was served."""
+
+from mnemolog.events.chain import ACCEPTED, ECHO, Outcome
+from mnemolog.events.types import ContextRead, Decided, FeedbackGiven
+from mnemolog.processors.rules import authority
+from mnemolog.processors.rules.refusals import Reason, Refusal
+from mnemolog.processors.state import State
+from mnemolog.projections.rows import ActorRow, DecisionRow, scope_path
+
+
+def record_read(state: State, actor: ActorRow, event: ContextRead) -> Outcome:
+    if event.decision is None:
+        decision = DecisionRow(event.id, state.position, state.now, actor.id, session=event.session)
+    else:
+        decision = _open_decision(state, actor, event.decision)
+        if decision.actor != actor.id:
+            raise Refusal(Reason.NOT_OWN_DECISION, decision.id)
+
+    shown = list(dict.fromkeys([*event.served, *(line.memory for line in event.frame if line.memory)]))
+    state.memories.load(shown)
+    for id in shown:
+        memory = state.memories.get(id)
+        # Access can have been withdrawn since the read, too.
+        if memory is None or memory.phase == "erased" or not actor.sees(memory):
+            raise Refusal(Reason.READ_ERASED)
+
+    decision.scopes = tuple(dict.fromkeys((*decision.scopes, scope_path(event.scope))))
+    decision.session = decision.session or event.session
+    state.decisions.add_read(decision, state.position, event, shown)
+    state.hold(decision.id, event)
+    return Outcome(ACCEPTED, decision.id)
+
+
+def record_outcome(state: State, actor: ActorRow, event: Decided) -> Outcome:
+    decision = _open_decision(state, actor, event.target)
+    if decision.actor != actor.id:
+        if not actor.is_person:
+            raise Refusal(Reason.NOT_OWN_DECISION, decision.id)
+        for scope in decision.scopes:
+            authority.require_write(actor, scope)
+    decision.outcome_position = state.position
+    state.decisions.save(decision)
+    state.hold(decision.id, event)
+    return Outcome(ACCEPTED, decision.id)
+
+
+def record_feedback(state: State, actor: ActorRow, event: FeedbackGiven) -> Outcome:
+    """One vote for each actor and decision. Voting the other way replaces it."""
+    memory = authority.surviving_memory(state, actor, event.target)
+    authority.seen_decision(state, actor, event.decision)
+    if not state.decisions.shown_to(event.decision).get(memory.id):
+        raise Refusal(Reason.NOT_SERVED, memory.id, event.decision)
+    before = state.decisions.vote_of(memory.id, event.decision, actor.id)
+    if before == event.helpful:
+        return Outcome(ECHO, memory.id)
+    state.decisions.set_vote(memory.id, event.decision, actor.id, event.helpful)
+    memory.feedback += (1 if event.helpful else -1) * (1 if before is None else 2)
+    state.memories.save(memory)
+    state.hold_note(memory.id, event)
+    return Outcome(ACCEPTED, memory.id)
+
+
+def _open_decision(state: State, actor: ActorRow, id: str) -> DecisionRow:
+    decision = authority.seen_decision(state, actor, id)
+    # Its agent still has the erased text in view, and anything added now could quote it.
+    if decision.erased:
+        raise Refusal(Reason.ERASED, id)
+    return decision

@@ -1,0 +1,99 @@
+"""Recognises a claim that only repeats what the ledger holds, or has already put right."""
+
+import hashlib
+from dataclasses import dataclass
+
+import orjson
+
+from mnemolog.events.types import Claim
+from mnemolog.processors.state import State
+from mnemolog.projections.rows import ActorRow, MemoryRow
+
+
+def fingerprint(claim: Claim) -> str:
+    """A hash of random tokens, and so no digest of the content."""
+    fields = (
+        (claim.kind, claim.text, claim.key, claim.source, claim.condition),
+        (claim.subjects, claim.tags, claim.details, claim.derived_from, claim.overrides, claim.merges),
+        (claim.observed_at, claim.valid_from, claim.valid_until, claim.review_after),
+    )
+    return hashlib.blake2b(orjson.dumps(fields), digest_size=10).hexdigest()
+
+
+@dataclass(frozen=True, slots=True)
+class Repetition:
+    """A claim, with the memories that it cites resolved."""
+
+    claim: Claim
+    actor: ActorRow
+    cited: tuple[str, ...]
+
+    def twins(self, state: State, fingerprint: str) -> list[MemoryRow]:
+        """Memories with the same text in the same scope: the latest, and the latest exact copies."""
+        ids = state.names.recent_holders(self.claim.text)
+        if not ids:
+            return []
+        ids = [*ids, *state.names.recent_holders(fingerprint)]
+        state.memories.load(ids)
+        twins = (state.memories[id] for id in ids)
+        return [
+            twin
+            for twin in twins
+            if self.claim.key in (None, twin.key) and (self.actor.sees(twin) or twin.actor == self.actor.id)
+        ]
+
+    def echoes(self, memory: MemoryRow) -> bool:
+        if memory.phase == "pending":
+            stands = memory.actor == self.actor.id
+        elif memory.status in ("active", "scheduled"):
+            stands = memory.phase == "live" or self.claim.valid_from is not None
+        else:
+            # An agent cannot clear a flag by saying the same thing again.
+            stands = memory.is_open and (not self.actor.is_person or bool(self.cited))
+        adds_authority = self.actor.is_person and not memory.is_endorsed
+        return stands and not adds_authority and self.adds_nothing_to(memory)
+
+    def adds_nothing_to(self, memory: MemoryRow) -> bool:
+        claim = self.claim
+        # `report` is what a caller gets by naming no kind.
+        same_kind = claim.kind == memory.kind or (claim.kind == "report" and memory.kind != "source")
+        return (
+            same_kind
+            and claim.text == memory.text
+            and claim.source in (None, memory.source)
+            and claim.condition in (None, memory.condition)
+            and claim.observed_at in (None, memory.observed_at)
+            and claim.valid_from in (None, memory.valid_from)
+            and claim.valid_until in (None, memory.valid_until)
+            and claim.review_after in (None, memory.review_after)
+            and set(claim.subjects) <= set(memory.subjects)
+            and set(claim.tags) <= set(memory.tags)
+            and set(claim.details) <= set(memory.details)
+            and set(claim.overrides) <= set(memory.overrides)
+            and set(claim.merges) <= set(memory.merges)
+            and set(self.cited) <= {memory.id, *memory.cited, *memory.basis}
+        )
+
+    def drops_nothing_from(self, memory: MemoryRow) -> bool:
+        """A correction lists every field, so one that it leaves out is a change."""
+        claim = self.claim
+        return (
+            (claim.kind == memory.kind or memory.kind == "evidence")
+            and (claim.condition, claim.observed_at) == (memory.condition, memory.observed_at)
+            and (claim.valid_until, claim.review_after) == (memory.valid_until, memory.review_after)
+            and set(claim.subjects) == set(memory.subjects)
+            and set(claim.tags) == set(memory.tags)
+            and set(claim.details) == set(memory.details)
+            and set(claim.overrides) == set(memory.overrides)
+        )
+
+    def reverted(self, state: State, twins: list[MemoryRow]) -> MemoryRow | None:
+        """The memory that an agent would bring back, though someone else has ended it."""
+        if self.actor.is_person or not twins or any(twin.is_open for twin in twins):
+            return None
+        last = next((twin for twin in twins if twin.has_ended), None)
+        if last is None or last.ended_by in (None, self.actor.id):
+            return None
+        ender = state.actor(last.ended_by or "")
+        # New evidence may reopen what another agent settled, but not what a person did.
+        return last if (ender and ender.is_person) or self.adds_nothing_to(last) else None

@@ -1,0 +1,222 @@
+"""How a memory moves between statuses, and how each move reaches what derives from it."""
+
+from collections.abc import Iterable
+from itertools import pairwise
+
+from mnemolog.processors.state import State
+from mnemolog.projections.rows import NEVER, ChangeRow, MemoryRow, Phase, Status
+
+_DISCREDITED = ("superseded", "retracted", "rejected", "expired")
+
+
+def restate(state: State, memory: MemoryRow, *, announce: bool = False) -> None:
+    """Work out the status and next deadline of a memory that has changed, and add to its history.
+
+    With `announce`, the entry reads as a new memory's does, for readers who could not see it before.
+    """
+    was = memory.status if memory.revision and not announce else None
+    memory.status = _status(memory)
+    memory.revision += 1
+    state.memories.set_due(memory, _next_deadline(memory))
+    state.memories.save(memory)
+    cause, origin = memory.why()
+    state.memories.record(
+        ChangeRow(
+            memory.position,
+            memory.revision,
+            state.position,
+            state.now,
+            was,
+            memory.status,
+            cause,
+            origin,
+            memory.true_until,
+            memory.certainty,
+        )
+    )
+
+
+def _status(memory: MemoryRow) -> Status:
+    if memory.is_open and memory.doubts:
+        return "needs_review"
+    if memory.phase == "live":
+        return "needs_confirmation" if memory.review_due else "active"
+    return memory.phase
+
+
+def _next_deadline(memory: MemoryRow) -> int | None:
+    if memory.phase == "scheduled":
+        return memory.true_from
+    if memory.phase != "live":
+        return None
+    deadlines = (memory.valid_until, None if memory.review_due else memory.review_after)
+    return min((deadline for deadline in deadlines if deadline is not None), default=None)
+
+
+def begin(state: State, memory: MemoryRow) -> None:
+    """Put a new or just approved memory into effect, now or at its start."""
+    replaced = state.memories[memory.supersedes] if memory.supersedes else None
+    start = memory.true_from
+    if replaced and replaced.phase == "scheduled" and (start or NEVER) <= (replaced.true_from or NEVER):
+        _supersede(state, replaced, memory, NEVER)
+    if start is not None and start > state.now:
+        memory.phase = "scheduled"
+        _settle(state, memory)
+    else:
+        _go_live(state, memory, NEVER if memory.valid_from is None else memory.valid_from)
+
+
+def _go_live(state: State, memory: MemoryRow, predecessor_ends: int) -> None:
+    if live := state.memories.live_version(memory.line):
+        memory.supersedes = memory.supersedes if memory.phase == "pending" else live.id
+        _supersede(state, live, memory, predecessor_ends)
+        if predecessor_ends != NEVER:
+            _cut_earlier_versions(state, live, predecessor_ends)
+    for id in memory.merges:
+        _supersede(state, state.memories[id], memory, state.now)
+    memory.phase = "live"
+    _settle(state, memory)
+
+
+def _settle(state: State, memory: MemoryRow) -> None:
+    memory.true_until = memory.valid_until
+    retime(state, memory.line, newcomer=memory)
+    restate(state, memory)
+
+
+def _supersede(state: State, old: MemoryRow, new: MemoryRow, held_until: int) -> None:
+    old.superseded_by = new.id
+    _close(state, old, "superseded", "corrected", new.actor, held_until)
+
+
+def _cut_earlier_versions(state: State, version: MemoryRow, end: int) -> None:
+    """A correction dated before its predecessor began also shortens the versions before that."""
+    while version.supersedes and version.follows and (version.true_from or NEVER) > end:
+        version = state.memories[version.supersedes]
+        if version.true_until is not None and version.true_until > end:
+            version.true_until = end
+            restate(state, version)
+
+
+def retime(state: State, line: str, newcomer: MemoryRow | None = None) -> None:
+    """Each open version holds until its own end, or until the next one starts."""
+    for version, following in pairwise([*state.memories.open_versions(line), None]):
+        if version is None:
+            continue
+        ends = (version.valid_until, following.true_from if following else None)
+        until = min((end for end in ends if end is not None), default=None)
+        if until != version.true_until:
+            version.true_until = until
+            if version is not newcomer:
+                restate(state, version)
+
+
+def end(state: State, memory: MemoryRow, phase: Phase, cause: str, actor: str | None) -> None:
+    """End a memory that nothing replaces. Only an expired one ever held."""
+    _close(state, memory, phase, cause, actor, state.now if phase == "expired" else NEVER)
+    retime(state, memory.line)
+
+
+def _close(state: State, memory: MemoryRow, phase: Phase, cause: str, actor: str | None, until: int) -> None:
+    memory.phase, memory.cause, memory.ended_by = phase, cause, actor
+    # A deadline has no event of its own: any later one may be the one to apply it.
+    memory.cause_position = state.position if actor and phase != "superseded" else None
+    memory.true_until = until if memory.true_until is None else min(until, memory.true_until)
+    restate(state, memory)
+    doubt_derivatives(state, memory, f"source_{phase}")
+
+
+def doubt(state: State, memory: MemoryRow, through: str, cause: str | None, origin: str | None) -> None:
+    if through in memory.doubts:
+        return
+    was_in_doubt = bool(memory.doubts)
+    memory.doubts += (through,)
+    if not was_in_doubt:
+        memory.doubt_cause, memory.doubt_origin = cause, origin
+    # One that is still pending keeps its status, and needs review once it is approved.
+    if memory.is_open and not was_in_doubt:
+        restate(state, memory)
+    else:
+        state.memories.save(memory)
+
+
+def doubt_derivatives(state: State, root: MemoryRow, cause: str) -> None:
+    """Flag all that rests on `root`, at any depth, even through memories that have ended."""
+    queue = [root]
+    for source in queue:
+        if source.id in state.doubted_below:
+            continue
+        state.doubted_below.add(source.id)
+        for derivative in state.memories.children(source):
+            if source.id in derivative.basis:
+                if not derivative.has_ended:
+                    doubt(state, derivative, source.id, cause, root.id)
+                queue.append(derivative)
+
+
+def doubt_in(source: MemoryRow) -> tuple[str | None, str | None] | None:
+    """The cause and origin of the doubt that a source passes on, if it is stale."""
+    if source.phase in _DISCREDITED:
+        return f"source_{source.phase}", source.id
+    return (source.doubt_cause, source.doubt_origin) if source.doubts else None
+
+
+def inherit_doubts(memory: MemoryRow, sources: Iterable[MemoryRow]) -> None:
+    stale = [(source.id, found) for source in sources if (found := doubt_in(source))]
+    if stale:
+        memory.doubts = tuple(id for id, _ in stale)
+        memory.doubt_cause, memory.doubt_origin = stale[0][1]
+
+
+def clear_derivatives(state: State, root: MemoryRow) -> None:
+    """Release what was flagged only through `root`, which is no longer in doubt."""
+    queue = [root]
+    for source in queue:
+        for derivative in state.memories.children(source):
+            if source.id not in derivative.doubts or derivative.has_ended:
+                continue
+            derivative.doubts = tuple(id for id in derivative.doubts if id != source.id)
+            before = (derivative.doubt_cause, derivative.doubt_origin)
+            after = _remaining_doubt(state, derivative) or before
+            derivative.doubt_cause, derivative.doubt_origin = after
+            if not derivative.doubts:
+                queue.append(derivative)
+            if derivative.is_open and after != before:
+                restate(state, derivative)
+            else:
+                state.memories.save(derivative)
+
+
+def _remaining_doubt(state: State, memory: MemoryRow) -> tuple[str | None, str | None] | None:
+    if not memory.doubts:
+        return None, None
+    if memory.doubts[0] == memory.id:
+        return "source_changed", memory.id
+    return doubt_in(state.memories[memory.doubts[0]])
+
+
+def apply_deadlines(state: State, until: int) -> None:
+    """Bring the state forward to a time, making each change as of its own deadline."""
+    state.doubted_below.clear()
+    while memory := state.memories.pop_due(until):
+        state.now = max(state.now, memory.due or NEVER)
+        if memory.phase == "scheduled":
+            _start(state, memory)
+        elif memory.due == memory.valid_until:
+            end(state, memory, "expired", "valid_until", None)
+        else:
+            memory.review_due = True
+            restate(state, memory)
+    state.now = max(state.now, until)
+    state.doubted_below.clear()
+
+
+def _start(state: State, memory: MemoryRow) -> None:
+    live = state.memories.live_version(memory.line)
+    if live and live.is_endorsed and not memory.is_endorsed:
+        # A person has spoken since the agent scheduled this, so it must now wait its turn.
+        memory.phase, memory.cause, memory.supersedes = "pending", "persons_word", live.id
+        restate(state, memory)
+        retime(state, memory.line)
+    else:
+        _go_live(state, memory, memory.true_from or NEVER)

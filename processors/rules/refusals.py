@@ -1,0 +1,48 @@
+"""The reasons for which the rules refuse an event. They are hashed into the chain, so none is renamed."""
+
+from enum import StrEnum
+
+from mnemolog.events.chain import Outcome
+
+
+class Reason(StrEnum):
+    # The writer resends these by itself.
+    RETIRED_TOKEN = "retired_token"
+    EARLIER_REFUSED = "earlier_refused"
+    READ_ERASED = "read_erased"
+
+    NOT_FOUND = "not_found"
+    ERASED = "erased"
+
+    NO_ACCESS = "no_access"
+    REVOKED = "revoked"
+    PAUSED = "paused"
+    SCOPE_NOT_GRANTED = "scope_not_granted"
+    PERSON_ONLY = "person_only"
+    OWNER_ONLY = "owner_only"
+    ATTEST_NOT_GRANTED = "attest_not_granted"
+    NOT_OWN_DECISION = "not_own_decision"
+    OWNER_IS_FIXED = "owner_is_fixed"
+
+    REQUEST_REUSED = "request_reused"
+    NOT_CURRENT = "not_current"
+    NOT_PENDING = "not_pending"
+    STILL_PENDING = "still_pending"
+    TARGET_CHANGED = "target_changed"
+    NAME_THE_PROPOSAL = "name_the_proposal"
+    NAME_TAKEN = "name_taken"
+
+    KEY_CHANGED = "key_changed"
+    NOT_SERVED = "not_served"
+
+
+# These say nothing about the request itself, so they leave its id free for the resend.
+TRANSIENT = frozenset({Reason.RETIRED_TOKEN, Reason.EARLIER_REFUSED, Reason.READ_ERASED})
+
+
+class Refusal(Exception):
+    """Raised by a rule before it has changed anything."""
+
+    def __init__(self, reason: Reason, subject: str | None = None, *ids: str) -> None:
+        super().__init__(reason)
+        self.outcome = Outcome(reason.value, subject, ids)

@@ -1,0 +1,101 @@
+"""A space as the rules see it, for the length of one transaction."""
+
+from functools import cached_property
+
+import sqlalchemy as sa
+from sqlalchemy import Connection
+
+from mnemolog.events.ids import OWNER
+from mnemolog.events.sql import SPACE
+from mnemolog.events.types import Event
+from mnemolog.processors.state.cache import RowCache
+from mnemolog.processors.state.decisions import DecisionStore
+from mnemolog.processors.state.memories import MemoryStore
+from mnemolog.processors.state.names import NameStore
+from mnemolog.processors.state.outcomes import OutcomeStore
+from mnemolog.projections import tables
+from mnemolog.projections.rows import ROOT, ActorRow, HeadRow, PolicyRow
+
+_HEAD = sa.select(tables.heads.table).where(tables.heads.c.space == SPACE)
+_POLICIES = sa.select(tables.policies.table).where(tables.policies.c.space == SPACE)
+
+
+def load_head(connection: Connection, space: int) -> HeadRow:
+    stored = connection.execute(_HEAD, {"space": space}).first()
+    return tables.heads.load(stored) if stored else HeadRow()
+
+
+class State:
+    """Rows are fetched on demand and written by `flush`, in one statement a table.
+
+    What a rule sees never depends on how events were batched or on what was fetched ahead.
+    A reader uses a `read_only` state, where deadlines that have passed apply but are never written.
+    """
+
+    def __init__(self, connection: Connection, space: int, *, read_only: bool = False) -> None:
+        self._connection = connection
+        self._space = space
+        self.head = load_head(connection, space)
+        # The event being folded, and the moment at which its changes take effect.
+        self.position = self.head.position
+        self.now = self.head.time
+        # Whether a rule has asked to keep that event's key.
+        self.keeps_key = False
+        # Memories whose derivatives are known to be in doubt, so that a sweep walks each once.
+        self.doubted_below: set[str] = set()
+
+        self.memories = MemoryStore(connection, space, self.head.next_deadline, read_only)
+        self.names = NameStore(connection, space)
+        self.outcomes = OutcomeStore(connection, space)
+        self.decisions = DecisionStore(connection, space)
+        self.actors = RowCache(connection, space, tables.actors)
+        self.proposals = RowCache(connection, space, tables.proposals)
+        self.erasures = RowCache(connection, space, tables.erasures)
+        self._policies = RowCache(connection, space, tables.policies)
+        self._stores = (
+            self.memories,
+            self.names,
+            self.outcomes,
+            self.decisions,
+            self.actors,
+            self.proposals,
+            self.erasures,
+            self._policies,
+        )
+
+    def actor(self, id: str) -> ActorRow | None:
+        actor = self.actors.get(id)
+        if actor is None and id == OWNER:
+            return ActorRow(OWNER, role="owner", read=(ROOT,), write=(ROOT,))
+        return actor
+
+    @cached_property
+    def policies(self) -> dict[str, PolicyRow]:
+        """By scope."""
+        return {policy.id: policy for policy in self._policies.select(_POLICIES) if not policy.removed}
+
+    def set_policy(self, policy: PolicyRow) -> None:
+        self.policies[policy.id] = policy
+        if policy.removed:
+            del self.policies[policy.id]
+        self._policies.save(policy)
+
+    def hold(self, holder: str, event: Event, tokens: list[str] | None = None) -> None:
+        """Keep the event's payload, and its tokens or just those given, until `holder` is released."""
+        self.keeps_key = True
+        self.names.hold(holder, self.position, event.id, set(event.tokens() if tokens is None else tokens))
+
+    def hold_note(self, holder: str, event: Event) -> None:
+        """Keep the event's payload, but none of the names that it only used to find its target."""
+        self.hold(holder, event, [event.content] if event.content else [])
+
+    @property
+    def writes(self) -> int:
+        return sum(store.writes for store in self._stores)
+
+    def flush(self) -> None:
+        for store in self._stores:
+            store.flush()
+        if self.memories.deadlines_moved:
+            self.head.next_deadline = self.memories.next_deadline()
+        tables.heads.writer.upsert(self._connection, [tables.heads.dump(self._space, self.head)])

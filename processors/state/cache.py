@@ -1,0 +1,85 @@
+"""Rows of one table, loaded when first asked for and written back together."""
+
+from collections.abc import Iterable
+from functools import cache
+from typing import Any, Generic, Protocol, TypeVar
+
+import sqlalchemy as sa
+from sqlalchemy import Connection, Select
+
+from mnemolog.events.sql import SPACE, among, in_space_unindexed
+from mnemolog.projections.mapping import MappedTable
+
+
+class Identified(Protocol):
+    id: str
+
+
+Row = TypeVar("Row", bound=Identified)
+
+
+class RowCache(Generic[Row]):
+    def __init__(self, connection: Connection, space: int, mapped: MappedTable[Row]) -> None:
+        self._connection = connection
+        self._space = space
+        self._mapped = mapped
+        self._rows: dict[str, Row | None] = {}
+        self._unsaved: dict[str, Row] = {}
+        self.writes = 0
+
+    def get(self, id: str) -> Row | None:
+        if id not in self._rows:
+            self.load((id,))
+        return self._rows[id]
+
+    def __getitem__(self, id: str) -> Row:
+        row = self.get(id)
+        if row is None:
+            raise KeyError(id)
+        return row
+
+    def load(self, ids: Iterable[str]) -> None:
+        """Fetch these in one statement, so that `get` need not."""
+        if missing := {id for id in ids if id not in self._rows}:
+            self.select(_by_id(self._mapped.table), ids=missing)
+            self.assume_absent(missing)
+
+    def assume_absent(self, ids: Iterable[str]) -> None:
+        for id in ids:
+            self._rows.setdefault(id, None)
+
+    def select(self, statement: Select[Any], **parameters: Any) -> list[Row]:
+        """Run a query for whole rows. A row that is cached already comes back as it is in the cache."""
+        rows = []
+        for stored in self._connection.execute(statement, {"space": self._space, **parameters}).all():
+            row = self._rows.get(stored.id)
+            if row is None:
+                row = self._mapped.load(stored)
+                self._admit(row)
+            rows.append(row)
+        return rows
+
+    def save(self, row: Row) -> None:
+        if self._rows.get(row.id) is not row:
+            self._admit(row)
+        self._unsaved[row.id] = row
+        self.writes += 1
+
+    def unsaved(self) -> Iterable[Row]:
+        return self._unsaved.values()
+
+    def flush(self) -> None:
+        if self._unsaved:
+            rows = [self._mapped.dump(self._space, row) for row in self._unsaved.values()]
+            self._mapped.writer.upsert(self._connection, rows)
+            self._unsaved.clear()
+
+    def _admit(self, row: Row) -> None:
+        self._rows[row.id] = row
+
+
+@cache
+def _by_id(table: sa.Table) -> Select[Any]:
+    keyed_by_id = "id" in table.primary_key.columns
+    in_space = table.c.space == SPACE if keyed_by_id else in_space_unindexed(table)
+    return sa.select(table).where(among(table.c.id, "ids"), in_space)

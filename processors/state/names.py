@@ -1,0 +1,140 @@
+"""Who holds each token and each key, so that both go when their last holder does."""
+
+from collections.abc import Collection, Iterable
+
+import sqlalchemy as sa
+from sqlalchemy import Connection
+
+from mnemolog.events.sql import SPACE, RowWriter, among
+from mnemolog.projections.rows import MemoryRow
+from mnemolog.projections.tables import holdings, retired, uses
+
+# How far back `recent_holders` looks. Outcomes depend on it, so it is part of the format.
+RECENT = 16
+
+_USES = RowWriter(uses)
+_HOLDINGS = RowWriter(holdings)
+_RETIRED = RowWriter(retired)
+_RETIRED_AMONG = sa.select(retired.c.token).where(among(retired.c.token, "tokens"), retired.c.space == SPACE)
+_HOLDERS = sa.select(uses.c.holder).where(uses.c.token == sa.bindparam("token"), uses.c.space == SPACE)
+_RECENT_HOLDERS = _HOLDERS.order_by(uses.c.position.desc()).limit(RECENT)
+_HELD_BY = sa.select(holdings.c.holder, holdings.c.position, holdings.c.event, holdings.c.tokens).where(
+    among(holdings.c.holder, "holders"), holdings.c.space == SPACE
+)
+# One probe a token, however many rows use it.
+_USED = "WHERE EXISTS (SELECT 1 FROM uses WHERE token = value AND space = {} LIMIT 1 OFFSET 0)"
+_USED_ON_SQLITE = f"SELECT value FROM json_each(?) {_USED.format('?')}"
+_USED_ON_POSTGRES = f"SELECT value FROM unnest(%s::text[]) AS value {_USED.format('%s')}"
+
+
+class NameStore:
+    def __init__(self, connection: Connection, space: int) -> None:
+        self._connection = connection
+        self._space = space
+        self._is_used: dict[str, bool] = {}
+        self._is_retired: dict[str, bool] = {}
+        self._recent: dict[str, list[str]] = {}
+        self._new_uses: list[tuple[str, int, int, str]] = []
+        self._new_holdings: list[tuple[str, int, int, str | None, str]] = []
+        self._new_retired: list[tuple[str, int]] = []
+        self.writes = 0
+        # What the vault and the plain-text projections must lose.
+        self.retired_tokens: list[str] = []
+        self.released_events: dict[str, int] = {}
+
+    def load(self, tokens: Iterable[str]) -> None:
+        if missing := {token for token in tokens if token not in self._is_used}:
+            used = self._stored_uses(missing)
+            unused, gone = missing - used, set()
+            if unused:
+                gone = set(self._connection.scalars(_RETIRED_AMONG, {"space": self._space, "tokens": unused}))
+            for token in missing:
+                self._is_used[token] = token in used
+                self._is_retired[token] = token in gone
+
+    def is_used(self, token: str) -> bool:
+        if token not in self._is_used:
+            self.load((token,))
+        return self._is_used[token]
+
+    def is_retired(self, token: str) -> bool:
+        return not self.is_used(token) and self._is_retired[token]
+
+    def holders(self, token: str) -> set[str]:
+        if not self.is_used(token):
+            return set()
+        self.flush()
+        return set(self._connection.scalars(_HOLDERS, {"space": self._space, "token": token}))
+
+    def recent_holders(self, token: str) -> list[str]:
+        """The last few to use a token, newest first."""
+        if token not in self._recent:
+            holders = []
+            if self.is_used(token):
+                self.flush()
+                parameters = {"space": self._space, "token": token}
+                holders = list(self._connection.scalars(_RECENT_HOLDERS, parameters))
+            self._recent[token] = holders
+        return self._recent[token]
+
+    def use(self, holder: str, position: int, tokens: Iterable[str]) -> None:
+        self.writes += 1
+        for token in tokens:
+            self._is_used[token] = True
+            self._new_uses.append((token, self._space, position, holder))
+            if token in self._recent:
+                self._recent[token] = [holder, *self._recent[token][: RECENT - 1]]
+
+    def hold(self, holder: str, position: int, event: str | None, tokens: Collection[str]) -> None:
+        """Keep an event's key, and these tokens, until `holder` is released."""
+        self.use(holder, position, tokens)
+        self._new_holdings.append((holder, self._space, position, event, " ".join(tokens)))
+
+    def release(
+        self, holders: Collection[str], memories: Collection[MemoryRow] = (), *, before: int | None = None
+    ) -> None:
+        """Give up what these hold, or held before a position, and retire each token left unused."""
+        self.writes += 1
+        self.flush()
+        dropped = [(token, self._space, m.position, m.id) for m in memories for token in m.tokens()]
+        self.released_events.update((memory.id, memory.position) for memory in memories)
+        everyone = [*holders, *(memory.id for memory in memories)]
+        held = self._connection.execute(_HELD_BY, {"space": self._space, "holders": everyone}).all()
+        held = [row for row in held if before is None or row.position < before]
+        for holder, position, event, tokens in held:
+            dropped += [(token, self._space, position, holder) for token in tokens.split()]
+            if event:
+                self.released_events[event] = position
+        _USES.delete(self._connection, dropped)
+        _HOLDINGS.delete(self._connection, [(row.holder, self._space, row.position) for row in held])
+
+        freed = {token for token, *_ in dropped}
+        for token in freed:
+            self._recent.pop(token, None)
+        for token in freed - self._stored_uses(freed):
+            self._retire(token)
+
+    def retire_unused(self, tokens: Iterable[str]) -> None:
+        for token in tokens:
+            if not self.is_used(token) and not self._is_retired[token]:
+                self._retire(token)
+
+    def _retire(self, token: str) -> None:
+        self._is_used[token], self._is_retired[token] = False, True
+        self._new_retired.append((token, self._space))
+        self.retired_tokens.append(token)
+
+    def _stored_uses(self, tokens: Collection[str]) -> set[str]:
+        if not tokens:
+            return set()
+        if self._connection.dialect.name == "sqlite":
+            as_json = '["' + '","'.join(tokens) + '"]'
+            return set(self._connection.exec_driver_sql(_USED_ON_SQLITE, (as_json, self._space)).scalars())
+        return set(self._connection.exec_driver_sql(_USED_ON_POSTGRES, (list(tokens), self._space)).scalars())
+
+    def flush(self) -> None:
+        _USES.insert(self._connection, self._new_uses)
+        _HOLDINGS.insert(self._connection, self._new_holdings)
+        _RETIRED.insert_missing(self._connection, self._new_retired)
+        for written in (self._new_uses, self._new_holdings, self._new_retired):
+            written.clear()

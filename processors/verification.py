@@ -1,0 +1,115 @@
+"""Checks the stored chain, projections and vault against a fresh fold of the log."""
+
+import tempfile
+from collections.abc import Iterable, Iterator
+from itertools import islice, zip_longest
+from pathlib import Path
+
+import orjson
+import sqlalchemy as sa
+from sqlalchemy import Connection
+
+from mnemolog.events import vault
+from mnemolog.events.database import metadata, open_sqlite
+from mnemolog.events.errors import Corrupt
+from mnemolog.events.spaces import Space
+from mnemolog.processors.fold import Folded, apply_rules
+from mnemolog.processors.rebuild import Progress, batches
+from mnemolog.processors.state import State, load_head
+from mnemolog.projections import contents, tables
+
+_MAX_PROBLEMS = 20
+
+
+def find_problems(
+    connection: Connection, space: Space, log: Iterable[bytes], progress: Progress
+) -> list[str]:
+    """Reads one snapshot and writes nothing. The scratch copy holds tokens only, never text."""
+    with tempfile.TemporaryDirectory(prefix="mnemolog-verify-") as folder:
+        scratch = open_sqlite(Path(folder) / "scratch.db", timeout=0, durable=False)
+        try:
+            with scratch.writing() as fresh:
+                metadata.create_all(fresh, tables=tables.RULE_TABLES, checkfirst=False)
+                return list(islice(_problems(connection, fresh, space, log, progress), _MAX_PROBLEMS))
+        finally:
+            scratch.close()
+
+
+def _problems(
+    stored: Connection, fresh: Connection, space: Space, log: Iterable[bytes], progress: Progress
+) -> Iterator[str]:
+    head = load_head(stored, space.number)
+    # Events with no content: each is a problem unless a later event erases it.
+    unreadable: dict[str, str] = {}
+    readable = 0
+    try:
+        for batch in batches(log):
+            folded = apply_rules(State(fresh, space.number), batch)
+            if (position := _first_broken_link(stored, space, folded)) is not None:
+                yield f"the chain breaks at position {position}: an event was altered, added, dropped or moved"
+                return
+            readable += _check_payloads(stored, space, folded, unreadable)
+            yield from _check_destroyed(stored, space, folded, unreadable)
+            progress(folded.state.head.position, head.position)
+    except Corrupt as error:
+        yield str(error)
+        return
+
+    if (reached := load_head(fresh, space.number).position) != head.position:
+        yield f"the log ends at position {reached}, but the ledger is at {head.position}"
+        return
+    yield from unreadable.values()
+    count = sa.select(sa.func.count()).where(tables.contents.c.space == space.number)
+    if not unreadable and stored.execute(count).scalar_one() != readable:
+        yield "the projection `contents` holds text that the log does not: run `rebuild`"
+    for table in tables.RULE_TABLES:
+        if _differs(stored, fresh, space, table):
+            yield f"the projection `{table.name}` differs from what the log gives: run `rebuild`"
+
+
+def _first_broken_link(stored: Connection, space: Space, folded: Folded) -> int | None:
+    if not folded.events:
+        return None
+    outcomes = tables.outcomes.c
+    span = outcomes.position.between(folded.events[0][1].position, folded.events[-1][1].position)
+    rows = stored.execute(
+        sa.select(outcomes.position, outcomes.hash).where(outcomes.space == space.number, span)
+    )
+    hashes = {row.position: row.hash for row in rows}
+    return next((row.position for _, row in folded.events if hashes.get(row.position) != row.hash), None)
+
+
+def _check_payloads(stored: Connection, space: Space, folded: Folded, unreadable: dict[str, str]) -> int:
+    """Compare each kept payload with its plain copy, and count those that agree."""
+    keys = vault.load_keys(stored, space, [event.event.id for event in folded.kept.values()])
+    plain = contents.load(stored, space.number, folded.kept)
+    agreeing = 0
+    for position, event in folded.kept.items():
+        id = event.event.id
+        if id not in keys:
+            unreadable[id] = f"the key of event {id} is missing, with no tombstone"
+        elif (key := keys[id]) is None:
+            unreadable[id] = f"the key of event {id} was destroyed, but no erasure in the log reaches it"
+        elif orjson.loads(event.open(key)) != plain.get(position):
+            unreadable[id] = f"the stored text of event {id} differs from the log's: run `rebuild`"
+        else:
+            agreeing += 1
+    return agreeing
+
+
+def _check_destroyed(
+    stored: Connection, space: Space, folded: Folded, unreadable: dict[str, str]
+) -> Iterator[str]:
+    gone = [*folded.dropped, *folded.state.names.released_events]
+    for id in gone:
+        unreadable.pop(id, None)
+    for id, key in vault.load_keys(stored, space, gone).items():
+        if key is not None:
+            yield f"the key of event {id} should have been destroyed: run `rebuild`"
+
+
+def _differs(stored: Connection, fresh: Connection, space: Space, table: sa.Table) -> bool:
+    statement = sa.select(table).where(table.c.space == space.number).order_by(*table.primary_key.columns)
+    streamed = statement.execution_options(yield_per=2000)
+    with stored.execute(streamed) as ours, fresh.execute(streamed) as theirs:
+        return any(one != other for one, other in zip_longest(ours, theirs))

@@ -1,0 +1,270 @@
+"""What the rules know: one dataclass for each kind of row. None holds anything that a user typed.
+
+A scope is a path of tokens with a slash at each end, so that "below" is "starts with".
+"""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from enum import IntEnum
+from typing import Literal
+
+from mnemolog.events.chain import GENESIS, Outcome
+
+Status = Literal[
+    "active",
+    "scheduled",
+    "pending",
+    "rejected",
+    "needs_review",
+    "needs_confirmation",
+    "superseded",
+    "retracted",
+    "expired",
+    "erased",
+]
+# Where a memory is in its life. Its status adds whether it is in doubt or due for review.
+Phase = Literal["pending", "scheduled", "live", "rejected", "superseded", "retracted", "expired", "erased"]
+
+ROOT = "/"
+# As `true_until`: the memory did not hold at any time.
+NEVER = -(2**62)
+
+
+def scope_path(tokens: Iterable[str]) -> str:
+    return ROOT + "".join(f"{token}/" for token in tokens)
+
+
+def scope_tokens(path: str) -> list[str]:
+    return path.split("/")[1:-1]
+
+
+class Certainty(IntEnum):
+    INFERRED = 0
+    REPORTED = 1
+    ENDORSED = 2  # a person wrote or approved it
+    CHECKED = 3
+
+
+@dataclass(slots=True)
+class HeadRow:
+    id: str = "head"
+    position: int = 0
+    hash: str = GENESIS
+    time: int = 0
+    next_deadline: int | None = None
+
+
+@dataclass(slots=True)
+class OutcomeRow:
+    position: int
+    id: str
+    type: str
+    at: int
+    actor: str | None
+    request: str | None
+    content: str | None
+    code: str
+    subject: str | None
+    ids: tuple[str, ...]
+    repeats: int | None
+    hash: str
+
+    @property
+    def outcome(self) -> Outcome:
+        return Outcome(self.code, self.subject, self.ids, self.repeats)
+
+
+@dataclass(slots=True, eq=False)
+class MemoryRow:
+    position: int
+    id: str
+    # Shared by all versions of a memory: its key's token, or else its first version's id.
+    line: str
+    at: int
+    actor: str
+    by_person: bool
+    kind: str
+    scope: str
+    text: str | None
+    key: str | None
+    source: str | None
+    session: str | None
+    condition: str | None
+    subjects: tuple[str, ...]
+    tags: tuple[str, ...]
+    details: tuple[str, ...]
+    cited: tuple[str, ...]
+    overrides: tuple[str, ...]
+    merges: tuple[str, ...]
+    decision: str | None
+    observed_at: int | None
+    valid_from: int | None
+    valid_until: int | None
+    review_after: int | None
+    # Equal for claims that say the same in every field that an echo compares.
+    fingerprint: str | None = None
+
+    phase: Phase = "pending"
+    status: Status = "pending"
+    # How many entries the memory has in `changes`.
+    revision: int = 0
+    # Why it is in its phase, and the event that put it there.
+    cause: str | None = None
+    cause_position: int | None = None
+    supersedes: str | None = None
+    superseded_by: str | None = None
+    ended_by: str | None = None
+
+    # When it holds, as far as the ledger knows now.
+    true_from: int | None = None
+    true_until: int | None = None
+    # An earlier version holds until `true_from`, so a correction must start there too.
+    follows: bool = False
+    review_due: bool = False
+    # The next time at which it changes by itself.
+    due: int | None = None
+
+    # The sources whose changes reach it: what it cited, until a confirmation re-bases it.
+    basis: tuple[str, ...] = ()
+    rebased_position: int | None = None
+    is_cited: bool = False
+    # The sources through which doubt reaches it, or its own id if its outside source changed.
+    doubts: tuple[str, ...] = ()
+    doubt_cause: str | None = None
+    doubt_origin: str | None = None
+
+    approved_by: str | None = None
+    approved_position: int | None = None
+    attested_by: str | None = None
+    attested_position: int | None = None
+    certainty: int = Certainty.INFERRED.value
+    # The independent sources at the roots of its lineage.
+    witnesses: tuple[str, ...] = ()
+    # Other scopes that it draws on, which a reader must be granted too.
+    guards: tuple[str, ...] = ()
+    proposals: tuple[str, ...] = ()
+    feedback: int = 0
+
+    @property
+    def is_open(self) -> bool:
+        """It holds now or will, unless something intervenes."""
+        return self.phase in ("live", "scheduled")
+
+    @property
+    def has_ended(self) -> bool:
+        return self.phase not in ("live", "scheduled", "pending")
+
+    @property
+    def is_endorsed(self) -> bool:
+        return self.by_person or self.approved_by is not None
+
+    def why(self) -> tuple[str | None, str | None]:
+        """The cause of its status, and the other memory that the cause concerns."""
+        if self.status == "needs_review":
+            return self.doubt_cause, self.doubt_origin
+        if self.status == "needs_confirmation":
+            return "review_after", None
+        return self.cause, self.superseded_by if self.status == "superseded" else None
+
+    def tokens(self) -> set[str]:
+        singles = (self.text, self.key, self.source, self.session, self.condition, self.fingerprint)
+        return {*filter(None, singles), *scope_tokens(self.scope), *self.subjects, *self.tags, *self.details}
+
+
+@dataclass(slots=True)
+class ChangeRow:
+    """A memory's state from one moment on: the ledger's own clock."""
+
+    memory: int
+    revision: int
+    position: int
+    # A deadline's change is dated at the deadline, however late the event that applied it.
+    at: int
+    was: Status | None
+    status: Status
+    cause: str | None
+    origin: str | None
+    true_until: int | None
+    certainty: int
+
+
+@dataclass(slots=True)
+class ActorRow:
+    id: str
+    # The events whose payloads hold its name and the names of its scopes.
+    position: int | None = None
+    scopes_position: int | None = None
+    role: str = "guest"
+    read: tuple[str, ...] = ()
+    write: tuple[str, ...] = ()
+    may_attest: bool = False
+    paused: bool = False
+    credential: str | None = None
+
+    @property
+    def is_person(self) -> bool:
+        return self.role in ("owner", "user")
+
+    @property
+    def reads_everything(self) -> bool:
+        return self.reads(ROOT)
+
+    def reads(self, scope: str) -> bool:
+        return self.role != "guest" and scope.startswith(self.read)
+
+    def writes(self, scope: str) -> bool:
+        return self.role != "guest" and scope.startswith(self.write)
+
+    def sees(self, memory: MemoryRow) -> bool:
+        """The access check. `View.readable` says the same in SQL."""
+        return self.reads(memory.scope) and all(map(self.reads, memory.guards))
+
+
+@dataclass(slots=True)
+class PolicyRow:
+    id: str  # the scope
+    position: int
+    gated: tuple[str, ...]
+    agents_erase: bool
+    removed: bool
+
+
+@dataclass(slots=True)
+class ProposalRow:
+    """An agent's request to end, confirm, doubt or erase memories. A proposed text is a pending memory."""
+
+    id: str
+    position: int
+    at: int
+    actor: str
+    action: str
+    targets: tuple[str, ...]
+    review_after: int | None = None
+    # For a request to erase, the erasure that it is a part of.
+    erasure: str | None = None
+    state: str = "open"
+
+
+@dataclass(slots=True)
+class DecisionRow:
+    id: str
+    position: int
+    at: int
+    actor: str
+    scopes: tuple[str, ...] = ()
+    session: str | None = None
+    # The latest `decided` event.
+    outcome_position: int | None = None
+    erased: bool = False
+
+
+@dataclass(slots=True)
+class ErasureRow:
+    id: str
+    # The erasure that this is a part of; its own id for the part that began it.
+    erasure: str
+    position: int
+    at: int
+    actor: str
+    memories: tuple[str, ...]
+    decisions: tuple[str, ...]

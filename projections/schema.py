@@ -1,0 +1,7 @@
+"""Every table, gathered so that the migrations can be checked against them."""
+
+from mnemolog.events import settings, spaces, sqlite_log, vault
+from mnemolog.events.database import metadata
+from mnemolog.projections import checkpoints, search, tables
+
+__all__ = ["checkpoints", "metadata", "search", "settings", "spaces", "sqlite_log", "tables", "vault"]

@@ -1,0 +1,135 @@
+"""Which memories a read may return: grants, scope, status and both clocks, as SQL conditions."""
+
+from collections import defaultdict
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+import sqlalchemy as sa
+from sqlalchemy import ColumnElement, Connection
+
+from mnemolog.events.sql import among, in_space_unindexed
+from mnemolog.projections.rows import ROOT, ActorRow, ChangeRow, Status, scope_path
+from mnemolog.projections.tables import changes, guards, memories, uses
+
+# Those in which a memory can be said to hold over its period.
+_TRUSTED: tuple[Status, ...] = ("active", "scheduled", "superseded", "expired")
+
+
+@dataclass(frozen=True, slots=True)
+class Scope:
+    """A scope as tokens, as far as the vault knows its segments."""
+
+    known: tuple[str, ...] = ()
+    is_complete: bool = True
+
+    @property
+    def path(self) -> str:
+        """Its own path or, if nothing has used it, its nearest known ancestor's."""
+        return scope_path(self.known)
+
+    def and_below(self) -> ColumnElement[bool]:
+        return _below(memories.c.scope, self.path) if self.is_complete else sa.false()
+
+    def with_ancestors(self) -> ColumnElement[bool]:
+        """The scope, all below it, and what its ancestors hold directly."""
+        if self.is_complete and not self.known:
+            return sa.true()
+        ancestors = [scope_path(self.known[:depth]) for depth in range(len(self.known) + 1)]
+        return sa.or_(self.and_below(), among(memories.c.scope, ancestors))
+
+
+@dataclass(frozen=True, slots=True)
+class View:
+    """One reader's view of a space: now, or as the ledger knew it at a position or a time."""
+
+    space: int
+    reader: ActorRow
+    position: int | None = None
+    time: int | None = None
+    # Statuses by memory position, from deadlines that have passed but that no event has applied.
+    overdue: Mapping[int, Status] = field(default_factory=dict)
+
+    @property
+    def is_past(self) -> bool:
+        return self.position is not None or self.time is not None
+
+    def readable(self) -> ColumnElement[bool]:
+        """The access check. `ActorRow.sees` says the same in Python."""
+        if self.reader.reads_everything:
+            return sa.true()
+        barred = sa.exists().where(
+            guards.c.space == self.space,
+            guards.c.memory == memories.c.position,
+            ~self._granted(guards.c.scope),
+        )
+        return sa.and_(self._granted(memories.c.scope), ~barred)
+
+    def status(self) -> ColumnElement[str]:
+        if self.is_past:
+            return sa.case((memories.c.phase == "erased", "erased"), else_=self._then(changes.c.status))
+        if not self.overdue:
+            return memories.c.status
+        positions = defaultdict(list)
+        for position, status in self.overdue.items():
+            positions[status].append(position)
+        cases = [(among(memories.c.position, found), status) for status, found in positions.items()]
+        return sa.case(*cases, else_=memories.c.status)
+
+    def allows(
+        self, status: Collection[Status] | None = None, valid_at: int | None = None
+    ) -> ColumnElement[bool]:
+        """What the reader may see and, by default, what holds."""
+        wanted = status or (("active",) if valid_at is None else _TRUSTED)
+        conditions = [memories.c.space == self.space, self.readable(), self.status().in_(wanted)]
+        if self.position is not None:
+            conditions.append(memories.c.position <= self.position)
+        if self.time is not None:
+            conditions.append(memories.c.at <= self.time)
+        if valid_at is not None:
+            until = self._then(changes.c.true_until) if self.is_past else memories.c.true_until
+            conditions.append(sa.func.coalesce(memories.c.true_from, valid_at) <= valid_at)
+            conditions.append(sa.func.coalesce(until, valid_at + 1) > valid_at)
+        return sa.and_(*conditions)
+
+    def uses(self, token: str | None) -> ColumnElement[bool]:
+        """Memories with this subject, tag, source or session. A name with no token matches nothing."""
+        if token is None:
+            return sa.false()
+        users = sa.select(uses.c.position).where(uses.c.token == token, in_space_unindexed(uses, self.space))
+        return memories.c.position.in_(users)
+
+    def latest_changes(self, connection: Connection, positions: Collection[int]) -> dict[int, ChangeRow]:
+        """Each memory's state at the time of a past view."""
+        statement = (
+            sa.select(changes.table)
+            .where(changes.c.space == self.space, among(changes.c.memory, positions), self._known_then())
+            .order_by(changes.c.memory, changes.c.revision)
+        )
+        return {row.memory: row for row in map(changes.load, connection.execute(statement))}
+
+    def _known_then(self) -> ColumnElement[bool]:
+        # The sum keeps a planner on each memory's own history, off the index of all changes.
+        return changes.c.at <= self.time if self.position is None else changes.c.position + 0 <= self.position
+
+    def _then(self, column: ColumnElement[Any]) -> ColumnElement[Any]:
+        return (
+            sa.select(column)
+            .where(changes.c.space == self.space, changes.c.memory == memories.c.position, self._known_then())
+            .order_by(changes.c.revision.desc())
+            .limit(1)
+            .scalar_subquery()
+        )
+
+    def _granted(self, scope: ColumnElement[str]) -> ColumnElement[bool]:
+        paths = defaultdict(list)
+        for path in self.reader.read if self.reader.role != "guest" else ():
+            paths[len(path)].append(path)
+        # One test for each depth of grant, however many grants there are.
+        return sa.or_(
+            sa.false(), *(among(sa.func.substr(scope, 1, size), found) for size, found in paths.items())
+        )
+
+
+def _below(scope: ColumnElement[str], path: str) -> ColumnElement[bool]:
+    return sa.true() if path == ROOT else sa.func.substr(scope, 1, len(path)) == path
