@@ -13,6 +13,8 @@ from mnemolog.events.chain import Outcome
 from mnemolog.events.database import Database
 from mnemolog.events.spaces import Space
 from mnemolog.events.times import to_micros
+from mnemolog.projections.search.embedders import Embedder
+from mnemolog.projections.search.semantic import SemanticIndex
 
 Clock = Callable[[], datetime]
 
@@ -23,7 +25,16 @@ class Backend(ABC):
     def __init__(self, database: Database, clock: Clock | None) -> None:
         self.database = database
         self.is_closed = False
+        # Or why there is none.
+        self.embedder: Embedder | str = "embeddings are turned off"
         self._clock = clock
+        self._semantic: dict[int, SemanticIndex] = {}
+
+    def semantic(self, space: Space) -> SemanticIndex:
+        """Shared by all who use the space in this process."""
+        return self._semantic.get(space.number) or self._semantic.setdefault(
+            space.number, SemanticIndex(self.database, space.number, self.embedder)
+        )
 
     def now(self, connection: Connection) -> int:
         return to_micros(self._clock()) if self._clock else self.database.now(connection)
@@ -54,4 +65,6 @@ class Backend(ABC):
 
     def close(self) -> None:
         self.is_closed = True
+        for index in list(self._semantic.values()):
+            index.close()
         self.database.close()

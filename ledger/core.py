@@ -1,7 +1,7 @@
 """What every call is built on: a snapshot to read, and a way to write and learn the outcome."""
 
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from datetime import date, datetime
 from typing import Any
 
@@ -56,7 +56,13 @@ class LedgerCore:
     def _read(self, as_of: int | datetime | date | str | None = None) -> Iterator[Snapshot]:
         with self._backend.database.reading() as connection:
             now = self._backend.now(connection)
-            yield Snapshot(connection, self._space, self._actor, self._credential, now, as_of)
+            semantic = self._backend.semantic(self._space)
+            yield Snapshot(connection, self._space, self._actor, self._credential, now, as_of, semantic)
+
+    def _search(self, as_of: int | datetime | date | str | None = None) -> AbstractContextManager[Snapshot]:
+        """`_read`, for a call that will search: new memories first get a moment to be embedded."""
+        self._backend.semantic(self._space).prepare()
+        return self._read(as_of)
 
     def _submit(self, drafts: Sequence[Draft], progress: Progress | None = None) -> list[Outcome]:
         """Write drafts in order, up to and including the first that is refused."""

@@ -9,6 +9,7 @@ from mnemolog.backend import Backend, Clock
 from mnemolog.embedded import Embedded
 from mnemolog.events.errors import Forbidden, Invalid, Unavailable
 from mnemolog.inputs import checked_label
+from mnemolog.projections.search import embedders
 
 DEFAULT_SPACE = "default"
 DEFAULT_TIMEOUT_SECONDS = 60.0
@@ -23,13 +24,15 @@ def open(
     token: str | None = None,
     timeout: float = DEFAULT_TIMEOUT_SECONDS,
     clock: Clock | None = None,
+    embedder: embedders.Embedder | str | None = None,
 ) -> Ledger:
     """Open a ledger: a folder, or `kafka://host:port[/topic]` with a PostgreSQL `database`.
 
     With no target, settings come from `MNEMOLOG_LEDGER`, `_DATABASE`, `_SPACE`, `_ACTOR` and `_TOKEN`,
     and the ledger is by default in the user's data folder. It acts as the owner unless given an
     `actor` or a `token`. `timeout` bounds, in seconds, each wait for a lock, the broker or a worker.
-    `clock` replaces the database's clock, for tests and simulations.
+    `clock` replaces the database's clock, for tests and simulations. `embedder`, by default
+    `MNEMOLOG_EMBEDDER`, is a model's name or folder, an endpoint's URL, an object, or "none".
     """
     if target is None:
         target = _setting("LEDGER") or default_folder()
@@ -42,7 +45,9 @@ def open(
     if actor is not None and token is not None:
         raise Invalid("give an actor or a token, not both: a token says who is acting")
 
+    chosen = embedders.choose(embedder)
     backend = _connect(os.fspath(target), database, timeout, clock)
+    backend.embedder = chosen
     try:
         if token is not None:
             ledger = Ledger(backend, *credentials.authenticate(backend.database, token))

@@ -7,6 +7,7 @@ from pydantic import BaseModel, ConfigDict
 
 from mnemolog.events.types import Kind, Role
 from mnemolog.projections.rows import Status
+from mnemolog.projections.search.results import Explanation, SearchStatus
 
 
 class Result(BaseModel):
@@ -68,6 +69,10 @@ class Memory(Result):
     restricted: bool
     # Agents' open requests to end, confirm or erase it.
     proposals: list[str]
+    # Only from `recall(explain=True)`.
+    explanation: Explanation | None = None
+    # Only from `remember(hints=True)`: current memories so like it that it may be meant to correct one.
+    hints: "list[Memory] | None" = None
 
 
 class Page(Result):
@@ -210,3 +215,4 @@ class LedgerStatus(Result):
     position: int
     # How many memories the caller may read, by status.
     memories: dict[Status, int]
+    search: SearchStatus

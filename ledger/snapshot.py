@@ -21,6 +21,7 @@ from mnemolog.processors.rules.refusals import Reason, Refusal
 from mnemolog.processors.state import State
 from mnemolog.projections import contents
 from mnemolog.projections.rows import ActorRow, DecisionRow, MemoryRow
+from mnemolog.projections.search.semantic import SemanticIndex
 from mnemolog.projections.tables import memories
 from mnemolog.projections.view import Scope, View
 
@@ -37,9 +38,11 @@ class Snapshot:
         credential: str | None,
         now: int,
         as_of: int | datetime | date | str | None = None,
+        semantic: SemanticIndex | None = None,
     ) -> None:
         self.connection = connection
         self.space = space
+        self.semantic = semantic
         self.state = State(connection, space.number, read_only=True)
         self.position = self.state.head.position
         self.now = max(now, self.state.head.time)

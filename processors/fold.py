@@ -115,7 +115,10 @@ def _apply_to_content(connection: Connection, space: Space, folded: Folded) -> N
     ]
     contents.add(connection, space.number, bodies)
     memories = [
-        (position, orjson.loads(body)) for position, body in bodies if isinstance(kept[position].event, Claim)
+        (memory, orjson.loads(body))
+        for position, body in bodies
+        if isinstance(event := kept[position].event, Claim)
+        and (memory := folded.state.memories.get(event.id))
     ]
     if memories:
         search.add(connection, space.number, memories)

@@ -22,6 +22,7 @@ class Maintenance(LedgerCore):
     @operation()
     def status(self) -> LedgerStatus:
         """Where the ledger stands, and how many memories the caller may read."""
+        search = self._backend.semantic(self._space).status()
         with self._read() as snapshot:
             view = snapshot.view
             readable = (
@@ -40,6 +41,7 @@ class Maintenance(LedgerCore):
                     "actor": snapshot.actor_names([self._actor])[self._actor],
                     "role": snapshot.actor.role,
                     "position": snapshot.position,
+                    "search": search,
                 }
             )
 

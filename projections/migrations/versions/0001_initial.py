@@ -22,10 +22,25 @@ def _where(condition: str) -> dict[str, Any]:
 
 def _create_search_index() -> None:
     if op.get_bind().dialect.name == "sqlite":
-        op.execute("CREATE VIRTUAL TABLE search_words USING fts5(words, tokenize=porter)")
-    else:
-        op.execute("CREATE TABLE search_words (rowid bigint PRIMARY KEY, words tsvector)")
-        op.execute("CREATE INDEX search_words_by_word ON search_words USING gin (words)")
+        op.execute(
+            "CREATE VIRTUAL TABLE search_words USING fts5"
+            """(words, content='', detail=none, columnsize=0, tokenize="ascii tokenchars '.'")"""
+        )
+        return
+    op.execute("CREATE TABLE search_words (space integer, position bigint, words tsvector)")
+    op.execute("CREATE INDEX search_words_by_position ON search_words (space, position)")
+    # Every lookup reads the whole pending list, so it is kept at its smallest.
+    op.execute(
+        "CREATE INDEX search_words_by_word ON search_words USING gin (words)"
+        " WITH (gin_pending_list_limit = 64)"
+    )
+    # The column stays bytea where pgvector is absent, or is not this role's to install.
+    op.execute(
+        "DO $$ BEGIN CREATE EXTENSION IF NOT EXISTS vector;"
+        " ALTER TABLE search_vectors ALTER vector TYPE vector USING NULL;"
+        " EXCEPTION WHEN feature_not_supported OR undefined_file OR undefined_object"
+        " OR insufficient_privilege THEN NULL; END $$"
+    )
 
 
 def _create_tables() -> None:
@@ -321,6 +336,43 @@ def _create_tables() -> None:
         sa.Column("position", sa.BigInteger, nullable=False),
         sa.Column("body", sa.Text, nullable=False),
         sa.PrimaryKeyConstraint("space", "position"),
+    )
+    op.create_table(
+        "search_documents",
+        sa.Column("space", sa.Integer, nullable=False),
+        sa.Column("position", sa.BigInteger, nullable=False),
+        sa.Column("thread", sa.BigInteger),
+        sa.Column("asks", sa.Boolean, nullable=False),
+        sa.Column("length", sa.Integer, nullable=False),
+        sa.Column("subjects", sa.Text, nullable=False),
+        sa.Column("terms", sa.Text, nullable=False),
+        sa.PrimaryKeyConstraint("space", "position"),
+        sqlite_with_rowid=False,
+    )
+    op.create_index(
+        "search_documents_by_thread",
+        "search_documents",
+        ["thread", "position"],
+        **_where("thread IS NOT NULL"),
+    )
+    op.create_table(
+        "search_vectors",
+        sa.Column("space", sa.Integer, nullable=False),
+        sa.Column("position", sa.BigInteger, nullable=False),
+        sa.Column("vector", sa.LargeBinary, nullable=False),
+        sa.PrimaryKeyConstraint("space", "position"),
+    )
+    op.create_table(
+        "search_state",
+        sa.Column("space", sa.Integer, nullable=False, autoincrement=False),
+        sa.Column("documents", sa.BigInteger, nullable=False),
+        sa.Column("last_position", sa.BigInteger, nullable=False),
+        sa.Column("embedder", sa.Text),
+        sa.Column("dimensions", sa.Integer),
+        sa.Column("embedded_through", sa.BigInteger, nullable=False),
+        sa.Column("resets", sa.BigInteger, nullable=False),
+        sa.Column("removals", sa.BigInteger, nullable=False),
+        sa.PrimaryKeyConstraint("space"),
     )
     op.create_table(
         "settings",

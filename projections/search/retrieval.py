@@ -1,0 +1,150 @@
+"""Finds the candidates for a query, among the memories that the caller may be served.
+
+The indexes propose positions, best first, and SQL admits them in growing pages until there are enough.
+So a filter costs nothing where most memories pass it, and loses nothing where few do.
+"""
+
+from collections.abc import Collection, Mapping
+from typing import Any
+
+import sqlalchemy as sa
+from sqlalchemy import ColumnElement, Connection
+
+from mnemolog.events.sql import SPACE, among
+from mnemolog.projections.search import postings, ranking, vectors
+from mnemolog.projections.search.analyzer import query_terms, text_terms
+from mnemolog.projections.search.dates import named_days
+from mnemolog.projections.search.ranking import Candidate, Hit, Matches
+from mnemolog.projections.search.semantic import SemanticIndex, Similarities
+from mnemolog.projections.search.tables import documents
+from mnemolog.projections.tables import memories
+
+# How many of the best matches by keyword, and by meaning, are scored in full.
+BY_KEYWORD, BY_MEANING = 50, 20
+_GROWTH, _LARGEST_PAGE = 4, 20_000
+
+
+def _turn(offset: int) -> ColumnElement[Any]:
+    other = documents.alias()
+    here, there = documents.c.position, other.c.position
+    statement = sa.select(there).where(other.c.thread == documents.c.thread)
+    if offset > 0:
+        statement = statement.where(there > here).order_by(there)
+    else:
+        statement = statement.where(there < here).order_by(there.desc())
+    return statement.suffix_with(f"LIMIT 1 OFFSET {abs(offset) - 1}").scalar_subquery()
+
+
+_CANDIDATES = sa.select(
+    documents.c.position,
+    memories.c.line,
+    memories.c.superseded_by.is_not(None),
+    memories.c.feedback,
+    *documents.c["thread", "asks", "length", "subjects", "terms"],
+).where(
+    documents.c.space == SPACE,
+    among(documents.c.position, "positions"),
+    memories.c.space == documents.c.space,
+    memories.c.position == documents.c.position,
+)
+_LENDERS = _CANDIDATES.add_columns(_turn(1), _turn(2), _turn(-1), _turn(-2))
+
+
+class _Gate:
+    """Loads those of some positions that the filters and grants admit."""
+
+    def __init__(self, connection: Connection, space: int, allowed: ColumnElement[bool]) -> None:
+        self._connection, self._space = connection, space
+        self._statements = {True: _LENDERS.where(allowed), False: _CANDIDATES.where(allowed)}
+
+    def admit(self, positions: Collection[int], *, lenders: bool = True) -> dict[int, Candidate]:
+        if not positions:
+            return {}
+        asked = {"space": self._space, "positions": sorted(positions)}
+        rows = self._connection.execute(self._statements[lenders], asked).all()
+        return {row[0]: Candidate(*row) for row in rows}
+
+
+def find(
+    connection: Connection,
+    space: int,
+    query: str,
+    allowed: ColumnElement[bool],
+    limit: int,
+    semantic: SemanticIndex | None = None,
+) -> list[Hit]:
+    """The best hits among the memories that `allowed` admits.
+
+    Each holds a content word of the query or is close to it in meaning. Nothing else makes a hit.
+    """
+    terms, days = query_terms(query), named_days(query)
+    progress = vectors.progress(connection, space)
+    if not terms or not progress.documents:
+        return []
+    found = postings.find(connection, space, [[term] for term in terms] + ([days] if days else []))
+    matches = Matches(dict(zip(terms, found, strict=False)), found[-1] if days else set(), progress.documents)
+    gate = _Gate(connection, space, allowed)
+
+    estimates = matches.estimates()
+    pool = _best_by_keyword(gate, estimates, max(BY_KEYWORD, limit), limit)
+    close = None
+    if semantic is not None:
+        close = semantic.compare(connection, progress, _without_names(query, pool.values(), matches))
+    if semantic is not None and close is not None:
+        pool |= _best_by_meaning(gate, close, semantic.floor, max(BY_MEANING, limit), pool)
+
+    nearby = {position for lender in pool.values() for position, _ in lender.lends()} - pool.keys()
+    pool |= gate.admit(nearby & estimates.keys(), lenders=False)
+    return ranking.rank(pool.values(), matches, close.of(pool) if close else {})[:limit]
+
+
+def _best_by_keyword(
+    gate: _Gate, estimates: Mapping[int, float], count: int, limit: int
+) -> dict[int, Candidate]:
+    order = sorted(sorted(estimates, reverse=True), key=estimates.__getitem__, reverse=True)
+    pool: dict[int, Candidate] = {}
+    start, size = 0, count
+
+    def discounted(position: int) -> float:
+        return estimates[position] * ranking.term_weight(1, pool[position].length)
+
+    while start < len(order):
+        pool |= gate.admit(order[start : start + size])
+        start, size = start + size, min(size * _GROWTH, _LARGEST_PAGE)
+        best = sorted(pool, key=lambda position: (discounted(position), position), reverse=True)[:count]
+        pool = {position: pool[position] for position in best}
+        # Long texts hold many words by chance, so go on while a short one could still displace them.
+        if (
+            len(best) == count
+            and start < len(order)
+            and discounted(best[limit - 1]) >= estimates[order[start]]
+        ):
+            break
+    return pool
+
+
+def _best_by_meaning(
+    gate: _Gate, close: Similarities, floor: float, count: int, known: Mapping[int, Candidate]
+) -> dict[int, Candidate]:
+    admitted, asked = dict(known), set(known)
+    size = count
+    while True:
+        nearest = [position for position, similarity in close.nearest(size).items() if similarity >= floor]
+        admitted |= gate.admit(set(nearest) - asked)
+        asked.update(nearest)
+        best = [position for position in nearest if position in admitted][:count]
+        if len(best) == count or len(nearest) < size:
+            return {position: admitted[position] for position in best}
+        size *= _GROWTH
+
+
+def _without_names(query: str, candidates: Collection[Candidate], matches: Matches) -> str:
+    """A name swamps a short query's embedding, and keywords have matched it already."""
+    names = {name for candidate in candidates for name in matches.names(candidate)}
+    if not names or names >= matches.holders.keys():
+        return query
+
+    def is_name(word: str) -> bool:
+        return word[0].isupper() and bool(terms := text_terms(word)) and names.issuperset(terms)
+
+    return " ".join(word for word in query.split() if not is_name(word))

@@ -1,0 +1,221 @@
+"""One space's search by meaning: embeds memories off the write path, and compares a query with them.
+
+A failing embedder never fails a recall. It is left alone for a while, and `status` gives the cause.
+"""
+
+import atexit
+import logging
+import threading
+import time
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager, suppress
+from typing import TYPE_CHECKING, Protocol
+
+from sqlalchemy import Connection
+
+from mnemolog.events.database import Database
+from mnemolog.events.errors import MnemologError, Unavailable
+from mnemolog.projections.search import vectors
+from mnemolog.projections.search.embedders import Embedder
+from mnemolog.projections.search.results import SearchStatus
+
+if TYPE_CHECKING:
+    from mnemolog.projections.search.similarity import VectorCache
+
+DEFAULT_FLOOR = 0.35
+_BATCH = 32
+_MOST_CHARACTERS = 4000
+_PAUSE_SECONDS = 60
+# How long a recall waits for the indexing that it starts, so that a few new memories are searched in full.
+# The first wait also covers loading the model.
+_COURTESY_SECONDS, _FIRST_COURTESY_SECONDS = 0.25, 3.0
+
+_log = logging.getLogger(__name__)
+
+
+class Similarities(Protocol):
+    """Cosine similarities to one query, by position."""
+
+    def nearest(self, count: int) -> dict[int, float]:
+        """Best first."""
+
+    def of(self, positions: Collection[int]) -> dict[int, float]: ...
+
+
+class _EmbedderFailed(Unavailable):
+    """As against the database."""
+
+
+class SemanticIndex:
+    def __init__(self, database: Database, space: int, embedder: Embedder | str) -> None:
+        """`embedder` is as `embedders.choose` returns it."""
+        self._database, self._space = database, space
+        self._embedder = None if isinstance(embedder, str) else embedder
+        self._problem = embedder if isinstance(embedder, str) else None
+        self.floor: float = getattr(embedder, "floor", DEFAULT_FLOOR)
+        self._paused_until = 0.0
+        self._has_adopted = self._has_worked = False
+        self._cache: VectorCache | None = None
+        self._starting, self._indexing = threading.Lock(), threading.Lock()
+        self._closing = threading.Event()
+        self._thread: threading.Thread | None = None
+
+    def catch_up(self) -> SearchStatus:
+        """Embed every memory written so far, as far as the embedder works."""
+        if self._embedder is not None:
+            self._has_adopted = False
+            with suppress(_EmbedderFailed):
+                self._embed_waiting(self._embedder)
+        return self.status()
+
+    def prepare(self) -> None:
+        """Call before a search takes its snapshot, so that the snapshot has the newest vectors."""
+        if self._usable() is None or self._is_busy():
+            return
+        with self._database.reading() as connection:
+            seen = vectors.progress(connection, self._space)
+        if thread := self._start_if_behind(seen):
+            thread.join(_COURTESY_SECONDS if self._has_worked else _FIRST_COURTESY_SECONDS)
+
+    def compare(self, connection: Connection, now: vectors.Progress, query: str) -> Similarities | None:
+        """None when this query can be searched by keyword only."""
+        self._start_if_behind(now)
+        if (embedder := self._usable()) is None or now.embedder != embedder.name or not now.dimensions:
+            return None
+        try:
+            with self._calling(embedder):
+                from mnemolog.projections.search import similarity
+
+                embed = getattr(embedder, "embed_query", lambda text: embedder.embed([text])[0])
+                if (embedded := embed(query[:_MOST_CHARACTERS])) is None:
+                    return None
+                [vector] = similarity.unit_vectors([embedded], 1)
+                _require_same_size(len(vector), now)
+        except _EmbedderFailed:
+            return None
+        if vectors.in_pgvector(connection):
+            return similarity.InDatabase(connection, self._space, vector)
+        self._cache = self._cache or similarity.VectorCache(self._space)
+        return self._cache.compare(connection, now, vector)
+
+    def forget(self) -> None:
+        """Drop this process's copy of the vectors now, not at the next search."""
+        self._cache = None
+
+    def status(self) -> SearchStatus:
+        """An embedder that has not run yet is tried, which loads its model."""
+        if (embedder := self._usable()) and (self._problem or not self._has_worked):
+            with suppress(_EmbedderFailed), self._calling(embedder):
+                embedder.embed(["status"])
+        with self._database.reading() as connection:
+            return self._status(connection)
+
+    def _status(self, connection: Connection) -> SearchStatus:
+        now = vectors.progress(connection, self._space)
+        name = self._embedder.name if self._embedder else None
+        reason, waiting = self._problem, now.documents if name else 0
+        if name and name == now.embedder:
+            waiting = vectors.count_waiting(connection, self._space, now)
+        elif name and now.embedder and self._has_adopted:
+            reason = reason or f"another process has since indexed this space with {now.embedder}"
+        return SearchStatus(
+            mode="keywords" if reason else "hybrid",
+            embedder=name,
+            reason=reason,
+            waiting=waiting,
+            vectors="pgvector" if vectors.in_pgvector(connection) else "process",
+        )
+
+    def close(self) -> None:
+        with self._starting:
+            self._closing.set()
+        if self._thread is not None:
+            self._thread.join()
+            atexit.unregister(self.close)
+        self.forget()
+
+    def _usable(self) -> Embedder | None:
+        return self._embedder if time.monotonic() >= self._paused_until else None
+
+    def _is_busy(self) -> bool:
+        return self._thread is not None and self._thread.is_alive()
+
+    def _start_if_behind(self, seen: vectors.Progress) -> threading.Thread | None:
+        if (embedder := self._usable()) is None:
+            return None
+        is_ours = seen.embedder == embedder.name
+        self._has_adopted |= is_ours
+        if not (seen.is_behind if is_ours else seen.documents and not self._has_adopted):
+            return None
+        with self._starting:
+            if self._is_busy() or self._closing.is_set():
+                return None
+            # A thread still inside the model when the interpreter ends would abort the process.
+            atexit.unregister(self.close)
+            atexit.register(self.close)
+            self._thread = threading.Thread(
+                target=self._work, args=[embedder], name="mnemolog-index", daemon=True
+            )
+            self._thread.start()
+            return self._thread
+
+    def _work(self, embedder: Embedder) -> None:
+        try:
+            self._embed_waiting(embedder)
+        except MnemologError as error:
+            _log.warning("Recall is using keywords alone for new memories: %s", error)
+
+    def _embed_waiting(self, embedder: Embedder) -> None:
+        with self._database.reading() as connection:
+            goal = vectors.progress(connection, self._space).last_position
+        while True:
+            with self._indexing:
+                if not self._embed_batch(embedder, goal) or self._closing.is_set():
+                    return
+
+    def _embed_batch(self, embedder: Embedder, goal: int) -> bool:
+        """One step, with no transaction open while the model runs. False when none is left."""
+        with self._database.reading() as connection:
+            seen = vectors.progress(connection, self._space)
+            is_ours = seen.embedder == embedder.name
+            # Taking the space back unasked would have two processes undo each other for ever.
+            if not seen.documents or (not is_ours and self._has_adopted):
+                return False
+            if is_ours and seen.embedded_through >= min(goal, seen.last_position):
+                return False
+            start = seen if is_ours else seen._replace(embedded_through=0, dimensions=None)
+            texts = vectors.waiting(connection, self._space, start, _BATCH)
+            pgvector = vectors.in_pgvector(connection)
+        made, size = {}, start.dimensions
+        if texts:
+            with self._calling(embedder):
+                from mnemolog.projections.search.similarity import encode, unit_vectors
+
+                matrix = unit_vectors(
+                    embedder.embed([text[:_MOST_CHARACTERS] for text in texts.values()]), len(texts)
+                )
+                _require_same_size(size := matrix.shape[1], start)
+            made = {at: encode(vector, pgvector=pgvector) for at, vector in zip(texts, matrix, strict=True)}
+        through = max(texts) if len(texts) == _BATCH else seen.last_position
+        with self._database.writing() as connection:
+            # The old vectors go only once the new embedder has shown that it works.
+            vectors.store(connection, self._space, seen, vectors.Batch(embedder.name, size, made, through))
+        self._has_adopted = True
+        return True
+
+    @contextmanager
+    def _calling(self, embedder: Embedder) -> Iterator[None]:
+        try:
+            yield
+        except Exception as error:
+            # Only our own messages are known to quote no memory.
+            cause = str(error) if isinstance(error, Unavailable) else f"it raised {type(error).__name__}"
+            self._problem = f"the embedder {embedder.name} is unavailable: {cause}"
+            self._paused_until = time.monotonic() + _PAUSE_SECONDS
+            raise _EmbedderFailed(self._problem) from None
+        self._problem, self._paused_until, self._has_worked = None, 0.0, True
+
+
+def _require_same_size(size: int, stored: vectors.Progress) -> None:
+    if stored.dimensions not in (None, size):
+        raise Unavailable(f"its vectors changed size, from {stored.dimensions} to {size}: give it a new name")
