@@ -56,7 +56,7 @@ class Cluster(Backend):
         return self._wait_for(space, [stored.event.id for stored in events])
 
     def _partition_of(self, space: Space) -> int:
-        # Asked every time, so that a broker that cannot be reached fails a write before it stores anything.
+        # Connects first, so that a write to a broker that is known to be away stores nothing.
         count = self._kafka.partitions()
         if space.number not in self._partitions:
             chosen = space.number % count

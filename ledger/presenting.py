@@ -15,7 +15,7 @@ _CERTAINTIES = {level.value: level.name.lower() for level in Certainty}
 
 
 def present(snapshot: Snapshot, rows: Sequence[MemoryRow], view: View | None = None) -> list[Memory]:
-    """The caller has checked access to the rows. Links to memories that the reader may not see are left out."""
+    """The caller has checked access to the rows. Links to what the reader may not see are left out."""
     view = view or snapshot.view
     if view.is_past and rows:
         then = view.latest_changes(snapshot.connection, [row.position for row in rows])

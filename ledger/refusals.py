@@ -33,7 +33,7 @@ _MESSAGES: dict[str, tuple[type[errors.MnemologError], str]] = {
     Reason.NAME_TAKEN: (errors.Conflict, "an actor with that name exists"),
     Reason.KEY_CHANGED: (
         errors.Invalid,
-        "a correction cannot change a key, or move one to another scope: retract {subject} and remember it anew",
+        "a correction cannot change a key or its scope: retract {subject} and remember it anew",
     ),
     Reason.NOT_SERVED: (errors.Invalid, "{subject} was not served to {ids}"),
 }

@@ -46,7 +46,7 @@ def _problems(
         for batch in batches(log):
             folded = apply_rules(State(fresh, space.number), batch)
             if (position := _first_broken_link(stored, space, folded)) is not None:
-                yield f"the chain breaks at position {position}: an event was altered, added, dropped or moved"
+                yield f"the chain breaks at position {position}: an event was altered, dropped or moved"
                 return
             readable += _check_payloads(stored, space, folded, unreadable)
             yield from _check_destroyed(stored, space, folded, unreadable)

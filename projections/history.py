@@ -10,10 +10,9 @@ from mnemolog.events.types import ContextRead
 from mnemolog.projections.rows import ErasureRow
 from mnemolog.projections.tables import changes, erasures, memories, proposals, reads, sightings
 
-_DECISION = sa.bindparam("decision")
 _READS = (
     sa.select(reads.c.position, reads.c.record)
-    .where(reads.c.decision == _DECISION, reads.c.space == SPACE)
+    .where(reads.c.decision == sa.bindparam("decision"), reads.c.space == SPACE)
     .order_by(reads.c.position)
 )
 _SERVED = (

@@ -42,7 +42,7 @@ class MappedTable(Generic[Row]):
         self.writer = RowWriter(self.table)
 
     def dump(self, space: int, row: Row) -> tuple[Any, ...]:
-        values = [space, *self._values(row)]
+        values: list[Any] = [space, *self._values(row)]
         for index in self._tuples:
             values[index] = " ".join(values[index])
         return tuple(values)

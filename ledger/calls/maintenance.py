@@ -37,7 +37,7 @@ class Maintenance(LedgerCore):
                 {
                     "space": self._space.name,
                     "backend": self._backend.name,
-                    "memories": dict(sorted(map(tuple, counts))),
+                    "memories": {row[0]: row[1] for row in sorted(counts)},
                     "actor": snapshot.actor_names([self._actor])[self._actor],
                     "role": snapshot.actor.role,
                     "position": snapshot.position,

@@ -5,10 +5,9 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable
 from functools import cache
 from operator import attrgetter
-from typing import Any
 
 import sqlalchemy as sa
-from sqlalchemy import Connection, Select
+from sqlalchemy import Connection, Executable
 
 from mnemolog.events.sql import SPACE, RowWriter, among, in_space_unindexed
 from mnemolog.processors.state.cache import RowCache
@@ -44,7 +43,7 @@ _NEXT_DUE = sa.select(sa.func.min(memories.c.due)).where(
 
 
 @cache
-def _edges_below(dialect: str) -> Select[Any]:
+def _edges_below(dialect: str) -> Executable:
     edges = sa.select(lineage.c.parent, lineage.c.child).where(lineage.c.space == SPACE)
     found = edges.where(among(lineage.c.parent, "roots")).cte("found", recursive=True)
     step = edges.where(lineage.c.parent == found.c.child)

@@ -88,7 +88,7 @@ class NameStore:
     def hold(self, holder: str, position: int, event: str | None, tokens: Collection[str]) -> None:
         """Keep an event's key, and these tokens, until `holder` is released."""
         self.use(holder, position, tokens)
-        self._new_holdings.append((holder, self._space, position, event, " ".join(tokens)))
+        self._new_holdings.append((holder, self._space, position, event, " ".join(sorted(tokens))))
 
     def release(
         self, holders: Collection[str], memories: Collection[MemoryRow] = (), *, before: int | None = None
