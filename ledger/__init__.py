@@ -27,9 +27,11 @@ from mnemolog.results import (
     Standing,
     Verification,
 )
+from mnemolog.review_results import Answer, Merge, Pending, ReviewQueue
 
 __all__ = [
     "Actor",
+    "Answer",
     "Conflict",
     "Context",
     "Corrupt",
@@ -42,11 +44,14 @@ __all__ = [
     "Invalid",
     "Ledger",
     "Memory",
+    "Merge",
     "MnemologError",
     "NotFound",
     "OutcomeUnknown",
+    "Pending",
     "Policy",
     "Replay",
+    "ReviewQueue",
     "Standing",
     "TooLarge",
     "Unavailable",

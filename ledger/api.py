@@ -12,6 +12,7 @@ from mnemolog.calls.erasing import Erasing
 from mnemolog.calls.maintenance import Maintenance
 from mnemolog.calls.reading import Reading
 from mnemolog.calls.recall import Recall
+from mnemolog.calls.review import Review
 from mnemolog.calls.writing import Writing
 from mnemolog.events.errors import Forbidden
 from mnemolog.events.ids import OWNER
@@ -21,6 +22,7 @@ from mnemolog.inputs import checked_label
 class Ledger(
     Writing,
     Batches,
+    Review,
     Changing,
     Reading,
     Recall,

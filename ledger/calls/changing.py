@@ -1,4 +1,4 @@
-"""Ending, confirming, checking and answering. An agent's call may become a proposal that waits."""
+"""Ending, confirming and checking. An agent's call may become a proposal that waits."""
 
 from mnemolog.calls.erasing import describe_erasure
 from mnemolog.core import LedgerCore
@@ -11,7 +11,7 @@ from mnemolog.presenting import present
 from mnemolog.results import Erasure, Memory
 
 
-def _targeting(type: str, id: str, reason: str | None) -> Draft:
+def targeting(type: str, id: str, reason: str | None) -> Draft:
     return Draft(type, {"target": checked_id(id)}, {"reason": reason})
 
 
@@ -19,12 +19,12 @@ class Changing(LedgerCore):
     @operation(writes=True)
     def retract(self, id: Id, *, reason: Note | None = None, request_id: Label | None = None) -> Memory:
         """Say that a memory was wrong, with nothing to replace it. What derives from it needs review."""
-        return self._write_memory(_targeting("retracted", id, reason), request_id)
+        return self._write_memory(targeting("retracted", id, reason), request_id)
 
     @operation(writes=True)
     def expire(self, id: Id, *, reason: Note | None = None, request_id: Label | None = None) -> Memory:
         """Say that a memory was right, and has now ended. What derives from it needs review."""
-        return self._write_memory(_targeting("expired", id, reason), request_id)
+        return self._write_memory(targeting("expired", id, reason), request_id)
 
     @operation(writes=True)
     def confirm(
@@ -51,21 +51,7 @@ class Changing(LedgerCore):
     @operation(needs="person", writes=True)
     def release(self, id: Id, *, reason: Note | None = None, request_id: Label | None = None) -> Memory:
         """Let a derivative be read by everyone who may read its scope, though not its sources."""
-        return self._write_memory(_targeting("released", id, reason), request_id)
-
-    @operation(needs="person", writes=True)
-    def approve(
-        self, id: Id, *, reason: Note | None = None, request_id: Label | None = None
-    ) -> Memory | Erasure:
-        """Accept a pending memory or a proposal. To edit and approve, `correct` the pending memory."""
-        return self._answer(self._write(_targeting("approved", id, reason).identify(self._actor, request_id)))
-
-    @operation(needs="person", writes=True)
-    def reject(
-        self, id: Id, *, reason: Note | None = None, request_id: Label | None = None
-    ) -> Memory | Erasure:
-        """Turn down a pending memory or a proposal."""
-        return self._answer(self._write(_targeting("rejected", id, reason).identify(self._actor, request_id)))
+        return self._write_memory(targeting("released", id, reason), request_id)
 
     def _answer(self, outcome: Outcome) -> Memory | Erasure:
         if outcome.subject and is_a(ERASURE, outcome.subject):

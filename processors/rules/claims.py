@@ -1,5 +1,7 @@
 """Assertions and corrections."""
 
+from collections.abc import Sequence
+
 from mnemolog.events.chain import ACCEPTED, ECHO, Outcome
 from mnemolog.events.types import Asserted, Claim, Corrected
 from mnemolog.processors.rules import authority, lifecycle, standing
@@ -130,6 +132,14 @@ def check_references(state: State, actor: ActorRow, ids: list[str], decision: st
         authority.seen_decision(state, actor, decision)
 
 
+def require_mergeable(state: State, actor: ActorRow, ids: Sequence[str]) -> None:
+    for id in ids:
+        merged = authority.writable_memory(state, actor, id)
+        require_current(state, actor, merged)
+        if merged.phase != "live":
+            raise _not_current(actor, merged, current_version(state, merged))
+
+
 def _draft(state: State, actor: ActorRow, claim: Claim) -> MemoryRow:
     """Check a claim and build its row, which is not saved yet."""
     scope = scope_path(claim.scope)
@@ -137,10 +147,7 @@ def _draft(state: State, actor: ActorRow, claim: Claim) -> MemoryRow:
     cited = _resolve(state, (*claim.derived_from, *claim.merges))
     overrides = _resolve(state, claim.overrides)
     check_references(state, actor, [*cited, *overrides], claim.decision)
-    for id in claim.merges:
-        merged = authority.writable_memory(state, actor, id)
-        if merged.phase != "live":
-            raise _not_current(actor, merged, current_version(state, merged))
+    require_mergeable(state, actor, claim.merges)
 
     memory = MemoryRow(
         position=state.position,
