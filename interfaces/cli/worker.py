@@ -5,28 +5,12 @@ import math
 
 import click
 
-from mnemolog.events.errors import MnemologError
+from mnemolog.interfaces.cli.invocation import Invocation, verb
 
 _REPEAT_SECONDS = 30
 
 
-@click.command()
-@click.option(
-    "--ledger",
-    envvar="MNEMOLOG_LEDGER",
-    show_envvar=True,
-    required=True,
-    metavar="URL",
-    help="The log: kafka://host:9092[,host2:9092][/topic].",
-)
-@click.option(
-    "--database",
-    envvar="MNEMOLOG_DATABASE",
-    show_envvar=True,
-    required=True,
-    metavar="URL",
-    help="The database: postgresql://user:password@host:5432/name.",
-)
+@verb()
 @click.option(
     "--partitions",
     type=click.IntRange(1, 10_000),
@@ -39,15 +23,19 @@ _REPEAT_SECONDS = 30
     type=click.IntRange(1, 100),
     help="Copies of a new topic.  [default: 3, or one a broker if there are fewer]",
 )
-def worker(ledger: str, database: str, partitions: int, replication: int | None) -> None:
-    """Fold a cluster's Kafka log into PostgreSQL, until stopped.
+def worker(cli: Invocation, partitions: int, replication: int | None) -> None:
+    """Fold a cluster's Kafka log into PostgreSQL.
 
-    Creates the topic and the tables if they are missing. Start several to share the work.
+    Runs until stopped, and creates the topic and the tables if they are missing. Start several
+    to share the work.
 
     \b
     Example:
       mnemolog worker --ledger kafka://localhost:9092 --database postgresql://localhost/memory
     """
+    ledger, database = cli.settings.ledger, cli.settings.database
+    if not (ledger and database):
+        raise click.UsageError("a worker needs --ledger kafka://... and --database postgresql://...")
     try:
         from mnemolog.processors.worker import run_worker
     except ModuleNotFoundError as error:
@@ -56,10 +44,7 @@ def worker(ledger: str, database: str, partitions: int, replication: int | None)
         ) from None
 
     _log_to_stderr()
-    try:
-        run_worker(ledger, database, partitions=partitions, replication=replication)
-    except MnemologError as error:
-        raise click.ClickException(f"{error} ({error.code})") from None
+    run_worker(ledger, database, partitions=partitions, replication=replication)
 
 
 def _log_to_stderr() -> None:

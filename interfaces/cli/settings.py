@@ -1,0 +1,65 @@
+"""The options that every verb shares. They may come before or after it, or from the environment."""
+
+import os
+from dataclasses import dataclass, field
+
+import click
+
+_FLAGS = {
+    "ledger": ("TARGET", "A folder, kafka://host:port or http://host:port."),
+    "database": ("URL", "A cluster's postgresql:// address."),
+    "space": ("NAME", "The tenant to work in."),
+    "actor": ("NAME", "Act as this actor, not as the owner."),
+    "token": ("TOKEN", "Act as this token's actor."),
+}
+_KEY = "mnemolog.settings"
+
+
+@dataclass(frozen=True)
+class Settings:
+    ledger: str | None = None
+    database: str | None = field(default=None, repr=False)
+    space: str | None = None
+    actor: str | None = None
+    token: str | None = field(default=None, repr=False)
+    json: bool = False
+
+    @classmethod
+    def of(cls, context: click.Context) -> "Settings":
+        given = context.meta.get(_KEY, {})
+        inherited = {name: os.environ.get(f"MNEMOLOG_{name.upper()}") or None for name in _FLAGS}
+        if "actor" in given or "token" in given:  # Two ways to say who acts: a flag replaces both.
+            del inherited["actor"], inherited["token"]
+        return cls(**inherited | given)
+
+
+class SharedOption(click.Option):
+    """Stored for the whole command line, wherever on it the option stands."""
+
+
+def options() -> list[click.Parameter]:
+    flags = [
+        SharedOption(
+            [f"--{name}"],
+            metavar=metavar,
+            help=f"{help}  [MNEMOLOG_{name.upper()}]",
+            expose_value=False,
+            callback=_store,
+        )
+        for name, (metavar, help) in _FLAGS.items()
+    ]
+    json = SharedOption(
+        ["--json"],
+        is_flag=True,
+        help="Print the result as JSON, and nothing else.",
+        expose_value=False,
+        callback=_store,
+    )
+    return [*flags, json]
+
+
+def _store(context: click.Context, option: click.Parameter, value: str | bool | None) -> None:
+    if value == "":  # Most likely an unset shell variable, which must not mean "the owner" or "the default".
+        raise click.BadParameter("it is empty")
+    if value:
+        context.meta.setdefault(_KEY, {})[option.name] = value

@@ -1,0 +1,143 @@
+"""How memories look in a terminal."""
+
+import json
+from collections.abc import Iterable, Iterator
+from datetime import datetime
+
+from mnemolog.interfaces.cli import terminal
+from mnemolog.interfaces.cli.terminal import Styled
+from mnemolog.results import Memory
+
+_STATUS_STYLES = {
+    "active": "green",
+    "scheduled": "blue",
+    "pending": "magenta",
+    "needs_review": "yellow",
+    "needs_confirmation": "yellow",
+    "rejected": "red",
+    "retracted": "red",
+    "erased": "red",
+}
+_EXCERPT_LENGTH = 240
+
+
+def identifier(id: str) -> Styled:
+    return Styled(id, "cyan")
+
+
+def status(name: str) -> Styled:
+    return Styled(name, _STATUS_STYLES.get(name, "dim"))
+
+
+def count(number: int, singular: str, plural: str | None = None) -> str:
+    return f"{number:,} {singular if number == 1 else plural or singular + 's'}"
+
+
+def memories_count(number: int) -> str:
+    return count(number, "memory", "memories")
+
+
+def moment(when: datetime | None) -> str | None:
+    """As it could be typed back in."""
+    return when and when.isoformat(timespec="seconds").replace("+00:00", "Z").removesuffix("T00:00:00Z")
+
+
+def excerpt(memory: Memory) -> Styled:
+    """Its text as one paragraph, cut short in a terminal: `show` has the whole."""
+    if memory.text is None:
+        return Styled("[erased]", "dim")
+    text = " ".join(memory.text.split())
+    is_long = len(text) > _EXCERPT_LENGTH and terminal.width() is not None
+    return Styled(text[:_EXCERPT_LENGTH].rsplit(" ", 1)[0] + " [...]" if is_long else text)
+
+
+def cause(memory: Memory) -> str | None:
+    if memory.cause is None:
+        return None
+    named = " ".join(filter(None, [memory.cause.replace("_", " "), memory.cause_memory]))
+    return f"{named}: {memory.cause_reason}" if memory.cause_reason else named
+
+
+def standing(memory: Memory) -> str:
+    known = memory.standing
+    parts = [
+        known.certainty,
+        count(known.sources, "independent source"),
+        known.approved_by and f"approved by {known.approved_by}",
+        known.checked_by and f"checked by {known.checked_by} against {known.checked_against or '[erased]'}",
+    ]
+    return ", ".join(filter(None, parts))
+
+
+def headline(memory: Memory) -> str:
+    cells = [identifier(memory.id), status(memory.status), Styled(memory.kind, "dim")]
+    return "  ".join(map(terminal.paint, cells))
+
+
+def memory(memory: Memory) -> Iterator[str]:
+    """All that is known about one."""
+    yield headline(memory)
+    yield from terminal.paragraph(Styled(memory.text, "bold") if memory.text else excerpt(memory), indent=2)
+    yield ""
+    yield from terminal.fields(
+        [
+            ("why", cause(memory)),
+            ("written", f"by {memory.actor}, {moment(memory.recorded_at)}, position {memory.position}"),
+            ("standing", None if memory.text is None else standing(memory)),
+            ("scope", memory.scope),
+            ("key", memory.key),
+            ("source", memory.source),
+            ("quote", memory.quote),
+            ("subjects", ", ".join(memory.subjects)),
+            ("tags", ", ".join(memory.tags)),
+            ("session", memory.session),
+            ("derived from", " ".join(memory.derived_from)),
+            ("decision", memory.decision),
+            ("supersedes", memory.supersedes),
+            ("reason", memory.reason),
+            ("superseded by", memory.superseded_by),
+            ("overrides", " ".join(memory.overrides)),
+            ("observed at", moment(memory.observed_at)),
+            ("valid from", moment(memory.valid_from)),
+            ("valid until", moment(memory.valid_until)),
+            ("review after", moment(memory.review_after)),
+            ("end condition", memory.end_condition),
+            ("restricted", "until a person releases it" if memory.restricted else None),
+            ("proposals", " ".join(memory.proposals)),
+            ("metadata", json.dumps(memory.metadata, ensure_ascii=False) if memory.metadata else None),
+        ],
+        indent=2,
+    )
+
+
+def written(memory: Memory) -> Iterator[str]:
+    """What a write did, in brief."""
+    yield headline(memory)
+    yield from terminal.paragraph(excerpt(memory), indent=2)
+    waiting = [memory.id] if memory.status == "pending" else memory.proposals
+    yield from terminal.fields(
+        [
+            ("why", cause(memory)),
+            ("supersedes", memory.supersedes),
+            *(("waits for", f"a person: mnemolog approve {id}") for id in waiting),
+        ],
+        indent=2,
+    )
+    if memory.hints:
+        yield from ("", "Like these, one of which it may be meant to correct:")
+        yield from memories(memory.hints)
+
+
+def memories(found: Iterable[Memory]) -> Iterator[str]:
+    rows = ([identifier(m.id), status(m.status), m.kind, m.scope or "", excerpt(m)] for m in found)
+    return or_else(terminal.table(["ID", "STATUS", "KIND", "SCOPE", "TEXT"], rows), "No memories.")
+
+
+def or_else(lines: Iterable[str], nothing: str) -> Iterator[str]:
+    """The lines; or if there are none, a note on stderr, so that the output stays empty."""
+    is_empty = True
+    for line in lines:
+        is_empty = False
+        yield line
+    if is_empty:
+        terminal.note(nothing)
