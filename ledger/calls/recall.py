@@ -64,7 +64,7 @@ class Recall(LedgerCore):
         if not explain:
             return found
         return [
-            memory.model_copy(update={"explanation": hit.explain()})
+            memory.model_copy(update={"explanation": hit.why})
             for memory, hit in zip(found, hits, strict=True)
         ]
 

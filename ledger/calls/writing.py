@@ -1,11 +1,16 @@
 """Remembering and correcting."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import Any, Literal
+
+from pydantic import StrictBool
 
 from mnemolog.claims import check_quote, draft_claim
 from mnemolog.core import LedgerCore
+from mnemolog.events.errors import MnemologError
 from mnemolog.events.types import Kind
+from mnemolog.hints import close_to
 from mnemolog.inputs import Id, Ids, Label, Labels, Metadata, Note, Record, ScopePath, Text, When
 from mnemolog.operations import operation
 from mnemolog.presenting import present_one
@@ -53,14 +58,23 @@ class Writing(LedgerCore):
         metadata: Metadata | None = None,
         quote: Note | None = None,
         request_id: Label | None = None,
+        hints: StrictBool = False,
     ) -> Memory:
-        """Store a memory. Other text under a `key` corrects it; a mere repeat returns what is there."""
+        """Store a memory. Other text under a `key` corrects it; a mere repeat returns what is there.
+
+        With `hints`, the result lists current memories so like it that one may need correcting instead.
+        """
         record = Record.model_construct(**_arguments(locals()))
         draft = draft_claim(record)
         if quote is not None:
             with self._read() as snapshot:
                 check_quote(snapshot, record)
-        return self._write_memory(draft, request_id)
+        memory = self._write_memory(draft, request_id)
+        if hints:
+            # The write stands, so trouble in finding hints must not report that it failed.
+            with suppress(MnemologError), self._search() as snapshot:
+                return memory.model_copy(update={"hints": close_to(snapshot, memory)})
+        return memory
 
     @operation(writes=True)
     def correct(

@@ -61,6 +61,11 @@ def query_terms(query: str) -> list[str]:
     return list(dict.fromkeys(terms))
 
 
+def subject_term(term: str) -> str:
+    """Marks a term as naming whom a memory is about. No word has a dot, so no text can pose as one."""
+    return f"{term}."
+
+
 def _words(text: str) -> list[str]:
     pattern = _ASCII_WORD if text.isascii() else _any_word()
     folded = text.lower() if text.isascii() else _fold(text)

@@ -29,16 +29,16 @@ def day_terms(day: date) -> tuple[str, str]:
     return f"{day.year}{yearless}", yearless
 
 
-def named_days(query: str) -> list[str]:
-    """The terms of every day in or just after a day or month that the query names."""
-    named = [(found["year"], int(found["month"]), found["day"]) for found in _ISO.finditer(query)]
-    named += [
-        (found["year"], _NUMBER_OF_MONTH[found["month"][:3]], found["day"] or found["day_after"])
-        for found in _WRITTEN.finditer(query.lower())
-        # Alone, "may" and "April" are as likely a verb and a person.
-        if found[0] != found["month"]
-    ]
-    return sorted({term for parts in named[:_MOST_DATES] for term in _days_around(*parts)})
+def named_days(query: str) -> tuple[list[str], str]:
+    """The terms of every day in or just after a day or month that the query names, and the words that do."""
+    # Alone, "may" and "April" are as likely a verb and a person.
+    written = [found for found in _WRITTEN.finditer(query.lower()) if found[0] != found["month"]]
+    days, words = set(), []
+    for found in [*_ISO.finditer(query), *written][:_MOST_DATES]:
+        month = _NUMBER_OF_MONTH.get(found["month"][:3]) or int(found["month"])
+        days.update(_days_around(found["year"], month, found["day"] or found.groupdict().get("day_after")))
+        words.append(found[0])
+    return sorted(days), " ".join(words)
 
 
 def _days_around(year: str | None, month: int, day: str | None) -> list[str]:

@@ -2,7 +2,6 @@
 
 from collections.abc import Collection, Sequence
 from hashlib import blake2b
-from itertools import chain
 from typing import NamedTuple
 
 import sqlalchemy as sa
@@ -13,7 +12,7 @@ from mnemolog.events.sql import SPACE, RowWriter, among
 from mnemolog.events.times import from_micros
 from mnemolog.projections.rows import MemoryRow
 from mnemolog.projections.search import postings, vectors
-from mnemolog.projections.search.analyzer import text_terms
+from mnemolog.projections.search.analyzer import subject_term, text_terms
 from mnemolog.projections.search.dates import day_terms
 from mnemolog.projections.search.tables import documents
 
@@ -80,7 +79,10 @@ def _row(space: int, memory: MemoryRow, payload: Payload) -> _Row:
     subjects = text_terms(" ".join(payload.get("subjects") or ()))
     labels = subjects + text_terms(payload.get("key") or "")
     day = from_micros(memory.at if memory.observed_at is None else memory.observed_at)
-    terms = " ".join(chain(words, sorted(set(labels).difference(words)), day_terms(day)))
+    # Each term stands between spaces, so that ranking can count it without splitting the text.
+    terms = " ".join(
+        ["", *words, *sorted(set(labels).difference(words)), *map(subject_term, subjects), *day_terms(day)]
+    )
     asks = text.rstrip().endswith(("?", "？", "؟"))
     return _Row(space, memory.position, _thread(space, memory), asks, len(words), " ".join(subjects), terms)
 

@@ -68,11 +68,11 @@ def purge(connection: Connection) -> None:
 def find(connection: Connection, space: int, groups: Sequence[Sequence[str]]) -> list[set[int]]:
     """For each group of terms, the positions that hold any of them. No term contains a quote."""
     if connection.dialect.name == "sqlite":
-        matches = [" OR ".join(f'"{term}"' for term in group) for group in groups]
+        matches = [" OR ".join(f'"{term}"' for term in group) or '""' for group in groups]
         first, last = space << _POSITION_BITS, ((space + 1) << _POSITION_BITS) - 1
         rows = connection.exec_driver_sql(_FIND_ON_SQLITE, (first, last, orjson.dumps(matches).decode()))
     else:
-        matches = [" | ".join(f"'{space}:{term}'" for term in group) for group in groups]
+        matches = [" | ".join(f"'{space}:{term}'" for term in group) or None for group in groups]
         rows = connection.exec_driver_sql(_FIND_ON_POSTGRES, (matches,))
     return [set(orjson.loads(f"[{positions or ''}]")) for (positions,) in rows.all()]
 

@@ -1,12 +1,11 @@
-"""Scores candidates. No SQL here, so both back ends rank alike.
+"""Scores candidates. There is no SQL here, so both back ends rank alike.
 
 score = (share of the query's words + cosine similarity + what the conversation lends) x boosts
 """
 
 import math
 from collections import defaultdict
-from collections.abc import Collection, Iterator, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Collection, Mapping, Sequence
 from typing import NamedTuple
 
 from mnemolog.projections.search.results import Explanation
@@ -38,44 +37,28 @@ class Candidate(NamedTuple):
     previous: int | None = None
     before_previous: int | None = None
 
-    def lends(self) -> Iterator[tuple[int, float]]:
-        if self.next:
-            yield self.next, TO_ANSWER if self.asks else TO_NEXT
-        for position in (self.after_next, self.previous, self.before_previous):
-            if position:
-                yield position, TO_NEARBY
+    def lends(self) -> list[tuple[int, float]]:
+        around = (self.after_next, self.previous, self.before_previous)
+        loans = [(position, TO_NEARBY) for position in around if position]
+        return [*loans, (self.next, self.to_next)] if self.next else loans
+
+    @property
+    def to_next(self) -> float:
+        return TO_ANSWER if self.asks else TO_NEXT
 
 
-@dataclass(slots=True)
-class Hit:
+class Hit(NamedTuple):
     candidate: Candidate
-    # The BM25 weight of each term that it holds, and of each that it holds or is lent.
-    own: dict[str, float] = field(default_factory=dict)
-    held: dict[str, float] = field(default_factory=dict)
-    keywords: float = 0.0
-    meaning: float | None = None
-    conversation: float = 0.0
-    boosts: dict[str, float] = field(default_factory=dict)
-    score: float = 0.0
-    outdated: bool = False
-
-    def explain(self) -> Explanation:
-        return Explanation(
-            score=round(self.score, 4),
-            terms=list(self.own),
-            keywords=round(self.keywords, 4),
-            meaning=None if self.meaning is None else round(self.meaning, 4),
-            conversation=round(self.conversation, 4),
-            boosts=self.boosts,
-            outdated=self.outdated,
-        )
+    why: Explanation
 
 
 class Matches:
-    """Which positions hold each term of a query, and which were observed on a day that it names."""
+    """The positions that hold each term of a query, and those of a subject or a day that it names."""
 
-    def __init__(self, holders: Mapping[str, set[int]], dated: set[int], documents: int) -> None:
-        self.holders, self.dated = holders, dated
+    def __init__(
+        self, holders: Mapping[str, set[int]], about: set[int], dated: set[int], documents: int
+    ) -> None:
+        self.holders, self.about, self.dated = holders, about, dated
         rarity = {
             term: math.log(1 + (max(documents - len(found), 0) + 0.5) / (len(found) + 0.5))
             for term, found in holders.items()
@@ -83,92 +66,116 @@ class Matches:
         total = sum(rarity.values())
         self.shares = {term: value / total for term, value in rarity.items()}
 
+    def credit_date(self, terms: Collection[str]) -> None:
+        """A match observed on the named date need not also spell that date out."""
+        if self.dated:
+            on_the_day = set().union(*(self.dated & found for found in self.holders.values()))
+            for term in self.holders.keys() & terms:
+                self.holders[term].update(on_the_day)
+
     def estimates(self) -> dict[int, float]:
-        """Each match's score as if it were short and held its terms once."""
+        """Each match's score as if it stood alone, were short, and held its terms once."""
         commonest, *others = sorted(self.holders, key=self.shares.__getitem__)
         estimates = dict.fromkeys(self.holders[commonest], self.shares[commonest])
         for term in others:
             share = self.shares[term]
             for position in self.holders[term]:
                 estimates[position] = estimates.get(position, 0.0) + share
-        for position in self.dated & estimates.keys():
-            estimates[position] *= DATE_NAMED
+        for named, boost in ((self.about, SUBJECT_NAMED), (self.dated, DATE_NAMED)):
+            for position in named & estimates.keys():
+                estimates[position] *= boost
         return estimates
-
-    def names(self, candidate: Candidate) -> set[str]:
-        """The terms of its subjects that the query has."""
-        return self.holders.keys() & candidate.subjects.split()
 
 
 def term_weight(count: int, length: int) -> float:
     """BM25's, which is 1 for one mention in a short text."""
-    dilution = 1 - LENGTH_PENALTY + LENGTH_PENALTY * max(1, length / SHORT_TEXT)
+    dilution = 1 - LENGTH_PENALTY + LENGTH_PENALTY * length / SHORT_TEXT if length > SHORT_TEXT else 1
     return count * (SATURATION + 1) / (count + SATURATION * dilution)
 
 
-def rank(candidates: Collection[Candidate], matches: Matches, similarities: Mapping[int, float]) -> list[Hit]:
+def rank(
+    pool: Mapping[int, Candidate], matches: Matches, similarities: Mapping[int, float], limit: int
+) -> list[Hit]:
     """Best first; of equals, the newest."""
-    hits = {candidate.position: Hit(candidate) for candidate in candidates}
-    _weigh_terms(hits, matches)
-    lent_meaning = _lend(hits, similarities)
-    topics = _topics(hits.values())
-    for position, hit in hits.items():
-        hit.keywords = sum(hit.own.values())
-        hit.meaning = similarities.get(position)
-        # Until a new memory is embedded, its keywords vouch for its meaning.
-        meaning = max(0.0, hit.meaning) if hit.meaning is not None else hit.keywords if similarities else 0.0
-        if (thread := hit.candidate.thread) is not None:
-            in_context = (sum(hit.held.values()) + CONVERSATION * topics[thread]) / (1 + CONVERSATION)
-            hit.conversation = in_context - hit.keywords + max(0.0, lent_meaning.get(position, 0.0) - meaning)
-        hit.boosts = _boosts(hit.candidate, matches)
-        hit.score = (hit.keywords + meaning + hit.conversation) * math.prod(hit.boosts.values())
+    keywords, conversation = _weigh_terms(pool, matches)
+    # Until a new memory is embedded, its keywords vouch for its meaning.
+    meaning = {at: max(0.0, similarities.get(at, keywords[at])) for at in pool} if similarities else {}
+    for lender in pool.values() if meaning else ():
+        if lender.next in conversation:
+            conversation[lender.next] += max(
+                0.0, lender.to_next * meaning[lender.position] - meaning[lender.next]
+            )
+
+    boosts = {at: _boosts(candidate, matches) for at, candidate in pool.items()}
     # Rounded, so that the order of additions never breaks a tie.
-    ranked = sorted(
-        hits.values(), key=lambda hit: (round(hit.score, 6), hit.candidate.position), reverse=True
-    )
-    return _corrections_first(ranked)
+    scores = {
+        at: round(
+            (keywords[at] + meaning.get(at, 0.0) + conversation.get(at, 0.0)) * math.prod(each.values()), 6
+        )
+        for at, each in boosts.items()
+    }
+    order, outdated = _corrections_first([pool[at] for at in best_first(scores)])
+
+    def explain(at: int) -> Explanation:
+        return Explanation(
+            score=round(scores[at], 4),
+            terms=[term for term, holders in matches.holders.items() if at in holders],
+            keywords=round(keywords[at], 4),
+            meaning=round(meaning[at], 4) if meaning else None,
+            conversation=round(conversation.get(at, 0.0), 4),
+            boosts=boosts[at],
+            outdated=at in outdated,
+        )
+
+    return [Hit(candidate, explain(candidate.position)) for candidate in order[:limit]]
 
 
-def _weigh_terms(hits: Mapping[int, Hit], matches: Matches) -> None:
-    positions = set(hits)
+def best_first(scores: Mapping[int, float]) -> list[int]:
+    return sorted(sorted(scores, reverse=True), key=scores.__getitem__, reverse=True)
+
+
+def _weigh_terms(
+    pool: Mapping[int, Candidate], matches: Matches
+) -> tuple[dict[int, float], dict[int, float]]:
+    """What each candidate's own terms are worth, and what its conversation changes for each turn.
+
+    A turn takes the larger of its own weight for a term and what it is lent, never the sum, so that
+    neighbours cannot lift it above a memory that matches the whole query by itself.
+    """
+    positions = set(pool)
+    keywords = dict.fromkeys(pool, 0.0)
+    lent = dict.fromkeys(pool, 0.0)
+    loans = {at: each.lends() for at, each in pool.items() if each.next or each.previous}
+    topics: defaultdict[int | None, float] = defaultdict(float)
     for term, holders in matches.holders.items():
         share, spaced = matches.shares[term], f" {term} "
-        for position in positions & holders:
-            hit = hits[position]
-            count = f" {hit.candidate.terms}".count(spaced)
-            hit.own[term] = hit.held[term] = share * term_weight(count, hit.candidate.length)
-
-
-def _lend(hits: Mapping[int, Hit], similarities: Mapping[int, float]) -> dict[int, float]:
-    """A term is lent, never added: no turn gains by one that it holds, or outdoes a full match."""
-    lent_meaning = {}
-    for lender in hits.values():
-        for position, share in lender.candidate.lends():
-            if (borrower := hits.get(position)) is None:
-                continue
-            for term, weight in lender.own.items():
-                if share * weight > borrower.held.get(term, 0.0):
-                    borrower.held[term] = share * weight
-            if position == lender.candidate.next:
-                lent_meaning[position] = share * similarities.get(lender.candidate.position, 0.0)
-    return lent_meaning
-
-
-def _topics(hits: Collection[Hit]) -> dict[int, float]:
-    """How much of the query each conversation covers."""
-    best: defaultdict[int, dict[str, float]] = defaultdict(dict)
-    for hit in hits:
-        if hit.candidate.thread is not None:
-            weights = best[hit.candidate.thread]
-            for term, weight in hit.own.items():
-                if weight > weights.get(term, 0.0):
-                    weights[term] = weight
-    return {thread: sum(weights.values()) for thread, weights in best.items()}
+        own = {
+            at: share * term_weight(pool[at].terms.count(spaced) or 1, pool[at].length)
+            for at in positions & holders
+        }
+        held = own.copy()
+        best: dict[int | None, float] = {}
+        for at, weight in own.items():
+            keywords[at] += weight
+            if weight > best.get(thread := pool[at].thread, 0.0):
+                best[thread] = weight
+            for borrower, part in loans.get(at, ()):
+                if borrower in pool and (gain := part * weight - held.get(borrower, 0.0)) > 0:
+                    held[borrower] = part * weight
+                    lent[borrower] += gain
+        for thread, weight in best.items():
+            topics[thread] += weight
+    conversation = {
+        at: (lent[at] + CONVERSATION * (topics[each.thread] - keywords[at])) / (1 + CONVERSATION)
+        for at, each in pool.items()
+        if each.thread is not None
+    }
+    return keywords, conversation
 
 
 def _boosts(candidate: Candidate, matches: Matches) -> dict[str, float]:
     boosts = {}
-    if candidate.subjects and matches.names(candidate):
+    if candidate.position in matches.about:
         boosts["subject"] = SUBJECT_NAMED
     if candidate.position in matches.dated:
         boosts["date"] = DATE_NAMED
@@ -179,14 +186,12 @@ def _boosts(candidate: Candidate, matches: Matches) -> dict[str, float]:
     return boosts
 
 
-def _corrections_first(ranked: list[Hit]) -> list[Hit]:
+def _corrections_first(ranked: Sequence[Candidate]) -> tuple[Sequence[Candidate], set[int]]:
     """The versions of one memory keep the places that they won, and take them newest first."""
-    if not any(hit.candidate.superseded for hit in ranked):
-        return ranked
-    versions: defaultdict[str, list[Hit]] = defaultdict(list)
-    for hit in sorted(ranked, key=lambda hit: (not hit.candidate.superseded, hit.candidate.position)):
-        versions[hit.candidate.line].append(hit)
-    for line in versions.values():
-        for hit in line[:-1]:
-            hit.outdated = hit.candidate.superseded
-    return [versions[hit.candidate.line].pop() for hit in ranked]
+    if not any(each.superseded for each in ranked):
+        return ranked, set()
+    versions: defaultdict[str, list[Candidate]] = defaultdict(list)
+    for each in sorted(ranked, key=lambda each: (not each.superseded, each.position)):
+        versions[each.line].append(each)
+    outdated = {each.position for line in versions.values() for each in line[:-1] if each.superseded}
+    return [versions[each.line].pop() for each in ranked], outdated

@@ -12,7 +12,7 @@ from sqlalchemy import ColumnElement, Connection
 
 from mnemolog.events.sql import SPACE, among
 from mnemolog.projections.search import postings, ranking, vectors
-from mnemolog.projections.search.analyzer import query_terms, text_terms
+from mnemolog.projections.search.analyzer import query_terms, subject_term, text_terms
 from mnemolog.projections.search.dates import named_days
 from mnemolog.projections.search.ranking import Candidate, Hit, Matches
 from mnemolog.projections.search.semantic import SemanticIndex, Similarities
@@ -77,12 +77,15 @@ def find(
 
     Each holds a content word of the query or is close to it in meaning. Nothing else makes a hit.
     """
-    terms, days = query_terms(query), named_days(query)
+    terms = query_terms(query)
     progress = vectors.progress(connection, space)
     if not terms or not progress.documents:
         return []
-    found = postings.find(connection, space, [[term] for term in terms] + ([days] if days else []))
-    matches = Matches(dict(zip(terms, found, strict=False)), found[-1] if days else set(), progress.documents)
+    days, date_words = named_days(query)
+    groups = [list(map(subject_term, terms)), days, *([term] for term in terms)]
+    about, dated, *holders = postings.find(connection, space, groups)
+    matches = Matches(dict(zip(terms, holders, strict=True)), about, dated, progress.documents)
+    matches.credit_date(text_terms(date_words))
     gate = _Gate(connection, space, allowed)
 
     estimates = matches.estimates()
@@ -95,13 +98,13 @@ def find(
 
     nearby = {position for lender in pool.values() for position, _ in lender.lends()} - pool.keys()
     pool |= gate.admit(nearby & estimates.keys(), lenders=False)
-    return ranking.rank(pool.values(), matches, close.of(pool) if close else {})[:limit]
+    return ranking.rank(pool, matches, close.of(pool) if close else {}, limit)
 
 
 def _best_by_keyword(
     gate: _Gate, estimates: Mapping[int, float], count: int, limit: int
 ) -> dict[int, Candidate]:
-    order = sorted(sorted(estimates, reverse=True), key=estimates.__getitem__, reverse=True)
+    order = ranking.best_first(estimates)
     pool: dict[int, Candidate] = {}
     start, size = 0, count
 
@@ -140,7 +143,7 @@ def _best_by_meaning(
 
 def _without_names(query: str, candidates: Collection[Candidate], matches: Matches) -> str:
     """A name swamps a short query's embedding, and keywords have matched it already."""
-    names = {name for candidate in candidates for name in matches.names(candidate)}
+    names = matches.holders.keys() & " ".join(candidate.subjects for candidate in candidates).split()
     if not names or names >= matches.holders.keys():
         return query
 
