@@ -1,10 +1,60 @@
 """Verbs that check a ledger and look after it."""
 
 from collections.abc import Iterator
+from typing import Any
+
+import click
 
 from mnemolog.interfaces.cli import terminal, views
 from mnemolog.interfaces.cli.invocation import Invocation, verb
+from mnemolog.interfaces.cli.terminal import Styled
 from mnemolog.projections.search.results import SearchStatus
+from mnemolog.results import LedgerStatus, Rebuilt, Verification
+
+
+@verb(call="status")
+def status(cli: Invocation) -> None:
+    """Show where the ledger stands, and count its memories.
+
+    \b
+    Example:
+      mnemolog status --ledger ./memory
+    """
+    cli.show(cli.ledger.status(), _status)
+
+
+@verb(call="verify")
+def verify(cli: Invocation, **arguments: Any) -> None:
+    """Check the log's chain, the vault and the projections.
+
+    Exits with 1 if anything is wrong.
+
+    \b
+    Example:
+      mnemolog verify --json > checkpoint.json
+    """
+    ledger = cli.ledger
+    with terminal.progress("Verifying") as progress:
+        verification = ledger.verify(**arguments, progress=progress)
+    cli.show(verification, _verified)
+    if not verification.ok:
+        raise click.ClickException(f"the ledger has {views.count(len(verification.problems), 'problem')}")
+
+
+@verb(call="rebuild")
+def rebuild(cli: Invocation, **arguments: Any) -> None:
+    """Build the projections again from the log and the vault.
+
+    Reads go on meanwhile, and writes wait.
+
+    \b
+    Example:
+      mnemolog rebuild && mnemolog verify
+    """
+    ledger = cli.ledger
+    with terminal.progress("Rebuilding") as progress:
+        rebuilt = ledger.rebuild(**arguments, progress=progress)
+    cli.show(rebuilt, _rebuilt)
 
 
 @verb(call="index")
@@ -15,9 +65,40 @@ def index(cli: Invocation) -> None:
     Example:
       mnemolog import notes.jsonl && mnemolog index
     """
+    ledger = cli.ledger
     with terminal.progress("Indexing"):
-        search = cli.ledger.index()
+        search = ledger.index()
     cli.show(search, _indexed)
+
+
+def _status(status: LedgerStatus) -> Iterator[str]:
+    counts = ", ".join(f"{number:,} {name}" for name, number in status.memories.items())
+    return terminal.fields(
+        [
+            ("space", status.space),
+            ("back end", status.backend),
+            ("acting as", f"{status.actor} ({status.role})"),
+            ("position", str(status.position)),
+            ("memories", counts or "none"),
+            ("search", _search(status.search)),
+        ]
+    )
+
+
+def _verified(verification: Verification) -> Iterator[str]:
+    verdict = Styled("ok", "green") if verification.ok else Styled("not ok", "red")
+    yield f"{terminal.paint(verdict)}: {views.count(verification.position, 'event')}"
+    yield f"head {terminal.paint(verification.head)}"
+    for problem in verification.problems:
+        yield from terminal.hanging("- ", problem)
+    if verification.set_aside:
+        offsets = " ".join(map(str, verification.set_aside))
+        yield from terminal.paragraph(f"Records set aside as not authentic, by offset: {offsets}")
+
+
+def _rebuilt(rebuilt: Rebuilt) -> Iterator[str]:
+    yield f"Rebuilt from {views.count(rebuilt.position, 'event')}"
+    yield f"head {terminal.paint(rebuilt.head)}"
 
 
 def _indexed(search: SearchStatus) -> Iterator[str]:

@@ -6,7 +6,7 @@ from datetime import datetime
 
 from mnemolog.interfaces.cli import terminal
 from mnemolog.interfaces.cli.terminal import Styled
-from mnemolog.results import Memory
+from mnemolog.results import Decision, Memory, Replay
 
 _STATUS_STYLES = {
     "active": "green",
@@ -42,13 +42,19 @@ def moment(when: datetime | None) -> str | None:
     return when and when.isoformat(timespec="seconds").replace("+00:00", "Z").removesuffix("T00:00:00Z")
 
 
-def excerpt(memory: Memory) -> Styled:
-    """Its text as one paragraph, cut short in a terminal: `show` has the whole."""
-    if memory.text is None:
-        return Styled("[erased]", "dim")
-    text = " ".join(memory.text.split())
+def shortened(text: str) -> str:
+    """As one paragraph, and cut short in a terminal: `show` has the whole."""
+    text = " ".join(text.split())
     is_long = len(text) > _EXCERPT_LENGTH and terminal.width() is not None
-    return Styled(text[:_EXCERPT_LENGTH].rsplit(" ", 1)[0] + " [...]" if is_long else text)
+    return text[:_EXCERPT_LENGTH].rsplit(" ", 1)[0] + " [...]" if is_long else text
+
+
+def excerpt(memory: Memory) -> Styled:
+    return Styled("[erased]", "dim") if memory.text is None else Styled(shortened(memory.text))
+
+
+def decision_state(decision: Decision | Replay) -> Styled:
+    return Styled("affected", "yellow") if decision.affected else Styled("unaffected", "green")
 
 
 def cause(memory: Memory) -> str | None:
@@ -56,6 +62,10 @@ def cause(memory: Memory) -> str | None:
         return None
     named = " ".join(filter(None, [memory.cause.replace("_", " "), memory.cause_memory]))
     return f"{named}: {memory.cause_reason}" if memory.cause_reason else named
+
+
+def authorship(memory: Memory) -> str:
+    return f"by {memory.actor}, {moment(memory.recorded_at)}, position {memory.position}"
 
 
 def standing(memory: Memory) -> str:
@@ -82,7 +92,7 @@ def memory(memory: Memory) -> Iterator[str]:
     yield from terminal.fields(
         [
             ("why", cause(memory)),
-            ("written", f"by {memory.actor}, {moment(memory.recorded_at)}, position {memory.position}"),
+            ("written", authorship(memory)),
             ("standing", None if memory.text is None else standing(memory)),
             ("scope", memory.scope),
             ("key", memory.key),
@@ -128,9 +138,17 @@ def written(memory: Memory) -> Iterator[str]:
         yield from memories(memory.hints)
 
 
-def memories(found: Iterable[Memory]) -> Iterator[str]:
+def memories(found: Iterable[Memory], nothing: str = "No memories.") -> Iterator[str]:
     rows = ([identifier(m.id), status(m.status), m.kind, m.scope or "", excerpt(m)] for m in found)
-    return or_else(terminal.table(["ID", "STATUS", "KIND", "SCOPE", "TEXT"], rows), "No memories.")
+    return or_else(terminal.table(["ID", "STATUS", "KIND", "SCOPE", "TEXT"], rows), nothing)
+
+
+def spaced(blocks: Iterable[Iterable[str]]) -> Iterator[str]:
+    """With a blank line between each two."""
+    for number, block in enumerate(blocks):
+        if number:
+            yield ""
+        yield from block
 
 
 def or_else(lines: Iterable[str], nothing: str) -> Iterator[str]:
@@ -141,3 +159,10 @@ def or_else(lines: Iterable[str], nothing: str) -> Iterator[str]:
         yield line
     if is_empty:
         terminal.note(nothing)
+
+
+def quoted(text: str, indent: int) -> Iterator[str]:
+    """Behind a rule, so that no line of it can pass for the command's own."""
+    rule = " " * indent + terminal.paint(Styled("│ " if terminal.has_unicode() else "| ", "dim"))
+    for line in text.split("\n"):
+        yield from terminal.hanging(rule, line, under=rule + "  ")

@@ -1,0 +1,118 @@
+"""Verbs that serve context, record what was done with it, and replay it."""
+
+import json
+from collections.abc import Iterator
+from typing import Any
+
+from mnemolog.interfaces.cli import terminal, views
+from mnemolog.interfaces.cli.invocation import Invocation, verb
+from mnemolog.results import Decision, Replay
+
+
+@verb(call="context", creates=True)
+def context(cli: Invocation, **arguments: Any) -> None:
+    """Get a block of memory for a prompt, and open a decision.
+
+    The block goes to standard output, and the decision's id to standard error. --json has both.
+
+    \b
+    Example:
+      mnemolog context "can we ship the release?" --scope release --budget 2000
+    """
+    served = cli.ledger.context(**arguments)
+    cli.show(served, lambda served: terminal.paragraph(served.text))
+    if not cli.settings.json:
+        terminal.note(f"Recorded as the decision {served.decision}")
+
+
+@verb(call="decide")
+def decide(cli: Invocation, **arguments: Any) -> None:
+    """Record what was done with a context.
+
+    \b
+    Example:
+      mnemolog decide d_0c4e9b7a31f85d26 "Deployed 2.4"
+    """
+    cli.show(cli.ledger.decide(**arguments), _decision)
+
+
+@verb(call="decision")
+def decision(cli: Invocation, **arguments: Any) -> None:
+    """Show a decision's query and outcome.
+
+    \b
+    Example:
+      mnemolog decision d_0c4e9b7a31f85d26
+    """
+    cli.show(cli.ledger.decision(**arguments), _decision)
+
+
+@verb(call="replay")
+def replay(cli: Invocation, **arguments: Any) -> None:
+    """Show what a decision was served, and what has changed.
+
+    \b
+    Examples:
+      mnemolog replay d_0c4e9b7a31f85d26
+      mnemolog replay d_0c4e9b7a31f85d26 --json | jq -j .text > exact.txt
+    """
+
+    def view(replayed: Replay) -> Iterator[str]:
+        yield from _replay(replayed)
+        if replayed.changed:
+            yield from ("", "Changed since:")
+            yield from views.memories(cli.ledger.get_many(replayed.changed))
+
+    cli.show(cli.ledger.replay(**arguments), view)
+
+
+@verb(call="feedback")
+def feedback(cli: Invocation, **arguments: Any) -> None:
+    """Say whether a memory helped a decision.
+
+    HELPFUL is yes or no. It moves the memory's rank a little, and never its standing.
+
+    \b
+    Example:
+      mnemolog feedback ID DECISION no --reason "About another release"
+    """
+    cli.show(cli.ledger.feedback(**arguments), views.written)
+
+
+def _headline(id: str, decision: Decision | Replay) -> str:
+    cells = [views.identifier(id), views.decision_state(decision), f"by {decision.actor}"]
+    return "  ".join(map(terminal.paint, cells))
+
+
+def _decision(decision: Decision) -> Iterator[str]:
+    yield _headline(decision.id, decision)
+    yield from terminal.fields(
+        [
+            ("query", "[erased]" if decision.erased else decision.query),
+            ("outcome", decision.outcome),
+            ("opened", f"{views.moment(decision.opened_at)}, position {decision.position}"),
+            ("scope", decision.scope),
+            ("session", decision.session),
+            ("subjects", ", ".join(decision.subjects)),
+            ("served", " ".join(decision.memories) or "nothing"),
+            ("metadata", json.dumps(decision.metadata, ensure_ascii=False) if decision.metadata else None),
+        ],
+        indent=2,
+    )
+
+
+def _replay(replay: Replay) -> Iterator[str]:
+    yield _headline(replay.decision, replay)
+    yield from terminal.fields([("outcome", replay.outcome)], indent=2)
+    for read in replay.reads:
+        yield ""
+        yield from terminal.fields(
+            [
+                ("asked", "[erased]" if read.query is None else read.query),
+                ("scope", read.scope),
+                ("at", f"{views.moment(read.at)}, position {read.position}"),
+                ("withheld", ", ".join(f"{each.id} ({each.why})" for each in read.withheld)),
+            ],
+            indent=2,
+        )
+        yield from views.quoted(read.text, indent=2)

@@ -1,0 +1,90 @@
+"""Draws what rests on a memory as a tree."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from typing import TYPE_CHECKING
+
+from mnemolog.interfaces.cli import terminal, views
+from mnemolog.interfaces.cli.terminal import Styled
+from mnemolog.results import Decision, Impact, Memory
+
+if TYPE_CHECKING:
+    from mnemolog import Ledger
+
+# A deeper branch goes on as a tree of its own, so that lineage of any depth fits 80 columns.
+_DEEPEST = 6
+_FETCHED_AT_ONCE = 1000
+# Each costs a call, and a much-used memory is served to thousands.
+_DECISIONS_DESCRIBED = 20
+
+
+def of_impact(ledger: "Ledger", impact: Impact) -> Iterator[str]:
+    memories = fetch(ledger, [impact.id, *impact.memories])
+    yield from tree(impact.id, impact.through, {memory.id: memory for memory in memories})
+    if impact.decisions:
+        yield from ("", "Decisions that were served it, or what derives from it:")
+        yield from _latest_decisions(ledger, impact.decisions)
+    if impact.possible:
+        yield from ("", "Possibly affected, as they were written under those decisions:")
+        yield from views.memories(fetch(ledger, impact.possible))
+    if impact.possible_decisions:
+        yield from ("", "Decisions that were served those:")
+        yield from _latest_decisions(ledger, impact.possible_decisions)
+    resting = views.memories_count(len(impact.memories)), views.count(len(impact.decisions), "decision")
+    yield from ("", f"{resting[0]} and {resting[1]} rest on it.")
+
+
+def fetch(ledger: "Ledger", ids: Sequence[str]) -> Iterator[Memory]:
+    for start in range(0, len(ids), _FETCHED_AT_ONCE):
+        yield from ledger.get_many(ids[start : start + _FETCHED_AT_ONCE])
+
+
+def tree(
+    root: str, through: Mapping[str, str], memories: Mapping[str, Memory], indent: int = 0
+) -> Iterator[str]:
+    """`through` gives the parent of each memory but the root."""
+    children = defaultdict(list)
+    for child, parent in through.items():
+        children[parent].append(child)
+    fork, last, stem = ("├─ ", "└─ ", "│  ") if terminal.has_unicode() else ("|- ", "`- ", "|  ")
+    margin = " " * indent
+
+    def branch(id: str, lead: str, below: str, depth: int) -> Iterator[str]:
+        memory = memories[id]
+        named = f"{terminal.paint(views.identifier(id))}  {terminal.paint(views.status(memory.status))}  "
+        under = (below + (stem if children[id] else "")).ljust(len(lead + id + memory.status) + 4)
+        yield from terminal.hanging(margin + lead + named, views.excerpt(memory), under=margin + under)
+        if children[id] and depth == _DEEPEST:
+            tops.append(id)
+            yield margin + below + last + terminal.paint(Styled("continued below", "dim"))
+        else:
+            yield from branches(id, below, depth)
+
+    def branches(id: str, below: str, depth: int) -> Iterator[str]:
+        for child in children[id]:
+            is_last = child == children[id][-1]
+            lead, further = (last, "   ") if is_last else (fork, stem)
+            yield from branch(child, below + lead, below + further, depth + 1)
+
+    tops: list[str] = []
+    yield from branch(root, "", "", 0)
+    for top in tops:
+        yield margin + terminal.paint(views.identifier(top)) + terminal.paint(Styled("  continued", "dim"))
+        yield from branches(top, "", 0)
+
+
+def decisions(found: Sequence[Decision], indent: int = 0) -> Iterator[str]:
+    rows = ([views.identifier(each.id), views.decision_state(each), _summary(each)] for each in found)
+    return terminal.table([], rows, indent)
+
+
+def _summary(decision: Decision) -> str:
+    if decision.erased:
+        return f"{decision.actor}: [erased]"
+    return f"{decision.actor}: {views.shortened(decision.outcome or f'asked {decision.query!r}')}"
+
+
+def _latest_decisions(ledger: "Ledger", ids: Sequence[str]) -> Iterator[str]:
+    if earlier := ids[:-_DECISIONS_DESCRIBED]:
+        yield from terminal.paragraph(views.identifier(" ".join(earlier)))
+    yield from decisions([ledger.decision(id) for id in ids[-_DECISIONS_DESCRIBED:]])
