@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from typing import Annotated, Any
 
 import orjson
-from pydantic import PlainValidator, ValidationError, WithJsonSchema
+from pydantic import PlainValidator, ValidationError
 
 from mnemolog.claims import check_quote
 from mnemolog.events import ids
@@ -30,10 +30,7 @@ def _listed(records: Any) -> list[Any]:
 # Each is validated by the call itself, so that an error can name its place in the caller's terms.
 Records = Annotated[
     Iterable[Mapping[str, Any] | Record],
-    PlainValidator(_listed),
-    WithJsonSchema(
-        {"type": "array", "items": {"type": "object", "description": "`remember`'s fields, and `ref`."}}
-    ),
+    PlainValidator(_listed, json_schema_input_type=list[Record]),
 ]
 
 

@@ -1,4 +1,4 @@
-"""Wires a `Ledger` to a folder or a cluster."""
+"""Wires a `Ledger` to a folder, a cluster or a server."""
 
 import os
 from pathlib import Path
@@ -26,7 +26,7 @@ def open(
     clock: Clock | None = None,
     embedder: embedders.Embedder | str | None = None,
 ) -> Ledger:
-    """Open a ledger: a folder, or `kafka://host:port[/topic]` with a PostgreSQL `database`.
+    """Open a ledger: a folder, `kafka://host:port[/topic]` with a `database`, or `http://…` with a `token`.
 
     With no target, settings come from `MNEMOLOG_LEDGER`, `_DATABASE`, `_SPACE`, `_ACTOR` and `_TOKEN`,
     and the ledger is by default in the user's data folder. It acts as the owner unless given an
@@ -44,6 +44,15 @@ def open(
         checked_label("space", space)
     if actor is not None and token is not None:
         raise Invalid("give an actor or a token, not both: a token says who is acting")
+
+    if os.fspath(target).startswith(("http://", "https://")):
+        if actor is not None:
+            raise Forbidden("through a server, only a token says who is acting: use that actor's token")
+        if clock is not None:
+            raise Invalid("a server keeps its own clock")
+        from mnemolog.remote import connect
+
+        return connect(os.fspath(target), _setting("TOKEN") if token is None else token, space, timeout)
 
     chosen = embedders.choose(embedder)
     backend = _connect(os.fspath(target), database, timeout, clock)

@@ -50,6 +50,7 @@ def new_cluster(servers, tmp_path_factory):
 
 def pytest_configure(config):
     config.addinivalue_line("markers", "cluster: needs Kafka and PostgreSQL")
+    config.addinivalue_line("markers", "direct: a contract test that cannot run through a server")
 
 
 @pytest.hookimpl(tryfirst=True)

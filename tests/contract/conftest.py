@@ -8,6 +8,7 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 import mnemolog
+from tests.serving import serving
 
 os.environ.setdefault("MNEMOLOG_EMBEDDER", "none")
 
@@ -31,20 +32,46 @@ def clock():
     return Clock()
 
 
-@pytest.fixture(params=["embedded", pytest.param("cluster", marks=pytest.mark.cluster)])
-def store(request, tmp_path):
-    """Arguments for `mnemolog.open` that reach this test's space directly, from any process."""
-    if request.param == "embedded":
+def pytest_generate_tests(metafunc):
+    """A test that asks for `store`, or is marked `direct`, does not also run through a server."""
+    if "target" in metafunc.fixturenames:
+        targets = ["embedded", pytest.param("cluster", marks=pytest.mark.cluster)]
+        is_direct = "store" in metafunc.fixturenames or metafunc.definition.get_closest_marker("direct")
+        metafunc.parametrize("target", targets if is_direct else [*targets, "http"])
+
+
+@pytest.fixture
+def _location(request, target, tmp_path):
+    if target != "cluster":
         return {"target": str(tmp_path / "ledger")}
     cluster = request.getfixturevalue("cluster")
     return {"target": cluster.url, "database": cluster.database, "space": uuid.uuid4().hex}
 
 
 @pytest.fixture
-def open_ledger(store):
+def store(_location):
+    """Arguments for `mnemolog.open` that reach this test's space directly, from any process."""
+    return _location
+
+
+@pytest.fixture
+def open_ledger(target, _location):
     """Opens this test's space as its owner, as often as needed. Takes `clock=`."""
+    owner_tokens = {}
+
+    def directly(**options):
+        return opened.enter_context(mnemolog.open(**_location | options))
+
+    def through_a_server(*, token=None, actor=None, **options):
+        store = directly(**options)
+        if token is None and store.space not in owner_tokens:
+            owner_tokens[store.space] = store.rotate_token("owner").token
+        url = opened.enter_context(serving(store)).url
+        token = owner_tokens[store.space] if token is None else token
+        return opened.enter_context(mnemolog.open(url, token=token, actor=actor, space=options.get("space")))
+
     with ExitStack() as opened:
-        yield lambda **options: opened.enter_context(mnemolog.open(**store | options))
+        yield through_a_server if target == "http" else directly
 
 
 @pytest.fixture

@@ -1,0 +1,1 @@
+"""The ledger over HTTP. It needs the extra `server`."""

@@ -1,0 +1,82 @@
+"""What every request to the API passes through: its token, the limits, and the metrics."""
+
+import time
+from collections.abc import Awaitable, Callable
+from typing import TypeVar
+
+from anyio import CapacityLimiter, to_thread
+from starlette.requests import ClientDisconnect, Request
+from starlette.responses import Response
+
+from mnemolog.api import Ledger
+from mnemolog.events.errors import Forbidden, Invalid, TooLarge
+from mnemolog.interfaces.http.limits import Limits, RateLimiter
+from mnemolog.interfaces.http.metrics import Metrics
+from mnemolog.interfaces.http.problems import Rejection, rejection_for, too_many
+
+Result = TypeVar("Result")
+Endpoint = Callable[[Request], Awaitable[Response]]
+# Is given the caller's own ledger.
+Handler = Callable[[Request, Ledger], Awaitable[Response]]
+
+_CHALLENGE = {"www-authenticate": "Bearer"}
+
+
+class Gate:
+    def __init__(self, store: Ledger, limits: Limits) -> None:
+        self.store = store
+        self.limits = limits
+        self.metrics = Metrics()
+        self.is_closing = False
+        self._rate = RateLimiter(limits.requests_per_second)
+        # Apart, so that writes which wait for a lock or a worker leave threads for reads.
+        self._readers, self._writers = CapacityLimiter(16), CapacityLimiter(64)
+
+    def guard(self, name: str, handler: Handler, *, writes: bool = False) -> Endpoint:
+        async def endpoint(request: Request) -> Response:
+            started = time.perf_counter()
+            with self.metrics.in_progress.track_inprogress():
+                try:
+                    response = await handler(request, await self._admit(request))
+                except Exception as error:
+                    response = rejection_for(error, writes=writes).response()
+            self.metrics.count(name, response.status_code, time.perf_counter() - started)
+            return response
+
+        return endpoint
+
+    async def run(self, work: Callable[[], Result], *, writes: bool = False) -> Result:
+        return await to_thread.run_sync(work, limiter=self._writers if writes else self._readers)
+
+    async def body(self, request: Request) -> bytearray:
+        limit = self.limits.body_bytes
+        too_large = TooLarge(f"the request is over this server's limit of {limit:,} bytes")
+        if int(request.headers.get("content-length", 0)) > limit:
+            raise too_large
+        body = bytearray()
+        try:
+            async for chunk in request.stream():
+                body += chunk
+                if len(body) > limit:
+                    raise too_large
+        except ClientDisconnect:
+            raise Invalid("the request was cut short") from None
+        return body
+
+    async def _admit(self, request: Request) -> Ledger:
+        scheme, _, token = request.headers.get("authorization", "").partition(" ")
+        if scheme.lower() != "bearer":
+            raise Rejection(Forbidden("send a token, as Authorization: Bearer TOKEN"), 401, _CHALLENGE)
+        try:
+            ledger = await self.run(lambda: self.store.as_token(token))
+        except Forbidden as error:
+            raise Rejection(error, 401, _CHALLENGE) from None
+        if wait := self._rate.take(caller_of(ledger)):
+            rate = self.limits.requests_per_second
+            raise too_many(f"this actor is over the server's limit of {rate:,g} requests a second", wait)
+        return ledger
+
+
+def caller_of(ledger: Ledger) -> tuple[int, str]:
+    """Whom limits are counted against. A new token does not change it."""
+    return ledger._space.number, ledger._actor

@@ -1,0 +1,76 @@
+"""Listens on a socket and runs the application until it is told to stop."""
+
+import signal
+import socket
+import threading
+
+import uvicorn
+
+from mnemolog.api import Ledger
+from mnemolog.events.errors import Unavailable
+from mnemolog.interfaces.http.app import create_app
+from mnemolog.interfaces.http.gate import Gate
+from mnemolog.interfaces.http.limits import Limits
+
+_KEEP_ALIVE_SECONDS = 75
+# How long requests that are under way may take to finish once it is stopping.
+_GRACE_SECONDS = 8
+
+
+class Server(uvicorn.Server):
+    """Serves every space of the store that `store` opened; each request acts as its own token's actor.
+
+    It listens as soon as it is made, so its `url` is known, and usable, before it runs.
+    """
+
+    def __init__(
+        self, store: Ledger, host: str = "127.0.0.1", port: int = 0, limits: Limits | None = None
+    ) -> None:
+        self._gate = Gate(store, limits or Limits())
+        self.app = create_app(self._gate)
+        super().__init__(
+            uvicorn.Config(
+                self.app,
+                # An access log would hold paths and queries, which are users' text.
+                access_log=False,
+                log_config=None,
+                lifespan="off",
+                ws="none",
+                proxy_headers=False,
+                server_header=False,
+                timeout_keep_alive=_KEEP_ALIVE_SECONDS,
+                timeout_graceful_shutdown=_GRACE_SECONDS,
+            )
+        )
+        self._listener = _listen(host, port)
+        self.host, self.port = self._listener.getsockname()[:2]
+        self.url = f"http://{f'[{self.host}]' if ':' in self.host else self.host}:{self.port}"
+
+    def run_until_stopped(self) -> None:
+        """Returns after `stop`, or on the main thread after SIGTERM or SIGINT."""
+        if threading.current_thread() is threading.main_thread():
+            # Uvicorn raises the signal again once it has shut down, which would skip our own closing.
+            for ending in (signal.SIGTERM, signal.SIGINT):
+                signal.signal(ending, lambda *_: self.stop())
+        self.run([self._listener])
+
+    def stop(self) -> None:
+        self.should_exit = True
+
+    def close(self) -> None:
+        self._listener.close()
+
+    async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
+        self._gate.is_closing = True  # Streams never finish by themselves.
+        await super().shutdown(sockets)
+
+
+def _listen(host: str, port: int) -> socket.socket:
+    try:
+        family, _, _, _, address = socket.getaddrinfo(host, port, type=socket.SOCK_STREAM)[0]
+        listener = socket.create_server(address[:2], family=family, backlog=2048)
+    except (OSError, UnicodeError) as error:
+        cause = str(getattr(error, "strerror", "not a host name")).partition(" (while")[0]
+        raise Unavailable(f"cannot listen on {host}:{port}: {cause}") from None
+    # asyncio turns Nagle's algorithm off only on a socket that names TCP; left on, each answer takes 40 ms.
+    return socket.socket(family, socket.SOCK_STREAM, socket.IPPROTO_TCP, listener.detach())
