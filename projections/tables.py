@@ -37,6 +37,9 @@ outcomes = MappedTable(
     _sparse_index("outcomes_by_request", "request", "space", unless_null="request"),
 )
 
+# A query must repeat this word for word to use its index.
+IS_DIRECTIVE = "kind = 'instruction' OR overrides <> ''"
+
 memories = MappedTable(
     "memories",
     rows.MemoryRow,
@@ -45,13 +48,20 @@ memories = MappedTable(
     sa.Index("memories_by_line", "line", "space", "phase", "true_until"),
     _sparse_index("memories_by_due", "space", "due", unless_null="due"),
     _sparse_index("memories_by_decision", "decision", "space", unless_null="decision"),
+    sa.Index(
+        "memories_that_direct",
+        "space",
+        "position",
+        sqlite_where=sa.text(IS_DIRECTIVE),
+        postgresql_where=sa.text(IS_DIRECTIVE),
+    ),
 )
 
 changes = MappedTable(
     "changes",
     rows.ChangeRow,
     ("space", "memory", "revision"),
-    sa.Index("changes_by_position", "space", "position"),
+    sa.Index("changes_by_position", "space", "position", "memory", "revision"),
 )
 
 actors = MappedTable("actors", rows.ActorRow, ("space", "id"))

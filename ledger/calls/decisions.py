@@ -7,7 +7,7 @@ from typing import Annotated
 from pydantic import Field, StrictBool, StrictInt
 
 from mnemolog import frames
-from mnemolog.context_block import DEFAULT_BUDGET, compose
+from mnemolog.context_block import DEFAULT_BUDGET, Request, compose
 from mnemolog.core import MAX_ATTEMPTS, LedgerCore
 from mnemolog.drafts import Draft, checked_id, names, optional_name, scope_names
 from mnemolog.events import ids
@@ -44,10 +44,11 @@ class Decisions(LedgerCore):
         Passing `decision` adds this read to one that is open.
         """
         asked = {"query": query, "scope": scope or None, "session": session, "subjects": subjects or None}
+        request = Request(query, scope, session, subjects or (), budget or DEFAULT_BUDGET, decision)
         for _ in range(MAX_ATTEMPTS):
-            with self._read() as snapshot:
-                block = compose(snapshot, query, scope, session, subjects or (), budget or DEFAULT_BUDGET)
-                text, served = frames.fill(snapshot, block.frame), present(snapshot, block.served)
+            with self._search() as snapshot:
+                block = compose(snapshot, request)
+                served = present(snapshot, block.served)
             fields = {
                 "decision": decision and checked_id(decision),
                 "scope": scope_names(scope),
@@ -70,7 +71,7 @@ class Decisions(LedgerCore):
         withheld = [Withheld(id=id, why=why) for id, why in block.withheld]
         return Context(
             decision=outcome.subject or "",
-            text=text,
+            text=block.text,
             memories=served,
             position=snapshot.position,
             withheld=withheld,

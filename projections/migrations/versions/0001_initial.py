@@ -167,6 +167,12 @@ def _create_tables() -> None:
     op.create_index("memories_by_due", "memories", ["space", "due"], **_where("due IS NOT NULL"))
     op.create_index("memories_by_id", "memories", ["id", "space"], unique=True)
     op.create_index("memories_by_line", "memories", ["line", "space", "phase", "true_until"])
+    op.create_index(
+        "memories_that_direct",
+        "memories",
+        ["space", "position"],
+        **_where("kind = 'instruction' OR overrides <> ''"),
+    )
     op.create_table(
         "changes",
         sa.Column("space", sa.Integer, nullable=False),
@@ -183,7 +189,7 @@ def _create_tables() -> None:
         sa.PrimaryKeyConstraint("space", "memory", "revision"),
         sqlite_with_rowid=False,
     )
-    op.create_index("changes_by_position", "changes", ["space", "position"])
+    op.create_index("changes_by_position", "changes", ["space", "position", "memory", "revision"])
     op.create_table(
         "actors",
         sa.Column("space", sa.Integer, nullable=False),
