@@ -13,6 +13,7 @@ from mnemolog.events.errors import (
     TooLarge,
     Unavailable,
 )
+from mnemolog.notices import FeedPage, Notice
 from mnemolog.opening import open
 from mnemolog.results import (
     Actor,
@@ -38,6 +39,7 @@ __all__ = [
     "Decision",
     "Erased",
     "Erasure",
+    "FeedPage",
     "Forbidden",
     "Impact",
     "Imported",
@@ -47,6 +49,7 @@ __all__ = [
     "Merge",
     "MnemologError",
     "NotFound",
+    "Notice",
     "OutcomeUnknown",
     "Pending",
     "Policy",

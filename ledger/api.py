@@ -9,6 +9,7 @@ from mnemolog.calls.batches import Batches
 from mnemolog.calls.changing import Changing
 from mnemolog.calls.decisions import Decisions
 from mnemolog.calls.erasing import Erasing
+from mnemolog.calls.feed import Feed
 from mnemolog.calls.maintenance import Maintenance
 from mnemolog.calls.reading import Reading
 from mnemolog.calls.recall import Recall
@@ -29,6 +30,7 @@ class Ledger(
     Decisions,
     Erasing,
     Actors,
+    Feed,
     Maintenance,
 ):
     """Shared memory that can be corrected, replayed and erased. Get one from `mnemolog.open`.

@@ -48,6 +48,10 @@ class Backend(ABC):
         return space
 
     @abstractmethod
+    def fire_timers(self, space: Space) -> None:
+        """Record the deadlines that have passed, where no worker does."""
+
+    @abstractmethod
     def append(self, space: Space, run: Run) -> list[Outcome]:
         """Write a run of events, and wait for their outcomes."""
 

@@ -43,6 +43,9 @@ class Cluster(Backend):
             self.close()
             raise
 
+    def fire_timers(self, space: Space) -> None:
+        pass
+
     def append(self, space: Space, run: Run) -> list[Outcome]:
         partition = self._partition_of(space)
         with self.database.writing() as connection:

@@ -48,12 +48,15 @@ class Embedded(Backend):
 
     def open_space(self, name: str) -> Space:
         space = super().open_space(name)
+        self.fire_timers(space)
+        return space
+
+    def fire_timers(self, space: Space) -> None:
         with self.database.reading() as connection:
             is_due = timers.due_event(load_head(connection, space.number), self.now(connection))
         if is_due:
             with self.database.writing() as connection:
                 self._append(connection, space, [], self.now(connection))
-        return space
 
     def append(self, space: Space, run: Run) -> list[Outcome]:
         with self.database.writing() as connection:

@@ -23,6 +23,7 @@ _SECTIONS = {
         "reading.show",
         "reading.history",
         "reading.impact",
+        "watch.watch",
     ],
     "Decisions": [
         "decisions.context",
@@ -63,6 +64,7 @@ _SECTIONS = {
         "maintenance.verify",
         "maintenance.rebuild",
         "maintenance.index",
+        "serve.serve",
         "worker.worker",
     ],
 }

@@ -13,7 +13,7 @@ from starlette.routing import Route
 from mnemolog import wire
 from mnemolog.api import Ledger
 from mnemolog.events.errors import Invalid, MnemologError, NotFound, Unavailable
-from mnemolog.interfaces.http import openapi, reference
+from mnemolog.interfaces.http import events, openapi, reference
 from mnemolog.interfaces.http.gate import Gate
 from mnemolog.interfaces.http.problems import Rejection, json_response
 from mnemolog.operations import OPERATIONS, Operation
@@ -34,6 +34,7 @@ def create_app(gate: Gate) -> Starlette:
     app = Starlette(
         routes=[
             *(_route_for(operation, gate) for operation in OPERATIONS.values()),
+            Route(events.PATH, gate.guard("watch", events.Streams(gate).open)),
             Route(wire.SPACE_PATH, gate.guard("space", _space)),
             Route("/healthz", _healthy),
             Route("/readyz", ready),

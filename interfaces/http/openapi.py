@@ -9,9 +9,12 @@ from pydantic import TypeAdapter
 from pydantic.json_schema import JsonSchemaMode
 
 from mnemolog import wire
+from mnemolog.calls.feed import NOW
 from mnemolog.events.errors import ERRORS_BY_CODE
+from mnemolog.interfaces.http import events
 from mnemolog.interfaces.http.problems import STATUS_BY_CODE
 from mnemolog.operations import OPERATIONS, Operation
+from mnemolog.projections.feed import CURSOR_PATTERN
 
 Schema = dict[str, Any]
 
@@ -20,6 +23,10 @@ Each call of the Python API is `POST /v1/<call>`, with its arguments as a JSON o
 Send a token as `Authorization: Bearer TOKEN`. The token says who is acting, and in which space.
 
 An error is `{"code", "message"}`. After `outcome_unknown`, send the write again with the same `request_id`."""
+
+_WATCH = """\
+Each event's data is a `Notice`, and its id is that notice's cursor. `Last-Event-ID` overrides `after`.
+A failure, such as a revoked token, ends the stream with an event named `error`."""
 
 _CALLERS = {"agent": "agents, users and owners", "person": "users and owners", "owner": "owners"}
 _ERRORS = {
@@ -79,7 +86,20 @@ def _call(operation: Operation, arguments: Schema, result: Schema) -> Schema:
 def _other_routes() -> dict[str, Schema]:
     ok = _answer("It is.", {"type": "object", "properties": {"ok": {"const": True}}, "required": ["ok"]})
     public: Schema = {"tags": ["server"], "security": []}
+    cursor = {"type": "string", "pattern": f"^({NOW}|{CURSOR_PATTERN})$"}
     return {
+        events.PATH: {
+            "operationId": "watch",
+            "tags": ["feed"],
+            "summary": "Follow the feed as Server-Sent Events.",
+            "description": _WATCH,
+            "parameters": [
+                {"name": "after", "in": "query", "schema": cursor | {"default": NOW}},
+                {"name": "Last-Event-ID", "in": "header", "schema": cursor},
+            ],
+            "responses": {"200": _answer("A stream of notices.", {"type": "string"}, "text/event-stream")}
+            | _errors(400, 401, 403, 429, 500, 503),
+        },
         wire.SPACE_PATH: {
             "operationId": "space",
             "tags": ["server"],

@@ -2,7 +2,6 @@
 
 import signal
 import socket
-import threading
 
 import uvicorn
 
@@ -46,12 +45,12 @@ class Server(uvicorn.Server):
         self.host, self.port = self._listener.getsockname()[:2]
         self.url = f"http://{f'[{self.host}]' if ':' in self.host else self.host}:{self.port}"
 
+    def stop_on_signals(self) -> None:
+        # Uvicorn has its own handlers, but raises the signal again once it has shut down.
+        for ending in (signal.SIGTERM, signal.SIGINT):
+            signal.signal(ending, lambda *_: self.stop())
+
     def run_until_stopped(self) -> None:
-        """Returns after `stop`, or on the main thread after SIGTERM or SIGINT."""
-        if threading.current_thread() is threading.main_thread():
-            # Uvicorn raises the signal again once it has shut down, which would skip our own closing.
-            for ending in (signal.SIGTERM, signal.SIGINT):
-                signal.signal(ending, lambda *_: self.stop())
         self.run([self._listener])
 
     def stop(self) -> None:

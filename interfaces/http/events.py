@@ -1,0 +1,75 @@
+"""The change feed as Server-Sent Events."""
+
+import asyncio
+import time
+from collections import Counter
+from collections.abc import AsyncIterator, Hashable
+
+from starlette.requests import Request
+from starlette.responses import Response, StreamingResponse
+from starlette.types import Receive, Scope, Send
+
+from mnemolog import wire
+from mnemolog.api import Ledger
+from mnemolog.calls.feed import NOW
+from mnemolog.events.errors import Invalid
+from mnemolog.interfaces.http.gate import Gate, caller_of
+from mnemolog.interfaces.http.problems import describe, rejection_for, too_many
+from mnemolog.notices import Notice, Watch
+
+PATH = f"{wire.PREFIX}/watch"
+
+_HEADERS = {"cache-control": "no-store", "x-accel-buffering": "no"}
+# Proxies drop a connection that has been silent for long.
+_HEARTBEAT_SECONDS = 15
+
+
+class Streams:
+    def __init__(self, gate: Gate) -> None:
+        self._gate = gate
+        self._open: Counter[Hashable] = Counter()
+        gate.metrics.streams.set_function(lambda: sum(list(self._open.values())))
+
+    async def open(self, request: Request, ledger: Ledger) -> Response:
+        if request.query_params.keys() - {"after"}:
+            raise Invalid("the only parameter is `after`")
+        # A client that reconnects sends its first address again, so the header must win.
+        after = request.headers.get("last-event-id") or request.query_params.get("after", NOW)
+        watch = await self._gate.run(lambda: ledger.watch(after=after))
+        caller, limit = caller_of(ledger), self._gate.limits.streams_per_actor
+        if self._open[caller] >= limit:
+            raise too_many(f"this actor already has {limit} streams open, which is the server's limit", 1)
+        return _CountedStream(self._events(watch), self._open, caller)
+
+    async def _events(self, watch: Watch) -> AsyncIterator[bytes]:
+        sent_at = None
+        while not self._gate.is_closing:
+            try:
+                page, pause = await self._gate.run(lambda: next(watch.polls))
+            except Exception as error:  # Such as a token that has been revoked.
+                yield b"event: error\ndata: %b\n\n" % describe(rejection_for(error).error)
+                return
+            if page.notices or sent_at is None or time.monotonic() - sent_at > _HEARTBEAT_SECONDS:
+                events = [f"id: {notice.cursor}\ndata: {_on_one_line(notice)}\n\n" for notice in page.notices]
+                # An id with no data is no event, but lets a client that has had none resume from here.
+                yield "".join(events or [f"id: {page.next}\n\n"]).encode()
+                sent_at = time.monotonic()
+            await asyncio.sleep(pause)
+
+
+def _on_one_line(notice: Notice) -> str:
+    """JSON leaves these line breaks as they are, and some clients split lines at them."""
+    return notice.model_dump_json().translate({code: f"\\u{code:04x}" for code in (0x85, 0x2028, 0x2029)})
+
+
+class _CountedStream(StreamingResponse):
+    def __init__(self, events: AsyncIterator[bytes], counts: Counter[Hashable], caller: Hashable) -> None:
+        super().__init__(events, headers=_HEADERS, media_type="text/event-stream")
+        self._counts, self._caller = counts, caller
+        counts[caller] += 1
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        try:
+            await super().__call__(scope, receive, send)
+        finally:
+            self._counts[self._caller] -= 1
