@@ -3,7 +3,7 @@
 import asyncio
 import atexit
 import logging
-from collections.abc import AsyncIterator, Awaitable, Iterable, Iterator
+from collections.abc import AsyncIterator, Awaitable, Iterable, Iterator, Sequence
 from contextlib import asynccontextmanager, suppress
 from typing import Any
 
@@ -46,9 +46,9 @@ class KafkaClient:
         self._closing: set[asyncio.Future[object]] = set()
         atexit.register(self.close)
 
-    def ensure_topic(self, *, partitions: int, replication: int | None = None) -> None:
-        """Create the topic if it is missing. Raises `Invalid` if it would drop events."""
-        self._thread.run(self._ensure_topic(partitions, replication))
+    def ensure_topic(self, *, partitions: int, replication: int | None = None, is_log: bool = True) -> None:
+        """Create the topic if it is missing. Raises `Invalid` if it is the log and would drop events."""
+        self._thread.run(self._ensure_topic(partitions, replication, is_log))
 
     def partitions(self) -> int:
         return self._partitions or self._thread.run(self._count_partitions())
@@ -58,6 +58,10 @@ class KafkaClient:
         if len(value) > MAX_RECORD_BYTES:
             raise TooLarge(f"a record is at most {MAX_RECORD_BYTES:,} bytes, and this is {len(value):,}")
         return self._thread.run(self._send(partition, value), if_interrupted=OutcomeUnknown)
+
+    def send_all(self, partition: int, values: Sequence[bytes], *, key: bytes) -> None:
+        """Append small records in order, and wait for them all. After any error, some may have been sent."""
+        self._thread.run(self._send_all(partition, values, key), if_interrupted=OutcomeUnknown)
 
     def read(self, partition: int, start: int, end: int) -> Iterator[tuple[int, bytes]]:
         """Yield the offset and value of each record from `start` up to, but not including, `end`."""
@@ -90,12 +94,13 @@ class KafkaClient:
         atexit.unregister(self.close)
         self._thread.close(self._close)
 
-    async def _ensure_topic(self, partitions: int, replication: int | None) -> None:
+    async def _ensure_topic(self, partitions: int, replication: int | None, is_log: bool) -> None:
         topic = self.address.topic
         async with self._deadline(), self._admin() as admin:
             await kafka_topic.create_topic(admin, topic, partitions=partitions, replication=replication)
             settings = await kafka_topic.read_settings(admin, topic)
-        kafka_topic.check_keeps_events(self.address, settings)
+        if is_log:
+            kafka_topic.check_keeps_events(self.address, settings)
 
     async def _count_partitions(self) -> int:
         if not self._partitions:
@@ -131,6 +136,18 @@ class KafkaClient:
         except _FAILURES as error:
             self._retire(producer)
             raise OutcomeUnknown(f"Kafka did not confirm the write ({self._cause(error)})") from None
+
+    async def _send_all(self, partition: int, values: Sequence[bytes], key: bytes) -> None:
+        producer = None
+        try:
+            async with self._deadline():
+                producer = await self._started_producer()
+                topic = self.address.topic
+                deliveries = [await producer.send(topic, value, key, partition) for value in values]
+                await asyncio.gather(*deliveries)
+        except Unavailable:
+            self._retire(producer)
+            raise
 
     async def _started_producer(self) -> AIOKafkaProducer:
         async with self._producer_turn:

@@ -9,6 +9,7 @@ from contextlib import closing, suppress
 from mnemolog.events.database import Database, open_postgres
 from mnemolog.events.errors import Corrupt, MnemologError, Unavailable
 from mnemolog.events.kafka_client import KafkaAddress, KafkaClient
+from mnemolog.processors.outbox import Outbox, address_beside
 from mnemolog.processors.partitions import bind_topic
 from mnemolog.processors.worker_app import LedgerApp
 from mnemolog.processors.worker_follower import Follower
@@ -69,6 +70,8 @@ async def _work(database: Database, log: KafkaClient, partitions: int, replicati
 
     follower = Follower(database, log)
     app = LedgerApp(log.address, follower)
+    notices = KafkaClient(address_beside(log.address), _CALL_SECONDS)
+    outbox = Outbox(database, notices)
     duties = [
         asyncio.create_task(duty)
         for duty in (
@@ -77,6 +80,7 @@ async def _work(database: Database, log: KafkaClient, partitions: int, replicati
             follower.fold_forever(),
             follower.fire_timers_forever(),
             follower.watch_forever(),
+            outbox.publish_forever(lambda: follower.owned, partitions=partitions, replication=replication),
         )
     ]
     try:
@@ -86,6 +90,7 @@ async def _work(database: Database, log: KafkaClient, partitions: int, replicati
             duty.cancel()
         # Leaving the group hands the partitions over at once, but needs the broker.
         await asyncio.wait([asyncio.create_task(app.stop())], timeout=_LEAVE_SECONDS)
+        notices.close()
 
 
 async def _join(app: LedgerApp) -> None:

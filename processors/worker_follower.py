@@ -38,6 +38,10 @@ class Follower:
         self._folded: dict[int, int] = {}
         self._folding: int | None = None
 
+    @property
+    def owned(self) -> frozenset[int]:
+        return self._owned
+
     def assign(self, partitions: Collection[int]) -> None:
         for partition in self._owned:
             self.backlog.drop(partition)

@@ -18,3 +18,12 @@ set_aside = sa.Table(
     sa.Column("partition", sa.Integer, primary_key=True),
     sa.Column("offset", sa.BigInteger, primary_key=True),
 )
+
+# How far each space's notices have reached Kafka: all up to `position`, and then up to `cursor`.
+outbox = sa.Table(
+    "outbox",
+    metadata,
+    sa.Column("space", sa.Integer, primary_key=True, autoincrement=False),
+    sa.Column("position", sa.BigInteger, nullable=False),
+    sa.Column("cursor", sa.Text, nullable=False),
+)

@@ -96,7 +96,7 @@ class Cluster:
     def close(self):
         for worker in self.workers:
             worker.kill()
-        self.servers.admin(lambda client: client.delete_topics([self.topic]))
+        self.servers.admin(lambda client: client.delete_topics([self.topic, f"{self.topic}.notices"]))
         self.servers.execute(f"DROP DATABASE IF EXISTS {self.topic} WITH (FORCE)")
 
 

@@ -405,3 +405,10 @@ def _create_tables() -> None:
         sa.Column("offset", sa.BigInteger, nullable=False),
         sa.PrimaryKeyConstraint("partition", "offset"),
     )
+    op.create_table(
+        "outbox",
+        sa.Column("space", sa.Integer, nullable=False, autoincrement=False),
+        sa.Column("position", sa.BigInteger, nullable=False),
+        sa.Column("cursor", sa.Text, nullable=False),
+        sa.PrimaryKeyConstraint("space"),
+    )
