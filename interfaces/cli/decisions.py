@@ -1,12 +1,13 @@
 """Verbs that serve context, record what was done with it, and replay it."""
 
 import json
+from collections import Counter
 from collections.abc import Iterator
 from typing import Any
 
 from mnemolog.interfaces.cli import terminal, views
 from mnemolog.interfaces.cli.invocation import Invocation, verb
-from mnemolog.results import Decision, Replay
+from mnemolog.results import Decision, Read, Replay
 
 
 @verb(call="context", creates=True)
@@ -111,8 +112,13 @@ def _replay(replay: Replay) -> Iterator[str]:
                 ("asked", "[erased]" if read.query is None else read.query),
                 ("scope", read.scope),
                 ("at", f"{views.moment(read.at)}, position {read.position}"),
-                ("withheld", ", ".join(f"{each.id} ({each.why})" for each in read.withheld)),
+                ("withheld", _withheld(read)),
             ],
             indent=2,
         )
         yield from views.quoted(read.text, indent=2)
+
+
+def _withheld(read: Read) -> str:
+    causes = Counter(each.why.replace("_", " ") for each in read.withheld)
+    return ", ".join(f"{number:,} {cause}" for cause, number in causes.items())

@@ -138,9 +138,17 @@ def _impact(story: Story) -> Iterator[str]:
 
 def _replay(story: Story) -> Iterator[str]:
     replay = story.replay
-    yield from views.quoted(replay.text, _INDENT)
-    sameness = "Byte for byte what" if replay.text == story.context.text else "NOT what"
-    yield from _say(f"{sameness} was served; {len(replay.changed)} of these have changed since.")
+    sameness = "byte for byte" if replay.text == story.context.text else "NOT"
+    yield from _say(
+        f"The block's {len(replay.text):,} characters are {sameness} what was served. Its entries:"
+    )
+    yield from _entries(replay, [memory.id for memory in replay.memories])
+    yield from _say(f"Of these {len(replay.memories)}, {len(replay.changed)} no longer hold.")
+
+
+def _entries(replay: Replay, ids: list[str]) -> Iterator[str]:
+    lines = [line for line in replay.text.split("\n") if any(id in line for id in ids)]
+    return views.quoted("\n".join(lines), _INDENT)
 
 
 def _erasure(story: Story) -> Iterator[str]:
@@ -151,9 +159,7 @@ def _erasure(story: Story) -> Iterator[str]:
         f"Erasing {', '.join(subjects)} takes {taken[0]}, and the query and outcome of {taken[1]}"
         " that saw it. The replay now has:"
     )
-    before = story.replay.text.split("\n")
-    changed = [line for line in story.replay_after_erasure.text.split("\n") if line not in before]
-    yield from views.quoted("\n".join(changed), _INDENT)
+    yield from _entries(story.replay_after_erasure, erasure.memories)
     yield from _say(
         f"Copies of the phone number in the ledger's files: {story.copies_before_erasure} before,"
         f" {story.copies_after_erasure} now."

@@ -3,6 +3,7 @@
 import difflib
 import io
 import os
+import re
 import sys
 from collections.abc import Mapping, Sequence
 from importlib import import_module
@@ -98,6 +99,8 @@ class Verbs(click.Group):
 
 def _explain(error: click.ClickException) -> str:
     message = " ".join(error.format_message().split())
+    if isinstance(error, click.NoSuchOption) and not re.fullmatch(r"--?[a-zA-Z][\w-]*", error.option_name):
+        message = "An argument starts with a dash, as an option does: put it last, after a lone `--`."
     if isinstance(error, click.UsageError) and error.ctx:
         stop = "" if message.endswith((".", "?", "?)")) else "."
         return f"{message}{stop} See `{error.ctx.command_path} --help`."

@@ -63,7 +63,10 @@ def remember_many(cli: Invocation, file: str) -> None:
 
 
 def _read(path: str) -> json_lines.JsonLines:
-    return json_lines.read(sys.stdin.buffer) if path == "-" else json_lines.read_file(Path(path))
+    found = json_lines.read(sys.stdin.buffer) if path == "-" else json_lines.read_file(Path(path))
+    if not found.records:  # Often what a failed export leaves.
+        terminal.note(f"{_name(path)} has no records.")
+    return found
 
 
 def _name(path: str) -> str:

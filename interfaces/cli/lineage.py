@@ -52,8 +52,13 @@ def tree(
     def branch(id: str, lead: str, below: str, depth: int) -> Iterator[str]:
         memory = memories[id]
         named = f"{terminal.paint(views.identifier(id))}  {terminal.paint(views.status(memory.status))}  "
-        under = (below + (stem if children[id] else "")).ljust(len(lead + id + memory.status) + 4)
-        yield from terminal.hanging(margin + lead + named, views.excerpt(memory), under=margin + under)
+        text, used = views.excerpt(memory), len(margin + lead + id + memory.status) + 4
+        under = margin + below + (stem if children[id] else "   ")
+        if terminal.is_cramped(used, [text.text]):
+            yield margin + lead + named.rstrip()
+            yield from terminal.hanging(under, text, under=under)
+        else:
+            yield from terminal.hanging(margin + lead + named, text, under=under.ljust(used))
         if children[id] and depth == _DEEPEST:
             tops.append(id)
             yield margin + below + last + terminal.paint(Styled("continued below", "dim"))

@@ -21,6 +21,7 @@ _NOT_ASCII = re.compile("[^\x00-\x7e]")
 _GAP = "  "
 # Wider than an id, so that no id is ever broken across lines.
 _NARROWEST = 24
+_COMFORTABLE = 40
 _ROWS_MEASURED = 1000
 
 
@@ -64,10 +65,18 @@ def cells_in(text: str) -> int:
     return cell_len(text)
 
 
+def is_cramped(used: int, texts: Iterable[str]) -> bool:
+    """Whether texts that start this far into a line would wrap into too narrow a column."""
+    limit = width()
+    if limit is None or limit - used >= _COMFORTABLE:
+        return False
+    return any(cells_in(text) > limit - used for text in texts)
+
+
 def hanging(lead: str, cell: Cell, *, under: str | None = None, limit: int | None = None) -> Iterator[str]:
     """A finished `lead`, then text that wraps beside it. Later lines start with `under`, or with spaces."""
     text, style = _parts(cell)
-    indent = cells_in(click.unstyle(lead))
+    indent = max(cells_in(click.unstyle(start)) for start in (lead, under or ""))
     limit = limit or width()
     room = limit and max(limit - indent, _NARROWEST)
     for line in (part for whole in safe_lines(text) for part in _wrap(whole, room)):
@@ -102,18 +111,18 @@ def table(headings: Sequence[str], rows: Iterable[Sequence[Cell]], indent: int =
     if headings:
         widths = [max(used, len(heading)) for used, heading in zip(widths, headings, strict=False)]
     limit = width()
-    is_stacked = limit is not None and limit - indent - sum(widths[c] + len(_GAP) for c in columns) < 32
+    used = indent + sum(widths[column] + len(_GAP) for column in columns)
+    is_stacked = is_cramped(used, (_parts(row[-1]).text for row in first))
     header = [[Styled(heading, "dim") for heading in headings]] if headings and not is_stacked else []
     for row in chain(header, first, rows):
         lead = " " * indent + "".join(_padded(row[column], widths[column]) for column in columns)
-        text, style = _parts(row[-1])
         if limit is None:
             yield (lead + paint(row[-1])).rstrip(" ")
         elif is_stacked:
             yield lead.rstrip(" ")
             yield from hanging(" " * (indent + 2), row[-1], limit=limit)
         else:
-            yield from hanging(lead, Styled(text, style), limit=limit)
+            yield from hanging(lead, row[-1], limit=limit)
 
 
 def print_lines(lines: Iterable[str]) -> None:

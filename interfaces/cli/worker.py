@@ -35,7 +35,7 @@ def worker(cli: Invocation, partitions: int, replication: int | None) -> None:
     """
     ledger, database = cli.settings.ledger, cli.settings.database
     if not (ledger and database):
-        raise click.UsageError("a worker needs --ledger kafka://... and --database postgresql://...")
+        raise click.UsageError("a worker needs --ledger (a kafka:// address) and --database")
     try:
         from mnemolog.processors.worker import run_worker
     except ModuleNotFoundError as error:

@@ -1,0 +1,84 @@
+"""Mnemolog as a user installs it: outside the checkout, with only its core dependencies."""
+
+import json
+import os
+import shutil
+import subprocess
+import sys
+import zipfile
+from pathlib import Path
+
+import pytest
+
+CHECKOUT = Path(__file__).parents[2]
+INSTALLED_AS = {"ledger": "mnemolog"} | {
+    folder: f"mnemolog/{folder}"
+    for folder in ("events", "projections", "processors", "integrations", "interfaces")
+}
+
+
+def run(*command, cwd):
+    environment = {
+        name: value
+        for name, value in os.environ.items()
+        if name != "PYTHONPATH" and not name.startswith(("MNEMOLOG_", "GIT_"))
+    }
+    ended = subprocess.run(command, cwd=cwd, env=environment, capture_output=True, text=True)
+    assert ended.returncode == 0, ended.stdout + ended.stderr
+    return ended.stdout
+
+
+@pytest.fixture(scope="module")
+def source(tmp_path_factory):
+    """A copy, since a build writes beside its sources."""
+    copy = tmp_path_factory.mktemp("source")
+    for folder in INSTALLED_AS:
+        shutil.copytree(CHECKOUT / folder, copy / folder, ignore=shutil.ignore_patterns("__pycache__", ".*"))
+    for name in ("pyproject.toml", "README.md", "LICENSE"):
+        shutil.copy(CHECKOUT / name, copy)
+    return copy
+
+
+@pytest.fixture(scope="module")
+def wheel(source, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("wheel")
+    shutil.copytree(source, folder / "source")
+    run(sys.executable, "-m", "pip", "wheel", "--no-deps", "./source", cwd=folder)
+    [built] = folder.glob("*.whl")
+    return built
+
+
+@pytest.fixture
+def git_url(source, tmp_path):
+    if not shutil.which("git"):
+        pytest.skip("needs git")
+    repository = shutil.copytree(source, tmp_path / "repository")
+    author = ["-c", "user.name=test", "-c", "user.email=test@example.invalid", "-c", "commit.gpgsign=false"]
+    for command in (["init"], ["add", "."], [*author, "commit", "--message", "Add everything"]):
+        run("git", *command, cwd=repository)
+    return f"git+{repository.as_uri()}"
+
+
+def test_the_wheel_holds_every_source_file_under_one_name(source, wheel):
+    expected = {
+        f"{installed}/{path.relative_to(source / folder).as_posix()}"
+        for folder, installed in INSTALLED_AS.items()
+        for path in (source / folder).rglob("*")
+        if path.is_file()
+    }
+    with zipfile.ZipFile(wheel) as archive:
+        assert {name for name in archive.namelist() if ".dist-info/" not in name} == expected
+
+
+@pytest.mark.parametrize("origin", ["wheel", "git_url"])
+def test_a_fresh_install_runs_the_demo(request, origin, tmp_path):
+    run(sys.executable, "-m", "venv", "--without-pip", "environment", cwd=tmp_path)
+    programs = tmp_path / "environment" / ("Scripts" if os.name == "nt" else "bin")
+    install = [sys.executable, "-m", "pip", "--python", "environment", "install", "--no-compile"]
+    pinned = ["--constraint", CHECKOUT / "constraints.txt"]
+    run(*install, *pinned, request.getfixturevalue(origin), cwd=tmp_path)
+
+    story = json.loads(run(programs / "mnemolog", "demo", "--json", cwd=tmp_path))
+    assert story["verification"]["ok"] and story["replay"]["text"] == story["context"]["text"]
+    # The list of verbs imports each one's module, and none may need an extra for that.
+    assert "worker" in run(programs / "mnemolog", "--help", cwd=tmp_path)
