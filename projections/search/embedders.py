@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Sequence
+from contextlib import suppress
 from functools import cached_property
 from importlib.util import find_spec
 from pathlib import Path
@@ -16,6 +17,7 @@ if TYPE_CHECKING:
     from mnemolog.projections.search.onnx_model import OnnxModel
 
 DEFAULT_MODEL = "Xenova/all-MiniLM-L6-v2"
+DEFAULT_FLOOR = 0.35
 _EXTRA = ("numpy", "onnxruntime", "tokenizers", "huggingface_hub")
 
 
@@ -38,7 +40,8 @@ class Embedder(Protocol):
 class LocalEmbedder:
     """A mean-pooled ONNX sentence model, named by its Hugging Face repository or its folder."""
 
-    def __init__(self, model: str = DEFAULT_MODEL) -> None:
+    def __init__(self, model: str = DEFAULT_MODEL, *, floor: float = DEFAULT_FLOOR) -> None:
+        self.floor = floor
         folder = Path(model).expanduser()
         self.name = str(folder.resolve()) if folder.is_dir() else model
 
@@ -60,7 +63,16 @@ class LocalEmbedder:
 class EndpointEmbedder:
     """An OpenAI-compatible service. It is sent the text of every memory and query."""
 
-    def __init__(self, url: str, model: str, *, key: str | None = None, timeout: float = 10) -> None:
+    def __init__(
+        self,
+        url: str,
+        model: str,
+        *,
+        key: str | None = None,
+        timeout: float = 10,
+        floor: float = DEFAULT_FLOOR,
+    ) -> None:
+        self.floor = floor
         try:
             address = urlsplit(url)
         except ValueError:
@@ -108,10 +120,17 @@ def choose(setting: Embedder | str | None) -> Embedder | str:
         return "embeddings are turned off"
     if "://" in setting:
         model = os.environ.get("MNEMOLOG_EMBEDDER_MODEL", "")
-        return EndpointEmbedder(setting, model, key=os.environ.get("MNEMOLOG_EMBEDDER_KEY"))
+        return EndpointEmbedder(setting, model, key=os.environ.get("MNEMOLOG_EMBEDDER_KEY"), floor=_floor())
     if not setting and not _extra_is_installed():
         return "Mnemolog's extra `semantic` is not installed"
-    return LocalEmbedder(setting or DEFAULT_MODEL)
+    return LocalEmbedder(setting or DEFAULT_MODEL, floor=_floor())
+
+
+def _floor() -> float:
+    with suppress(ValueError):
+        if 0 < (floor := float(os.environ.get("MNEMOLOG_EMBEDDER_FLOOR") or DEFAULT_FLOOR)) <= 1:
+            return floor
+    raise Invalid("MNEMOLOG_EMBEDDER_FLOOR must be a cosine similarity above 0 and at most 1")
 
 
 def _extra_is_installed() -> bool:

@@ -16,7 +16,7 @@ SATURATION, LENGTH_PENALTY, SHORT_TEXT = 0.5, 0.75, 50
 TO_NEXT, TO_ANSWER, TO_NEARBY = 0.5, 0.8, 0.3
 # The weight of the best match anywhere in a turn's conversation.
 CONVERSATION = 0.3
-SUBJECT_NAMED, DATE_NAMED, ONLY_ASKS = 1.5, 2.0, 0.8
+SUBJECT_NAMED = 1.5
 # Votes move a score by less than this share, and by half of it at two net votes.
 FEEDBACK_BOUND = 0.2
 
@@ -53,12 +53,10 @@ class Hit(NamedTuple):
 
 
 class Matches:
-    """The positions that hold each term of a query, and those of a subject or a day that it names."""
+    """The positions that hold each term of a query, and those about a subject that it names."""
 
-    def __init__(
-        self, holders: Mapping[str, set[int]], about: set[int], dated: set[int], documents: int
-    ) -> None:
-        self.holders, self.about, self.dated = holders, about, dated
+    def __init__(self, holders: Mapping[str, set[int]], about: set[int], documents: int) -> None:
+        self.holders, self.about = holders, about
         rarity = {
             term: math.log(1 + (max(documents - len(found), 0) + 0.5) / (len(found) + 0.5))
             for term, found in holders.items()
@@ -66,10 +64,10 @@ class Matches:
         total = sum(rarity.values())
         self.shares = {term: value / total for term, value in rarity.items()}
 
-    def credit_date(self, terms: Collection[str]) -> None:
+    def credit_date(self, terms: Collection[str], dated: set[int]) -> None:
         """A match observed on the named date need not also spell that date out."""
-        if self.dated:
-            on_the_day = set().union(*(self.dated & found for found in self.holders.values()))
+        if dated:
+            on_the_day = set().union(*(dated & found for found in self.holders.values()))
             for term in self.holders.keys() & terms:
                 self.holders[term].update(on_the_day)
 
@@ -81,9 +79,8 @@ class Matches:
             share = self.shares[term]
             for position in self.holders[term]:
                 estimates[position] = estimates.get(position, 0.0) + share
-        for named, boost in ((self.about, SUBJECT_NAMED), (self.dated, DATE_NAMED)):
-            for position in named & estimates.keys():
-                estimates[position] *= boost
+        for position in self.about:
+            estimates[position] *= SUBJECT_NAMED
         return estimates
 
 
@@ -177,10 +174,6 @@ def _boosts(candidate: Candidate, matches: Matches) -> dict[str, float]:
     boosts = {}
     if candidate.position in matches.about:
         boosts["subject"] = SUBJECT_NAMED
-    if candidate.position in matches.dated:
-        boosts["date"] = DATE_NAMED
-    if candidate.asks and candidate.thread is not None:
-        boosts["question"] = ONLY_ASKS
     if votes := candidate.feedback:
         boosts["feedback"] = round(1 + FEEDBACK_BOUND * votes / (abs(votes) + 2), 4)
     return boosts

@@ -11,7 +11,7 @@ class Explanation(BaseModel):
     model_config = ConfigDict(frozen=True, defer_build=True)
 
     score: float
-    # The query's terms that it holds, as stems.
+    # The query's terms that it holds, as stems. It holds those of a date if it was observed then.
     terms: list[str]
     keywords: float
     # None if it was not compared by meaning.

@@ -84,8 +84,8 @@ def find(
     days, date_words = named_days(query)
     groups = [list(map(subject_term, terms)), days, *([term] for term in terms)]
     about, dated, *holders = postings.find(connection, space, groups)
-    matches = Matches(dict(zip(terms, holders, strict=True)), about, dated, progress.documents)
-    matches.credit_date(text_terms(date_words))
+    matches = Matches(dict(zip(terms, holders, strict=True)), about, progress.documents)
+    matches.credit_date(text_terms(date_words), dated)
     gate = _Gate(connection, space, allowed)
 
     estimates = matches.estimates()

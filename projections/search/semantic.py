@@ -16,13 +16,12 @@ from sqlalchemy import Connection
 from mnemolog.events.database import Database
 from mnemolog.events.errors import MnemologError, Unavailable
 from mnemolog.projections.search import vectors
-from mnemolog.projections.search.embedders import Embedder
+from mnemolog.projections.search.embedders import DEFAULT_FLOOR, Embedder
 from mnemolog.projections.search.results import SearchStatus
 
 if TYPE_CHECKING:
     from mnemolog.projections.search.similarity import VectorCache
 
-DEFAULT_FLOOR = 0.35
 _BATCH = 32
 _MOST_CHARACTERS = 4000
 _PAUSE_SECONDS = 60

@@ -6,6 +6,8 @@ import pytest
 
 pytest.importorskip("numpy")
 
+pytestmark = pytest.mark.direct
+
 CONCEPTS = ({"car", "vehicle", "van"}, {"dog", "puppy"}, {"tea", "drink"})
 
 
