@@ -27,6 +27,21 @@ class Clock:
         return self.now
 
 
+class OwnerAtPositionZero:
+    """A store with a token for its owner, but no event that issued it, so positions match on every target.
+
+    Other actors' tokens are real, and tests/http covers the owner's.
+    """
+
+    TOKEN = uuid.uuid4().hex
+
+    def __init__(self, store):
+        self._store = store
+
+    def as_token(self, token):
+        return self._store if token == self.TOKEN else self._store.as_token(token)
+
+
 @pytest.fixture
 def clock():
     return Clock()
@@ -57,17 +72,12 @@ def store(_location):
 @pytest.fixture
 def open_ledger(target, _location):
     """Opens this test's space as its owner, as often as needed. Takes `clock=`."""
-    owner_tokens = {}
 
     def directly(**options):
         return opened.enter_context(mnemolog.open(**_location | options))
 
-    def through_a_server(*, token=None, actor=None, **options):
-        store = directly(**options)
-        if token is None and store.space not in owner_tokens:
-            owner_tokens[store.space] = store.rotate_token("owner").token
-        url = opened.enter_context(serving(store)).url
-        token = owner_tokens[store.space] if token is None else token
+    def through_a_server(*, token=OwnerAtPositionZero.TOKEN, actor=None, **options):
+        url = opened.enter_context(serving(OwnerAtPositionZero(directly(**options)))).url
         return opened.enter_context(mnemolog.open(url, token=token, actor=actor, space=options.get("space")))
 
     with ExitStack() as opened:
