@@ -30,7 +30,7 @@ def merged_record(parts: Sequence[Memory], given: dict[str, Any]) -> Record:
     """It holds only while all of its parts would have, and is no newer than the newest of them."""
     source = given.get("source") or _shared(part.source for part in parts)
     kind = _shared(part.kind for part in parts) or "summary"
-    fields = {
+    fields: dict[str, Any] = {
         "kind": "report" if kind == "evidence" and source is None else kind,
         "scope": _common_scope(parts),
         "source": source,

@@ -144,7 +144,8 @@ def _gate(snapshot: Snapshot, proposal: ProposalRow, ids: Sequence[str]) -> str:
     if any(memory.is_endorsed for memory in targets):
         return "persons_word"
     gates = (authority.gate_on(snapshot.state, memory.scope, memory.kind) for memory in targets)
-    return next(filter(None, gates), "others_memory" if proposal.action == "confirm" else "policy")
+    is_anothers = proposal.action == "confirm" or any(memory.phase == "pending" for memory in targets)
+    return next(filter(None, gates), "others_memory" if is_anothers else "policy")
 
 
 def _replacement(replaced: Sequence[Memory], new: Memory) -> Iterator[str]:

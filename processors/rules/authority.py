@@ -103,4 +103,6 @@ def gate_on_changing(state: State, actor: ActorRow, memory: MemoryRow) -> str | 
     """Why this actor's change to a memory waits, if it does."""
     if actor.is_person:
         return None
+    if memory.phase == "pending" and memory.actor != actor.id:
+        return "others_memory"
     return "persons_word" if memory.is_endorsed else gate_on(state, memory.scope, memory.kind)

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from mnemolog.events.chain import ACCEPTED, ECHO, Outcome
 from mnemolog.events.types import Asserted, Claim, Corrected
 from mnemolog.processors.rules import authority, lifecycle, standing
-from mnemolog.processors.rules.echoes import Repetition, fingerprint
+from mnemolog.processors.rules.echoes import Repetition, fingerprint, was_ended_by_person
 from mnemolog.processors.rules.refusals import Reason, Refusal
 from mnemolog.processors.state import State
 from mnemolog.projections.rows import NEVER, ActorRow, MemoryRow, scope_path
@@ -46,7 +46,8 @@ def correct_memory(state: State, actor: ActorRow, event: Corrected) -> Outcome:
         memory.guards = _guards(memory, [target.scope, *memory.guards])
 
     repetition = Repetition(event, actor, memory.cited)
-    for twin in (target, *repetition.twins(state, memory.fingerprint or "")):
+    twins = repetition.twins(state, memory.fingerprint or "")
+    for twin in (target, *twins):
         same = twin is target or (twin.phase == "pending" and twin.supersedes == target.id)
         if same and repetition.echoes(twin) and repetition.drops_nothing_from(twin):
             return Outcome(ECHO, twin.id)
@@ -57,7 +58,10 @@ def correct_memory(state: State, actor: ActorRow, event: Corrected) -> Outcome:
         versions = state.memories.open_versions(target.line)
         if versions[-1] is not target:
             raise _not_current(actor, target, versions[-1])
-    return _admit(state, actor, event, memory, target, None)
+    # A correction is deliberate, so it may undo another agent's. What a person ended stays so.
+    reverted = repetition.reverted(state, twins)
+    gate = "reverts" if reverted and was_ended_by_person(state, reverted) else None
+    return _admit(state, actor, event, memory, target, gate)
 
 
 def _amend(
@@ -237,8 +241,11 @@ def _admit(
 def _place_in_time(state: State, memory: MemoryRow, replaced: MemoryRow | None) -> None:
     """With no start of its own, a version starts where the ones that still hold leave off."""
     if replaced:
-        memory.follows = replaced.follows or memory.valid_from is not None
-        if memory.valid_from is None and replaced.follows:
+        waits_its_turn = (
+            replaced.phase == "scheduled" and state.memories.open_versions(replaced.line)[0] is not replaced
+        )
+        memory.follows = replaced.follows or waits_its_turn or memory.valid_from is not None
+        if memory.valid_from is None and memory.follows:
             memory.true_from = replaced.true_from
     elif memory.line != memory.id and (memory.key is None or state.names.is_used(memory.key)):
         end = state.memories.line_end(memory.line)

@@ -94,6 +94,10 @@ class Repetition:
         last = next((twin for twin in twins if twin.has_ended), None)
         if last is None or last.ended_by in (None, self.actor.id):
             return None
-        ender = state.actor(last.ended_by or "")
         # New evidence may reopen what another agent settled, but not what a person did.
-        return last if (ender and ender.is_person) or self.adds_nothing_to(last) else None
+        return last if was_ended_by_person(state, last) or self.adds_nothing_to(last) else None
+
+
+def was_ended_by_person(state: State, memory: MemoryRow) -> bool:
+    ender = state.actor(memory.ended_by) if memory.ended_by else None
+    return ender is not None and ender.is_person

@@ -112,8 +112,9 @@ def retime(state: State, line: str, newcomer: MemoryRow | None = None) -> None:
 
 
 def end(state: State, memory: MemoryRow, phase: Phase, cause: str, actor: str | None) -> None:
-    """End a memory that nothing replaces. Only an expired one ever held."""
-    _close(state, memory, phase, cause, actor, state.now if phase == "expired" else NEVER)
+    """End a memory that nothing replaces. Only one that expires, having been approved, ever held."""
+    has_held = phase == "expired" and memory.phase != "pending"
+    _close(state, memory, phase, cause, actor, state.now if has_held else NEVER)
     retime(state, memory.line)
 
 

@@ -37,7 +37,7 @@ class Reason(StrEnum):
 
 
 # These say nothing about the request itself, so they leave its id free for the resend.
-TRANSIENT = frozenset({Reason.RETIRED_TOKEN, Reason.EARLIER_REFUSED, Reason.READ_ERASED})
+TRANSIENT = frozenset({Reason.RETIRED_TOKEN, Reason.EARLIER_REFUSED, Reason.READ_ERASED, Reason.PAUSED})
 
 
 class Refusal(Exception):
