@@ -70,8 +70,8 @@ def _apply(state: State, event: Event) -> Outcome:
         return _repeat(state, event, first)
 
     outcome = _RULES[event.type](state, actor, event)
-    if outcome.code == ECHO and event.content and outcome.subject:
-        state.names.hold(outcome.subject, state.position, None, [event.content])
+    if outcome.code == ECHO and event.content:  # So that other content under this request is a conflict.
+        state.names.hold(outcome.subject or event.id, state.position, None, [event.content])
     return outcome
 
 
