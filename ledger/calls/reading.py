@@ -1,6 +1,7 @@
 """Looking memories up, listing them on either clock, and following what rests on one."""
 
 from collections.abc import Iterator
+from datetime import datetime
 from typing import Any
 
 from mnemolog import consequences
@@ -24,6 +25,17 @@ from mnemolog.presenting import present, present_one
 from mnemolog.projections.tables import memories
 from mnemolog.results import Impact, Memory, Page
 from mnemolog.selection import narrowed
+from mnemolog.snapshot import Snapshot
+
+
+def _moment(snapshot: Snapshot) -> int | datetime:
+    """The `as_of` that shows this view again. A position where possible: later events can share a time."""
+    view = snapshot.view
+    if view.position is not None:
+        return view.position
+    if view.time is not None:
+        return from_micros(view.time)
+    return from_micros(snapshot.now) if view.overdue else snapshot.position
 
 
 class Reading(LedgerCore):
@@ -71,14 +83,8 @@ class Reading(LedgerCore):
                 memories.c.position > after,
                 limit=limit + 1,
             )
-            view = snapshot.view
-            moment = (
-                view.position
-                if view.position is not None
-                else from_micros(snapshot.now if view.time is None else view.time)
-            )
             more = rows[limit - 1].position if len(rows) > limit else None
-            return Page(memories=present(snapshot, rows[:limit]), next=more, as_of=moment)
+            return Page(memories=present(snapshot, rows[:limit]), next=more, as_of=_moment(snapshot))
 
     def memories(
         self,
