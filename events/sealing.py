@@ -50,11 +50,14 @@ def seal(fields: dict[str, Any], payload: Payload | None) -> StoredEvent:
     event = _envelopes().validate_json(envelope)
     if not payload:
         return StoredEvent(event, envelope + b"\n")
-    plain = orjson.dumps(payload)
-    if len(plain) > _COMPRESS_ABOVE_BYTES:
-        plain = zlib.compress(plain, 1)
+    plain = encode_payload(payload)
     key = os.urandom(32)
     return StoredEvent(event, envelope + b"\n" + AESGCM(key).encrypt(_NONCE, plain, envelope), key)
+
+
+def encode_payload(payload: Payload) -> bytes:
+    plain = orjson.dumps(payload)
+    return zlib.compress(plain, 1) if len(plain) > _COMPRESS_ABOVE_BYTES else plain
 
 
 def decode(data: bytes) -> StoredEvent:

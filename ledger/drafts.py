@@ -10,7 +10,7 @@ from sqlalchemy import Connection
 
 from mnemolog.events import ids, records, vault
 from mnemolog.events.errors import NotFound, TooLarge
-from mnemolog.events.sealing import Payload, StoredEvent, seal
+from mnemolog.events.sealing import Payload, StoredEvent, encode_payload, seal
 from mnemolog.events.spaces import Space
 from mnemolog.events.vault import Name
 
@@ -58,6 +58,12 @@ class Draft:
             + _REFERENCE_BYTES * _count(self.fields.values())
         )
 
+    def checked_for_size(self) -> "Draft":
+        """Refuse now what `Run.seal` would refuse only after a batch's earlier runs were written."""
+        if (size := records.HEADER_BYTES + self.size()) > records.MAX_RECORD_BYTES:
+            _check_size(size - len(orjson.dumps(self.payload)) + len(encode_payload(self.payload)))
+        return self
+
 
 @dataclass(frozen=True, slots=True)
 class Run:
@@ -84,10 +90,7 @@ class Run:
                 envelope[key] = self._resolve(value, tokens, events)
             events.append(seal(envelope, draft.payload))
         size = records.HEADER_BYTES + sum(records.LENGTH_BYTES + len(stored.data) for stored in events)
-        if size > records.MAX_RECORD_BYTES:
-            raise TooLarge(
-                f"this write is {size:,} bytes in all, over the limit of {records.MAX_RECORD_BYTES:,}"
-            )
+        _check_size(size)
         vault.store_keys(connection, space, events)
         return events
 
@@ -100,6 +103,11 @@ class Run:
             in_this_run = value.index >= self.start
             return events[value.index - self.start].event.id if in_this_run else self.subjects[value.index]
         return value
+
+
+def _check_size(size: int) -> None:
+    if size > records.MAX_RECORD_BYTES:
+        raise TooLarge(f"this write is {size:,} bytes in all, over the limit of {records.MAX_RECORD_BYTES:,}")
 
 
 def next_run(drafts: Sequence[Draft], start: int) -> Sequence[Draft]:

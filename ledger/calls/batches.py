@@ -35,7 +35,8 @@ class Batches(LedgerCore):
         drafts = []
         for index, record in enumerate(batch.records):
             with batch.at(index):
-                drafts.append(draft_claim(record, refs).identify(self._actor, record.request_id))
+                draft = draft_claim(record, refs).checked_for_size()
+                drafts.append(draft.identify(self._actor, record.request_id))
         with self._read() as snapshot:
             batch.check(snapshot, range(len(drafts)))
             _check_requests(snapshot, batch, drafts)
@@ -92,7 +93,7 @@ class Batches(LedgerCore):
                     refs[record.ref] = memory.id if memory else Earlier(len(drafts))
                 if memory is None:
                     with batch.at(index):
-                        drafts[index] = draft_claim(record, refs)
+                        drafts[index] = draft_claim(record, refs).checked_for_size()
                     drafts[index].fields["request"] = request
             batch.check(snapshot, list(drafts))
 
