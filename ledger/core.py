@@ -1,5 +1,7 @@
 """What every call is built on: a snapshot to read, and a way to write and learn the outcome."""
 
+import random
+import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from datetime import date, datetime
@@ -23,7 +25,9 @@ from mnemolog.snapshot import Snapshot
 Progress = Callable[[int, int], None]
 
 # How often a write or a read starts again because an erasure overtook it.
-MAX_ATTEMPTS = 10
+MAX_ATTEMPTS = 30
+_FIRST_PAUSE_SECONDS = 0.01
+_LONGEST_PAUSE_SECONDS = 2.0
 
 
 class LedgerCore:
@@ -78,6 +82,7 @@ class LedgerCore:
             attempts += 1
             for outcome in self._backend.append(self._space, run):
                 if outcome.code == Reason.RETIRED_TOKEN and attempts < MAX_ATTEMPTS:
+                    _stand_aside(attempts)
                     break  # Sealing it again gives its names new tokens.
                 outcomes.append(outcome)
                 subjects.append(outcome.subject)
@@ -107,3 +112,8 @@ class LedgerCore:
                 if memory.actor != self._actor:  # Grants may have narrowed since the first attempt.
                     snapshot.memory(memory.id)
             return present_one(snapshot, memory)
+
+
+def _stand_aside(attempts: int) -> None:
+    """An echo or a refusal retires the names that only it used, so writers who share one must spread out."""
+    time.sleep(random.uniform(0, min(_FIRST_PAUSE_SECONDS * 2**attempts, _LONGEST_PAUSE_SECONDS)))
