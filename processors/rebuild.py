@@ -50,9 +50,10 @@ def rebuild(
     passed_old_head = before.position == 0
     for batch in batches(log):
         sealed = [stored.event.id for stored in batch if stored.is_sealed]
-        lost.update(set(sealed) - vault.load_keys(connection, space, sealed).keys())
+        keys = vault.load_keys(connection, space, sealed)
         folded = fold(connection, space, batch)
-        lost.difference_update(folded.dropped, folded.state.names.released_events)
+        lost.update(stored.event.id for stored in folded.kept.values() if not keys.get(stored.event.id))
+        lost.difference_update(folded.state.names.released_events)
         passed_old_head = passed_old_head or any(row.hash == before.hash for _, row in folded.events)
         progress(folded.state.head.position, before.position)
 
@@ -63,7 +64,7 @@ def rebuild(
         )
     if not accept_loss and lost:
         raise Corrupt(
-            f"the keys of {len(lost)} events, such as {min(lost)}, are missing with no tombstone, so nothing "
+            f"the keys of {len(lost)} events, such as {min(lost)}, are missing with no erasure, so nothing "
             "was rebuilt: restore the vault, erase them, or pass accept_loss to go on without their text"
         )
     return load_head(connection, space.number)
