@@ -28,7 +28,7 @@ def check_parses(arguments):
     """Its verb and options exist, and it has the right number of arguments."""
     command = main.get_command(CONTEXT, arguments[0])
     assert command, arguments
-    given, extra, _ = command.make_parser(CONTEXT).parse_args(arguments[1:])
+    given, extra, _ = command.make_parser(click.Context(command)).parse_args(arguments[1:])
     required = [parameter.name for parameter in command.params if parameter.required]
     assert not extra and all(isinstance(given.get(name), str | tuple | list) for name in required), arguments
 
