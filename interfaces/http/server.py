@@ -1,5 +1,6 @@
 """Listens on a socket and runs the application until it is told to stop."""
 
+import logging
 import signal
 import socket
 
@@ -30,7 +31,6 @@ class Server(uvicorn.Server):
         super().__init__(
             uvicorn.Config(
                 self.app,
-                # An access log would hold paths and queries, which are users' text.
                 access_log=False,
                 log_config=None,
                 lifespan="off",
@@ -41,6 +41,8 @@ class Server(uvicorn.Server):
                 timeout_graceful_shutdown=_GRACE_SECONDS,
             )
         )
+        # It would hold paths and queries, which are users' text, and any handler added to it turns it on.
+        logging.getLogger("uvicorn.access").disabled = True
         self._listener = _listen(host, port)
         self.host, self.port = self._listener.getsockname()[:2]
         self.url = f"http://{f'[{self.host}]' if ':' in self.host else self.host}:{self.port}"

@@ -1,0 +1,150 @@
+"""Every route, for every kind of caller. A route with no rule here fails the suite."""
+
+from contextlib import ExitStack
+
+import httpx
+import pytest
+
+import mnemolog
+from mnemolog.interfaces.http import openapi
+from tests.serving import serving
+
+# Each may do all that those before it may.
+CALLERS = ["nobody", "revoked", "guest", "agent", "user", "owner"]
+
+# The least caller that a route serves, and arguments that succeed for it. A value in <> is made afresh for
+# each request, by the `World` method of that name.
+RULES = {
+    "/": ("nobody", None),
+    "/docs": ("nobody", None),
+    "/healthz": ("nobody", None),
+    "/metrics": ("nobody", None),
+    "/openapi.json": ("nobody", None),
+    "/readyz": ("nobody", None),
+    "/v1/space": ("guest", None),
+    "/v1/watch": ("agent", None),
+    "/v1/actors": ("owner", {}),
+    "/v1/add_actor": ("owner", {"name": "<word>"}),
+    "/v1/answer": ("user", {"approve": ["<pending>"]}),
+    "/v1/approve": ("user", {"id": "<pending>"}),
+    "/v1/attest": ("user", {"id": "<memory>", "against": "The log"}),
+    "/v1/confirm": ("agent", {"id": "<memory>"}),
+    "/v1/context": ("agent", {"query": "fact"}),
+    "/v1/correct": ("agent", {"id": "<memory>", "text": "<word>"}),
+    "/v1/decide": ("agent", {"decision": "<decision>", "outcome": "Done"}),
+    "/v1/decision": ("agent", {"id": "<decision>"}),
+    "/v1/erase": ("agent", {"ids": ["<memory>"]}),
+    "/v1/expire": ("agent", {"id": "<memory>"}),
+    "/v1/feed": ("agent", {}),
+    "/v1/feedback": ("agent", {"decision": "<decision>", "id": "<served>", "helpful": True}),
+    "/v1/get": ("agent", {"id": "<memory>"}),
+    "/v1/get_many": ("agent", {"ids": ["<memory>"]}),
+    "/v1/grant": ("owner", {"name": "<actor>", "read": ["a"]}),
+    "/v1/history": ("agent", {"id": "<memory>"}),
+    "/v1/impact": ("agent", {"id": "<memory>"}),
+    "/v1/import_records": ("agent", {"records": [{"text": "<word>"}]}),
+    "/v1/index": ("agent", {}),
+    "/v1/merge": ("agent", {"ids": ["<memory>", "<memory>"], "text": "<word>"}),
+    "/v1/page": ("agent", {}),
+    "/v1/pause": ("owner", {"name": "<actor>"}),
+    "/v1/pending": ("agent", {}),
+    "/v1/policies": ("owner", {}),
+    "/v1/rebuild": ("owner", {}),
+    "/v1/recall": ("agent", {"query": "fact"}),
+    "/v1/reject": ("user", {"id": "<pending>"}),
+    "/v1/release": ("user", {"id": "<memory>"}),
+    "/v1/remember": ("agent", {"text": "<word>"}),
+    "/v1/remember_many": ("agent", {"records": [{"text": "<word>"}]}),
+    "/v1/remove_policy": ("owner", {"scope": "<word>"}),
+    "/v1/replay": ("agent", {"decision": "<decision>"}),
+    "/v1/resume": ("owner", {"name": "<actor>"}),
+    "/v1/retract": ("agent", {"id": "<memory>"}),
+    "/v1/review_queue": ("agent", {}),
+    "/v1/revoke_token": ("owner", {"name": "<actor>"}),
+    "/v1/rotate_token": ("owner", {"name": "<actor>"}),
+    "/v1/set_policy": ("owner", {"scope": "<word>", "gated": ["report"]}),
+    "/v1/signal": ("agent", {"condition": "recovered"}),
+    "/v1/source_changed": ("agent", {"source": "mail:1"}),
+    "/v1/status": ("agent", {}),
+    "/v1/verify": ("owner", {}),
+    "/v1/whoami": ("agent", {}),
+}
+
+
+class World:
+    def __init__(self, owner, server, web):
+        self.owner, self.server, self.web = owner, server, web
+        self.tokens = {role: owner.add_actor(f"the {role}", role=role).token for role in CALLERS[2:]}
+        self.tokens["revoked"] = owner.add_actor("a former owner", role="owner").token
+        owner.revoke_token("a former owner")
+        self._agent = owner.as_actor("the agent")
+        self._words = 0
+
+    def word(self):
+        self._words += 1
+        return f"word{self._words}"
+
+    def memory(self):
+        return self._agent.remember(self.word()).id
+
+    def pending(self):
+        return self._agent.remember(self.word(), kind="instruction").id
+
+    def decision(self):
+        memory = self._agent.remember(self.word())
+        self._served = memory.id
+        return self._agent.context(memory.text).decision
+
+    def served(self):
+        """The memory that the last decision was served."""
+        return self._served
+
+    def actor(self):
+        return self.owner.add_actor(self.word()).name
+
+    def fill(self, value):
+        if isinstance(value, dict):
+            return {name: self.fill(item) for name, item in value.items()}
+        if isinstance(value, list):
+            return [self.fill(item) for item in value]
+        return getattr(self, value[1:-1])() if isinstance(value, str) and value.startswith("<") else value
+
+    def status_for(self, caller, path, arguments):
+        headers = {} if caller == "nobody" else {"authorization": f"Bearer {self.tokens[caller]}"}
+        method = "GET" if arguments is None else "POST"
+        with self.web.stream(method, path, headers=headers, json=arguments) as response:
+            if response.is_error:
+                response.read()
+                return response.status_code, response.json()["code"]
+            return response.status_code, None
+
+
+@pytest.fixture(scope="module")
+def world(tmp_path_factory):
+    with ExitStack() as stack:
+        owner = stack.enter_context(mnemolog.open(tmp_path_factory.mktemp("ledger"), embedder="none"))
+        server = stack.enter_context(serving(owner))
+        web = httpx.Client(base_url=server.url, trust_env=False, timeout=60, follow_redirects=True)
+        yield World(owner, server, stack.enter_context(web))
+
+
+def test_every_route_has_a_rule_and_is_documented(world):
+    paths = {route.path for route in world.server.app.routes}
+    assert sorted(paths - RULES.keys()) == [], "add these to RULES"
+    assert sorted(RULES.keys() - paths) == []
+    assert {path for path in paths if path.startswith("/v1/")} <= openapi.document()["paths"].keys()
+
+
+@pytest.mark.parametrize("path", RULES)
+def test_a_route_serves_those_that_its_rule_names_and_no_others(world, path):
+    least, template = RULES[path]
+    split = CALLERS.index(least)
+
+    arguments, before = world.fill(template), list(world.owner.watch(after=0, idle=0))
+    for caller in CALLERS[:split]:
+        expected = 401 if caller in ("nobody", "revoked") else 403
+        assert world.status_for(caller, path, arguments) == (expected, "forbidden"), caller
+    assert list(world.owner.watch(after=0, idle=0)) == before
+
+    for caller in CALLERS[split:]:
+        assert world.status_for(caller, path, world.fill(template)) == (200, None), caller
