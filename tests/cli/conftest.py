@@ -44,6 +44,7 @@ def cli(folder, monkeypatch):
     for name in list(os.environ):
         if name.startswith("MNEMOLOG_") and not name.startswith("MNEMOLOG_TEST"):
             monkeypatch.delenv(name)
+    monkeypatch.delenv("PYTHONUNBUFFERED", raising=False)
     monkeypatch.setenv("MNEMOLOG_LEDGER", str(folder))
     monkeypatch.setenv("MNEMOLOG_EMBEDDER", "none")
     return Cli()

@@ -8,7 +8,6 @@ from pathlib import Path
 import click
 import pytest
 
-import mnemolog
 from mnemolog.interfaces.cli import main
 from mnemolog.operations import OPERATIONS
 
@@ -34,7 +33,7 @@ def check_parses(arguments):
 
 
 def test_every_call_has_a_verb():
-    assert mnemolog.Ledger and OPERATIONS
+    assert OPERATIONS
     assert [name for name in OPERATIONS if COVERED_BY.get(name, name.replace("_", "-")) not in VERBS] == []
 
 

@@ -149,3 +149,13 @@ def test_show_imports_nothing_heavy(cli):
         "fastapi",
         "httpx",
     }
+
+
+def test_the_command_starts_before_the_library_loads():
+    """Until it has started, Ctrl-C is a traceback."""
+    script = """
+import sys, mnemolog.interfaces.cli
+assert not {"sqlalchemy", "pydantic"} & sys.modules.keys()
+from mnemolog import *
+"""
+    subprocess.run([sys.executable, "-c", script], check=True)
