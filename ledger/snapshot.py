@@ -58,8 +58,11 @@ class Snapshot:
 
     @cached_property
     def view(self) -> View:
-        overdue = {memory.position: memory.status for memory in self.state.memories.unsaved()}
-        return View(self.space.number, self.actor, self._past_position, self._past_time, overdue)
+        changed = list(self.state.memories.unsaved())
+        overdue = {memory.position: memory.status for memory in changed}
+        running_on = self.rows([m.supersedes for m in changed if m.phase == "pending" and m.supersedes])
+        extended = {memory.position: memory.true_until for memory in running_on}
+        return View(self.space.number, self.actor, self._past_position, self._past_time, overdue, extended)
 
     def memory(self, id: str) -> MemoryRow:
         return authority.seen_memory(self.state, self.actor, checked_id(id))

@@ -49,6 +49,8 @@ class View:
     time: int | None = None
     # Statuses by memory position, from deadlines that have passed but that no event has applied.
     overdue: Mapping[int, Status] = field(default_factory=dict)
+    # Likewise the ends of those that run on, because their scheduled successor must wait for a person.
+    extended: Mapping[int, int | None] = field(default_factory=dict)
 
     @property
     def is_past(self) -> bool:
@@ -87,9 +89,8 @@ class View:
         if self.time is not None:
             conditions.append(memories.c.at <= self.time)
         if valid_at is not None:
-            until = self._then(changes.c.true_until) if self.is_past else memories.c.true_until
             conditions.append(sa.func.coalesce(memories.c.true_from, valid_at) <= valid_at)
-            conditions.append(sa.func.coalesce(until, valid_at + 1) > valid_at)
+            conditions.append(sa.func.coalesce(self._true_until(), valid_at + 1) > valid_at)
         return sa.and_(*conditions)
 
     def uses(self, token: str | None) -> ColumnElement[bool]:
@@ -107,6 +108,12 @@ class View:
             .order_by(changes.c.memory, changes.c.revision)
         )
         return {row.memory: row for row in map(changes.load, connection.execute(statement))}
+
+    def _true_until(self) -> ColumnElement[int]:
+        if self.is_past:
+            return self._then(changes.c.true_until)
+        cases = [(memories.c.position == position, end) for position, end in self.extended.items()]
+        return sa.case(*cases, else_=memories.c.true_until) if cases else memories.c.true_until
 
     def _known_then(self) -> ColumnElement[bool]:
         # The sum keeps a planner on each memory's own history, off the index of all changes.

@@ -241,17 +241,11 @@ def _admit(
 def _place_in_time(state: State, memory: MemoryRow, replaced: MemoryRow | None) -> None:
     """With no start of its own, a version starts where the ones that still hold leave off."""
     if replaced:
-        waits_its_turn = (
-            replaced.phase == "scheduled" and state.memories.open_versions(replaced.line)[0] is not replaced
-        )
-        memory.follows = replaced.follows or waits_its_turn or memory.valid_from is not None
-        if memory.valid_from is None and memory.follows:
+        memory.follows = replaced.follows or memory.valid_from is not None
+        if memory.valid_from is None and replaced.follows:
             memory.true_from = replaced.true_from
     elif memory.line != memory.id and (memory.key is None or state.names.is_used(memory.key)):
-        end = state.memories.line_end(memory.line)
-        memory.follows = end is not None
-        if memory.valid_from is None and end is not None:
-            memory.true_from = min(end, state.now)
+        lifecycle.follow_ended_versions(state, memory)
 
 
 def _gate(state: State, actor: ActorRow, memory: MemoryRow, replaced: MemoryRow | None) -> str | None:

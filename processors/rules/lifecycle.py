@@ -56,6 +56,9 @@ def _next_deadline(memory: MemoryRow) -> int | None:
 def begin(state: State, memory: MemoryRow) -> None:
     """Put a new or just approved memory into effect, now or at its start."""
     replaced = state.memories[memory.supersedes] if memory.supersedes else None
+    if memory.approved_by and not replaced and memory.line != memory.id:
+        # Other versions may have come and gone while it waited.
+        follow_ended_versions(state, memory)
     start = memory.true_from
     if replaced and replaced.phase == "scheduled" and (start or NEVER) <= (replaced.true_from or NEVER):
         _supersede(state, replaced, memory, NEVER)
@@ -66,12 +69,20 @@ def begin(state: State, memory: MemoryRow) -> None:
         _go_live(state, memory, NEVER if memory.valid_from is None else memory.valid_from)
 
 
+def follow_ended_versions(state: State, memory: MemoryRow) -> None:
+    """With no start of its own, a version that replaces nothing starts where the last one ended."""
+    end = state.memories.line_end(memory.line)
+    memory.follows = end is not None
+    if memory.valid_from is None and end is not None:
+        memory.true_from = min(end, state.now)
+
+
 def _go_live(state: State, memory: MemoryRow, predecessor_ends: int) -> None:
     if live := state.memories.live_version(memory.line):
         memory.supersedes = memory.supersedes if memory.phase == "pending" else live.id
         _supersede(state, live, memory, predecessor_ends)
-        if predecessor_ends != NEVER:
-            _cut_earlier_versions(state, live, predecessor_ends)
+    if memory.follows and NEVER < predecessor_ends < ((live.true_from or NEVER) if live else state.now):
+        _cut_earlier_versions(state, memory.line, predecessor_ends)
     for id in memory.merges:
         _supersede(state, state.memories[id], memory, state.now)
     memory.phase = "live"
@@ -89,13 +100,11 @@ def _supersede(state: State, old: MemoryRow, new: MemoryRow, held_until: int) ->
     _close(state, old, "superseded", "corrected", new.actor, held_until)
 
 
-def _cut_earlier_versions(state: State, version: MemoryRow, end: int) -> None:
-    """A correction dated before its predecessor began also shortens the versions before that."""
-    while version.supersedes and version.follows and (version.true_from or NEVER) > end:
-        version = state.memories[version.supersedes]
-        if version.true_until is not None and version.true_until > end:
-            version.true_until = end
-            restate(state, version)
+def _cut_earlier_versions(state: State, line: str, end: int) -> None:
+    """A version dated before its predecessor began also shortens the versions before that."""
+    for version in state.memories.held_past(line, end):
+        version.true_until = end
+        restate(state, version)
 
 
 def retime(state: State, line: str, newcomer: MemoryRow | None = None) -> None:
@@ -103,6 +112,9 @@ def retime(state: State, line: str, newcomer: MemoryRow | None = None) -> None:
     for version, following in pairwise([*state.memories.open_versions(line), None]):
         if version is None:
             continue
+        if following and not following.follows:
+            following.follows = True
+            state.memories.save(following)
         ends = (version.valid_until, following.true_from if following else None)
         until = min((end for end in ends if end is not None), default=None)
         if until != version.true_until:

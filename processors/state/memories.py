@@ -34,6 +34,12 @@ _LINE_END = sa.select(sa.func.max(memories.c.true_until)).where(
     memories.c.space == SPACE,
     memories.c.phase == sa.bindparam("phase"),
 )
+_HELD_PAST = sa.select(memories.table).where(
+    memories.c.line == sa.bindparam("line"),
+    memories.c.space == SPACE,
+    memories.c.phase.in_([sa.literal_column("'expired'"), sa.literal_column("'superseded'")]),
+    memories.c.true_until > sa.bindparam("time"),
+)
 _DUE = sa.select(memories.table).where(
     memories.c.space == SPACE, memories.c.due.between(sa.bindparam("start"), sa.bindparam("end"))
 )
@@ -123,6 +129,11 @@ class MemoryStore(RowCache[MemoryRow]):
             for phase in ("expired", "superseded")
         )
         return max((end for end in ends if end not in (None, NEVER)), default=None)
+
+    def held_past(self, line: str, time: int) -> list[MemoryRow]:
+        """The line's ended versions that held until after a time."""
+        self.flush()
+        return sorted(self.select(_HELD_PAST, line=line, time=time), key=by_position)
 
     # Lineage
 

@@ -61,6 +61,21 @@ def test_a_backdated_correction_cuts_short_every_version_that_it_overlaps(ledger
     assert [valid(ledger, f"{year}-01-01", as_of=3) for year in years] == [[], ["A"], ["A"], ["B"], ["C"]]
 
 
+def test_a_backdated_value_cuts_short_one_that_has_already_expired(ledger, clock):
+    ledger.expire(ledger.remember("Old", key="owner").id)
+    ledger.remember("New", key="owner", valid_from="2095-01-01")
+    assert [valid(ledger, "2094-01-01"), valid(ledger, "2096-01-01")] == [["Old"], ["New"]]
+
+
+def test_a_late_approval_does_not_claim_a_period_that_another_value_held(ledger, actor, clock):
+    proposal = actor("scribe").remember("Proposed", kind="instruction", key="rule")
+    interim, then = ledger.remember("Interim", kind="instruction", key="rule"), clock.now
+    clock.advance(days=1)
+    ledger.expire(interim.id)
+    ledger.approve(proposal.id)
+    assert [valid(ledger, then), valid(ledger, clock.now)] == [["Interim"], ["Proposed"]]
+
+
 def test_an_earlier_period_can_be_filled_in_without_unseating_the_current_value(ledger, clock):
     ledger.remember("Now", key="owner", valid_from="2095-01-01")
     ledger.remember("Before", key="owner", valid_from="2090-01-01", valid_until="2095-01-01")
@@ -130,6 +145,22 @@ def test_correcting_a_scheduled_value_never_unseats_one_that_was_added_for_today
     ledger.remember("900", key="rent")
     assert ledger.correct(planned.id, "1400").status == "scheduled"
     assert texts(ledger.memories()) == ["900"]
+
+
+def test_correcting_a_value_that_took_over_on_schedule_leaves_the_one_before_alone(ledger, clock):
+    planned = ledger.remember("14000", key="rent", valid_from=clock.now + timedelta(days=30))
+    ledger.remember("900", key="rent")
+    then = clock.now
+    clock.advance(days=31)
+    ledger.correct(planned.id, "1400")
+    assert [valid(ledger, then), valid(ledger, clock.now)] == [["900"], ["1400"]]
+
+
+def test_a_persons_value_runs_on_past_an_agents_scheduled_one_though_no_timer_ran(ledger, actor, clock):
+    planned = actor("scribe").remember("1400", key="rent", valid_from=clock.now + timedelta(days=30))
+    ledger.remember("900", key="rent")
+    clock.advance(days=31)
+    assert (statuses(ledger, planned), valid(ledger, clock.now)) == (["pending"], ["900"])
 
 
 def test_correcting_todays_value_leaves_a_scheduled_one_in_place(ledger, clock):
