@@ -13,6 +13,7 @@ import sqlalchemy as sa
 from sqlalchemy import Connection, Engine
 
 from mnemolog.events.errors import Corrupt, Invalid, MnemologError, Unavailable
+from mnemolog.events.keyring import Keyring
 
 metadata = sa.MetaData()
 
@@ -22,9 +23,10 @@ _POSTGRES_CLOCK = sa.text("SELECT (extract(epoch FROM clock_timestamp()) * 10000
 class Database:
     """Safe across threads. Times are microseconds since the epoch, UTC."""
 
-    def __init__(self, engine: Engine) -> None:
+    def __init__(self, engine: Engine, keyring: Keyring | None) -> None:
         self.engine = engine
         self.is_sqlite = engine.dialect.name == "sqlite"
+        self.use_keyring(keyring or Keyring())
         # SQLite makes waiting writers poll, which starves some; threads queue here instead.
         self._writer_turn = threading.RLock()
 
@@ -64,6 +66,10 @@ class Database:
         except sa.exc.TimeoutError:
             raise Unavailable("every database connection is busy") from None
 
+    def use_keyring(self, keyring: Keyring) -> None:
+        """Every connection carries it, since any may have to load a space."""
+        self.engine.update_execution_options(keyring=keyring)
+
     def now(self, connection: Connection) -> int:
         if self.is_sqlite:
             return time.time_ns() // 1000
@@ -73,7 +79,9 @@ class Database:
         self.engine.dispose()
 
 
-def open_sqlite(path: Path, *, timeout: float, durable: bool = True) -> Database:
+def open_sqlite(
+    path: Path, *, timeout: float, durable: bool = True, keyring: Keyring | None = None
+) -> Database:
     """Open or create a database file that only its owner can read."""
     if not path.exists():
         os.close(os.open(path, os.O_CREAT | os.O_WRONLY, 0o600))
@@ -89,7 +97,8 @@ def open_sqlite(path: Path, *, timeout: float, durable: bool = True) -> Database
     return Database(
         sa.create_engine(
             "sqlite://", creator=connect, poolclass=sa.QueuePool, max_overflow=-1, hide_parameters=True
-        )
+        ),
+        keyring,
     )
 
 
@@ -107,7 +116,7 @@ def _enable_wal(connection: sqlite3.Connection, timeout: float) -> None:
             return
 
 
-def open_postgres(url: str, *, timeout: float) -> Database:
+def open_postgres(url: str, *, timeout: float, keyring: Keyring | None = None) -> Database:
     try:
         address = sa.make_url(url)
     except (sa.exc.ArgumentError, ValueError):
@@ -127,7 +136,7 @@ def open_postgres(url: str, *, timeout: float) -> Database:
     except ImportError:
         raise Unavailable("a cluster needs Mnemolog's extra `cluster`, which is not installed") from None
     sa.event.listen(engine, "connect", _tune_postgres)
-    return Database(engine)
+    return Database(engine, keyring)
 
 
 def _tune_postgres(connection: Any, _record: object) -> None:

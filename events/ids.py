@@ -7,6 +7,9 @@ MEMORY = "m"
 DECISION = "d"
 ACTOR = "a"
 ERASURE = "x"
+HOLD = "h"
+CONSUMER = "c"
+ALIASES = "n"
 EVENT = "e"
 
 # Every space has this actor from the start, so no event creates it.

@@ -6,9 +6,10 @@ None of this framing enters the hash chain.
 """
 
 import hmac
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 from mnemolog.events.errors import Corrupt
+from mnemolog.events.sealing import StoredEvent
 from mnemolog.events.spaces import Space
 
 MAX_RECORD_BYTES = 1_000_000
@@ -22,6 +23,27 @@ def pack(space: Space, events: Iterable[bytes]) -> bytes:
     prefix = _VERSION + bytes.fromhex(space.uid)
     body = b"".join(len(data).to_bytes(LENGTH_BYTES) + data for data in events)
     return prefix + hmac.digest(space.record_key, prefix + body, "sha256") + body
+
+
+def fill(events: Iterable[StoredEvent]) -> Iterator[list[bytes]]:
+    """Group events into as few records as will hold them, never splitting a run."""
+    record: list[bytes] = []
+    size, run_start = HEADER_BYTES, 0
+    for stored in events:
+        if stored.event.after is None:
+            run_start = len(record)
+        record.append(stored.data)
+        size += LENGTH_BYTES + len(stored.data)
+        if size > MAX_RECORD_BYTES:
+            yield record[:run_start]
+            record, run_start = record[run_start:], 0
+            size = size_of(record)
+    if record:
+        yield record
+
+
+def size_of(events: Iterable[bytes]) -> int:
+    return HEADER_BYTES + sum(LENGTH_BYTES + len(data) for data in events)
 
 
 def claimed_space(record: bytes) -> str:

@@ -4,6 +4,7 @@ import sqlalchemy as sa
 from sqlalchemy import Connection
 
 from mnemolog.events.database import metadata
+from mnemolog.events.ids import new_token
 from mnemolog.events.sql import RowWriter
 
 settings = sa.Table(
@@ -12,6 +13,8 @@ settings = sa.Table(
     sa.Column("name", sa.Text, primary_key=True),
     sa.Column("value", sa.Text, nullable=False),
 )
+
+UNSCRUBBED = "unscrubbed"
 
 _SETTINGS = RowWriter(settings)
 _VALUE = sa.select(settings.c.value).where(settings.c.name == sa.bindparam("name"))
@@ -32,3 +35,9 @@ def put_once(connection: Connection, name: str, value: str) -> None:
 
 def remove_if(connection: Connection, name: str, value: str) -> None:
     connection.execute(sa.delete(settings).where(settings.c.name == name, settings.c.value == value))
+
+
+def note_leftovers(connection: Connection) -> None:
+    """Record that deleted bytes may linger in SQLite's files, so that even a crash cannot skip the scrub."""
+    if connection.dialect.name == "sqlite":
+        put(connection, UNSCRUBBED, new_token())

@@ -5,12 +5,15 @@ import os
 from collections.abc import Collection
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 import sqlalchemy as sa
+from cryptography.hazmat.primitives.ciphers.aead import AESGCM
 from sqlalchemy import Connection
 from sqlalchemy.dialects import postgresql, sqlite
 
 from mnemolog.events.database import metadata
+from mnemolog.events.keyring import Keyring, keyring_of
 from mnemolog.events.sql import SPACE, Token, among
 
 spaces = sa.Table(
@@ -20,9 +23,14 @@ spaces = sa.Table(
     sa.Column("name", sa.Text, nullable=False, unique=True),
     sa.Column("uid", Token, nullable=False, unique=True),
     sa.Column("secret", sa.LargeBinary, nullable=False),
+    # The id of the master key that `secret` is wrapped under, if any.
+    sa.Column("master_key", Token),
     # Fixed at the first append, so that adding partitions moves no space.
     sa.Column("partition", sa.Integer),
     sa.Column("first_offset", sa.BigInteger),
+    # A restore folds its own records: workers pass over those sent while it runs, or before this offset.
+    sa.Column("restoring", sa.Boolean, nullable=False),
+    sa.Column("restored_until", sa.BigInteger, nullable=False),
 )
 
 
@@ -36,47 +44,106 @@ class Space:
 
     @cached_property
     def record_key(self) -> bytes:
-        return hmac.digest(self.secret, b"records", "sha256")
+        return self._derive(b"records")
 
     @cached_property
     def name_key(self) -> bytes:
-        return hmac.digest(self.secret, b"names", "sha256")
+        return self._derive(b"names")
+
+    @cached_property
+    def signing_seed(self) -> bytes:
+        return self._derive(b"signatures")
+
+    @cached_property
+    def key_wrapper(self) -> AESGCM:
+        """Wraps the vault's event keys, so that a master key need wrap only the secret."""
+        return AESGCM(self._derive(b"event keys"))
+
+    def _derive(self, purpose: bytes) -> bytes:
+        return hmac.digest(self.secret, purpose, "sha256")
 
     def __repr__(self) -> str:
         return f"Space({self.name!r})"
 
 
-_SELECT = sa.select(spaces.c.number, spaces.c.name, spaces.c.uid, spaces.c.secret)
+class Placement(NamedTuple):
+    """Where a space's records are in Kafka."""
+
+    partition: int | None
+    first_offset: int | None
+    restoring: bool
+    restored_until: int
+
+
+_SELECT = sa.select(spaces.c.number, spaces.c.name, spaces.c.uid, spaces.c.secret, spaces.c.master_key)
 _BY_UID = _SELECT.where(among(spaces.c.uid, "uids")).order_by(spaces.c.number)
-_LOCK = (
-    sa.select(spaces.c.partition, spaces.c.first_offset)
-    .where(spaces.c.number == SPACE)
-    .with_for_update(key_share=True)
-)
+_PLACEMENT = sa.select(*(spaces.c[name] for name in Placement._fields)).where(spaces.c.number == SPACE)
+_LOCK = _PLACEMENT.with_for_update(key_share=True)
 
 
 def find(connection: Connection, name: str) -> Space | None:
-    row = connection.execute(_SELECT.where(spaces.c.name == name)).first()
-    return Space(*row) if row else None
+    return next(iter(_load(connection, _SELECT.where(spaces.c.name == name))), None)
 
 
 def with_uids(connection: Connection, uids: Collection[str]) -> list[Space]:
-    return [Space(*row) for row in connection.execute(_BY_UID, {"uids": uids})]
+    return _load(connection, _BY_UID, uids=uids)
 
 
 def every(connection: Connection) -> list[Space]:
-    return [Space(*row) for row in connection.execute(_SELECT.order_by(spaces.c.number))]
+    return _load(connection, _SELECT.order_by(spaces.c.number))
+
+
+def count(connection: Connection) -> int:
+    return connection.execute(sa.select(sa.func.count()).select_from(spaces)).scalar_one()
+
+
+def _load(connection: Connection, statement: sa.Executable, **parameters: object) -> list[Space]:
+    keyring = keyring_of(connection)
+    rows = connection.execute(statement, parameters)
+    return [Space(row.number, row.name, row.uid, keyring.unwrap(row.secret, row.master_key)) for row in rows]
 
 
 def create(connection: Connection, name: str) -> Space:
     """Create a space, or return the one that another process just did."""
     insert = sqlite.insert(spaces) if connection.dialect.name == "sqlite" else postgresql.insert(spaces)
-    values = {"name": name, "uid": os.urandom(16).hex(), "secret": os.urandom(32)}
+    secret = _stored(keyring_of(connection), new_secret())
+    values = {"name": name, "uid": new_uid(), "restoring": False, "restored_until": 0, **secret}
     connection.execute(insert.on_conflict_do_nothing(index_elements=["name"]), values)
-    return Space(*connection.execute(_SELECT.where(spaces.c.name == name)).one())
+    return _load(connection, _SELECT.where(spaces.c.name == name))[0]
 
 
-def lock(connection: Connection, space: Space) -> tuple[int | None, int | None]:
-    """Keep other folds out of a space until commit. Returns its partition and first offset."""
-    partition, first_offset = connection.execute(_LOCK, {"space": space.number}).one()
-    return partition, first_offset
+def new_uid() -> str:
+    return os.urandom(16).hex()
+
+
+def new_secret() -> bytes:
+    return os.urandom(32)
+
+
+def update(connection: Connection, space: Space, **values: object) -> None:
+    connection.execute(sa.update(spaces).where(spaces.c.number == space.number).values(**values))
+
+
+def store_identity(connection: Connection, space: Space, keyring: Keyring | None = None) -> None:
+    """Store a space's uid and secret, wrapped under this keyring or else the connection's."""
+    update(connection, space, uid=space.uid, **_stored(keyring or keyring_of(connection), space.secret))
+
+
+def is_exposed(connection: Connection, space: Space) -> bool:
+    """A master key is in use, but this space's secret is not under one yet."""
+    if keyring_of(connection).is_empty:
+        return False
+    return connection.scalar(sa.select(spaces.c.master_key).where(spaces.c.number == space.number)) is None
+
+
+def _stored(keyring: Keyring, secret: bytes) -> dict[str, object]:
+    return dict(zip(("secret", "master_key"), keyring.wrap(secret), strict=True))
+
+
+def placement(connection: Connection, space: Space) -> Placement:
+    return Placement(*connection.execute(_PLACEMENT, {"space": space.number}).one())
+
+
+def lock(connection: Connection, space: Space) -> Placement:
+    """Keep other folds out of a space until commit."""
+    return Placement(*connection.execute(_LOCK, {"space": space.number}).one())

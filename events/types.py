@@ -147,19 +147,98 @@ class DeadlinesPassed(Event):
     type: Literal["deadlines_passed"]
 
 
-class ErasureRequested(Event):
-    type: Literal["erasure_requested"]
-    # An erasure too large for one event continues in others, which name the one that began it.
-    continues: str | None = None
+class RetentionDue(Event):
+    """Erases what has outlived its retention. With no actor, it is a timer's."""
+
+    type: Literal["retention_due"]
+
+
+class Selecting(Event):
+    """Picks the memories and decisions that match every selector given."""
+
     # Every version of these memories.
     ids: Ids | None = None
-    # Exactly these versions and decisions. The writer finds them, since rules read no text.
-    among: Ids | None = None
-    # What uses all of these: a subject, source, scope, tag or session each.
+    # About this subject, under any of its aliases.
+    subject: str | None = None
+    # What uses all of these: a source, scope, tag or session each.
     using: Tokens = ()
 
     def names(self) -> Iterable[str | None]:
-        return self.using
+        return (self.subject, *self.using)
+
+
+class ErasureRequested(Selecting):
+    type: Literal["erasure_requested"]
+    # Exactly these versions and decisions. The writer finds them, since rules read no text.
+    among: Ids | None = None
+    # An actor whose name goes, while its id stays.
+    actor_name: str | None = None
+    keep_decisions: bool = False
+    # Scopes whose names give the subject away. While a grant or policy uses one, erasure is incomplete.
+    naming: Tokens = ()
+    # An erasure that takes several events: the one that began it, and whether more follow.
+    continues: str | None = None
+    more: bool = False
+
+
+class ErasureReapplied(Event):
+    """Written by a restore: these were erased after the restored log ends. Nothing else goes with them."""
+
+    type: Literal["erasure_reapplied"]
+    # Memories, decisions, actors' names, aliases, and single events' payloads.
+    ids: Ids
+
+
+class HoldPlaced(Selecting):
+    """A legal hold, whose id is the event's. With no selector it covers the whole space."""
+
+    type: Literal["hold_placed"]
+
+
+class HoldLifted(Targeted):
+    type: Literal["hold_lifted"]
+
+
+class AliasesSet(Event):
+    type: Literal["aliases_set"]
+    subject: str
+    aliases: Tokens = ()
+
+    def names(self) -> Iterable[str | None]:
+        return (self.subject, *self.aliases)
+
+
+class RetentionSet(Event):
+    type: Literal["retention_set"]
+    scope: Tokens = ()
+    kind: Kind | Literal["decision"]
+    # In microseconds. None removes the rule.
+    keep_for: int | None = None
+    derived: Literal["keep", "review", "erase"] = "keep"
+
+    def names(self) -> Iterable[str | None]:
+        return self.scope
+
+
+class ConsumerAdded(Event):
+    """A consumer of the feed, whose id is the event's. Later erasures wait for it."""
+
+    type: Literal["consumer_added"]
+    name: str
+
+    def names(self) -> Iterable[str | None]:
+        return (self.name,)
+
+
+class ConsumerRemoved(Targeted):
+    type: Literal["consumer_removed"]
+
+
+class Acknowledged(Targeted):
+    """A consumer has applied every erasure up to a position."""
+
+    type: Literal["acknowledged"]
+    through: int
 
 
 class FrameLine(_Stored):
@@ -255,7 +334,16 @@ AnyEvent = Annotated[
     | Signalled
     | SourceChanged
     | DeadlinesPassed
+    | RetentionDue
     | ErasureRequested
+    | ErasureReapplied
+    | HoldPlaced
+    | HoldLifted
+    | AliasesSet
+    | RetentionSet
+    | ConsumerAdded
+    | ConsumerRemoved
+    | Acknowledged
     | ContextRead
     | Decided
     | ActorAdded

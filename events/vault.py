@@ -13,6 +13,7 @@ from sqlalchemy import Connection
 
 from mnemolog.events.database import metadata
 from mnemolog.events.ids import new_token
+from mnemolog.events.keyring import decrypt, encrypt
 from mnemolog.events.sealing import StoredEvent
 from mnemolog.events.spaces import Space
 from mnemolog.events.sql import SPACE, RowWriter, Token, among
@@ -55,7 +56,12 @@ _FORGET = sa.delete(names).where(among(names.c.token, "tokens"), names.c.space =
 
 
 def store_keys(connection: Connection, space: Space, events: Iterable[StoredEvent]) -> None:
-    _KEYS.insert(connection, [(stored.event.id, space.number, stored.key) for stored in events if stored.key])
+    rows = [
+        (stored.event.id, space.number, encrypt(space.key_wrapper, stored.key, stored.event.id))
+        for stored in events
+        if stored.key
+    ]
+    _KEYS.insert(connection, rows)
 
 
 def load_keys(connection: Connection, space: Space, events: Collection[str]) -> dict[str, bytes | None]:
@@ -63,7 +69,7 @@ def load_keys(connection: Connection, space: Space, events: Collection[str]) -> 
     if not events:
         return {}
     rows = connection.execute(_KEYS_OF, {"space": space.number, "events": events})
-    return {event: key for event, key in rows}  # noqa: C416
+    return {event: key and decrypt(space.key_wrapper, key, event) for event, key in rows}
 
 
 def destroy_keys(connection: Connection, space: Space, events: Collection[str]) -> None:

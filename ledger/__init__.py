@@ -19,6 +19,8 @@ if TYPE_CHECKING:
     )
     from mnemolog.notices import FeedPage, Notice
     from mnemolog.opening import open
+    from mnemolog.privacy_results import Certificate, Checkpoint
+    from mnemolog.proofs import check_certificate, check_checkpoint
     from mnemolog.results import (
         Actor,
         Context,
@@ -35,7 +37,7 @@ if TYPE_CHECKING:
     from mnemolog.review_results import Answer, Merge, Pending, ReviewQueue
 else:
     # Each module named above. They load on first use, so that the command can catch Ctrl-C while they do.
-    _HOMES = ("events.errors", "api", "notices", "opening", "results", "review_results")
+    _HOMES = ("events.errors", "api", "notices", "opening", "results", "review_results", "proofs")
 
     def __getattr__(name):
         for home in _HOMES if name in __all__ else ():
@@ -50,6 +52,8 @@ else:
 __all__ = [
     "Actor",
     "Answer",
+    "Certificate",
+    "Checkpoint",
     "Conflict",
     "Context",
     "Corrupt",
@@ -76,5 +80,7 @@ __all__ = [
     "TooLarge",
     "Unavailable",
     "Verification",
+    "check_certificate",
+    "check_checkpoint",
     "open",
 ]

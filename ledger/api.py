@@ -7,16 +7,19 @@ from mnemolog import credentials
 from mnemolog.calls.actors import Actors
 from mnemolog.calls.batches import Batches
 from mnemolog.calls.changing import Changing
+from mnemolog.calls.consumers import Consumers
+from mnemolog.calls.custody import Custody
 from mnemolog.calls.decisions import Decisions
 from mnemolog.calls.erasing import Erasing
 from mnemolog.calls.feed import Feed
 from mnemolog.calls.maintenance import Maintenance
+from mnemolog.calls.proving import Proving
 from mnemolog.calls.reading import Reading
 from mnemolog.calls.recall import Recall
+from mnemolog.calls.retention import Retaining
 from mnemolog.calls.review import Review
+from mnemolog.calls.subjects import Subjects
 from mnemolog.calls.writing import Writing
-from mnemolog.events.errors import Forbidden
-from mnemolog.events.ids import OWNER
 from mnemolog.inputs import checked_label
 
 
@@ -29,6 +32,11 @@ class Ledger(
     Recall,
     Decisions,
     Erasing,
+    Subjects,
+    Retaining,
+    Consumers,
+    Proving,
+    Custody,
     Actors,
     Feed,
     Maintenance,
@@ -43,8 +51,8 @@ class Ledger(
 
     def as_actor(self, name: str) -> "Ledger":
         """The same ledger, acting as another actor. Only for whoever opened the store directly."""
-        if self._credential is not None or self._actor != OWNER:
-            raise Forbidden("only the owner of a store that was opened directly can act as another actor")
+        self._require_direct_owner("act as another actor")
+        self._refresh_space()
         return Ledger(self._backend, self._space, self._actor_id(checked_label("name", name)))
 
     def as_token(self, token: str) -> "Ledger":

@@ -8,11 +8,12 @@ from typing import Literal
 from sqlalchemy import Connection
 
 from mnemolog.drafts import Run
-from mnemolog.events import spaces
+from mnemolog.events import settings, spaces
 from mnemolog.events.chain import Outcome
 from mnemolog.events.database import Database
 from mnemolog.events.spaces import Space
 from mnemolog.events.times import to_micros
+from mnemolog.processors.fold import Folded
 from mnemolog.projections.search.embedders import Embedder
 from mnemolog.projections.search.semantic import SemanticIndex
 
@@ -42,9 +43,15 @@ class Backend(ABC):
     def open_space(self, name: str) -> Space:
         with self.database.reading() as connection:
             space = spaces.find(connection, name)
+            is_exposed = space is not None and spaces.is_exposed(connection, space)
         if space is None:
             with self.database.writing() as connection:
                 space = spaces.create(connection, name)
+        elif is_exposed:
+            with self.database.writing() as connection:
+                spaces.store_identity(connection, space)
+                settings.note_leftovers(connection)
+            self.scrub()
         return space
 
     @abstractmethod
@@ -54,6 +61,14 @@ class Backend(ABC):
     @abstractmethod
     def append(self, space: Space, run: Run) -> list[Outcome]:
         """Write a run of events, and wait for their outcomes."""
+
+    @abstractmethod
+    def place(self, space: Space) -> int:
+        """The partition that the space lives in, chosen now if it has none."""
+
+    @abstractmethod
+    def adopt(self, connection: Connection, space: Space, folded: Folded) -> None:
+        """Put events in the log that were just folded in this transaction."""
 
     @abstractmethod
     def log(self, connection: Connection, space: Space) -> Iterator[bytes]:

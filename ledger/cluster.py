@@ -9,19 +9,19 @@ from sqlalchemy import Connection
 
 from mnemolog.backend import Backend, Clock
 from mnemolog.drafts import Run
-from mnemolog.events import records, vault
+from mnemolog.events import records, spaces, vault
 from mnemolog.events.chain import Outcome
 from mnemolog.events.database import open_postgres
 from mnemolog.events.errors import OutcomeUnknown, Unavailable
 from mnemolog.events.kafka_client import KafkaAddress, KafkaClient
-from mnemolog.events.spaces import Space, spaces
-from mnemolog.events.sql import SPACE
+from mnemolog.events.keyring import Keyring
+from mnemolog.events.spaces import Space
 from mnemolog.processors import partitions
+from mnemolog.processors.fold import Folded
 from mnemolog.processors.state.outcomes import OutcomeStore
 from mnemolog.projections import migrations
 from mnemolog.projections.checkpoints import set_aside
 
-_PLACE = sa.select(spaces.c.partition, spaces.c.first_offset).where(spaces.c.number == SPACE)
 _SHORTEST_POLL_SECONDS = 0.002
 _LONGEST_POLL_SECONDS = 0.1
 
@@ -29,9 +29,11 @@ _LONGEST_POLL_SECONDS = 0.1
 class Cluster(Backend):
     name = "cluster"
 
-    def __init__(self, url: str, database_url: str, *, timeout: float, clock: Clock | None) -> None:
+    def __init__(
+        self, url: str, database_url: str, *, timeout: float, clock: Clock | None, keyring: Keyring
+    ) -> None:
         address = KafkaAddress.parse(url)
-        super().__init__(open_postgres(database_url, timeout=timeout), clock)
+        super().__init__(open_postgres(database_url, timeout=timeout, keyring=keyring), clock)
         self._kafka = KafkaClient(address, timeout)
         self._timeout = timeout
         self._partitions: dict[int, int] = {}
@@ -47,7 +49,7 @@ class Cluster(Backend):
         pass
 
     def append(self, space: Space, run: Run) -> list[Outcome]:
-        partition = self._partition_of(space)
+        partition = self.place(space)
         with self.database.writing() as connection:
             events = run.seal(connection, space, self.now(connection))
         try:
@@ -58,15 +60,18 @@ class Cluster(Backend):
             raise
         return self._wait_for(space, [stored.event.id for stored in events])
 
-    def _partition_of(self, space: Space) -> int:
+    def place(self, space: Space) -> int:
         # Connects first, so that a write to a broker that is known to be away stores nothing.
         count = self._kafka.partitions()
         if space.number not in self._partitions:
-            chosen = space.number % count
-            choose = sa.update(spaces).where(spaces.c.number == space.number, spaces.c.partition.is_(None))
-            with self.database.writing() as connection:
-                connection.execute(choose.values(partition=chosen))
-                self._partitions[space.number] = connection.execute(_PLACE, {"space": space.number}).one()[0]
+            with self.database.reading() as connection:
+                partition = spaces.placement(connection, space).partition
+            if partition is None:
+                with self.database.writing() as connection:
+                    if (partition := spaces.lock(connection, space).partition) is None:
+                        partition = space.number % count
+                        spaces.update(connection, space, partition=partition)
+            self._partitions[space.number] = partition
         return self._partitions[space.number]
 
     def _wait_for(self, space: Space, ids: list[str]) -> list[Outcome]:
@@ -83,17 +88,27 @@ class Cluster(Backend):
             "applied: check that `mnemolog worker` is running, then retry with the same request_id"
         )
 
+    def adopt(self, connection: Connection, space: Space, folded: Folded) -> None:
+        partition = self.place(space)
+        offsets = [
+            self._kafka.send(partition, records.pack(space, events))
+            for events in records.fill(stored for stored, _ in folded.events)
+        ]
+        first_offset = spaces.placement(connection, space).first_offset
+        first_offset = offsets[0] if first_offset is None else first_offset
+        spaces.update(connection, space, first_offset=first_offset, restored_until=offsets[-1] + 1)
+
     def log(self, connection: Connection, space: Space) -> Iterator[bytes]:
-        partition, first_offset = connection.execute(_PLACE, {"space": space.number}).one()
-        if first_offset is None:
+        partition, first_offset, _, restored_until = spaces.placement(connection, space)
+        if partition is None or first_offset is None:
             return
-        end = partitions.read_offsets(connection, [partition])[partition]
+        end = max(restored_until, partitions.read_offsets(connection, [partition])[partition])
         for _, record in self._kafka.read(partition, first_offset, end):
             if record and records.claimed_space(record) == space.uid:
                 yield from records.unpack(space, record) or ()
 
     def set_aside(self, connection: Connection, space: Space) -> list[int]:
-        partition = connection.execute(_PLACE, {"space": space.number}).one()[0]
+        partition = spaces.placement(connection, space).partition
         offsets = sa.select(set_aside.c.offset).where(set_aside.c.partition == partition)
         return list(connection.scalars(offsets.order_by(set_aside.c.offset).limit(1000)))
 

@@ -9,16 +9,19 @@ from typing import Any
 
 from mnemolog.backend import Backend
 from mnemolog.drafts import Draft, Run, next_run
+from mnemolog.erasure_report import describe_erasure
+from mnemolog.events import spaces
 from mnemolog.events.chain import Outcome
-from mnemolog.events.errors import Unavailable
+from mnemolog.events.errors import Forbidden, Unavailable
 from mnemolog.events.ids import OWNER
 from mnemolog.events.spaces import Space
 from mnemolog.operations import Operation
 from mnemolog.presenting import present_one
 from mnemolog.processors.rules import authority
 from mnemolog.processors.rules.refusals import Reason, Refusal
+from mnemolog.processors.state import load_head
 from mnemolog.refusals import error_for
-from mnemolog.results import Memory
+from mnemolog.results import Erasure, Memory
 from mnemolog.snapshot import Snapshot
 
 # Called with how much is done, and of how much.
@@ -30,6 +33,10 @@ _FIRST_PAUSE_SECONDS = 0.01
 _LONGEST_PAUSE_SECONDS = 2.0
 
 
+def unreported(done: int, total: int) -> None:
+    """The `Progress` of a caller who wants none."""
+
+
 class LedgerCore:
     def __init__(
         self, backend: Backend, space: Space, actor: str = OWNER, credential: str | None = None
@@ -38,6 +45,8 @@ class LedgerCore:
         self._space = space
         self._actor = actor
         self._credential = credential
+        # An empty space takes a new secret if it is restored into, perhaps by another process.
+        self._is_settled = actor != OWNER or credential is not None
 
     @property
     def space(self) -> str:
@@ -45,8 +54,8 @@ class LedgerCore:
 
     def _perform(self, operation: Operation, arguments: dict[str, Any]) -> Any:
         """Every public call passes through here, with its arguments validated."""
-        if self._backend.is_closed:
-            raise Unavailable("this ledger has been closed")
+        self._require_open()
+        self._refresh_space()
         try:
             if self._actor != OWNER and operation.needs != "agent":
                 require = authority.require_owner if operation.needs == "owner" else authority.require_person
@@ -55,6 +64,26 @@ class LedgerCore:
             return operation.function(self, **arguments)
         except Refusal as refusal:  # Reads make the same checks as the rules, with the same words.
             raise error_for(refusal.outcome) from None
+
+    def _require_open(self) -> None:
+        if self._backend.is_closed:
+            raise Unavailable("this ledger has been closed")
+
+    def _require_direct_owner(self, action: str) -> None:
+        if self._credential is not None or self._actor != OWNER:
+            raise Forbidden(f"only the owner of a store that was opened directly can {action}")
+        self._require_open()
+
+    def _refresh_space(self) -> None:
+        if self._is_settled:
+            return
+        with self._backend.database.reading() as connection:
+            if spaces.placement(connection, self._space).restoring:
+                raise Unavailable(
+                    "a restore into this space is running or, if it was killed, must be run again"
+                )
+            self._space = spaces.find(connection, self._space.name) or self._space
+            self._is_settled = load_head(connection, self._space.number).position > 0
 
     @contextmanager
     def _read(self, as_of: int | datetime | date | str | None = None) -> Iterator[Snapshot]:
@@ -112,6 +141,15 @@ class LedgerCore:
                 if memory.actor != self._actor:  # Grants may have narrowed since the first attempt.
                     snapshot.memory(memory.id)
             return present_one(snapshot, memory)
+
+    def _finish_erasure(self, id: str) -> Erasure:
+        is_scrubbed = self._backend.scrub()
+        with self._read() as snapshot:
+            return describe_erasure(snapshot, id, is_scrubbed)
+
+    def _actor_id(self, name: str) -> str:
+        with self._read() as snapshot:
+            return snapshot.actor_named(name).id
 
 
 def _stand_aside(attempts: int) -> None:

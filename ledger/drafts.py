@@ -89,8 +89,7 @@ class Run:
             for key, value in draft.fields.items():
                 envelope[key] = self._resolve(value, tokens, events)
             events.append(seal(envelope, draft.payload))
-        size = records.HEADER_BYTES + sum(records.LENGTH_BYTES + len(stored.data) for stored in events)
-        _check_size(size)
+        _check_size(records.size_of(stored.data for stored in events))
         vault.store_keys(connection, space, events)
         return events
 

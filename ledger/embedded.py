@@ -11,28 +11,25 @@ from mnemolog.events import settings, sqlite_log
 from mnemolog.events.chain import Outcome
 from mnemolog.events.database import open_sqlite
 from mnemolog.events.errors import Invalid, Unavailable
-from mnemolog.events.ids import new_token
-from mnemolog.events.sealing import StoredEvent
+from mnemolog.events.keyring import Keyring
 from mnemolog.events.spaces import Space
 from mnemolog.processors import timers
-from mnemolog.processors.fold import fold
+from mnemolog.processors.fold import Folded, fold
 from mnemolog.processors.state import State, load_head
 from mnemolog.projections import migrations, search
 
 FILE_NAME = "ledger.db"
 
-# Set with an erasure and cleared once its bytes are gone, so that a crash between is made good.
-_UNSCRUBBED = "unscrubbed"
 _READER_WAIT_MS = 5000
 
 
 class Embedded(Backend):
     name = "embedded"
 
-    def __init__(self, folder: Path, *, timeout: float, clock: Clock | None) -> None:
+    def __init__(self, folder: Path, *, timeout: float, clock: Clock | None, keyring: Keyring) -> None:
         try:
             folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-            database = open_sqlite(folder.resolve() / FILE_NAME, timeout=timeout)
+            database = open_sqlite(folder.resolve() / FILE_NAME, timeout=timeout, keyring=keyring)
         except (FileExistsError, NotADirectoryError):
             raise Invalid(f"{folder} is a file, but a ledger is a folder") from None
         except OSError as error:
@@ -55,24 +52,30 @@ class Embedded(Backend):
         with self.database.reading() as connection:
             is_due = timers.due_event(load_head(connection, space.number), self.now(connection))
         if is_due:
-            with self.database.writing() as connection:
-                self._append(connection, space, [], self.now(connection))
+            self._append(space, None)
 
     def append(self, space: Space, run: Run) -> list[Outcome]:
+        return self._append(space, run)
+
+    def _append(self, space: Space, run: Run | None) -> list[Outcome]:
+        """Write a run, if there is one, after any timer that is due."""
         with self.database.writing() as connection:
             now = self.now(connection)
-            return self._append(connection, space, run.seal(connection, space, now), now)
-
-    def _append(
-        self, connection: Connection, space: Space, events: list[StoredEvent], now: int
-    ) -> list[Outcome]:
-        state = State(connection, space.number)
-        timer = timers.due_event(state.head, now)
-        folded = fold(connection, space, [timer, *events] if timer else events, state)
-        sqlite_log.append(connection, space, [(row.position, stored.data) for stored, row in folded.events])
-        if state.erasures.writes and state.names.released_events:
-            settings.put(connection, _UNSCRUBBED, new_token())
+            events = run.seal(connection, space, now) if run else []
+            state = State(connection, space.number)
+            timer = timers.due_event(state.head, now)
+            self.adopt(
+                connection, space, fold(connection, space, [timer, *events] if timer else events, state)
+            )
+        if timer and state.erasures.writes:  # Retention has no caller to finish it.
+            self.scrub()
         return [state.outcomes[stored.event.id].outcome for stored in events]
+
+    def place(self, space: Space) -> int:
+        return 0
+
+    def adopt(self, connection: Connection, space: Space, folded: Folded) -> None:
+        sqlite_log.append(connection, space, [(row.position, stored.data) for stored, row in folded.events])
 
     def log(self, connection: Connection, space: Space) -> Iterator[bytes]:
         return sqlite_log.read(connection, space)
@@ -82,7 +85,7 @@ class Embedded(Backend):
 
     def scrub(self) -> bool:
         with self.database.reading() as connection:
-            mark = settings.get(connection, _UNSCRUBBED)
+            mark = settings.get(connection, settings.UNSCRUBBED)
         if mark is None:
             return True
         try:
@@ -91,7 +94,7 @@ class Embedded(Backend):
             if not self._rewrite_files():
                 return False
             with self.database.writing() as connection:
-                settings.remove_if(connection, _UNSCRUBBED, mark)
+                settings.remove_if(connection, settings.UNSCRUBBED, mark)
         except Unavailable:  # Such as a full disk. The erasure stands, and the mark brings us back.
             return False
         return True

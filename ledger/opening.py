@@ -8,6 +8,7 @@ from mnemolog.api import Ledger
 from mnemolog.backend import Backend, Clock
 from mnemolog.embedded import Embedded
 from mnemolog.events.errors import Forbidden, Invalid, Unavailable
+from mnemolog.events.keyring import Keyring
 from mnemolog.inputs import checked_label
 from mnemolog.projections.search import embedders
 
@@ -25,6 +26,7 @@ def open(
     timeout: float = DEFAULT_TIMEOUT_SECONDS,
     clock: Clock | None = None,
     embedder: embedders.Embedder | str | None = None,
+    master_key_file: str | os.PathLike[str] | None = None,
 ) -> Ledger:
     """Open a ledger: a folder, `kafka://host:port[/topic]` with a `database`, or `http://…` with a `token`.
 
@@ -33,6 +35,7 @@ def open(
     `actor` or a `token`. `timeout` bounds, in seconds, each wait for a lock, the broker or a worker.
     `clock` replaces the database's clock, for tests and simulations. `embedder`, by default
     `MNEMOLOG_EMBEDDER`, is a model's name or folder, an endpoint's URL, an object, or "none".
+    `master_key_file`, by default `MNEMOLOG_MASTER_KEY_FILE`, holds the key that wraps the vault.
     """
     if target is None:
         target = _setting("LEDGER") or default_folder()
@@ -55,7 +58,7 @@ def open(
         return connect(os.fspath(target), _setting("TOKEN") if token is None else token, space, timeout)
 
     chosen = embedders.choose(embedder)
-    backend = _connect(os.fspath(target), database, timeout, clock)
+    backend = _connect(os.fspath(target), database, timeout, clock, Keyring.load(master_key_file))
     backend.embedder = chosen
     try:
         if token is not None:
@@ -82,11 +85,16 @@ def _setting(name: str) -> str | None:
     return os.environ.get(f"MNEMOLOG_{name}") or None
 
 
-def _connect(target: str, database: str | None, timeout: float, clock: Clock | None) -> Backend:
+def _connect(
+    target: str, database: str | None, timeout: float, clock: Clock | None, keyring: Keyring
+) -> Backend:
     scheme, is_url, _ = target.partition("://")
     if not is_url:
         return Embedded(
-            Path(checked_label("the ledger's folder", target)).expanduser(), timeout=timeout, clock=clock
+            Path(checked_label("the ledger's folder", target)).expanduser(),
+            timeout=timeout,
+            clock=clock,
+            keyring=keyring,
         )
     if scheme != "kafka":
         raise Invalid(f"a ledger is a folder, kafka://host:port or http://host:port, not {scheme}://")
@@ -96,4 +104,4 @@ def _connect(target: str, database: str | None, timeout: float, clock: Clock | N
         from mnemolog.cluster import Cluster
     except ImportError:
         raise Unavailable("a cluster needs Mnemolog's extra `cluster`, which is not installed") from None
-    return Cluster(target, database, timeout=timeout, clock=clock)
+    return Cluster(target, database, timeout=timeout, clock=clock, keyring=keyring)

@@ -30,7 +30,11 @@ _MESSAGES: dict[str, tuple[type[errors.MnemologError], str]] = {
         "what {subject} would change has changed while it waited; {current}",
     ),
     Reason.NAME_THE_PROPOSAL: (errors.Conflict, "answer a proposal on {subject} by its own id: {ids}"),
-    Reason.NAME_TAKEN: (errors.Conflict, "an actor with that name exists"),
+    Reason.NAME_TAKEN: (errors.Conflict, "that name is taken"),
+    Reason.ALIAS_TAKEN: (errors.Conflict, "one of these names already belongs to another subject's aliases"),
+    Reason.HELD: (errors.Conflict, "nothing was erased, because a legal hold covers some of it: {ids}"),
+    Reason.NOT_OWN_CONSUMER: (errors.Forbidden, "another actor registered that consumer"),
+    Reason.NOT_REACHED: (errors.Invalid, "the ledger has not reached that position"),
     Reason.KEY_CHANGED: (
         errors.Invalid,
         "a correction cannot change a key or its scope: retract {subject} and remember it anew",

@@ -162,14 +162,33 @@ class Erasure(Result):
     id: str | None
     memories: list[str]
     decisions: list[str]
+    # Every projection and registered consumer has dropped it. If not, `unfinished` says why.
     complete: bool
     dry_run: bool
-    # An agent asked, and a person must approve these before anything is erased.
-    proposals: list[str]
+    unfinished: list[str] = []
+    position: int | None = None
+    # For each memory and decision, why it goes. Only in the result of the call that asked.
+    why: dict[str, str] = {}
+    # They saw some of it, and keep their query and outcome.
+    kept_decisions: list[str] = []
+    # Actors whose names go.
+    actors: list[str] = []
     # Surviving sources of erased derivatives: material for writing those again.
-    surviving_sources: list[str]
+    surviving_sources: list[str] = []
     # Not erased, but may repeat what was: uncited writes, and corrections of erased versions.
-    possible: list[str]
+    possible: list[str] = []
+    # Not erased, but one of the subject's names occurs in these memories and decisions, or is these actors'.
+    mentions: list[str] = []
+    named_actors: list[str] = []
+    # Host sessions that were served it, whose transcripts keep a copy. The erasure takes these names too.
+    sessions: list[str] = []
+    # Legal holds that refuse it.
+    held_by: list[str] = []
+    # An agent asked, and a person must approve these before anything is erased.
+    proposals: list[str] = []
+    # Consumers that have not acknowledged it.
+    waiting_for: list[str] = []
+    still_named_by: list[str] = []
 
 
 class Actor(Result):

@@ -6,6 +6,7 @@ import sqlalchemy as sa
 from sqlalchemy import ColumnElement
 
 from mnemolog.events.errors import NotFound
+from mnemolog.processors.rules import subjects
 from mnemolog.projections.tables import memories
 from mnemolog.snapshot import Snapshot
 
@@ -17,7 +18,9 @@ def narrowed(
     if kind:
         conditions.append(memories.c.kind.in_(kind))
     if subject is not None:
-        conditions.append(snapshot.view.uses(snapshot.token("subject", subject)))
+        token = snapshot.token("subject", subject)
+        names = subjects.known_as(snapshot.state, token) if token else ()
+        conditions.append(sa.or_(sa.false(), *map(snapshot.view.uses, names)))
     if tag is not None:
         conditions.append(snapshot.view.uses(snapshot.token("tag", tag)))
     if actor is not None:

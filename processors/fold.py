@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 import orjson
 from sqlalchemy import Connection
 
-from mnemolog.events import chain, vault
+from mnemolog.events import chain, settings, vault
 from mnemolog.events.sealing import StoredEvent
 from mnemolog.events.spaces import Space
 from mnemolog.events.types import Claim, Corrected, Event, Targeted
@@ -25,6 +25,14 @@ class Folded:
     # Those whose payloads something holds, by position, and the ids of those that nothing does.
     kept: dict[int, StoredEvent] = field(default_factory=dict)
     dropped: list[str] = field(default_factory=list)
+    # Kept, but with no key: True if it is missing altogether, False if it has a tombstone.
+    keyless: dict[str, bool] = field(default_factory=dict)
+
+    def track_keyless(self, so_far: dict[str, bool]) -> None:
+        """Over a whole log, leaves the events with no key that no erasure accounts for."""
+        so_far.update(self.keyless)
+        for id in self.state.names.released_events:
+            so_far.pop(id, None)
 
 
 def fold(
@@ -107,6 +115,8 @@ def _apply_to_content(connection: Connection, space: Space, folded: Folded) -> N
     released = folded.state.names.released_events
     kept = {position: stored for position, stored in folded.kept.items() if stored.event.id not in released}
     keys = vault.load_keys(connection, space, [stored.event.id for stored in kept.values() if not stored.key])
+    unopened = (stored.event.id for stored in kept.values() if not stored.key)
+    folded.keyless = {id: id not in keys for id in unopened if not keys.get(id)}
     # With no key there is no content: a later event erased it, or it reads as corrupt.
     bodies = [
         (position, stored.open(key))
@@ -125,6 +135,8 @@ def _apply_to_content(connection: Connection, space: Space, folded: Folded) -> N
 
     if released:
         search.remove(connection, space.number, list(released.values()))
-        contents.remove(connection, space.number, list(released.values()))
+        removed = contents.remove(connection, space.number, list(released.values()))
+        if removed or folded.state.erasures.writes:
+            settings.note_leftovers(connection)
     vault.destroy_keys(connection, space, {*released, *folded.dropped})
     vault.forget(connection, space, folded.state.names.retired_tokens)

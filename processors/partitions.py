@@ -30,7 +30,10 @@ _LOCK = (
 _DUE = (
     sa.select(spaces.spaces.c.uid, spaces.spaces.c.partition, heads.table)
     .join(heads.table, heads.c.space == spaces.spaces.c.number)
-    .where(among(spaces.spaces.c.partition, "partitions"), heads.c.next_deadline <= sa.bindparam("now"))
+    .where(
+        among(spaces.spaces.c.partition, "partitions"),
+        sa.func.least(heads.c.next_deadline, heads.c.retention_due) <= sa.bindparam("now"),
+    )
 )
 
 
@@ -107,14 +110,17 @@ def _fold_by_space(connection: Connection, partition: int, fresh: list[tuple[int
         }
         if not unpacked:
             continue
-        home, first_offset = spaces.lock(connection, space)
-        if home != partition:  # A copy in another partition has no place in the space's order.
+        # Looked at before the lock, which a restore holds for as long as it runs.
+        place = spaces.placement(connection, space)
+        if place.partition != partition:  # A copy in another partition has no place in the space's order.
             continue
-        if first_offset is None:
-            this_space = spaces.spaces.c.number == space.number
-            connection.execute(sa.update(spaces.spaces).where(this_space).values(first_offset=min(unpacked)))
-        fold(connection, space, [decode(data) for events in unpacked.values() for data in events])
         authentic.update(unpacked)
+        if place.restoring or (place := spaces.lock(connection, space)).restoring:
+            continue
+        unfolded = {offset: events for offset, events in unpacked.items() if offset >= place.restored_until}
+        if unfolded and place.first_offset is None:
+            spaces.update(connection, space, first_offset=min(unfolded))
+        fold(connection, space, [decode(data) for events in unfolded.values() for data in events])
     return authentic
 
 

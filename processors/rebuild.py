@@ -5,7 +5,6 @@ from collections.abc import Callable, Iterable, Iterator
 import sqlalchemy as sa
 from sqlalchemy import Connection
 
-from mnemolog.events import vault
 from mnemolog.events.errors import Corrupt
 from mnemolog.events.sealing import StoredEvent, decode
 from mnemolog.events.spaces import Space
@@ -46,14 +45,11 @@ def rebuild(
         connection.execute(sa.delete(table).where(table.c.space == space.number))
 
     # The projections may be the last copy of a text whose key is lost, so that must not pass unseen.
-    lost: set[str] = set()
+    keyless: dict[str, bool] = {}
     passed_old_head = before.position == 0
     for batch in batches(log):
-        sealed = [stored.event.id for stored in batch if stored.is_sealed]
-        keys = vault.load_keys(connection, space, sealed)
         folded = fold(connection, space, batch)
-        lost.update(stored.event.id for stored in folded.kept.values() if not keys.get(stored.event.id))
-        lost.difference_update(folded.state.names.released_events)
+        folded.track_keyless(keyless)
         passed_old_head = passed_old_head or any(row.hash == before.hash for _, row in folded.events)
         progress(folded.state.head.position, before.position)
 
@@ -62,9 +58,9 @@ def rebuild(
             f"the log does not lead to the ledger's head at position {before.position}, so nothing was "
             "rebuilt: run `verify` to find where it was altered or cut, or pass accept_loss to go on"
         )
-    if not accept_loss and lost:
+    if not accept_loss and keyless:
         raise Corrupt(
-            f"the keys of {len(lost)} events, such as {min(lost)}, are missing with no erasure, so nothing "
-            "was rebuilt: restore the vault, erase them, or pass accept_loss to go on without their text"
+            f"the keys of {len(keyless)} events, such as {min(keyless)}, are missing with no erasure, so "
+            "nothing was rebuilt: restore the vault, erase them, or pass accept_loss to go on without them"
         )
     return load_head(connection, space.number)

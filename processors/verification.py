@@ -12,11 +12,13 @@ from sqlalchemy import Connection
 from mnemolog.events import vault
 from mnemolog.events.database import metadata, open_sqlite
 from mnemolog.events.errors import Corrupt
+from mnemolog.events.sealing import Payload
 from mnemolog.events.spaces import Space
+from mnemolog.events.types import Claim
 from mnemolog.processors.fold import Folded, apply_rules
 from mnemolog.processors.rebuild import Progress, batches
 from mnemolog.processors.state import State, load_head
-from mnemolog.projections import contents, tables
+from mnemolog.projections import contents, search, tables
 
 _MAX_PROBLEMS = 20
 
@@ -41,14 +43,16 @@ def _problems(
     head = load_head(stored, space.number)
     # Events with no content: each is a problem unless a later event erases it.
     unreadable: dict[str, str] = {}
-    readable = 0
+    readable, misindexed = 0, False
     try:
         for batch in batches(log):
             folded = apply_rules(State(fresh, space.number), batch)
             if (position := _first_broken_link(stored, space, folded)) is not None:
                 yield f"the chain breaks at position {position}: an event was altered, dropped or moved"
                 return
-            readable += _check_payloads(stored, space, folded, unreadable)
+            agreeing = _check_payloads(stored, space, folded, unreadable)
+            readable += len(agreeing)
+            misindexed = misindexed or _is_misindexed(stored, space, folded, agreeing)
             yield from _check_destroyed(stored, space, folded, unreadable)
             progress(folded.state.head.position, head.position)
     except Corrupt as error:
@@ -62,6 +66,9 @@ def _problems(
     count = sa.select(sa.func.count()).where(tables.contents.c.space == space.number)
     if not unreadable and stored.execute(count).scalar_one() != readable:
         yield "the projection `contents` holds text that the log does not: run `rebuild`"
+    surviving = fresh.scalar(sa.select(sa.func.count()).where(tables.memories.c.phase != "erased"))
+    if not unreadable and (misindexed or search.count(stored, space.number) != surviving):
+        yield "the search index differs from what the log gives: run `rebuild`"
     for table in tables.RULE_TABLES:
         if _differs(stored, fresh, space, table):
             yield f"the projection `{table.name}` differs from what the log gives: run `rebuild`"
@@ -79,11 +86,13 @@ def _first_broken_link(stored: Connection, space: Space, folded: Folded) -> int 
     return next((row.position for _, row in folded.events if hashes.get(row.position) != row.hash), None)
 
 
-def _check_payloads(stored: Connection, space: Space, folded: Folded, unreadable: dict[str, str]) -> int:
-    """Compare each kept payload with its plain copy, and count those that agree."""
+def _check_payloads(
+    stored: Connection, space: Space, folded: Folded, unreadable: dict[str, str]
+) -> dict[int, Payload]:
+    """Compare each kept payload with its plain copy, and return those that agree."""
     keys = vault.load_keys(stored, space, [event.event.id for event in folded.kept.values()])
     plain = contents.load(stored, space.number, folded.kept)
-    agreeing = 0
+    agreeing = {}
     for position, event in folded.kept.items():
         id = event.event.id
         if id not in keys:
@@ -93,8 +102,17 @@ def _check_payloads(stored: Connection, space: Space, folded: Folded, unreadable
         elif orjson.loads(event.open(key)) != plain.get(position):
             unreadable[id] = f"the stored text of event {id} differs from the log's: run `rebuild`"
         else:
-            agreeing += 1
+            agreeing[position] = plain[position]
     return agreeing
+
+
+def _is_misindexed(stored: Connection, space: Space, folded: Folded, payloads: dict[int, Payload]) -> bool:
+    memories = [
+        (folded.state.memories[event.id], payload)
+        for position, payload in payloads.items()
+        if isinstance(event := folded.kept[position].event, Claim)
+    ]
+    return search.differs(stored, space.number, memories)
 
 
 def _check_destroyed(

@@ -9,6 +9,7 @@ from contextlib import closing, suppress
 from mnemolog.events.database import Database, open_postgres
 from mnemolog.events.errors import Corrupt, MnemologError, Unavailable
 from mnemolog.events.kafka_client import KafkaAddress, KafkaClient
+from mnemolog.events.keyring import Keyring
 from mnemolog.processors.outbox import Outbox, address_beside
 from mnemolog.processors.partitions import bind_topic
 from mnemolog.processors.worker_app import LedgerApp
@@ -30,7 +31,7 @@ def run_worker(url: str, database_url: str, *, partitions: int = 4, replication:
     """
     log = KafkaClient(KafkaAddress.parse(url), _CALL_SECONDS)
     with (
-        closing(open_postgres(database_url, timeout=_CALL_SECONDS)) as database,
+        closing(open_postgres(database_url, timeout=_CALL_SECONDS, keyring=Keyring.load())) as database,
         asyncio.Runner() as runner,
         closing(log),  # First to close, which frees any thread that the runner would wait for.
     ):

@@ -22,8 +22,9 @@ def add(connection: Connection, space: int, bodies: Sequence[tuple[int, bytes]])
     _CONTENTS.insert(connection, [(space, position, body.decode()) for position, body in bodies])
 
 
-def remove(connection: Connection, space: int, positions: Collection[int]) -> None:
-    connection.execute(_REMOVE, {"space": space, "positions": positions})
+def remove(connection: Connection, space: int, positions: Collection[int]) -> int:
+    """Returns how many there were."""
+    return connection.execute(_REMOVE, {"space": space, "positions": positions}).rowcount
 
 
 def load(connection: Connection, space: int, positions: Collection[int]) -> dict[int, Payload]:

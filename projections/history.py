@@ -76,3 +76,16 @@ def parts_of_erasure(connection: Connection, space: int, erasure: str) -> list[E
 
 def proposals_of_erasure(connection: Connection, space: int, erasure: str) -> list[str]:
     return list(connection.scalars(_ASKED, {"space": space, "erasure": erasure}))
+
+
+def latest_erasures(connection: Connection, space: int, before: int | None, limit: int) -> list[str]:
+    last = sa.func.max(erasures.c.position)
+    statement = sa.select(erasures.c.erasure).where(erasures.c.space == space).group_by(erasures.c.erasure)
+    if before is not None:
+        statement = statement.having(last < sa.literal(before, sa.BigInteger))
+    return list(connection.scalars(statement.order_by(last.desc()).limit(limit)))
+
+
+def erasures_after(connection: Connection, space: int, position: int) -> list[ErasureRow]:
+    statement = sa.select(erasures.table).where(erasures.c.space == space, erasures.c.position > position)
+    return [erasures.load(row) for row in connection.execute(statement.order_by(erasures.c.position))]

@@ -52,6 +52,8 @@ class HeadRow:
     hash: str = GENESIS
     time: int = 0
     next_deadline: int | None = None
+    # When retention is next applied, if there is any rule.
+    retention_due: int | None = None
 
 
 @dataclass(slots=True)
@@ -142,6 +144,8 @@ class MemoryRow:
     witnesses: tuple[str, ...] = ()
     # Other scopes that it draws on, which a reader must be granted too.
     guards: tuple[str, ...] = ()
+    # Names of sources that retention has erased, so that erasing by those still finds it.
+    inherited: tuple[str, ...] = ()
     proposals: tuple[str, ...] = ()
     feedback: int = 0
 
@@ -265,6 +269,57 @@ class ErasureRow:
     erasure: str
     position: int
     at: int
-    actor: str
+    # None for retention that a timer applied.
+    actor: str | None
+    cause: str
     memories: tuple[str, ...]
     decisions: tuple[str, ...]
+    # They saw what was erased, and kept their query and outcome.
+    kept_decisions: tuple[str, ...]
+    # Actors whose names went, and sets of aliases.
+    others: tuple[str, ...]
+    # Every event whose key was destroyed.
+    events: tuple[str, ...]
+    naming: tuple[str, ...] = ()
+    is_last: bool = True
+
+
+@dataclass(slots=True)
+class AliasesRow:
+    id: str
+    position: int
+    # The subject and its aliases. Empty once replaced or erased.
+    subjects: tuple[str, ...]
+
+
+@dataclass(slots=True)
+class HoldRow:
+    id: str
+    position: int
+    at: int
+    actor: str
+    ids: tuple[str, ...]
+    subject: str | None
+    using: tuple[str, ...]
+    removed: bool = False
+
+
+@dataclass(slots=True)
+class RetentionRow:
+    id: str  # the scope, then the kind
+    position: int
+    scope: str
+    kind: str
+    keep_for: int
+    derived: str
+    removed: bool = False
+
+
+@dataclass(slots=True)
+class ConsumerRow:
+    id: str
+    position: int
+    actor: str
+    # It has applied every erasure up to here.
+    through: int
+    removed: bool = False

@@ -86,6 +86,11 @@ erasures = MappedTable(
     sa.Index("erasures_by_erasure", "erasure", "space"),
 )
 
+aliases = MappedTable("aliases", rows.AliasesRow, ("id", "space"))
+holds = MappedTable("holds", rows.HoldRow, ("space", "id"))
+retention = MappedTable("retention", rows.RetentionRow, ("space", "id"))
+consumers = MappedTable("consumers", rows.ConsumerRow, ("space", "id"))
+
 # The dependency index: every source that a memory has ever rested on.
 lineage = _link_table("lineage", _key("parent"), _key("space", sa.Integer), _key("child"))
 
@@ -160,6 +165,10 @@ RULE_TABLES: tuple[sa.Table, ...] = (
     proposals.table,
     decisions.table,
     erasures.table,
+    aliases.table,
+    holds.table,
+    retention.table,
+    consumers.table,
     lineage,
     guards,
     reads,

@@ -47,9 +47,11 @@ class Actors(LedgerCore):
             _granting(Earlier(0), (read, write), role=role, may_attest=may_attest),
             Draft("credential_set", {"target": Earlier(0), "issued": credentials.name_of(token)}),
         ]
+        # Each part stands only for what it holds, so that erasing the name leaves no digest of it.
+        contents = [name, (role, read, write, may_attest), ()]
         for number, draft in enumerate(drafts):
             part = request_id and f"{request_id}{chr(0) * number}"
-            draft.identify(self._actor, part, (name, role, read, write, may_attest))
+            draft.identify(self._actor, part, contents[number])
         outcome = self._write(*drafts)
         return self._describe_actor(outcome.subject or "", token if outcome.repeats is None else None)
 
@@ -71,7 +73,7 @@ class Actors(LedgerCore):
         if read is not None or write is not None:
             scopes = (actor.read if read is None else read, actor.write if write is None else write)
         draft = _granting(actor.id, scopes, role=role, may_attest=may_attest)
-        self._write(draft.identify(self._actor, request_id, (name, role, read, write, may_attest)))
+        self._write(draft.identify(self._actor, request_id, (actor.id, role, read, write, may_attest)))
         return self._describe_actor(actor.id)
 
     @operation(needs="owner", writes=True)
@@ -156,7 +158,7 @@ class Actors(LedgerCore):
     def policies(self) -> list[Policy]:
         """Every scope's policy, oldest first."""
         with self._read() as snapshot:
-            rows = sorted(snapshot.state.policies.values(), key=lambda policy: policy.position)
+            rows = snapshot.state.policies.oldest_first()
             named = snapshot.payloads(policy.position for policy in rows)
         return [
             Policy.model_validate(
@@ -168,10 +170,6 @@ class Actors(LedgerCore):
             )
             for p in rows
         ]
-
-    def _actor_id(self, name: str) -> str:
-        with self._read() as snapshot:
-            return snapshot.actor_named(name).id
 
     def _describe_actor(self, id: str, token: str | None = None) -> Actor:
         with self._read() as snapshot:

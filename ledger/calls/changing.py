@@ -1,6 +1,5 @@
 """Ending, confirming and checking. An agent's call may become a proposal that waits."""
 
-from mnemolog.calls.erasing import describe_erasure
 from mnemolog.core import LedgerCore
 from mnemolog.drafts import Draft, checked_id, name, scope_names
 from mnemolog.events.chain import Outcome
@@ -55,9 +54,7 @@ class Changing(LedgerCore):
 
     def _answer(self, outcome: Outcome) -> Memory | Erasure:
         if outcome.subject and is_a(ERASURE, outcome.subject):
-            is_scrubbed = self._backend.scrub()
-            with self._read() as snapshot:
-                return describe_erasure(snapshot, outcome.subject, is_scrubbed)
+            return self._finish_erasure(outcome.subject)
         return self._subject_of(outcome)
 
     @operation(writes=True)

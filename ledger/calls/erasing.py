@@ -1,32 +1,25 @@
 """Erasure: destroying the keys, names and plain copies of memories and of all that rests on them."""
 
-import unicodedata
-from collections.abc import Iterator, Sequence
-from typing import Any
+from dataclasses import astuple, replace
 
-import sqlalchemy as sa
 from pydantic import StrictBool
 
-from mnemolog import consequences
+from mnemolog import erasure_report, mentions
 from mnemolog.core import LedgerCore
-from mnemolog.drafts import Draft, Earlier, checked_id, name, scope_names
+from mnemolog.drafts import Draft, Earlier, checked_id
 from mnemolog.events.errors import Invalid
-from mnemolog.events.ids import ERASURE, MEMORY, is_a
-from mnemolog.events.sql import among
-from mnemolog.events.vault import Name
-from mnemolog.inputs import Label, ManyIds, Note, ScopePath
+from mnemolog.events.ids import ERASURE, OWNER
+from mnemolog.inputs import Id, Label, Limit, ManyIds, Note, Position, ScopePath
 from mnemolog.operations import operation
-from mnemolog.processors.rules import erasure
-from mnemolog.processors.state.memories import by_position
-from mnemolog.projections import contents, history, tables
-from mnemolog.projections.rows import MemoryRow
+from mnemolog.picking import Selectors
+from mnemolog.processors.rules import authority, erasure, selection
+from mnemolog.processors.rules.refusals import Reason, Refusal
+from mnemolog.projections import history
 from mnemolog.results import Erasure
 from mnemolog.snapshot import Snapshot
 
 # Keeps each event of a large erasure within one record.
 _IDS_PER_EVENT = 20_000
-# Free text. Names have selectors of their own, and `matching="release"` must not take a whole scope.
-_SEARCHED_FIELDS = ("text", "quote", "reason", "against", "query", "outcome", "metadata")
 
 
 class Erasing(LedgerCore):
@@ -41,136 +34,125 @@ class Erasing(LedgerCore):
         tag: Label | None = None,
         session: Label | None = None,
         matching: Note | None = None,
+        all_versions: StrictBool = True,
+        include_possible: StrictBool = False,
+        keep_decisions: StrictBool = False,
         dry_run: StrictBool = False,
         request_id: Label | None = None,
     ) -> Erasure:
         """Erase for good what matches every selector given, and all that derives from it.
 
-        `ids` takes every version; `matching` is text to find, in any case. Decisions that saw any of
-        it lose their query and outcome. An agent's call retracts what it may, and asks a person.
+        `ids` takes every version, unless `all_versions` is false; `matching` is text to find, in any
+        case. `include_possible` also takes the result's `possible` and `mentions`. Decisions that saw
+        any of it lose their query and outcome, unless an owner passes `keep_decisions`. An agent's
+        call retracts what it may, and asks a person.
         """
-        selectors = {"subject": subject, "source": source, "tag": tag, "session": session}
-        using = [name(kind, text) for kind, text in selectors.items() if text] + scope_names(scope)[-1:]
-        if not (ids or using or matching):
+        selectors = Selectors(ids, subject, source, scope, tag, session)
+        if not (ids or subject or selectors.using or matching):
             raise Invalid("erase needs a selector: ids, subject, source, scope, tag, session or matching")
-        named = None if ids is None else [checked_id(id) for id in ids]
 
         with self._read() as snapshot:
-            found = _containing(snapshot, matching) if matching else None
-            # Also finds an unknown id before any part of a large erasure is written.
-            matches = _select(snapshot, named, found, using)
-            if dry_run:
-                reached = erasure.reach(snapshot.state, matches)
-                return _describe(snapshot, None, reached.memories, [d.id for d in reached.decisions])
+            if keep_decisions:
+                authority.require_owner(snapshot.actor)
+            exact = mentions.containing(snapshot, matching) if matching else None
+            if ids is not None and not all_versions:
+                exact = list(set(ids).intersection(ids if exact is None else exact))
+            matches = selectors.match(snapshot, exact)
+            named = mentions.mentions_of(snapshot, subject) if subject else mentions.Mentions()
+            mentioning = replace(selectors, subject=None).match(snapshot, _both(named.holders, exact))
 
-        drafts = _drafts(named, None if found is None else matches, using)
-        for number, draft in enumerate(drafts):
-            part = request_id if request_id is None or number == 0 else f"{request_id}\0{number}"
-            draft.identify(self._actor, part, (named, using, matching))
-        id = self._write(*drafts).subject or ""
+            why = dict.fromkeys(matches, "matches")
+            if include_possible:
+                why = dict.fromkeys(mentioning, "mentions the subject") | why
+                _add_possible(snapshot, why)
+            reached = selection.reach(snapshot.state, why, keep_decisions=keep_decisions)
+            is_whole_subject = ids is None and exact is None and not selectors.using
+            naming = named.scopes if is_whole_subject else []
+            going = set(reached.ids)
+            plan = erasure_report.preview(snapshot, reached, why).model_copy(
+                update={
+                    "mentions": [id for id in mentioning if id not in going],
+                    "named_actors": named.actors if snapshot.actor.role == "owner" else [],
+                    "still_named_by": erasure_report.still_named_by(snapshot, naming),
+                }
+            )
+            if dry_run:
+                return plan
+            # The fold checks this too, but by then an earlier part of a large erasure could be written.
+            if plan.held_by and erasure.may_erase(snapshot.state, snapshot.actor, reached):
+                raise Refusal(Reason.HELD, None, *plan.held_by)
+
+        # The fold applies selectors afresh, so that a write which lands first is erased too.
+        parts = _parts(selectors.fields()) if exact is None else _parts({"among": matches})
+        if extra := [id for id, reason in why.items() if reason != "matches"]:
+            parts += _parts({"among": extra})
+        options = {"keep_decisions": keep_decisions, "naming": tuple(naming)}
+        asked = (astuple(selectors), matching, all_versions, include_possible, keep_decisions)
+        done = self._erase([part | options for part in parts], request_id, asked)
+        # These are known only beforehand: the names that they depend on are gone now.
+        known = {"mentions", "named_actors", "sessions"}
+        why = {id: plan.why.get(id, "matches") for id in (*done.memories, *done.decisions)}
+        return done.model_copy(update={"why": why, **{field: getattr(plan, field) for field in known}})
+
+    @operation(needs="owner", writes=True)
+    def erase_actor_name(self, name: Label, *, request_id: Label | None = None) -> Erasure:
+        """Erase an actor's name. Its id stays, with its grants and all that it wrote."""
+        id = self._actor_id(name)
+        if id == OWNER:
+            raise Invalid("the built-in owner has no name to erase")
+        return self._erase([{"actor_name": id}], request_id, id)
+
+    def _erase(self, parts: list[dict[str, object]], request_id: str | None, asked: object) -> Erasure:
+        drafts = [
+            Draft(
+                "erasure_requested",
+                part | {"continues": Earlier(0) if number else None, "more": number + 1 < len(parts)},
+                id_prefix=ERASURE,
+            ).identify(self._actor, request_id and request_id + "\0" * number, asked)
+            for number, part in enumerate(parts)
+        ]
+        return self._finish_erasure(self._write(*drafts).subject or "")
+
+    @operation()
+    def erasure(self, id: Id) -> Erasure:
+        """An erasure as it stands now: whether it is complete, and if not, what it waits for."""
+        with self._read() as snapshot:
+            erasure_report.require_seen(snapshot, checked_id(id))
+        return self._finish_erasure(id)
+
+    @operation(needs="owner")
+    def erasures(self, *, before: Position | None = None, limit: Limit = 20) -> list[Erasure]:
+        """The latest erasures, newest first. For more, pass the last one's position as `before`."""
         is_scrubbed = self._backend.scrub()
         with self._read() as snapshot:
-            return describe_erasure(snapshot, id, is_scrubbed)
+            ids = history.latest_erasures(snapshot.connection, self._space.number, before, limit)
+            return [erasure_report.describe_erasure(snapshot, id, is_scrubbed) for id in ids]
 
 
-def _select(
-    snapshot: Snapshot, named: list[str] | None, found: list[str] | None, using: list[Name]
-) -> list[str]:
-    tokens = snapshot.tokens(using)
-    nothing_uses_it = len(tokens) < len(using)
-    return erasure.select(
-        snapshot.state, snapshot.actor, named, [] if nothing_uses_it else found, list(tokens.values())
-    )
+def _both(some: list[str], others: list[str] | None) -> list[str]:
+    return some if others is None else list(set(some).intersection(others))
 
 
-def _drafts(named: list[str] | None, found: list[str] | None, using: list[Name]) -> list[Draft]:
-    field, ids = ("ids", named) if found is None else ("among", found)
-    parts = (
-        [None]
-        if ids is None
-        else [ids[at : at + _IDS_PER_EVENT] for at in range(0, len(ids) or 1, _IDS_PER_EVENT)]
-    )
-    return [
-        Draft(
-            "erasure_requested",
-            {field: part, "using": using, "continues": Earlier(0) if number else None},
-            {},
-            ERASURE,
+def _add_possible(snapshot: Snapshot, why: dict[str, str]) -> None:
+    """Each possible copy can have copies of its own."""
+    state, seen = snapshot.state, set[str]()
+    frontier = list(why)
+    while frontier:
+        roots = selection.exactly(state, frontier).memories
+        memories = [
+            memory for memory in (*roots, *state.memories.descendants(roots)) if memory.id not in seen
+        ]
+        seen.update(memory.id for memory in memories)
+        frontier = selection.erasable(
+            state, snapshot.actor, erasure_report.possible_copies(snapshot, memories) - seen
         )
-        for number, part in enumerate(parts)
-    ]
+        why |= dict.fromkeys(frontier, "may repeat something that goes")
 
 
-def _containing(snapshot: Snapshot, text: str) -> list[str]:
-    """The memories and decisions in whose free text, or notes about them, this occurs."""
-    wanted = _folded(text)
-    positions = [
-        position
-        for position, payload in contents.scan(snapshot.connection, snapshot.space.number)
-        if any(
-            wanted in _folded(typed) for typed in _strings([payload.get(field) for field in _SEARCHED_FIELDS])
-        )
-    ]
-    holders = sa.select(tables.holdings.c.holder).where(
-        tables.holdings.c.space == snapshot.space.number, among(tables.holdings.c.position, positions)
-    )
-    return [
-        *(m.id for m in snapshot.state.memories.at_positions(positions)),
-        *snapshot.connection.scalars(holders),
-    ]
-
-
-def _folded(text: str) -> str:
-    return unicodedata.normalize("NFC", text.casefold())
-
-
-def _strings(value: Any) -> Iterator[str]:
-    if isinstance(value, dict):
-        yield from _strings([*value, *value.values()])
-    elif isinstance(value, list):
-        for item in value:
-            yield from _strings(item)
-    elif value is not None:
-        yield str(value)
-
-
-def describe_erasure(snapshot: Snapshot, id: str, is_scrubbed: bool) -> Erasure:
-    state = snapshot.state
-    parts = history.parts_of_erasure(snapshot.connection, snapshot.space.number, id)
-    memories = sorted(snapshot.rows([memory for part in parts for memory in part.memories]), key=by_position)
-    decisions = [decision for part in parts for decision in part.decisions]
-    asked = history.proposals_of_erasure(snapshot.connection, snapshot.space.number, id)
-    waiting = [proposal for proposal in asked if state.proposals[proposal].state == "open"]
-    is_done = bool(parts) and all(state.proposals[proposal].state == "approved" for proposal in asked)
-    return _describe(snapshot, id, memories, decisions, complete=is_done and is_scrubbed, proposals=waiting)
-
-
-def _describe(
-    snapshot: Snapshot,
-    id: str | None,
-    memories: list[MemoryRow],
-    decisions: list[str],
-    *,
-    complete: bool = False,
-    proposals: Sequence[str] = (),
-) -> Erasure:
-    gone = {memory.id for memory in memories}
-
-    def surviving(ids: set[str]) -> list[str]:
-        return snapshot.visible(
-            [id for id in erasure.surviving(snapshot.state, ids - gone) if is_a(MEMORY, id)]
-        )
-
-    sources = {source for memory in memories for source in (*memory.cited, *memory.basis)}
-    possible = {memory.id for memory in consequences.possible_derivatives(snapshot, memories)}
-    possible.update(memory.superseded_by for memory in memories if memory.superseded_by)
-    return Erasure(
-        id=id,
-        memories=[memory.id for memory in memories if snapshot.actor.sees(memory)],
-        decisions=consequences.visible_decisions(snapshot, decisions),
-        complete=complete,
-        dry_run=id is None,
-        proposals=list(proposals),
-        surviving_sources=surviving(sources),
-        possible=surviving(possible),
-    )
+def _parts(fields: dict[str, object]) -> list[dict[str, object]]:
+    """The fields of as many events as its list of ids needs."""
+    key = "among" if "among" in fields else "ids"
+    ids = fields[key]
+    if not isinstance(ids, list) or not ids:
+        return [fields]
+    return [fields | {key: ids[at : at + _IDS_PER_EVENT]} for at in range(0, len(ids), _IDS_PER_EVENT)]

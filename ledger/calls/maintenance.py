@@ -3,19 +3,19 @@
 import sqlalchemy as sa
 from pydantic import StrictBool
 
-from mnemolog.core import LedgerCore, Progress
-from mnemolog.events import spaces
+from mnemolog.core import LedgerCore, Progress, unreported
+from mnemolog.events import signatures, spaces
+from mnemolog.events.chain import GENESIS
+from mnemolog.events.errors import Corrupt
 from mnemolog.operations import operation
+from mnemolog.privacy_results import Checkpoint
 from mnemolog.processors.rebuild import rebuild
 from mnemolog.processors.rules import authority
 from mnemolog.processors.state import State, load_head
 from mnemolog.processors.verification import find_problems
-from mnemolog.projections.tables import memories
+from mnemolog.projections.tables import memories, outcomes
+from mnemolog.proofs import check_checkpoint
 from mnemolog.results import LedgerStatus, Rebuilt, Verification
-
-
-def _unreported(done: int, total: int) -> None:
-    pass
 
 
 class Maintenance(LedgerCore):
@@ -46,14 +46,22 @@ class Maintenance(LedgerCore):
             )
 
     @operation(needs="owner")
-    def verify(self, *, progress: Progress | None = None) -> Verification:
-        """Fold the log afresh, and compare its chain, the vault and the projections with what is stored."""
+    def verify(
+        self, *, checkpoint: Checkpoint | None = None, progress: Progress | None = None
+    ) -> Verification:
+        """Fold the log afresh, and compare its chain, the vault and the projections with what is stored.
+
+        Someone who can write to the store could rewrite them all to agree. A `checkpoint` that was
+        kept elsewhere shows that too.
+        """
         # Not a snapshot: that trusts the projections which are in question here.
         with self._backend.database.reading() as connection:
             self._check_credential(connection)
             head = load_head(connection, self._space.number)
             log = self._backend.log(connection, self._space)
-            problems = find_problems(connection, self._space, log, progress or _unreported)
+            problems = find_problems(connection, self._space, log, progress or unreported)
+            if checkpoint is not None:
+                problems += _departures_from(checkpoint, connection, self._space)
             set_aside = self._backend.set_aside(connection, self._space)
         return Verification(
             ok=not problems, position=head.position, head=head.hash, problems=problems, set_aside=set_aside
@@ -70,7 +78,7 @@ class Maintenance(LedgerCore):
             spaces.lock(connection, self._space)
             log = self._backend.log(connection, self._space)
             head = rebuild(
-                connection, self._space, log, accept_loss=accept_loss, progress=progress or _unreported
+                connection, self._space, log, accept_loss=accept_loss, progress=progress or unreported
             )
         return Rebuilt(position=head.position, head=head.hash)
 
@@ -79,3 +87,20 @@ class Maintenance(LedgerCore):
             authority.admitted(
                 State(connection, self._space.number, read_only=True), self._actor, self._credential
             )
+
+
+def _departures_from(checkpoint: Checkpoint, connection: sa.Connection, space: spaces.Space) -> list[str]:
+    """The stored chain has just been compared with the log, so it can stand for the log here."""
+    try:
+        check_checkpoint(checkpoint, signatures.public_key(space))
+    except Corrupt as error:
+        return [str(error)]
+    at = sa.select(outcomes.c.hash).where(
+        outcomes.c.space == space.number, outcomes.c.position == checkpoint.position
+    )
+    head = connection.scalar(at) if checkpoint.position else GENESIS
+    if head is None:
+        return [f"the log has been cut short: it had reached position {checkpoint.position}"]
+    if head != checkpoint.head:
+        return [f"the log up to position {checkpoint.position} has been rewritten since the checkpoint"]
+    return []

@@ -10,8 +10,20 @@ from dataclasses import replace
 from typing import Any
 
 from mnemolog.events.chain import ACCEPTED, ECHO, Outcome
-from mnemolog.events.types import DeadlinesPassed, Event
-from mnemolog.processors.rules import actors, approvals, authority, claims, decisions, erasure, reviews
+from mnemolog.events.types import DeadlinesPassed, Event, RetentionDue
+from mnemolog.processors.rules import (
+    actors,
+    approvals,
+    authority,
+    claims,
+    consumers,
+    decisions,
+    erasure,
+    holds,
+    retention,
+    reviews,
+    subjects,
+)
 from mnemolog.processors.rules.refusals import TRANSIENT, Reason, Refusal
 from mnemolog.processors.state import State
 from mnemolog.projections.rows import ActorRow, OutcomeRow
@@ -29,6 +41,15 @@ _RULES: dict[str, Callable[[State, ActorRow, Any], Outcome]] = {
     "approved": approvals.approve,
     "rejected": approvals.reject,
     "erasure_requested": erasure.request_erasure,
+    "erasure_reapplied": erasure.reapply,
+    "aliases_set": subjects.set_aliases,
+    "hold_placed": holds.place,
+    "hold_lifted": holds.lift,
+    "retention_set": retention.set_rule,
+    "retention_due": retention.apply_now,
+    "consumer_added": consumers.add,
+    "consumer_removed": consumers.remove,
+    "acknowledged": consumers.acknowledge,
     "context_read": decisions.record_read,
     "decided": decisions.record_outcome,
     "feedback_given": decisions.record_feedback,
@@ -43,6 +64,8 @@ def decide(state: State, event: Event) -> Outcome:
     """Apply an event to the state, or refuse it and leave the state as it was."""
     if isinstance(event, DeadlinesPassed):
         return Outcome(ACCEPTED)
+    if isinstance(event, RetentionDue) and event.actor is None:
+        return retention.sweep(state, event)
     writes = state.writes
     try:
         return _apply(state, event)

@@ -2,7 +2,7 @@
 
 from mnemolog.events.chain import ACCEPTED, Outcome
 from mnemolog.events.ids import OWNER
-from mnemolog.events.types import ActorAdded, CredentialSet, Event, GrantsSet, PolicySet
+from mnemolog.events.types import ActorAdded, CredentialSet, GrantsSet, PolicySet
 from mnemolog.processors.rules import authority
 from mnemolog.processors.rules.refusals import Reason, Refusal
 from mnemolog.processors.state import State
@@ -32,7 +32,7 @@ def set_grants(state: State, actor: ActorRow, event: GrantsSet) -> Outcome:
     if event.scopes is not None:
         target.read, target.write = (tuple(map(scope_path, scopes)) for scopes in event.scopes)
         target.scopes_position = state.position
-        _replace(state, f"grants:{target.id}", event)
+        state.hold_instead(f"grants:{target.id}", event)
     elif event.content:
         state.names.hold(target.id, state.position, None, [event.content])
     state.actors.save(target)
@@ -45,18 +45,18 @@ def set_credential(state: State, actor: ActorRow, event: CredentialSet) -> Outco
     target = _target(state, event.target)
     target.credential = event.issued
     state.actors.save(target)
-    _replace(state, f"credential:{target.id}", event)
+    state.hold_instead(f"credential:{target.id}", event)
     return Outcome(ACCEPTED, target.id)
 
 
 def set_policy(state: State, actor: ActorRow, event: PolicySet) -> Outcome:
     authority.require_owner(actor)
     scope = scope_path(event.scope)
-    state.set_policy(PolicyRow(scope, state.position, event.gated, event.agents_erase, event.removed))
+    state.policies.save(PolicyRow(scope, state.position, event.gated, event.agents_erase, event.removed))
     if event.removed:
         state.names.release([f"policy:{scope}"])
     else:
-        _replace(state, f"policy:{scope}", event)
+        state.hold_instead(f"policy:{scope}", event)
     return Outcome(ACCEPTED)
 
 
@@ -67,9 +67,3 @@ def _target(state: State, id: str) -> ActorRow:
     if target is None:
         raise Refusal(Reason.NOT_FOUND, id)
     return target
-
-
-def _replace(state: State, holder: str, event: Event) -> None:
-    """Hold this event in place of the last, so that a scope no longer named can be forgotten."""
-    state.hold(holder, event)
-    state.names.release([holder], before=state.position)

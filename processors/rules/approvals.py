@@ -3,7 +3,7 @@
 from mnemolog.events.chain import ACCEPTED, Outcome
 from mnemolog.events.ids import MEMORY, is_a
 from mnemolog.events.types import Approved, Rejected
-from mnemolog.processors.rules import authority, erasure, lifecycle, reviews, standing
+from mnemolog.processors.rules import authority, erasure, lifecycle, reviews, selection, standing
 from mnemolog.processors.rules.claims import require_unchanged_target
 from mnemolog.processors.rules.refusals import Reason, Refusal
 from mnemolog.processors.state import State
@@ -24,10 +24,11 @@ def approve(state: State, actor: ActorRow, event: Approved) -> Outcome:
     targets = remaining_targets(state, waiting)
     if not targets:
         raise Refusal(Reason.TARGET_CHANGED, waiting.id)
-    _close(state, waiting, "approved")
     if waiting.erasure:
-        erasure.erase(state, actor, event, waiting.erasure, targets)
+        erasure.erase(state, event, waiting.erasure, selection.reach(state, targets))
+        _close(state, waiting, "approved")
         return Outcome(ACCEPTED, waiting.erasure)
+    _close(state, waiting, "approved")
     for id in targets:
         state.hold_note(id, event)
         reviews.perform(state, waiting.action, state.memories[id], actor.id, waiting.review_after)
@@ -49,7 +50,7 @@ def reject(state: State, actor: ActorRow, event: Rejected) -> Outcome:
 def remaining_targets(state: State, proposal: ProposalRow) -> list[str]:
     """What a proposal can still be applied to."""
     if proposal.action == "erase":
-        return erasure.surviving(state, proposal.targets)
+        return selection.surviving(state, proposal.targets)
     state.memories.load(proposal.targets)
     return [id for id in proposal.targets if not state.memories[id].has_ended]
 

@@ -1,5 +1,7 @@
 """Who may do what, and what must wait for a person."""
 
+from collections.abc import Iterator
+
 from mnemolog.events.types import ContextRead, Decided, Event
 from mnemolog.processors.rules.refusals import Reason, Refusal
 from mnemolog.processors.state import State
@@ -86,9 +88,14 @@ def seen_decision(state: State, actor: ActorRow, id: str) -> DecisionRow:
 
 def policy_for(state: State, scope: str) -> PolicyRow | None:
     """The policy of the scope, or else of its nearest ancestor that has one."""
-    while scope and scope not in state.policies:
+    return next(filter(None, map(state.policies.current.get, upwards(scope))), None)
+
+
+def upwards(scope: str) -> Iterator[str]:
+    """A scope, then each of its ancestors."""
+    while scope:
+        yield scope
         scope = scope[: scope.rfind("/", 0, -1) + 1]
-    return state.policies.get(scope)
 
 
 def gate_on(state: State, scope: str, kind: str) -> str | None:

@@ -22,6 +22,7 @@ class Reason(StrEnum):
     OWNER_ONLY = "owner_only"
     ATTEST_NOT_GRANTED = "attest_not_granted"
     NOT_OWN_DECISION = "not_own_decision"
+    NOT_OWN_CONSUMER = "not_own_consumer"
     OWNER_IS_FIXED = "owner_is_fixed"
 
     REQUEST_REUSED = "request_reused"
@@ -31,9 +32,12 @@ class Reason(StrEnum):
     TARGET_CHANGED = "target_changed"
     NAME_THE_PROPOSAL = "name_the_proposal"
     NAME_TAKEN = "name_taken"
+    ALIAS_TAKEN = "alias_taken"
+    HELD = "held"
 
     KEY_CHANGED = "key_changed"
     NOT_SERVED = "not_served"
+    NOT_REACHED = "not_reached"
 
 
 # These say nothing about the request itself, so they leave its id free for the resend.

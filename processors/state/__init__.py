@@ -1,23 +1,20 @@
 """A space as the rules see it, for the length of one transaction."""
 
-from functools import cached_property
-
 import sqlalchemy as sa
 from sqlalchemy import Connection
 
 from mnemolog.events.ids import OWNER
 from mnemolog.events.sql import SPACE
 from mnemolog.events.types import Event
-from mnemolog.processors.state.cache import RowCache
+from mnemolog.processors.state.cache import Registry, RowCache
 from mnemolog.processors.state.decisions import DecisionStore
 from mnemolog.processors.state.memories import MemoryStore
 from mnemolog.processors.state.names import NameStore
 from mnemolog.processors.state.outcomes import OutcomeStore
 from mnemolog.projections import tables
-from mnemolog.projections.rows import ROOT, ActorRow, HeadRow, PolicyRow
+from mnemolog.projections.rows import ROOT, ActorRow, HeadRow
 
 _HEAD = sa.select(tables.heads.table).where(tables.heads.c.space == SPACE)
-_POLICIES = sa.select(tables.policies.table).where(tables.policies.c.space == SPACE)
 
 
 def load_head(connection: Connection, space: int) -> HeadRow:
@@ -51,7 +48,11 @@ class State:
         self.actors = RowCache(connection, space, tables.actors)
         self.proposals = RowCache(connection, space, tables.proposals)
         self.erasures = RowCache(connection, space, tables.erasures)
-        self._policies = RowCache(connection, space, tables.policies)
+        self.aliases = RowCache(connection, space, tables.aliases)
+        self.policies = Registry(connection, space, tables.policies)
+        self.holds = Registry(connection, space, tables.holds)
+        self.retention = Registry(connection, space, tables.retention)
+        self.consumers = Registry(connection, space, tables.consumers)
         self._stores = (
             self.memories,
             self.names,
@@ -60,7 +61,11 @@ class State:
             self.actors,
             self.proposals,
             self.erasures,
-            self._policies,
+            self.aliases,
+            self.policies,
+            self.holds,
+            self.retention,
+            self.consumers,
         )
 
     def actor(self, id: str) -> ActorRow | None:
@@ -68,17 +73,6 @@ class State:
         if actor is None and id == OWNER:
             return ActorRow(OWNER, role="owner", read=(ROOT,), write=(ROOT,))
         return actor
-
-    @cached_property
-    def policies(self) -> dict[str, PolicyRow]:
-        """By scope."""
-        return {policy.id: policy for policy in self._policies.select(_POLICIES) if not policy.removed}
-
-    def set_policy(self, policy: PolicyRow) -> None:
-        self.policies[policy.id] = policy
-        if policy.removed:
-            del self.policies[policy.id]
-        self._policies.save(policy)
 
     def hold(self, holder: str, event: Event, tokens: list[str] | None = None) -> None:
         """Keep the event's payload, and its tokens or just those given, until `holder` is released."""
@@ -88,6 +82,11 @@ class State:
     def hold_note(self, holder: str, event: Event) -> None:
         """Keep the event's payload, but none of the names that it only used to find its target."""
         self.hold(holder, event, [event.content] if event.content else [])
+
+    def hold_instead(self, holder: str, event: Event) -> None:
+        """Hold this event in place of the holder's earlier ones, whose names can then be forgotten."""
+        self.hold(holder, event)
+        self.names.release([holder], before=self.position)
 
     @property
     def writes(self) -> int:

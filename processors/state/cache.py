@@ -1,7 +1,7 @@
 """Rows of one table, loaded when first asked for and written back together."""
 
 from collections.abc import Iterable
-from functools import cache
+from functools import cache, cached_property
 from typing import Any, Generic, Protocol, TypeVar
 
 import sqlalchemy as sa
@@ -83,3 +83,30 @@ def _by_id(table: sa.Table) -> Select[Any]:
     keyed_by_id = "id" in table.primary_key.columns
     in_space = table.c.space == SPACE if keyed_by_id else in_space_unindexed(table)
     return sa.select(table).where(among(table.c.id, "ids"), in_space)
+
+
+class Removable(Identified, Protocol):
+    position: int
+    removed: bool
+
+
+Entry = TypeVar("Entry", bound=Removable)
+
+
+class Registry(RowCache[Entry]):
+    """A table of settings, small enough to be read whole."""
+
+    @cached_property
+    def current(self) -> dict[str, Entry]:
+        table = self._mapped.table
+        rows = self.select(sa.select(table).where(table.c.space == SPACE, ~table.c.removed))
+        return {row.id: row for row in rows if not row.removed}
+
+    def oldest_first(self) -> list[Entry]:
+        return sorted(self.current.values(), key=lambda row: row.position)
+
+    def save(self, row: Entry) -> None:
+        self.current[row.id] = row
+        if row.removed:
+            del self.current[row.id]
+        super().save(row)

@@ -37,6 +37,11 @@ class DecisionStore(RowCache[DecisionRow]):
             (memory, self._space, position, decision.id, read.snapshot, memory in served) for memory in shown
         ]
 
+    def older_than(self, cutoff: int) -> list[DecisionRow]:
+        self.flush()
+        old = (decisions.c.space == SPACE, ~decisions.c.erased, decisions.c.at < cutoff)
+        return self.select(sa.select(decisions.table).where(*old))
+
     def that_saw(self, memories: list[str]) -> set[str]:
         self.flush()
         return set(self._connection.scalars(_SAW, {"space": self._space, "memories": memories}))

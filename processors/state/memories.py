@@ -135,6 +135,18 @@ class MemoryStore(RowCache[MemoryRow]):
         self.flush()
         return sorted(self.select(_HELD_PAST, line=line, time=time), key=by_position)
 
+    def older_than(self, cutoff: int, kind: str, scope: str) -> list[MemoryRow]:
+        """Surviving memories of a kind, in a scope or below, observed or recorded before a time."""
+        self.flush()
+        statement = sa.select(memories.table).where(
+            memories.c.space == SPACE,
+            memories.c.kind == kind,
+            memories.c.phase != "erased",
+            sa.func.substr(memories.c.scope, 1, len(scope)) == scope,
+            sa.or_(memories.c.at < cutoff, memories.c.observed_at < cutoff),
+        )
+        return self.select(statement)
+
     # Lineage
 
     def link(self, source: MemoryRow, derivative: MemoryRow) -> None:

@@ -92,19 +92,22 @@ class NameStore:
 
     def release(
         self, holders: Collection[str], memories: Collection[MemoryRow] = (), *, before: int | None = None
-    ) -> None:
-        """Give up what these hold, or held before a position, and retire each token left unused."""
+    ) -> list[str]:
+        """Give up what these hold, or held before a position, and retire each token left unused.
+
+        Returns the events whose keys must go.
+        """
         self.writes += 1
         self.flush()
         dropped = [(token, self._space, m.position, m.id) for m in memories for token in m.tokens()]
-        self.released_events.update((memory.id, memory.position) for memory in memories)
+        events = {memory.id: memory.position for memory in memories}
         everyone = [*holders, *(memory.id for memory in memories)]
         held = self._connection.execute(_HELD_BY, {"space": self._space, "holders": everyone}).all()
         held = [row for row in held if before is None or row.position < before]
         for holder, position, event, tokens in held:
             dropped += [(token, self._space, position, holder) for token in tokens.split()]
             if event:
-                self.released_events[event] = position
+                events[event] = position
         _USES.delete(self._connection, dropped)
         _HOLDINGS.delete(self._connection, [(row.holder, self._space, row.position) for row in held])
 
@@ -113,6 +116,8 @@ class NameStore:
             self._recent.pop(token, None)
         for token in freed - self._stored_uses(freed):
             self._retire(token)
+        self.released_events |= events
+        return sorted(events, key=events.__getitem__)
 
     def retire_unused(self, tokens: Iterable[str]) -> None:
         for token in tokens:

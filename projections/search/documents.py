@@ -11,7 +11,7 @@ from mnemolog.events.sealing import Payload
 from mnemolog.events.sql import SPACE, RowWriter, among
 from mnemolog.events.times import from_micros
 from mnemolog.projections.rows import MemoryRow
-from mnemolog.projections.search import postings, vectors
+from mnemolog.projections.search import postings, tables, vectors
 from mnemolog.projections.search.analyzer import subject_term, text_terms
 from mnemolog.projections.search.dates import day_terms
 from mnemolog.projections.search.tables import documents
@@ -92,3 +92,24 @@ def _thread(space: int, memory: MemoryRow) -> int | None:
     if memory.kind != "source" or memory.session is None:
         return None
     return int.from_bytes(blake2b(f"{space}{memory.scope}{memory.session}".encode(), digest_size=7).digest())
+
+
+def holds_any(connection: Connection, space: int, positions: Collection[int]) -> bool:
+    """Whether any of these still has terms or a vector."""
+    return any(
+        connection.scalar(
+            sa.select(sa.exists().where(table.c.space == space, among(table.c.position, positions)))
+        )
+        for table in (documents, tables.vectors)
+    )
+
+
+def count(connection: Connection, space: int) -> int:
+    return connection.execute(sa.select(sa.func.count()).where(documents.c.space == space)).scalar_one()
+
+
+def differs(connection: Connection, space: int, memories: Sequence[tuple[MemoryRow, Payload]]) -> bool:
+    """Whether what is indexed for these memories is not what indexing them gives."""
+    positions = among(documents.c.position, [memory.position for memory, _ in memories])
+    stored = connection.execute(sa.select(documents).where(documents.c.space == space, positions))
+    return set(map(tuple, stored)) != {_row(space, memory, payload) for memory, payload in memories}

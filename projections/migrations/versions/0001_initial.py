@@ -50,8 +50,11 @@ def _create_tables() -> None:
         sa.Column("name", sa.Text, nullable=False, unique=True),
         sa.Column("uid", TOKEN, nullable=False, unique=True),
         sa.Column("secret", sa.LargeBinary, nullable=False),
+        sa.Column("master_key", TOKEN),
         sa.Column("partition", sa.Integer),
         sa.Column("first_offset", sa.BigInteger),
+        sa.Column("restoring", sa.Boolean, nullable=False),
+        sa.Column("restored_until", sa.BigInteger, nullable=False),
         sa.PrimaryKeyConstraint("number"),
     )
     op.create_table(
@@ -79,6 +82,7 @@ def _create_tables() -> None:
         sa.Column("hash", TOKEN, nullable=False),
         sa.Column("time", sa.BigInteger, nullable=False),
         sa.Column("next_deadline", sa.BigInteger),
+        sa.Column("retention_due", sa.BigInteger),
         sa.PrimaryKeyConstraint("space", "id"),
         sqlite_with_rowid=False,
     )
@@ -156,6 +160,7 @@ def _create_tables() -> None:
         sa.Column("certainty", sa.BigInteger, nullable=False),
         sa.Column("witnesses", TOKEN, nullable=False),
         sa.Column("guards", TOKEN, nullable=False),
+        sa.Column("inherited", TOKEN, nullable=False),
         sa.Column("proposals", TOKEN, nullable=False),
         sa.Column("feedback", sa.BigInteger, nullable=False),
         sa.PrimaryKeyConstraint("space", "position"),
@@ -257,13 +262,66 @@ def _create_tables() -> None:
         sa.Column("erasure", TOKEN, nullable=False),
         sa.Column("position", sa.BigInteger, nullable=False),
         sa.Column("at", sa.BigInteger, nullable=False),
-        sa.Column("actor", TOKEN, nullable=False),
+        sa.Column("actor", TOKEN),
+        sa.Column("cause", TOKEN, nullable=False),
         sa.Column("memories", TOKEN, nullable=False),
         sa.Column("decisions", TOKEN, nullable=False),
+        sa.Column("kept_decisions", TOKEN, nullable=False),
+        sa.Column("others", TOKEN, nullable=False),
+        sa.Column("events", TOKEN, nullable=False),
+        sa.Column("naming", TOKEN, nullable=False),
+        sa.Column("is_last", sa.Boolean, nullable=False),
         sa.PrimaryKeyConstraint("space", "position"),
         sqlite_with_rowid=False,
     )
     op.create_index("erasures_by_erasure", "erasures", ["erasure", "space"])
+    op.create_table(
+        "aliases",
+        sa.Column("space", sa.Integer, nullable=False),
+        sa.Column("id", TOKEN, nullable=False),
+        sa.Column("position", sa.BigInteger, nullable=False),
+        sa.Column("subjects", TOKEN, nullable=False),
+        sa.PrimaryKeyConstraint("id", "space"),
+        sqlite_with_rowid=False,
+    )
+    op.create_table(
+        "holds",
+        sa.Column("space", sa.Integer, nullable=False),
+        sa.Column("id", TOKEN, nullable=False),
+        sa.Column("position", sa.BigInteger, nullable=False),
+        sa.Column("at", sa.BigInteger, nullable=False),
+        sa.Column("actor", TOKEN, nullable=False),
+        sa.Column("ids", TOKEN, nullable=False),
+        sa.Column("subject", TOKEN),
+        sa.Column("using", TOKEN, nullable=False),
+        sa.Column("removed", sa.Boolean, nullable=False),
+        sa.PrimaryKeyConstraint("space", "id"),
+        sqlite_with_rowid=False,
+    )
+    op.create_table(
+        "retention",
+        sa.Column("space", sa.Integer, nullable=False),
+        sa.Column("id", TOKEN, nullable=False),
+        sa.Column("position", sa.BigInteger, nullable=False),
+        sa.Column("scope", TOKEN, nullable=False),
+        sa.Column("kind", TOKEN, nullable=False),
+        sa.Column("keep_for", sa.BigInteger, nullable=False),
+        sa.Column("derived", TOKEN, nullable=False),
+        sa.Column("removed", sa.Boolean, nullable=False),
+        sa.PrimaryKeyConstraint("space", "id"),
+        sqlite_with_rowid=False,
+    )
+    op.create_table(
+        "consumers",
+        sa.Column("space", sa.Integer, nullable=False),
+        sa.Column("id", TOKEN, nullable=False),
+        sa.Column("position", sa.BigInteger, nullable=False),
+        sa.Column("actor", TOKEN, nullable=False),
+        sa.Column("through", sa.BigInteger, nullable=False),
+        sa.Column("removed", sa.Boolean, nullable=False),
+        sa.PrimaryKeyConstraint("space", "id"),
+        sqlite_with_rowid=False,
+    )
     op.create_table(
         "lineage",
         sa.Column("parent", TOKEN, nullable=False),
@@ -344,6 +402,12 @@ def _create_tables() -> None:
         sa.PrimaryKeyConstraint("space", "position"),
     )
     op.create_table(
+        "settings",
+        sa.Column("name", sa.Text, nullable=False),
+        sa.Column("value", sa.Text, nullable=False),
+        sa.PrimaryKeyConstraint("name"),
+    )
+    op.create_table(
         "search_documents",
         sa.Column("space", sa.Integer, nullable=False),
         sa.Column("position", sa.BigInteger, nullable=False),
@@ -379,12 +443,6 @@ def _create_tables() -> None:
         sa.Column("resets", sa.BigInteger, nullable=False),
         sa.Column("removals", sa.BigInteger, nullable=False),
         sa.PrimaryKeyConstraint("space"),
-    )
-    op.create_table(
-        "settings",
-        sa.Column("name", sa.Text, nullable=False),
-        sa.Column("value", sa.Text, nullable=False),
-        sa.PrimaryKeyConstraint("name"),
     )
     op.create_table(
         "log",

@@ -1,0 +1,95 @@
+"""Writes a space's log and vault to a folder, from one snapshot."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+import sqlalchemy as sa
+from sqlalchemy import Connection
+
+from mnemolog import backup_files as files
+from mnemolog.backend import Backend
+from mnemolog.core import Progress
+from mnemolog.events import chain, sealing, signatures, spaces, vault
+from mnemolog.events.errors import Conflict, Corrupt, Unavailable
+from mnemolog.events.keyring import keyring_of
+from mnemolog.events.spaces import Space
+from mnemolog.privacy_results import Backup
+from mnemolog.processors.state import load_head
+from mnemolog.projections.rows import HeadRow
+from mnemolog.projections.tables import outcomes
+
+_PAGE = 2000
+
+
+def back_up(backend: Backend, space: Space, folder: Path, progress: Progress) -> Backup:
+    log_path, keys_path = folder / files.LOG, folder / files.KEYS
+    try:
+        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        with backend.database.reading() as connection:
+            head = load_head(connection, space.number)
+            for path in (log_path, keys_path):
+                _require_replaceable(path, space, head)
+            header = {"position": head.position, "head": head.hash}
+            secret, master_key = keyring_of(connection).wrap(space.secret)
+            identity = {"uid": space.uid, "secret": files.encode(secret), "master_key": master_key}
+            events = _events(connection, space, backend.log(connection, space), head, progress)
+            # The keys are moved into place first: newer keys restore an older log, but not the reverse.
+            with (
+                files.staged(log_path, space, header, events),
+                files.staged(keys_path, space, header | identity, _vault(connection, space)),
+            ):
+                others = spaces.count(connection) - 1
+    except OSError as error:
+        raise Unavailable(f"cannot write a backup to {folder}: {error.strerror}") from None
+    return Backup(
+        log=str(log_path), keys=str(keys_path), position=head.position, head=head.hash, other_spaces=others
+    )
+
+
+def _require_replaceable(path: Path, space: Space, head: HeadRow) -> None:
+    if not path.exists():
+        return
+    try:
+        header = files.header_of(path)
+    except Corrupt:
+        raise Conflict(
+            f"{path} exists and is not a backup, so it was left alone: choose another folder"
+        ) from None
+    if header["public_key"] != signatures.public_key(space):
+        raise Conflict(f"{path} is another ledger's or space's backup: give each a folder of its own")
+    if isinstance(position := header.get("position"), int) and position > head.position:
+        raise Conflict(
+            f"{path} reaches position {position}, and this ledger only {head.position}: choose another folder"
+        )
+
+
+def _events(
+    connection: Connection, space: Space, log: Iterator[bytes], head: HeadRow, progress: Progress
+) -> Iterator[files.Entry]:
+    """The chain is recomputed on the way, so that a damaged log cannot replace a good backup."""
+    stored = sa.select(outcomes.table).where(outcomes.c.space == space.number).order_by(outcomes.c.position)
+    link = chain.GENESIS
+    with connection.execute(stored.execution_options(yield_per=_PAGE)) as rows:
+        for row in map(outcomes.load, rows):
+            # Whatever else comes first is a second delivery, which took no position.
+            data = next((data for data in log if sealing.decode(data).event.id == row.id), b"")
+            if (link := chain.extend(link, data, row.outcome)) != row.hash:
+                raise Corrupt(
+                    f"the chain breaks at position {row.position}, so nothing was backed up: run `verify`"
+                )
+            outcome = (row.code, row.subject, row.ids, row.repeats)
+            yield {"position": row.position, "event": files.encode(data), "outcome": outcome, "head": link}
+            if row.position % _PAGE == 0 or row.position == head.position:
+                progress(row.position, head.position)
+    if link != head.hash:
+        raise Corrupt("the outcomes do not reach the ledger's head, so nothing was backed up: run `verify`")
+
+
+def _vault(connection: Connection, space: Space) -> Iterator[files.Entry]:
+    keys, names = vault.keys.c, vault.names.c
+    statement = sa.select(keys.event, keys.key).where(keys.space == space.number)
+    for event, key in connection.execute(statement.execution_options(yield_per=_PAGE)):
+        yield {"event": event, "key": key and files.encode(key)}
+    tokens = sa.select(names.digest, names.token).where(names.space == space.number)
+    for digest, token in connection.execute(tokens.execution_options(yield_per=_PAGE)):
+        yield {"name": digest, "token": token}

@@ -1,0 +1,50 @@
+"""Registered consumers of the feed. An erasure is complete only once each has acknowledged it."""
+
+from mnemolog.events.chain import ACCEPTED, ECHO, Outcome
+from mnemolog.events.types import Acknowledged, ConsumerAdded, ConsumerRemoved
+from mnemolog.processors.rules import authority
+from mnemolog.processors.rules.refusals import Reason, Refusal
+from mnemolog.processors.state import State
+from mnemolog.projections.rows import ActorRow, ConsumerRow
+
+
+def add(state: State, actor: ActorRow, event: ConsumerAdded) -> Outcome:
+    for id in state.names.holders(event.name):
+        if state.consumers.current[id].actor != actor.id:
+            raise Refusal(Reason.NAME_TAKEN)
+        return Outcome(ECHO, id)
+    state.consumers.save(ConsumerRow(event.id, state.position, actor.id, through=state.position))
+    state.hold(event.id, event)
+    return Outcome(ACCEPTED, event.id)
+
+
+def acknowledge(state: State, actor: ActorRow, event: Acknowledged) -> Outcome:
+    consumer = _own(state, actor, event.target)
+    if event.through >= state.position:
+        raise Refusal(Reason.NOT_REACHED)
+    if event.through <= consumer.through:
+        return Outcome(ECHO, consumer.id)
+    consumer.through = event.through
+    state.consumers.save(consumer)
+    if event.content:
+        state.hold_note(consumer.id, event)
+    return Outcome(ACCEPTED, consumer.id)
+
+
+def remove(state: State, actor: ActorRow, event: ConsumerRemoved) -> Outcome:
+    """Only an owner may: it ends the wait for erasures that the consumer has not acknowledged."""
+    authority.require_owner(actor)
+    consumer = _own(state, actor, event.target)
+    consumer.removed = True
+    state.consumers.save(consumer)
+    state.names.release([consumer.id])
+    return Outcome(ACCEPTED, consumer.id)
+
+
+def _own(state: State, actor: ActorRow, id: str) -> ConsumerRow:
+    consumer = state.consumers.current.get(id)
+    if consumer is None:
+        raise Refusal(Reason.NOT_FOUND, id)
+    if consumer.actor != actor.id and actor.role != "owner":
+        raise Refusal(Reason.NOT_OWN_CONSUMER)
+    return consumer

@@ -1,0 +1,91 @@
+import pytest
+
+import mnemolog
+
+
+def test_a_hold_refuses_the_whole_erasure_and_is_named_until_it_is_lifted(ledger):
+    note = ledger.remember("Signed on Monday", subjects=["Ada"], scope="mail")
+    hold = ledger.place_hold("Dispute 41", scope="contracts")
+    summary = ledger.remember("The deal is signed", derived_from=[note.id], scope="contracts/2026")
+
+    assert ledger.erase(subject="Ada", dry_run=True).held_by == [hold.id]
+    with pytest.raises(mnemolog.Conflict, match=hold.id):
+        ledger.erase(subject="Ada")
+    assert ledger.get(note.id).text == note.text
+    assert [(each.reason, each.scope) for each in ledger.holds()] == [("Dispute 41", "contracts")]
+
+    assert ledger.lift_hold(hold.id) == []
+    assert ledger.erase(subject="Ada").memories == [note.id, summary.id]
+    assert ledger.verify().ok
+
+
+def test_a_hold_stops_only_erasure_and_only_of_what_it_covers(ledger):
+    ledger.set_aliases("Ada", ["@ada"])
+    held = ledger.remember("Owes 40", subjects=["@ada"])
+    free = ledger.remember("Owes 15", subjects=["Ben"])
+    ledger.place_hold("Audit", subject="Ada")
+
+    assert ledger.erase(subject="Ben").memories == [free.id]
+    corrected = ledger.correct(held.id, "Owes 45")
+    with pytest.raises(mnemolog.Conflict, match="legal hold"):
+        ledger.erase(ids=[corrected.id], all_versions=False)
+
+
+def test_a_hold_also_refuses_the_approval_of_an_agents_request(ledger, actor):
+    note = ledger.remember("Owes 40")
+    asked = actor("clerk").erase(ids=[note.id])
+    ledger.place_hold("Audit", everything=True)
+
+    with pytest.raises(mnemolog.Conflict, match="legal hold"):
+        ledger.approve(asked.id)
+
+    assert ledger.erasure(asked.id).proposals == [asked.id]
+    assert ledger.verify().ok
+
+
+@pytest.mark.parametrize("arguments", [{}, {"scope": "a", "everything": True}])
+def test_a_hold_needs_selectors_or_everything(ledger, arguments):
+    with pytest.raises(mnemolog.Invalid, match="everything"):
+        ledger.place_hold("Audit", **arguments)
+
+
+def test_an_erasure_is_incomplete_and_names_a_consumer_until_it_acknowledges(ledger, actor):
+    mirror = actor("mirror")
+    mirror.add_consumer("warehouse")
+    ledger.add_consumer("cache")
+    ledger.remember("Moved to Leeds", subjects=["Ada"])
+
+    erasure = ledger.erase(subject="Ada")
+    ledger.add_consumer("latecomer")
+    assert (erasure.complete, erasure.waiting_for) == (False, ["warehouse", "cache"])
+    assert mirror.consumers()[0].unacknowledged == [erasure.id]
+
+    ledger.acknowledge("cache", erasure.position)
+    mirror.acknowledge("warehouse", erasure.position - 1)
+    assert ledger.erasure(erasure.id).waiting_for == ["warehouse"]
+    assert not ledger.certificate(erasure.id).complete
+
+    assert mirror.acknowledge("warehouse", erasure.id).unacknowledged == []
+    assert ledger.erasure(erasure.id).complete
+    assert ledger.certificate(erasure.id).complete
+    assert ledger.verify().ok
+
+
+def test_a_consumer_is_its_own_actors_and_cannot_acknowledge_ahead(ledger, actor):
+    mirror, other = actor("mirror"), actor("other")
+    assert mirror.add_consumer("warehouse").id == mirror.add_consumer("warehouse").id
+    with pytest.raises(mnemolog.Conflict):
+        other.add_consumer("warehouse")
+    with pytest.raises(mnemolog.NotFound):
+        other.acknowledge("warehouse", 1)
+    with pytest.raises(mnemolog.Invalid, match="not reached"):
+        mirror.acknowledge("warehouse", 10_000)
+    with pytest.raises(mnemolog.Forbidden):
+        mirror.remove_consumer("warehouse")
+
+
+def test_removing_a_consumer_ends_the_wait_for_it(ledger):
+    ledger.add_consumer("retired-system")
+    erasure = ledger.erase(ids=[ledger.remember("Moved to Leeds").id])
+    ledger.remove_consumer("retired-system")
+    assert [(each.id, each.complete) for each in ledger.erasures()] == [(erasure.id, True)]
