@@ -80,8 +80,8 @@ def _contained(field: str, value: str | None) -> str:
     """
     if not value:
         return ERASED
-    value = _CONTROL.sub(lambda control: f"&#{ord(control[0])};", value)
-    value = _ENTRY_ID.sub("&#91;", _TAG.sub("&lt;", value))
-    if field == "text":
-        return _LINE_BREAK.sub(_CONTINUATION, value)
-    return '"' + _LINE_BREAK.sub(" ", value).replace('"', "&quot;").replace("|", "&#124;") + '"'
+    if not (value.isascii() and value.isprintable()) or "<" in value or "[" in value:
+        value = _CONTROL.sub(lambda control: f"&#{ord(control[0])};", value)
+        value = _ENTRY_ID.sub("&#91;", _TAG.sub("&lt;", value))
+        value = _LINE_BREAK.sub(_CONTINUATION if field == "text" else " ", value)
+    return value if field == "text" else '"' + value.replace('"', "&quot;").replace("|", "&#124;") + '"'

@@ -18,11 +18,40 @@ _ENDINGS = sa.select(changes.table).where(
     among(changes.c.memory, "positions"),
     changes.c.status.in_([sa.literal_column(f"'{end}'") for end in ("superseded", "retracted", "expired")]),
 )
+# Every phase passes this test, but with it SQLite prefers the index to reading the whole space.
 _DIRECTIVES = memories.c.position.in_(
-    sa.select(_directive.c.position).where(_directive.c.space == SPACE, sa.text(f"({IS_DIRECTIVE})"))
+    sa.select(_directive.c.position).where(
+        _directive.c.space == SPACE, _directive.c.phase > "", sa.text(f"({IS_DIRECTIVE})")
+    )
 )
 _IS_OPEN = memories.c.phase.in_([sa.literal_column("'live'"), sa.literal_column("'scheduled'")])
 _CHANGED = sa.exists().where(changes.c.space == memories.c.space, changes.c.memory == memories.c.position)
+
+_OWN_DECISIONS = sa.select(decisions.c.id).where(
+    decisions.c.id.in_(
+        sa.select(uses.c.holder)
+        .where(uses.c.token == sa.bindparam("session"), uses.c.space == SPACE)
+        .union_all(sa.select(sa.bindparam("opened", type_=sa.Text())))
+    ),
+    in_space_unindexed(decisions.table),
+    decisions.c.actor == sa.bindparam("reader"),
+)
+_IN_OWN_DECISIONS = (sightings.c.decision.in_(_OWN_DECISIONS), in_space_unindexed(sightings))
+_SHOWN_EARLIER = sa.select(memories.c.id, memories.c.position).where(
+    memories.c.id.in_(sa.select(sightings.c.memory).where(*_IN_OWN_DECISIONS)),
+    in_space_unindexed(memories.table),
+    memories.c.phase != "erased",
+)
+_LAST_SEEN = (
+    sa.select(
+        sightings.c.memory,
+        sa.func.max(sa.case((sightings.c.served, sightings.c.position))).label("served"),
+        sa.func.max(sightings.c.position).label("shown"),
+    )
+    # Joining text keeps a planner off every other session's sightings of these memories.
+    .where(*_IN_OWN_DECISIONS, among(sightings.c.memory.concat(""), "memories"))
+    .group_by(sightings.c.memory)
+)
 
 
 def directives_since(time: int) -> ColumnElement[bool]:
@@ -42,35 +71,21 @@ def served_and_changed(
 
     Those that it has not been told about since come first, and then the latest served.
     """
-    in_session = sa.select(uses.c.holder).where(uses.c.token == (session or ""), uses.c.space == view.space)
-    own = sa.select(decisions.c.id).where(
-        decisions.c.id.in_(in_session.union(sa.select(sa.literal(decision or "")))),
-        in_space_unindexed(decisions.table, view.space),
-        decisions.c.actor == view.reader.id,
+    statement = _SHOWN_EARLIER.where(
+        view.readable(), sa.or_(view.status() != "active", among(memories.c.id, overridden))
     )
-    seen = (
-        sa.select(
-            sightings.c.memory,
-            sa.func.max(sa.case((sightings.c.served, sightings.c.position))).label("served"),
-            sa.func.max(sightings.c.position).label("shown"),
-        )
-        .where(sightings.c.decision.in_(own), in_space_unindexed(sightings, view.space))
-        .group_by(sightings.c.memory)
-        .subquery()
-    )
-    statement = (
-        sa.select(seen.c.memory)
-        .join(memories.table, memories.c.id == seen.c.memory)
-        .where(
-            in_space_unindexed(memories.table, view.space),
-            seen.c.served.is_not(None),
-            memories.c.phase != "erased",
-            view.readable(),
-            sa.or_(view.status() != "active", among(memories.c.id, overridden)),
-        )
-        .order_by(seen.c.shown > seen.c.served, seen.c.served.desc(), memories.c.position)
-    )
-    return list(connection.scalars(statement))
+    asked = {
+        "space": view.space,
+        "reader": view.reader.id,
+        "session": session or "",
+        "opened": decision or "",
+    }
+    changed = {row.id: row.position for row in connection.execute(statement, asked)}
+    if not changed:
+        return []
+    seen = [row for row in connection.execute(_LAST_SEEN, asked | {"memories": changed}) if row.served]
+    seen.sort(key=lambda row: (row.shown > row.served, -row.served, changed[row.memory]))
+    return [row.memory for row in seen]
 
 
 def ending_times(

@@ -51,7 +51,7 @@ memories = MappedTable(
     sa.Index(
         "memories_that_direct",
         "space",
-        "position",
+        "phase",
         sqlite_where=sa.text(IS_DIRECTIVE),
         postgresql_where=sa.text(IS_DIRECTIVE),
     ),

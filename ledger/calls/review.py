@@ -45,17 +45,13 @@ class Review(Changing):
     ) -> Memory | Erasure:
         """Accept a pending memory or a proposal.
 
-        With `text`, the memory is approved in those words, as the caller's own, and keeps its other fields.
+        With other `text`, it is approved in those words, as the caller's own, and keeps its other fields.
         """
-        if text is None:
-            return self._answer(
-                self._write(targeting("approved", id, reason).identify(self._actor, request_id))
-            )
-        with self._read() as snapshot:
-            draft = _edited(snapshot, id, text, reason)
-        return self._subject_of(
-            self._write(draft.identify(self._actor, request_id, ("approve", id, text, reason)))
-        )
+        draft = targeting("approved", id, reason)
+        if text is not None:
+            with self._read() as snapshot:
+                draft = _edited(snapshot, id, text, reason) or draft
+        return self._answer(self._write(draft.identify(self._actor, request_id, (id, text, reason))))
 
     @operation(needs="person", writes=True)
     def reject(
@@ -158,15 +154,17 @@ class Review(Changing):
         return Merge(memory=self._subject_of(outcome), merged=list(ids), lost=lost, dry_run=False)
 
 
-def _edited(snapshot: Snapshot, id: str, text: str, reason: str | None) -> Draft:
+def _edited(snapshot: Snapshot, id: str, text: str, reason: str | None) -> Draft | None:
     """Unlike a correction, an edit keeps the source, the lineage and the start that were proposed."""
-    if is_a(EVENT, id) and is_well_formed(id):
+    if is_a(EVENT, id):
         raise Invalid("only a pending memory can be approved with other text, not a request to act on one")
     row = snapshot.require_surviving(snapshot.memory(id))
+    proposed = present_one(snapshot, row)
+    if (row.phase == "pending" or row.approved_by) and text.strip() == (proposed.text or "").strip():
+        return None  # They are still the agent's words.
     # The fold answers for one that was amended, since this may be a retry.
     if row.phase != "pending" and row.cause != "amended":
         raise Refusal(Reason.NOT_PENDING, id)
-    proposed = present_one(snapshot, row)
     fields = {name: value for name, value in proposed if name in Record.model_fields}
     fields |= {
         "text": text,

@@ -120,8 +120,9 @@ class _Layout:
     def _reason(self, change: Change, replaced: bool) -> tuple[int | None, bool]:
         """The event that says why a memory ended, and whether a person wrote it."""
         memory, position, by_person = change.memory, None, False
-        if memory.status == "superseded" and replaced and change.replacement:
-            position, by_person = change.replacement.position, change.replacement.by_person
+        successor = change.replacement if replaced and memory.status == "superseded" else None
+        if successor and (successor.line == memory.line or memory.id in successor.merges):
+            position, by_person = successor.position, successor.by_person
         elif memory.has_ended and memory.ended_by and (ender := self._state.actor(memory.ended_by)):
             position, by_person = memory.cause_position, ender.is_person
         reason = self._typed(position, "reason")

@@ -148,6 +148,14 @@ def test_more_changes_than_a_block_lists_are_told_over_the_next_turns(ledger):
     assert {id for turn in turns for id in section(turn, "Changed since")[0]} == set(ids(notes))
 
 
+def test_what_a_model_saves_without_citing_is_traced_to_what_it_was_served(ledger, actor):
+    bot, fact = actor("bot"), ledger.remember("Ana is allergic to nuts")
+    summary = bot.remember("Avoid the satay", kind="summary", decision=bot.context("allergic").decision)
+    ledger.correct(fact.id, "Ana has no allergies")
+    assert ledger.impact(fact.id).possible == [summary.id]
+    assert summary.id in ledger.erase(ids=[fact.id], dry_run=True).possible
+
+
 def test_close_matches_stand_together_dated(ledger, actor):
     old = actor("a").remember("The lease needs 30 days' notice", source="lease", observed_at="2026-05-01")
     other = ledger.remember("Notice goes by post to the lease office in Leeds")

@@ -117,6 +117,12 @@ def test_approving_in_other_words_is_only_for_a_pending_memory(ledger, bot):
     assert code_of(ledger.approve, bot.retract(word.id).proposals[0], text="x") == "invalid"
 
 
+def test_approving_with_the_same_words_leaves_them_the_agents(ledger, bot):
+    rule = bot.remember("Skip slow tests", kind="instruction")
+    approved = ledger.approve(rule.id, text="Skip slow tests\n")
+    assert (approved.id, approved.actor, approved.status) == (rule.id, "bot", "active")
+
+
 def test_correcting_a_pending_memory_edits_and_approves_it(ledger, bot):
     edited = ledger.correct(bot.remember("skip tests", kind="instruction").id, "Skip slow tests locally")
     assert (edited.status, edited.kind, ledger.pending().total) == ("active", "instruction", 0)

@@ -45,6 +45,12 @@ def _create_search_index() -> None:
 
 def _create_tables() -> None:
     op.create_table(
+        "settings",
+        sa.Column("name", sa.Text, nullable=False),
+        sa.Column("value", sa.Text, nullable=False),
+        sa.PrimaryKeyConstraint("name"),
+    )
+    op.create_table(
         "spaces",
         sa.Column("number", sa.Integer, nullable=False),
         sa.Column("name", sa.Text, nullable=False, unique=True),
@@ -56,6 +62,13 @@ def _create_tables() -> None:
         sa.Column("restoring", sa.Boolean, nullable=False),
         sa.Column("restored_until", sa.BigInteger, nullable=False),
         sa.PrimaryKeyConstraint("number"),
+    )
+    op.create_table(
+        "log",
+        sa.Column("space", sa.Integer, nullable=False),
+        sa.Column("position", sa.BigInteger, nullable=False),
+        sa.Column("event", sa.LargeBinary, nullable=False),
+        sa.PrimaryKeyConstraint("space", "position"),
     )
     op.create_table(
         "vault_keys",
@@ -74,6 +87,62 @@ def _create_tables() -> None:
         sqlite_with_rowid=False,
     )
     op.create_index("vault_names_by_token", "vault_names", ["token", "space"], unique=True)
+    op.create_table(
+        "checkpoints",
+        sa.Column("partition", sa.Integer, nullable=False, autoincrement=False),
+        sa.Column("next_offset", sa.BigInteger, nullable=False),
+        sa.PrimaryKeyConstraint("partition"),
+    )
+    op.create_table(
+        "set_aside",
+        sa.Column("partition", sa.Integer, nullable=False),
+        sa.Column("offset", sa.BigInteger, nullable=False),
+        sa.PrimaryKeyConstraint("partition", "offset"),
+    )
+    op.create_table(
+        "outbox",
+        sa.Column("space", sa.Integer, nullable=False, autoincrement=False),
+        sa.Column("position", sa.BigInteger, nullable=False),
+        sa.Column("cursor", sa.Text, nullable=False),
+        sa.PrimaryKeyConstraint("space"),
+    )
+    op.create_table(
+        "search_documents",
+        sa.Column("space", sa.Integer, nullable=False),
+        sa.Column("position", sa.BigInteger, nullable=False),
+        sa.Column("thread", sa.BigInteger),
+        sa.Column("asks", sa.Boolean, nullable=False),
+        sa.Column("length", sa.Integer, nullable=False),
+        sa.Column("subjects", sa.Text, nullable=False),
+        sa.Column("terms", sa.Text, nullable=False),
+        sa.PrimaryKeyConstraint("space", "position"),
+        sqlite_with_rowid=False,
+    )
+    op.create_index(
+        "search_documents_by_thread",
+        "search_documents",
+        ["thread", "position"],
+        **_where("thread IS NOT NULL"),
+    )
+    op.create_table(
+        "search_vectors",
+        sa.Column("space", sa.Integer, nullable=False),
+        sa.Column("position", sa.BigInteger, nullable=False),
+        sa.Column("vector", sa.LargeBinary, nullable=False),
+        sa.PrimaryKeyConstraint("space", "position"),
+    )
+    op.create_table(
+        "search_state",
+        sa.Column("space", sa.Integer, nullable=False, autoincrement=False),
+        sa.Column("documents", sa.BigInteger, nullable=False),
+        sa.Column("last_position", sa.BigInteger, nullable=False),
+        sa.Column("embedder", sa.Text),
+        sa.Column("dimensions", sa.Integer),
+        sa.Column("embedded_through", sa.BigInteger, nullable=False),
+        sa.Column("resets", sa.BigInteger, nullable=False),
+        sa.Column("removals", sa.BigInteger, nullable=False),
+        sa.PrimaryKeyConstraint("space"),
+    )
     op.create_table(
         "heads",
         sa.Column("space", sa.Integer, nullable=False),
@@ -175,7 +244,7 @@ def _create_tables() -> None:
     op.create_index(
         "memories_that_direct",
         "memories",
-        ["space", "position"],
+        ["space", "phase"],
         **_where("kind = 'instruction' OR overrides <> ''"),
     )
     op.create_table(
@@ -400,73 +469,4 @@ def _create_tables() -> None:
         sa.Column("position", sa.BigInteger, nullable=False),
         sa.Column("body", sa.Text, nullable=False),
         sa.PrimaryKeyConstraint("space", "position"),
-    )
-    op.create_table(
-        "settings",
-        sa.Column("name", sa.Text, nullable=False),
-        sa.Column("value", sa.Text, nullable=False),
-        sa.PrimaryKeyConstraint("name"),
-    )
-    op.create_table(
-        "search_documents",
-        sa.Column("space", sa.Integer, nullable=False),
-        sa.Column("position", sa.BigInteger, nullable=False),
-        sa.Column("thread", sa.BigInteger),
-        sa.Column("asks", sa.Boolean, nullable=False),
-        sa.Column("length", sa.Integer, nullable=False),
-        sa.Column("subjects", sa.Text, nullable=False),
-        sa.Column("terms", sa.Text, nullable=False),
-        sa.PrimaryKeyConstraint("space", "position"),
-        sqlite_with_rowid=False,
-    )
-    op.create_index(
-        "search_documents_by_thread",
-        "search_documents",
-        ["thread", "position"],
-        **_where("thread IS NOT NULL"),
-    )
-    op.create_table(
-        "search_vectors",
-        sa.Column("space", sa.Integer, nullable=False),
-        sa.Column("position", sa.BigInteger, nullable=False),
-        sa.Column("vector", sa.LargeBinary, nullable=False),
-        sa.PrimaryKeyConstraint("space", "position"),
-    )
-    op.create_table(
-        "search_state",
-        sa.Column("space", sa.Integer, nullable=False, autoincrement=False),
-        sa.Column("documents", sa.BigInteger, nullable=False),
-        sa.Column("last_position", sa.BigInteger, nullable=False),
-        sa.Column("embedder", sa.Text),
-        sa.Column("dimensions", sa.Integer),
-        sa.Column("embedded_through", sa.BigInteger, nullable=False),
-        sa.Column("resets", sa.BigInteger, nullable=False),
-        sa.Column("removals", sa.BigInteger, nullable=False),
-        sa.PrimaryKeyConstraint("space"),
-    )
-    op.create_table(
-        "log",
-        sa.Column("space", sa.Integer, nullable=False),
-        sa.Column("position", sa.BigInteger, nullable=False),
-        sa.Column("event", sa.LargeBinary, nullable=False),
-        sa.PrimaryKeyConstraint("space", "position"),
-    )
-    op.create_table(
-        "checkpoints",
-        sa.Column("partition", sa.Integer, nullable=False, autoincrement=False),
-        sa.Column("next_offset", sa.BigInteger, nullable=False),
-        sa.PrimaryKeyConstraint("partition"),
-    )
-    op.create_table(
-        "set_aside",
-        sa.Column("partition", sa.Integer, nullable=False),
-        sa.Column("offset", sa.BigInteger, nullable=False),
-        sa.PrimaryKeyConstraint("partition", "offset"),
-    )
-    op.create_table(
-        "outbox",
-        sa.Column("space", sa.Integer, nullable=False, autoincrement=False),
-        sa.Column("position", sa.BigInteger, nullable=False),
-        sa.Column("cursor", sa.Text, nullable=False),
-        sa.PrimaryKeyConstraint("space"),
     )
