@@ -24,7 +24,7 @@ _SYLLABIC = "\u3005\u3400-\u9fff\uac00-\ud7af\U00020000-\U0003134f"
 _UNSPACED = _SYLLABIC + "\u0e01-\u0e4e\u0e81-\u0ecd\u1000-\u103f\u1780-\u17d3\u3041-\u30fa\u30fc"
 _EMOJI = "\u2600-\u27bf\U0001f300-\U0001f3fa\U0001f400-\U0001faff"
 
-_ASCII_WORD = re.compile(r"[a-z0-9]+")
+_ASCII_WORD = re.compile(rf"([a-z0-9]{{1,{_LONGEST_TERM}}})[a-z0-9]*")
 _CONTRACTION = re.compile(r"\b[a-z]+n't\b|(?<=\w)'(?:s|d|m|ll|re|ve)\b")
 _IS_UNSPACED = re.compile(f"[{_UNSPACED}]").match
 _SYLLABLES = re.compile(f"[{_SYLLABIC}]").findall
@@ -45,7 +45,7 @@ _stemming = threading.Lock()
 
 def text_terms(text: str) -> list[str]:
     """The terms under which a text is found, repeats included."""
-    return list(chain.from_iterable(map(_indexed_as, _words(text))))
+    return list(chain.from_iterable(map(_stem if text.isascii() else _indexed_as, _words(text))))
 
 
 def query_terms(query: str) -> list[str]:

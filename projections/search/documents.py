@@ -76,8 +76,8 @@ def _delete(connection: Connection, space: int, positions: Sequence[int]) -> Non
 def _row(space: int, memory: MemoryRow, payload: Payload) -> _Row:
     text: str = payload["text"]
     words = text_terms(text)
-    subjects = text_terms(" ".join(payload.get("subjects") or ()))
-    labels = subjects + text_terms(payload.get("key") or "")
+    subjects = text_terms(" ".join(payload["subjects"])) if payload.get("subjects") else []
+    labels = subjects + text_terms(payload["key"]) if payload.get("key") else subjects
     day = from_micros(memory.at if memory.observed_at is None else memory.observed_at)
     # Each term stands between spaces, so that ranking can count it without splitting the text.
     terms = " ".join(

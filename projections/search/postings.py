@@ -72,8 +72,8 @@ def find(connection: Connection, space: int, groups: Sequence[Sequence[str]]) ->
         first, last = space << _POSITION_BITS, ((space + 1) << _POSITION_BITS) - 1
         rows = connection.exec_driver_sql(_FIND_ON_SQLITE, (first, last, orjson.dumps(matches).decode()))
     else:
-        matches = [" | ".join(f"'{space}:{term}'" for term in group) or None for group in groups]
-        rows = connection.exec_driver_sql(_FIND_ON_POSTGRES, (matches,))
+        queries = [" | ".join(f"'{space}:{term}'" for term in group) or None for group in groups]
+        rows = connection.exec_driver_sql(_FIND_ON_POSTGRES, (queries,))
     return [set(orjson.loads(f"[{positions or ''}]")) for (positions,) in rows.all()]
 
 

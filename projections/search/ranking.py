@@ -23,14 +23,14 @@ FEEDBACK_BOUND = 0.2
 
 class Candidate(NamedTuple):
     position: int
-    line: str
-    superseded: bool
-    feedback: int
     thread: int | None
     asks: bool
     length: int
     subjects: str
     terms: str
+    line: str
+    superseded: bool
+    feedback: int
     # Positions of the turns around it. Known only for the best matches, which alone lend.
     next: int | None = None
     after_next: int | None = None
@@ -57,12 +57,22 @@ class Matches:
 
     def __init__(self, holders: Mapping[str, set[int]], about: set[int], documents: int) -> None:
         self.holders, self.about = holders, about
+        self._documents = documents
+        self._counts = {term: len(found) for term, found in holders.items()}
+        self.shares = self._shares()
+
+    def overlook_unseen(self, seen: set[int]) -> None:
+        """Weigh a term that no candidate holds as if nothing did, so scores betray no hidden word."""
+        self._counts |= {term: 0 for term, found in self.holders.items() if seen.isdisjoint(found)}
+        self.shares = self._shares()
+
+    def _shares(self) -> dict[str, float]:
         rarity = {
-            term: math.log(1 + (max(documents - len(found), 0) + 0.5) / (len(found) + 0.5))
-            for term, found in holders.items()
+            term: math.log(1 + (self._documents - count + 0.5) / (count + 0.5))
+            for term, count in self._counts.items()
         }
         total = sum(rarity.values())
-        self.shares = {term: value / total for term, value in rarity.items()}
+        return {term: value / total for term, value in rarity.items()}
 
     def credit_date(self, terms: Collection[str], dated: set[int]) -> None:
         """A match observed on the named date need not also spell that date out."""

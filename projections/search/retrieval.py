@@ -5,64 +5,19 @@ So a filter costs nothing where most memories pass it, and loses nothing where f
 """
 
 from collections.abc import Collection, Mapping
-from typing import Any
 
-import sqlalchemy as sa
 from sqlalchemy import ColumnElement, Connection
 
-from mnemolog.events.sql import SPACE, among
 from mnemolog.projections.search import postings, ranking, vectors
 from mnemolog.projections.search.analyzer import query_terms, subject_term, text_terms
 from mnemolog.projections.search.dates import named_days
+from mnemolog.projections.search.gate import Gate
 from mnemolog.projections.search.ranking import Candidate, Hit, Matches
 from mnemolog.projections.search.semantic import SemanticIndex, Similarities
-from mnemolog.projections.search.tables import documents
-from mnemolog.projections.tables import memories
 
 # How many of the best matches by keyword, and by meaning, are scored in full.
 BY_KEYWORD, BY_MEANING = 50, 20
 _GROWTH, _LARGEST_PAGE = 4, 20_000
-
-
-def _turn(offset: int) -> ColumnElement[Any]:
-    other = documents.alias()
-    here, there = documents.c.position, other.c.position
-    statement = sa.select(there).where(other.c.thread == documents.c.thread)
-    if offset > 0:
-        statement = statement.where(there > here).order_by(there)
-    else:
-        statement = statement.where(there < here).order_by(there.desc())
-    return statement.suffix_with(f"LIMIT 1 OFFSET {abs(offset) - 1}").scalar_subquery()
-
-
-_CANDIDATES = sa.select(
-    documents.c.position,
-    memories.c.line,
-    memories.c.superseded_by.is_not(None),
-    memories.c.feedback,
-    *documents.c["thread", "asks", "length", "subjects", "terms"],
-).where(
-    documents.c.space == SPACE,
-    among(documents.c.position, "positions"),
-    memories.c.space == documents.c.space,
-    memories.c.position == documents.c.position,
-)
-_LENDERS = _CANDIDATES.add_columns(_turn(1), _turn(2), _turn(-1), _turn(-2))
-
-
-class _Gate:
-    """Loads those of some positions that the filters and grants admit."""
-
-    def __init__(self, connection: Connection, space: int, allowed: ColumnElement[bool]) -> None:
-        self._connection, self._space = connection, space
-        self._statements = {True: _LENDERS.where(allowed), False: _CANDIDATES.where(allowed)}
-
-    def admit(self, positions: Collection[int], *, lenders: bool = True) -> dict[int, Candidate]:
-        if not positions:
-            return {}
-        asked = {"space": self._space, "positions": sorted(positions)}
-        rows = self._connection.execute(self._statements[lenders], asked).all()
-        return {row[0]: Candidate(*row) for row in rows}
 
 
 def find(
@@ -86,7 +41,7 @@ def find(
     about, dated, *holders = postings.find(connection, space, groups)
     matches = Matches(dict(zip(terms, holders, strict=True)), about, progress.documents)
     matches.credit_date(text_terms(date_words), dated)
-    gate = _Gate(connection, space, allowed)
+    gate = Gate(connection, space, allowed)
 
     estimates = matches.estimates()
     pool = _best_by_keyword(gate, estimates, max(BY_KEYWORD, limit), limit)
@@ -98,11 +53,12 @@ def find(
 
     nearby = {position for lender in pool.values() for position, _ in lender.lends()} - pool.keys()
     pool |= gate.admit(nearby & estimates.keys(), lenders=False)
+    matches.overlook_unseen(set(pool))
     return ranking.rank(pool, matches, close.of(pool) if close else {}, limit)
 
 
 def _best_by_keyword(
-    gate: _Gate, estimates: Mapping[int, float], count: int, limit: int
+    gate: Gate, estimates: Mapping[int, float], count: int, limit: int
 ) -> dict[int, Candidate]:
     order = ranking.best_first(estimates)
     pool: dict[int, Candidate] = {}
@@ -127,7 +83,7 @@ def _best_by_keyword(
 
 
 def _best_by_meaning(
-    gate: _Gate, close: Similarities, floor: float, count: int, known: Mapping[int, Candidate]
+    gate: Gate, close: Similarities, floor: float, count: int, known: Mapping[int, Candidate]
 ) -> dict[int, Candidate]:
     admitted, asked = dict(known), set(known)
     size = count

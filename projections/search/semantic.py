@@ -23,7 +23,7 @@ if TYPE_CHECKING:
     from mnemolog.projections.search.similarity import VectorCache
 
 _BATCH = 32
-_MOST_CHARACTERS = 4000
+_MOST_CHARACTERS = 2000
 _PAUSE_SECONDS = 60
 # How long a recall waits for the indexing that it starts, so that a few new memories are searched in full.
 # The first wait also covers loading the model.
@@ -53,6 +53,7 @@ class SemanticIndex:
         self._problem = embedder if isinstance(embedder, str) else None
         self.floor: float = getattr(embedder, "floor", DEFAULT_FLOOR)
         self._paused_until = 0.0
+        # Whether the space has had this embedder's vectors, and whether the embedder has run, since opening.
         self._has_adopted = self._has_worked = False
         self._cache: VectorCache | None = None
         self._starting, self._indexing = threading.Lock(), threading.Lock()
@@ -97,10 +98,6 @@ class SemanticIndex:
         self._cache = self._cache or similarity.VectorCache(self._space)
         return self._cache.compare(connection, now, vector)
 
-    def forget(self) -> None:
-        """Drop this process's copy of the vectors now, not at the next search."""
-        self._cache = None
-
     def status(self) -> SearchStatus:
         """An embedder that has not run yet is tried, which loads its model."""
         if (embedder := self._usable()) and (self._problem or not self._has_worked):
@@ -131,7 +128,7 @@ class SemanticIndex:
         if self._thread is not None:
             self._thread.join()
             atexit.unregister(self.close)
-        self.forget()
+        self._cache = None
 
     def _usable(self) -> Embedder | None:
         return self._embedder if time.monotonic() >= self._paused_until else None
@@ -198,8 +195,10 @@ class SemanticIndex:
         through = max(texts) if len(texts) == _BATCH else seen.last_position
         with self._database.writing() as connection:
             # The old vectors go only once the new embedder has shown that it works.
-            vectors.store(connection, self._space, seen, vectors.Batch(embedder.name, size, made, through))
-        self._has_adopted = True
+            stored = vectors.store(
+                connection, self._space, seen, vectors.Batch(embedder.name, size, made, through)
+            )
+        self._has_adopted |= stored
         return True
 
     @contextmanager

@@ -70,14 +70,14 @@ def waiting(connection: Connection, space: int, seen: Progress, count: int) -> d
     return {at: payload["text"] for at, payload in contents.load(connection, space, positions).items()}
 
 
-def store(connection: Connection, space: int, seen: Progress, batch: Batch) -> None:
+def store(connection: Connection, space: int, seen: Progress, batch: Batch) -> bool:
     """Save vectors made from the snapshot `seen`, except what has been erased, reset or stored since.
 
-    A batch from a new embedder drops the vectors of the old one.
+    A batch from a new embedder drops the vectors of the old one. False if all came too late.
     """
     now = progress(connection, space, lock=True)
     if now.resets != seen.resets:
-        return
+        return False
     done = now.embedded_through
     if now.embedder != batch.embedder:
         reset(connection, space)
@@ -88,6 +88,7 @@ def store(connection: Connection, space: int, seen: Progress, batch: Batch) -> N
         connection.execute(_INSERT, rows)
     reached = {"embedder": batch.embedder, "dimensions": batch.dimensions}
     connection.execute(_change(space).values(embedded_through=max(done, batch.through), **reached))
+    return True
 
 
 def reset(connection: Connection, space: int, **changes: int) -> None:

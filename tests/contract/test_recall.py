@@ -227,6 +227,14 @@ def test_another_space_changes_neither_hits_nor_scores(ledger, open_ledger):
     assert ledger.recall("pump tank", explain=True) == before
 
 
+def test_scores_do_not_betray_a_word_in_a_hidden_scope(ledger, actor):
+    ledger.remember("The refund is due", scope="support")
+    ledger.remember("Layoffs start in spring", scope="finance")
+    triage = actor("triage", role="agent", read=["support"])
+
+    assert triage.recall("refund layoffs", explain=True) == triage.recall("refund zeppelin", explain=True)
+
+
 def test_erasing_and_rebuilding_leave_the_same_ranking(ledger):
     turns = chat(
         ledger, "monday", "Ben: Which key?", "Ana: hunter2 is the key", "Ana: The blue one", "Ben: Ok Ana"

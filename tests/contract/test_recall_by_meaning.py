@@ -117,9 +117,11 @@ def test_what_is_erased_while_being_embedded_leaves_no_vector(hybrid, embedder):
     assert stored_vectors(hybrid) == [dog.position]
 
 
-def test_a_rebuild_during_embedding_loses_no_vector(hybrid, embedder):
+@pytest.mark.parametrize("indexed_before", [True, False])
+def test_a_rebuild_during_embedding_loses_no_vector(hybrid, embedder, indexed_before):
     first = hybrid.remember("Ana bought a car")
-    hybrid.index()
+    if indexed_before:
+        hybrid.index()
     second = hybrid.remember("Ben has a dog")
     embedder.meanwhile = hybrid.rebuild
 

@@ -1,0 +1,57 @@
+"""Loads those of some positions that a search's filters and grants admit."""
+
+from collections.abc import Collection
+from typing import Any
+
+import sqlalchemy as sa
+from sqlalchemy import ColumnElement, Connection
+
+from mnemolog.events.sql import SPACE, among
+from mnemolog.projections.search.ranking import Candidate
+from mnemolog.projections.search.tables import documents
+from mnemolog.projections.tables import memories
+
+
+def _turn(offset: int) -> ColumnElement[Any]:
+    other = documents.alias()
+    here, there = documents.c.position, other.c.position
+    statement = sa.select(there).where(other.c.thread == documents.c.thread)
+    if offset > 0:
+        statement = statement.where(there > here).order_by(there)
+    else:
+        statement = statement.where(there < here).order_by(there.desc())
+    return statement.suffix_with(f"LIMIT 1 OFFSET {abs(offset) - 1}").scalar_subquery()
+
+
+_ZERO = sa.literal_column("0", sa.Integer)
+_TURNS = (_turn(1), _turn(2), _turn(-1), _turn(-2))
+_DOCUMENTS = sa.select(*documents.c["position", "thread", "asks", "length", "subjects", "terms"]).where(
+    documents.c.space == SPACE, among(documents.c.position, "positions")
+)
+_STANDING = (memories.c.line, memories.c.superseded_by.is_not(None).label("superseded"), memories.c.feedback)
+_ITS_MEMORY = sa.and_(
+    memories.c.space == documents.c.space, memories.c.position == documents.c.position + _ZERO
+)
+_JOINED = _DOCUMENTS.add_columns(*_STANDING).where(_ITS_MEMORY)
+_LOOKUP = sa.select(*_STANDING).where(_ITS_MEMORY).correlate(documents).offset(_ZERO)
+
+
+class Gate:
+    def __init__(self, connection: Connection, space: int, allowed: ColumnElement[bool]) -> None:
+        self._connection, self._space = connection, space
+        # Left to themselves, both planners may start from every memory that passes a filter. The CASE,
+        # the sum and the LATERAL with an OFFSET leave them one way in: a lookup for each position.
+        passes = sa.case((allowed, _ZERO)).is_not(None)
+        if connection.dialect.name == "sqlite":
+            statement = _JOINED.where(passes)
+        else:
+            memory = _LOOKUP.where(passes).lateral()
+            statement = _DOCUMENTS.add_columns(*memory.c).join_from(documents, memory, sa.true())
+        self._statements = {False: statement, True: statement.add_columns(*_TURNS)}
+
+    def admit(self, positions: Collection[int], *, lenders: bool = True) -> dict[int, Candidate]:
+        if not positions:
+            return {}
+        asked = {"space": self._space, "positions": sorted(positions)}
+        rows = self._connection.execute(self._statements[lenders], asked).all()
+        return {row[0]: Candidate(*row) for row in rows}
