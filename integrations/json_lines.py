@@ -29,7 +29,7 @@ _PADDING = " \t\n\ufeff\x1a"
 # No decoder yields a lone surrogate, so one can mark bad bytes until their line is known.
 _UNDECODABLE = "\udcff"
 _MARK_UNDECODABLE = "mnemolog.mark"
-codecs.register_error(_MARK_UNDECODABLE, lambda error: (_UNDECODABLE, error.end))  # type: ignore[attr-defined]
+codecs.register_error(_MARK_UNDECODABLE, lambda error: (_UNDECODABLE, error.end))
 
 
 @dataclass(frozen=True)

@@ -149,7 +149,7 @@ def _traits(actor: Actor) -> str:
 
 
 def _actor(actor: Actor) -> Iterator[str]:
-    yield f"{terminal.paint(Styled(actor.name, 'bold'))}  {actor.role}"
+    yield terminal.joined(Styled(actor.name, "bold"), actor.role)
     pairs = [("reads", _scopes(actor.read)), ("writes", _scopes(actor.write)), ("notes", _traits(actor))]
     yield from terminal.fields(pairs, indent=2)
     if actor.token:  # On a line of its own and unwrapped, to be copied.
@@ -157,12 +157,14 @@ def _actor(actor: Actor) -> Iterator[str]:
 
 
 def _actors(actors: list[Actor]) -> Iterator[str]:
-    rows = ([a.name, a.role, _traits(a), f"{_scopes(a.read)} / {_scopes(a.write)}"] for a in actors)
+    rows: terminal.Rows = (
+        [a.name, a.role, _traits(a), f"{_scopes(a.read)} / {_scopes(a.write)}"] for a in actors
+    )
     return terminal.table(["NAME", "ROLE", "NOTES", "READS / WRITES"], rows)
 
 
 def _policies(policies: list[Policy]) -> Iterator[str]:
-    rows = (
+    rows: terminal.Rows = (
         [policy.scope or _EVERYTHING, "yes" if policy.agents_erase else "no", ", ".join(policy.gated) or "-"]
         for policy in policies
     )

@@ -12,14 +12,6 @@ from mnemolog.interfaces.cli.terminal import Styled
 from mnemolog.results import Erasure, Memory
 from mnemolog.review_results import Answer, Pending, Waiting
 
-_GATES = {
-    "directive": "an agent's instruction or skill",
-    "policy": "the scope's policy gates this kind",
-    "persons_word": "it changes what a person said",
-    "reverts": "it undoes a correction",
-    "others_memory": "it changes another's memory",
-    "erasure": "an agent asks to erase",
-}
 _DIFF_STYLES = {"-": "red", "+": "green"}
 _UNITS = {"day": 86_400, "hour": 3600, "minute": 60, "second": 1}
 
@@ -87,7 +79,7 @@ def answer(cli: Invocation, **arguments: Any) -> None:
 
 
 def _report(cli: Invocation, answers: list[Answer]) -> None:
-    rows = (
+    rows: terminal.Rows = (
         [views.identifier(each.id), Styled(each.result, "red" if each.error else ""), each.message or ""]
         for each in answers
     )
@@ -108,14 +100,14 @@ def _pending(page: Pending) -> Iterator[str]:
 
 
 def _waiting(item: Waiting) -> Iterator[str]:
-    lead = f"{terminal.paint(views.identifier(item.id))}  {terminal.paint(Styled(item.action, 'magenta'))}  "
+    lead = terminal.joined(views.identifier(item.id), Styled(item.action, "magenta"), "")
     yield from terminal.hanging(lead, f"by {item.actor}, {_age(item.age_seconds)} ago")
     unlisted = item.target_count - len(item.targets)
     targets = " ".join(target.id for target in item.targets) + (f" and {unlisted:,} more" if unlisted else "")
     stale = Styled("its target has changed, so it can only be rejected", "yellow")
     yield from terminal.fields(
         [
-            ("waits as", _GATES.get(item.why, item.why)),
+            ("why", views.in_words(item.why)),
             ("scope", item.memory.scope if item.memory else None),
             ("acts on", targets),
             ("reason", item.reason),

@@ -81,8 +81,7 @@ def feedback(cli: Invocation, **arguments: Any) -> None:
 
 
 def _headline(id: str, decision: Decision | Replay) -> str:
-    cells = [views.identifier(id), views.decision_state(decision), f"by {decision.actor}"]
-    return "  ".join(map(terminal.paint, cells))
+    return terminal.joined(views.identifier(id), views.decision_state(decision), f"by {decision.actor}")
 
 
 def _decision(decision: Decision) -> Iterator[str]:

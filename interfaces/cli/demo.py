@@ -98,8 +98,7 @@ def _tell(story: Story) -> Iterator[str]:
         ("A person asks to be forgotten", "erase"): _erasure,
     }
     for number, ((title, command), chapter) in enumerate(chapters.items(), start=1):
-        heading = terminal.paint(Styled(f"{number}. {title}", "bold"))
-        yield f"{heading}  {terminal.paint(Styled(f'({command})', 'dim'))}"
+        yield terminal.joined(Styled(f"{number}. {title}", "bold"), Styled(f"({command})", "dim"))
         yield from chapter(story)
         yield ""
     yield "That ledger is gone. Start your own:"
@@ -111,7 +110,9 @@ def _say(sentence: str) -> Iterator[str]:
 
 
 def _listed(memories: list[Memory]) -> Iterator[str]:
-    rows = ([views.identifier(m.id), m.actor, Styled(m.kind, "dim"), views.excerpt(m)] for m in memories)
+    rows: terminal.Rows = (
+        [views.identifier(m.id), m.actor, Styled(m.kind, "dim"), views.excerpt(m)] for m in memories
+    )
     return terminal.table([], rows, _INDENT)
 
 

@@ -46,7 +46,7 @@ def erase(cli: Invocation, named: tuple[str, ...], yes: bool, **arguments: Any) 
 
 
 def _ask(cli: Invocation, preview: Erasure) -> None:
-    if not (sys.stdin and sys.stdin.isatty()):
+    if not sys.stdin.isatty():
         raise click.ClickException(
             f"this would erase {_reach(preview)}, and there is no terminal to ask at:"
             " add --yes to erase, or --dry-run to see them"
@@ -82,7 +82,10 @@ def erased(erasure: Erasure) -> Iterator[str]:
             Styled("waits for a person", "magenta") if erasure.proposals else Styled("incomplete", "yellow")
         )
     yield f"{terminal.paint(views.identifier(erasure.id or ''))}  {terminal.paint(state)}"
-    yield from terminal.paragraph(f"Erased {_reach(erasure)}.", indent=2)
+    if erasure.memories or erasure.decisions:
+        yield from terminal.paragraph(f"Erased {_reach(erasure)}.", indent=2)
+    elif erasure.complete:
+        yield from terminal.paragraph("Nothing matched, so nothing was erased.", indent=2)
     if erasure.proposals:
         yield from terminal.paragraph(f"To erase: mnemolog approve {' '.join(erasure.proposals)}", indent=2)
     yield from _left_behind(erasure)

@@ -77,6 +77,9 @@ class Verbs(click.Group):
         return result
 
     def main(self, *args: Any, **kwargs: Any) -> NoReturn:
+        if sys.stdout is None:
+            sys.exit("Error: standard output is closed")
+        sys.stdin = sys.stdin or io.TextIOWrapper(io.BytesIO())  # Closed, it reads as empty.
         for stream in (sys.stdout, sys.stderr):
             if isinstance(stream, io.TextIOWrapper):
                 stream.reconfigure(errors="backslashreplace")

@@ -32,9 +32,9 @@ def import_files(cli: Invocation, paths: tuple[str, ...]) -> None:
     for done, path in enumerate(paths):
         with _blamed_on(path, files_done=done):
             found = _read(path)
-            ledger = cli.ledger
-            with terminal.progress(f"Importing {Path(path).name}") as progress:
-                results.append(ledger.import_records(found.records, lines=found.lines, progress=progress))
+        ledger = cli.ledger
+        with _blamed_on(path, files_done=done), terminal.progress(f"Importing {Path(path).name}") as progress:
+            results.append(ledger.import_records(found.records, lines=found.lines, progress=progress))
         if len(paths) > 1 and not cli.settings.json:
             terminal.print_lines(terminal.paragraph(f"{_name(path)}: {_counts(results[-1])}"))
     total = Imported(**{name: sum(getattr(each, name) for each in results) for name in Imported.model_fields})
@@ -56,9 +56,9 @@ def remember_many(cli: Invocation, file: str) -> None:
     """
     with _blamed_on(file):
         records = _read(file).records
-        ledger = cli.ledger
-        with terminal.progress("Writing") as progress:
-            written = ledger.remember_many(records, progress=progress)
+    ledger = cli.ledger
+    with _blamed_on(file), terminal.progress("Writing") as progress:
+        written = ledger.remember_many(records, progress=progress)
     cli.show(written, views.memories)
 
 
@@ -87,9 +87,6 @@ def _blamed_on(path: str, files_done: int = 0) -> Iterator[None]:
 
 
 def _counts(imported: Imported) -> str:
-    parts = [
-        f"{imported.added:,} added",
-        f"({imported.pending:,} waiting for approval)" if imported.pending else "",
-    ]
-    counts = [" ".join(filter(None, parts)), f"{imported.unchanged:,} unchanged"]
-    return ", ".join([*counts, f"{imported.erased:,} left out as erased"] if imported.erased else counts)
+    waiting = f" ({imported.pending:,} waiting for approval)" if imported.pending else ""
+    erased = f", {imported.erased:,} left out as erased" if imported.erased else ""
+    return f"{imported.added:,} added{waiting}, {imported.unchanged:,} unchanged{erased}"

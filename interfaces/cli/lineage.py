@@ -51,7 +51,7 @@ def tree(
 
     def branch(id: str, lead: str, below: str, depth: int) -> Iterator[str]:
         memory = memories[id]
-        named = f"{terminal.paint(views.identifier(id))}  {terminal.paint(views.status(memory.status))}  "
+        named = terminal.joined(views.identifier(id), views.status(memory.status), "")
         text, used = views.excerpt(memory), len(margin + lead + id + memory.status) + 4
         under = margin + below + (stem if children[id] else "   ")
         if terminal.is_cramped(used, [text.text]):
@@ -74,12 +74,14 @@ def tree(
     tops: list[str] = []
     yield from branch(root, "", "", 0)
     for top in tops:
-        yield margin + terminal.paint(views.identifier(top)) + terminal.paint(Styled("  continued", "dim"))
+        yield margin + terminal.joined(views.identifier(top), Styled("continued", "dim"))
         yield from branches(top, "", 0)
 
 
 def decisions(found: Sequence[Decision], indent: int = 0) -> Iterator[str]:
-    rows = ([views.identifier(each.id), views.decision_state(each), _summary(each)] for each in found)
+    rows: terminal.Rows = (
+        [views.identifier(each.id), views.decision_state(each), _summary(each)] for each in found
+    )
     return terminal.table([], rows, indent)
 
 

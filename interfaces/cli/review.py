@@ -79,7 +79,7 @@ def _queue(queue: ReviewQueue) -> Iterator[str]:
 def _group(group: ReviewGroup) -> Iterator[str]:
     size = f"{views.memories_count(group.count)}, {views.count(group.uses, 'use')}"
     lead = terminal.paint(views.status(group.status)) + "  "
-    yield from terminal.hanging(lead, f"{group.cause.replace('_', ' ')}: {size}")
+    yield from terminal.hanging(lead, f"{views.in_words(group.cause)}: {size}")
     changes = {"origin": group.origin, "now": group.replacement}
     pairs = [(name, f"{m.id}  {views.excerpt(m).text}") for name, m in changes.items() if m]
     yield from terminal.fields([*pairs, ("source", group.source)], indent=2)
@@ -101,5 +101,5 @@ def _merge(merge: Merge) -> Iterator[str]:
         yield f"A dry run: {views.memories_count(len(merge.merged))} would be merged."
     if merge.lost:
         yield from ("", "Kept only in history:")
-        rows = ([views.identifier(loss.memory), loss.field, loss.value] for loss in merge.lost)
+        rows: terminal.Rows = ([views.identifier(loss.memory), loss.field, loss.value] for loss in merge.lost)
         yield from terminal.table([], rows, indent=2)

@@ -22,6 +22,8 @@ _GAP = "  "
 # Wider than an id, so that no id is ever broken across lines.
 _NARROWEST = 24
 _COMFORTABLE = 40
+# A longer cell pushes its own row along, and not every row.
+_WIDEST_COLUMN = 40
 _ROWS_MEASURED = 1000
 
 
@@ -32,6 +34,7 @@ class Styled(NamedTuple):
 
 
 Cell = str | Styled
+Rows = Iterable[Sequence[Cell]]
 
 
 def one_line(text: str) -> str:
@@ -46,6 +49,10 @@ def safe_lines(text: str) -> list[str]:
 def paint(cell: Cell) -> str:
     text, style = _parts(cell)
     return _in_style(one_line(text), style)
+
+
+def joined(*cells: Cell) -> str:
+    return _GAP.join(map(paint, cells))
 
 
 def has_unicode() -> bool:
@@ -96,7 +103,7 @@ def fields(pairs: Iterable[tuple[str, Cell | None]], indent: int = 0) -> Iterato
         yield from hanging(" " * indent + _padded(Styled(name, "dim"), widest), value)
 
 
-def table(headings: Sequence[str], rows: Iterable[Sequence[Cell]], indent: int = 0) -> Iterator[str]:
+def table(headings: Sequence[str], rows: Rows, indent: int = 0) -> Iterator[str]:
     """Streams its rows. Only the last column wraps; where it has no room, it goes below the others."""
     rows = iter(rows)
     first = list(islice(rows, _ROWS_MEASURED))
@@ -108,6 +115,7 @@ def table(headings: Sequence[str], rows: Iterable[Sequence[Cell]], indent: int =
     ]
     # A column with nothing in it is left out, unless rows that were not measured may fill it.
     columns = [column for column, used in enumerate(widths) if used or len(first) == _ROWS_MEASURED]
+    widths = [min(used, _WIDEST_COLUMN) for used in widths]
     if headings:
         widths = [max(used, len(heading)) for used, heading in zip(widths, headings, strict=False)]
     limit = width()

@@ -18,6 +18,15 @@ _STATUS_STYLES = {
     "retracted": "red",
     "erased": "red",
 }
+# Causes whose names do not explain themselves.
+_CAUSES = {
+    "directive": "it is an agent's instruction or skill",
+    "policy": "the scope's policy gates this kind",
+    "persons_word": "it changes what a person said",
+    "reverts": "it undoes a correction",
+    "others_memory": "it changes another's memory",
+    "erasure": "an agent asks to erase",
+}
 _EXCERPT_LENGTH = 240
 
 
@@ -39,7 +48,9 @@ def memories_count(number: int) -> str:
 
 def moment(when: datetime | None) -> str | None:
     """As it could be typed back in."""
-    return when and when.isoformat(timespec="seconds").replace("+00:00", "Z").removesuffix("T00:00:00Z")
+    if when is None:
+        return None
+    return when.isoformat(timespec="seconds").replace("+00:00", "Z").removesuffix("T00:00:00Z")
 
 
 def shortened(text: str) -> str:
@@ -57,10 +68,14 @@ def decision_state(decision: Decision | Replay) -> Styled:
     return Styled("affected", "yellow") if decision.affected else Styled("unaffected", "green")
 
 
+def in_words(cause: str) -> str:
+    return _CAUSES.get(cause, cause.replace("_", " "))
+
+
 def cause(memory: Memory) -> str | None:
     if memory.cause is None:
         return None
-    named = " ".join(filter(None, [memory.cause.replace("_", " "), memory.cause_memory]))
+    named = " ".join(filter(None, [in_words(memory.cause), memory.cause_memory]))
     return f"{named}: {memory.cause_reason}" if memory.cause_reason else named
 
 
@@ -80,8 +95,7 @@ def standing(memory: Memory) -> str:
 
 
 def headline(memory: Memory) -> str:
-    cells = [identifier(memory.id), status(memory.status), Styled(memory.kind, "dim")]
-    return "  ".join(map(terminal.paint, cells))
+    return terminal.joined(identifier(memory.id), status(memory.status), Styled(memory.kind, "dim"))
 
 
 def memory(memory: Memory) -> Iterator[str]:
@@ -139,7 +153,9 @@ def written(memory: Memory) -> Iterator[str]:
 
 
 def memories(found: Iterable[Memory], nothing: str = "No memories.") -> Iterator[str]:
-    rows = ([identifier(m.id), status(m.status), m.kind, m.scope or "", excerpt(m)] for m in found)
+    rows: terminal.Rows = (
+        [identifier(m.id), status(m.status), m.kind, m.scope or "", excerpt(m)] for m in found
+    )
     return or_else(terminal.table(["ID", "STATUS", "KIND", "SCOPE", "TEXT"], rows), nothing)
 
 

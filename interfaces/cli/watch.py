@@ -84,4 +84,4 @@ def _line(notice: "Notice") -> Iterator[str]:
         Styled(notice.type.ljust(11), _COLOURS.get(notice.type, "")),
         what.rstrip(),
     )
-    yield "  ".join(map(terminal.paint, cells))
+    yield terminal.joined(*cells)
