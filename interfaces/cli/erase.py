@@ -92,8 +92,15 @@ def erased(erasure: Erasure) -> Iterator[str]:
 
 
 def _left_behind(erasure: Erasure) -> Iterator[str]:
-    lists = {"kept, but may repeat it": erasure.possible, "sources that survive": erasure.surviving_sources}
-    return terminal.fields([(name, _some(ids)) for name, ids in lists.items()], indent=2)
+    lists = {
+        "refused by the holds": erasure.held_by,
+        "kept, but may repeat it": erasure.possible,
+        "kept, but name the subject": erasure.mentions,
+        "decisions kept whole": erasure.kept_decisions,
+        "sources that survive": erasure.surviving_sources,
+    }
+    unfinished = [("unfinished", why) for why in erasure.unfinished]
+    return terminal.fields([*unfinished, *((name, _some(ids)) for name, ids in lists.items())], indent=2)
 
 
 def _some(ids: list[str]) -> str:

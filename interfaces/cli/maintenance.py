@@ -1,7 +1,8 @@
 """Verbs that check a ledger and look after it."""
 
+import json
 from collections.abc import Iterator
-from typing import Any
+from typing import IO, Any
 
 import click
 
@@ -23,16 +24,25 @@ def status(cli: Invocation) -> None:
     cli.show(cli.ledger.status(), _status)
 
 
-@verb(call="verify")
-def verify(cli: Invocation, **arguments: Any) -> None:
+@verb(call="verify", omit=["checkpoint"])
+@click.option(
+    "--checkpoint", type=click.File("rb"), help="A file with a checkpoint that the chain must match."
+)
+def verify(cli: Invocation, checkpoint: IO[bytes] | None, **arguments: Any) -> None:
     """Check the log's chain, the vault and the projections.
 
     Exits with 1 if anything is wrong.
 
     \b
-    Example:
-      mnemolog verify --json > checkpoint.json
+    Examples:
+      mnemolog verify
+      mnemolog verify --checkpoint checkpoint.json
     """
+    if checkpoint:
+        try:
+            arguments["checkpoint"] = json.load(checkpoint)
+        except (ValueError, RecursionError):
+            raise click.ClickException("the checkpoint is not JSON") from None
     ledger = cli.ledger
     with terminal.progress("Verifying") as progress:
         verification = ledger.verify(**arguments, progress=progress)

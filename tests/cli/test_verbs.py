@@ -227,3 +227,13 @@ def test_impact_draws_a_chain_of_any_depth(cli):
     drawn = cli("impact", ids[0])
     assert set(ids) <= set(drawn.split())
     assert max(map(len, drawn.splitlines())) <= 80
+
+
+def test_verify_against_a_checkpoint(cli, folder, tmp_path):
+    cli("remember", "Pump 4 feeds tank A")
+    cli("remember", "Another ledger", "--ledger", tmp_path / "other")
+    with mnemolog.open(folder) as ledger:
+        kept = ledger.checkpoint().model_dump_json()
+    assert cli("verify", "--checkpoint", "-", input=kept).startswith("ok")
+    assert cli.run("verify", "--checkpoint", "-", "--ledger", tmp_path / "other", input=kept).exit_code == 1
+    assert "not JSON" in cli.fails("verify", "--checkpoint", "-", input="head")
