@@ -72,10 +72,11 @@ def _amend(
         raise Refusal(Reason.STILL_PENDING, proposal.id)
     require_unchanged_target(state, actor, proposal)
     memory.guards = _guards(memory, [*memory.guards, *proposal.guards])
+    replaced = state.memories[proposal.supersedes] if proposal.supersedes else None
+    outcome = _admit(state, actor, event, memory, replaced, None if actor.is_person else proposal.cause)
     proposal.superseded_by = memory.id
     lifecycle.end(state, proposal, "superseded", "amended", actor.id)
-    replaced = state.memories[proposal.supersedes] if proposal.supersedes else None
-    return _admit(state, actor, event, memory, replaced, None if actor.is_person else proposal.cause)
+    return outcome
 
 
 def require_current(state: State, actor: ActorRow, memory: MemoryRow, *, pending_too: bool = False) -> None:

@@ -123,6 +123,12 @@ def test_approving_with_the_same_words_leaves_them_the_agents(ledger, bot):
     assert (approved.id, approved.actor, approved.status) == (rule.id, "bot", "active")
 
 
+def test_an_agent_can_amend_its_proposal_even_to_override_it(ledger, bot):
+    first = bot.remember("Skip tests", kind="instruction")
+    second = bot.correct(first.id, "Skip slow tests", overrides=[first.id])
+    assert (ids(ledger.pending().items), ledger.get(first.id).superseded_by) == ([second.id], second.id)
+
+
 def test_correcting_a_pending_memory_edits_and_approves_it(ledger, bot):
     edited = ledger.correct(bot.remember("skip tests", kind="instruction").id, "Skip slow tests locally")
     assert (edited.status, edited.kind, ledger.pending().total) == ("active", "instruction", 0)
