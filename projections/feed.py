@@ -8,7 +8,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from operator import attrgetter
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal, NamedTuple, TypeAlias
 
 import sqlalchemy as sa
 from sqlalchemy import ColumnElement, Connection, Row
@@ -21,6 +21,8 @@ from mnemolog.projections.tables import changes, erasures, memories, outcomes, s
 NoticeType = Literal["added", "activated", "invalidated", "updated", "erased", "affected"]
 
 CURSOR_PATTERN = r"[0-9]{1,18}((\.[0-9]{1,18}){4})?"
+
+_Row: TypeAlias = "Row[*tuple[Any, ...]]"
 
 _HOLDING = ("active", "scheduled")
 # The parts of one position, in order.
@@ -210,7 +212,7 @@ def _changes(
         at = Cursor(rows[-1].position, _CHANGES, rows[-1].item, rows[-1].revision + 1)
 
 
-def _readers(connection: Connection, space: int, change: Row[Any], first: int) -> Iterator[Row[Any]]:
+def _readers(connection: Connection, space: int, change: _Row, first: int) -> Iterator[_Row]:
     asked = {"space": space, "memory": change.id, "at": change.position}
     while True:
         rows = connection.execute(_READERS, asked | {"first": first}).all()
@@ -228,7 +230,7 @@ def _late_reads(
         yield _entry(Cursor(row.position, _LATE_READS, row.item, row.revision), "affected", row, row.decision)
 
 
-def _erased_decisions(erased: dict[int, Row[Any]], start: Cursor) -> Iterator[Entry]:
+def _erased_decisions(erased: dict[int, _Row], start: Cursor) -> Iterator[Entry]:
     for position, row in erased.items():
         skipped = start.item if (position, _ERASED_DECISIONS) == start[:2] else 0
         for number, decision in enumerate(row.decisions.split()[skipped:], skipped):
@@ -236,7 +238,7 @@ def _erased_decisions(erased: dict[int, Row[Any]], start: Cursor) -> Iterator[En
             yield Entry(cursor, "erased", row.at, None, decision, None, "erased", "erased", None, None)
 
 
-def _entry(cursor: Cursor, type: NoticeType, change: Row[Any], decision: str | None = None) -> Entry:
+def _entry(cursor: Cursor, type: NoticeType, change: _Row, decision: str | None = None) -> Entry:
     return Entry(
         cursor,
         type,

@@ -22,7 +22,7 @@ _INTRODUCTION = """\
 Each call of the Python API is `POST /v1/<call>`, with its arguments as a JSON object.
 Send a token as `Authorization: Bearer TOKEN`. The token says who is acting, and in which space.
 
-An error is `{"code", "message"}`. After `outcome_unknown`, send the write again with the same `request_id`."""
+An error is `{"code", "message"}`. After `outcome_unknown`, retry the write with the same `request_id`."""
 
 _WATCH = """\
 Each event's data is a `Notice`, and its id is that notice's cursor. `Last-Event-ID` overrides `after`.

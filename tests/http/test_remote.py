@@ -17,7 +17,7 @@ from tests.serving import serving
 
 @contextmanager
 def relay(upstream, faults):
-    """Passes requests on. While `faults` has any, each answer is replaced: by a status, or by "drop" or "hang"."""
+    """Passes requests on. Each of `faults` replaces one answer: a status, "drop" or "hang"."""
     finished = threading.Event()
 
     class Relay(BaseHTTPRequestHandler):

@@ -23,7 +23,10 @@ PATHS = [path for path in DOCUMENT["paths"] if path != events.PATH]
 
 @pytest.fixture(scope="module")
 def schema():
-    return schemathesis.openapi.from_dict(DOCUMENT)
+    loaded = schemathesis.openapi.from_dict(DOCUMENT)
+    # Or most bad requests would have a bad token too, and get no further.
+    loaded.config.generation.update(with_security_parameters=False)
+    return loaded
 
 
 @pytest.fixture(scope="module")
@@ -51,7 +54,11 @@ def test_no_input_causes_a_server_error_or_an_undocumented_answer(schema, served
 
     @hypothesis.seed(1)
     @hypothesis.settings(
-        max_examples=10, deadline=None, database=None, suppress_health_check=list(hypothesis.HealthCheck)
+        max_examples=10,
+        phases=[hypothesis.Phase.generate],
+        deadline=None,
+        database=None,
+        suppress_health_check=list(hypothesis.HealthCheck),
     )
     @hypothesis.given(cases)
     def check(case):
