@@ -276,6 +276,18 @@ class Decided(Targeted):
     type: Literal["decided"]
 
 
+class DecisionReviewed(Targeted):
+    type: Literal["decision_reviewed"]
+
+
+class ActorUndone(Targeted):
+    """Takes back what an actor did from `since` up to, but not including, `until`."""
+
+    type: Literal["actor_undone"]
+    since: int | None = None
+    until: int | None = None
+
+
 class ActorAdded(Event):
     """An actor, whose id is the event's. It has no access until its grants are set."""
 
@@ -346,6 +358,8 @@ AnyEvent = Annotated[
     | Acknowledged
     | ContextRead
     | Decided
+    | DecisionReviewed
+    | ActorUndone
     | ActorAdded
     | GrantsSet
     | CredentialSet

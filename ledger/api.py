@@ -12,6 +12,7 @@ from mnemolog.calls.custody import Custody
 from mnemolog.calls.decisions import Decisions
 from mnemolog.calls.erasing import Erasing
 from mnemolog.calls.feed import Feed
+from mnemolog.calls.investigating import Investigating
 from mnemolog.calls.maintenance import Maintenance
 from mnemolog.calls.proving import Proving
 from mnemolog.calls.reading import Reading
@@ -31,6 +32,7 @@ class Ledger(
     Reading,
     Recall,
     Decisions,
+    Investigating,
     Erasing,
     Subjects,
     Retaining,

@@ -79,6 +79,10 @@ class Backend(ABC):
         """The offsets of unauthenticated records beside the space's own."""
 
     @abstractmethod
+    def lag(self, space: Space) -> int:
+        """How many records of the space's partition wait to be folded."""
+
+    @abstractmethod
     def scrub(self) -> bool:
         """Clear erased bytes from the files that the ledger controls. False if some must wait."""
 

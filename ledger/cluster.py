@@ -112,6 +112,16 @@ class Cluster(Backend):
         offsets = sa.select(set_aside.c.offset).where(set_aside.c.partition == partition)
         return list(connection.scalars(offsets.order_by(set_aside.c.offset).limit(1000)))
 
+    def lag(self, space: Space) -> int:
+        with self.database.reading() as connection:
+            partition = spaces.placement(connection, space).partition
+        if partition is None:
+            return 0
+        # Kafka first, so that what is written and folded meanwhile does not count.
+        end = self._kafka.end_offset(partition)
+        with self.database.reading() as connection:
+            return max(0, end - partitions.read_offsets(connection, [partition])[partition])
+
     def scrub(self) -> bool:
         # PostgreSQL's dead pages and WAL are its operator's to vacuum and recycle.
         return True

@@ -83,6 +83,9 @@ class Embedded(Backend):
     def set_aside(self, connection: Connection, space: Space) -> list[int]:
         return []
 
+    def lag(self, space: Space) -> int:
+        return 0
+
     def scrub(self) -> bool:
         with self.database.reading() as connection:
             mark = settings.get(connection, settings.UNSCRUBBED)

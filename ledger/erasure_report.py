@@ -140,5 +140,7 @@ def _base(snapshot: Snapshot, memories: list[MemoryRow], decisions: list[str]) -
 
 def _sessions(snapshot: Snapshot, decisions: Collection[str]) -> list[str]:
     space = snapshot.space.number
-    reads = [position for id in decisions for position, _ in history.reads_of(snapshot.connection, space, id)]
+    reads = [
+        at for each in history.reads_of_each(snapshot.connection, space, decisions).values() for at, _ in each
+    ]
     return sorted({session for read in snapshot.payloads(reads).values() if (session := read.get("session"))})

@@ -45,8 +45,7 @@ def _as_it_was(row: MemoryRow, change: ChangeRow) -> MemoryRow:
 
     then = replace(row, status=change.status, certainty=change.certainty, cause=change.cause, proposals=())
     then.doubt_cause, then.doubt_origin = change.cause, change.origin
-    if change.status != "superseded":
-        then.superseded_by = None
+    then.superseded_by = change.origin if change.status == "superseded" else None
     if not had_happened(row.cause_position):
         then.cause_position = None
     if not had_happened(row.rebased_position):

@@ -122,6 +122,12 @@ class Decision(Result):
     affected: bool
     # It saw something that was then erased, so its query, scope and outcome went too.
     erased: bool
+    # A person has reviewed it, and nothing that it was served has changed since.
+    reviewed: bool
+    # The latest review, even if a change has overtaken it.
+    reviewed_by: str | None
+    reviewed_at: datetime | None
+    review_note: str | None
 
 
 class Read(Result):
@@ -140,9 +146,13 @@ class Replay(Result):
     # Each read's text, separated by a blank line.
     text: str
     memories: list[Memory]
+    # The same versions as they are now, in the same order, and by id what replaces each that has ended.
+    now: list[Memory]
+    replacements: dict[str, Memory]
     changed: list[str]
     outcome: str | None
     affected: bool
+    reviewed: bool
     reads: list[Read]
 
 
@@ -224,6 +234,11 @@ class Verification(Result):
 class Rebuilt(Result):
     position: int
     head: str
+
+
+class Lag(Result):
+    # In Kafka and not yet folded, on the space's partition, which others may share. Always 0 if embedded.
+    records: int
 
 
 class LedgerStatus(Result):

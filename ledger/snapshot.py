@@ -1,6 +1,8 @@
 """One consistent read of a space, by one actor, at one moment."""
 
 from collections.abc import Collection, Iterable, Sequence
+from copy import copy
+from dataclasses import replace
 from datetime import date, datetime
 from functools import cached_property
 
@@ -13,6 +15,7 @@ from mnemolog.events.errors import Invalid, NotFound
 from mnemolog.events.ids import OWNER
 from mnemolog.events.sealing import Payload
 from mnemolog.events.spaces import Space
+from mnemolog.events.times import from_micros
 from mnemolog.events.vault import Name
 from mnemolog.inputs import micros
 from mnemolog.processors.rules import authority
@@ -63,6 +66,31 @@ class Snapshot:
         running_on = self.rows([m.supersedes for m in changed if m.phase == "pending" and m.supersedes])
         extended = {memory.position: memory.true_until for memory in running_on}
         return View(self.space.number, self.actor, self._past_position, self._past_time, overdue, extended)
+
+    @property
+    def moment(self) -> int | datetime:
+        """The `as_of` that shows this view again: if possible a position, since events can share a time."""
+        view = self.view
+        if view.position is not None:
+            return view.position
+        if view.time is not None:
+            return from_micros(view.time)
+        return from_micros(self.now) if view.overdue else self.position
+
+    def at(self, as_of: int | datetime | date | str | None, argument: str) -> "Snapshot":
+        """The same read, of what the ledger knew at the moment that an argument gave."""
+        if isinstance(as_of, int) and as_of > self.position:
+            raise Invalid(f"{argument} is past the ledger's last position, {self.position}")
+        return Snapshot(self.connection, self.space, self.actor.id, None, self.now, as_of, self.semantic)
+
+    def shared_with(self, other: str) -> "Snapshot":
+        """The same read, narrowed to what another actor may read too."""
+        ours, theirs = self.actor, self.state.actor(other) or ActorRow(other)
+        paths = [path for path in (*ours.read, *theirs.read) if ours.reads(path) and theirs.reads(path)]
+        shared = copy(self)
+        shared.actor = replace(ours, read=tuple(dict.fromkeys(paths)))
+        shared.view = replace(self.view, reader=shared.actor)
+        return shared
 
     def memory(self, id: str) -> MemoryRow:
         return authority.seen_memory(self.state, self.actor, checked_id(id))

@@ -1,19 +1,33 @@
 """Queries over decisions and erasures."""
 
 from collections.abc import Collection
+from typing import NamedTuple
 
 import sqlalchemy as sa
 from sqlalchemy import Connection
 
 from mnemolog.events.sql import SPACE, among, in_space_unindexed
 from mnemolog.events.types import ContextRead
-from mnemolog.projections.rows import ErasureRow
-from mnemolog.projections.tables import changes, erasures, memories, proposals, reads, sightings
+from mnemolog.projections.rows import ErasureRow, OutcomeRow
+from mnemolog.projections.tables import erasures, holdings, memories, outcomes, proposals, reads, sightings
 
 _READS = (
-    sa.select(reads.c.position, reads.c.record)
-    .where(reads.c.decision == sa.bindparam("decision"), reads.c.space == SPACE)
+    sa.select(reads.c.decision, reads.c.position, reads.c.record)
+    .where(among(reads.c.decision, "decisions"), reads.c.space == SPACE)
     .order_by(reads.c.position)
+)
+_SERVINGS = (
+    sa.select(sightings.c.memory, sightings.c.decision, sightings.c.position, sightings.c.snapshot)
+    .where(sightings.c.space == SPACE, sightings.c.served)
+    .order_by(sightings.c.position, sightings.c.memory)
+)
+_SERVED_TO = _SERVINGS.where(among(sightings.c.decision, "ids"))
+_SERVINGS_OF = _SERVINGS.where(among(sightings.c.memory, "ids"))
+_HELD_BY = sa.select(holdings.c.holder, holdings.c.position).where(
+    among(holdings.c.holder, "holders"), holdings.c.space == SPACE, holdings.c.event.is_not(None)
+)
+_OUTCOMES = sa.select(outcomes.table).where(
+    outcomes.c.space == SPACE, among(outcomes.c.position, "positions")
 )
 _SERVED = (
     sa.select(sightings.c.decision, sa.func.min(sightings.c.position))
@@ -24,15 +38,6 @@ _WRITTEN_UNDER = sa.select(memories.c.id, memories.c.decision, memories.c.positi
     among(memories.c.decision, "decisions"),
     memories.c.decision.is_not(None),
     in_space_unindexed(memories.table),
-)
-_STOPPED_HOLDING = (
-    sa.select(changes.c.memory, sa.func.max(changes.c.position))
-    .group_by(changes.c.memory)
-    .where(
-        changes.c.space == SPACE,
-        among(changes.c.memory, "positions"),
-        changes.c.status.not_in(["active", "scheduled"]),
-    )
 )
 _ERASURE = (
     sa.select(erasures.table)
@@ -46,9 +51,40 @@ _ASKED = (
 )
 
 
-def reads_of(connection: Connection, space: int, decision: str) -> list[tuple[int, ContextRead]]:
-    rows = connection.execute(_READS, {"space": space, "decision": decision})
-    return [(position, ContextRead.model_validate_json(record)) for position, record in rows]
+class Serving(NamedTuple):
+    """One memory, served by the read that was recorded at `position` and made at `snapshot`."""
+
+    memory: str
+    decision: str
+    position: int
+    snapshot: int
+
+
+def reads_of_each(
+    connection: Connection, space: int, decisions: Collection[str]
+) -> dict[str, list[tuple[int, ContextRead]]]:
+    found: dict[str, list[tuple[int, ContextRead]]] = {id: [] for id in decisions}
+    for id, position, record in connection.execute(_READS, {"space": space, "decisions": decisions}):
+        found[id].append((position, ContextRead.model_validate_json(record)))
+    return found
+
+
+def served_to(connection: Connection, space: int, decisions: Collection[str]) -> list[Serving]:
+    return [Serving(*row) for row in connection.execute(_SERVED_TO, {"space": space, "ids": decisions})]
+
+
+def servings_of(connection: Connection, space: int, ids: Collection[str]) -> list[Serving]:
+    return [Serving(*row) for row in connection.execute(_SERVINGS_OF, {"space": space, "ids": ids})]
+
+
+def events_held_by(connection: Connection, space: int, holders: Collection[str]) -> list[tuple[str, int]]:
+    """The positions of the events whose payloads these memories and decisions keep."""
+    return [(row[0], row[1]) for row in connection.execute(_HELD_BY, {"space": space, "holders": holders})]
+
+
+def outcomes_at(connection: Connection, space: int, positions: Collection[int]) -> dict[int, OutcomeRow]:
+    rows = connection.execute(_OUTCOMES, {"space": space, "positions": positions})
+    return {row.position: outcomes.load(row) for row in rows}
 
 
 def decisions_served(connection: Connection, space: int, ids: Collection[str]) -> dict[str, int]:
@@ -60,14 +96,6 @@ def written_after_reading(connection: Connection, space: int, reads: dict[str, i
     """The memories written under these decisions, after the given read of each."""
     rows = connection.execute(_WRITTEN_UNDER, {"space": space, "decisions": reads})
     return [id for id, decision, position in rows if position > reads[decision]]
-
-
-def last_stopped_holding(connection: Connection, space: int, positions: Collection[int]) -> dict[int, int]:
-    """For each of these memories, the position of the last change that left it not holding."""
-    return {
-        row[0]: row[1]
-        for row in connection.execute(_STOPPED_HOLDING, {"space": space, "positions": positions})
-    }
 
 
 def parts_of_erasure(connection: Connection, space: int, erasure: str) -> list[ErasureRow]:

@@ -260,6 +260,10 @@ class DecisionRow:
     # The latest `decided` event.
     outcome_position: int | None = None
     erased: bool = False
+    # The latest review.
+    reviewed_by: str | None = None
+    reviewed_at: int | None = None
+    review_position: int | None = None
 
 
 @dataclass(slots=True)

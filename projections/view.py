@@ -104,7 +104,7 @@ class View:
         """Each memory's state at the time of a past view."""
         statement = (
             sa.select(changes.table)
-            .where(changes.c.space == self.space, among(changes.c.memory, positions), self._known_then())
+            .where(changes.c.space == self.space, among(changes.c.memory, positions), self.known_then())
             .order_by(changes.c.memory, changes.c.revision)
         )
         return {row.memory: row for row in map(changes.load, connection.execute(statement))}
@@ -115,14 +115,14 @@ class View:
         cases = [(memories.c.position == position, end) for position, end in self.extended.items()]
         return sa.case(*cases, else_=memories.c.true_until) if cases else memories.c.true_until
 
-    def _known_then(self) -> ColumnElement[bool]:
+    def known_then(self) -> ColumnElement[bool]:
         # The sum keeps a planner on each memory's own history, off the index of all changes.
         return changes.c.at <= self.time if self.position is None else changes.c.position + 0 <= self.position
 
     def _then(self, column: ColumnElement[Any]) -> ColumnElement[Any]:
         return (
             sa.select(column)
-            .where(changes.c.space == self.space, changes.c.memory == memories.c.position, self._known_then())
+            .where(changes.c.space == self.space, changes.c.memory == memories.c.position, self.known_then())
             .order_by(changes.c.revision.desc())
             .limit(1)
             .scalar_subquery()

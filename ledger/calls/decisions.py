@@ -1,7 +1,5 @@
 """Serving context, recording what an agent then did, and replaying what it saw."""
 
-from collections.abc import Sequence
-from dataclasses import replace
 from typing import Annotated
 
 from pydantic import Field, StrictBool, StrictInt
@@ -12,16 +10,13 @@ from mnemolog.core import MAX_ATTEMPTS, LedgerCore
 from mnemolog.drafts import Draft, checked_id, names, optional_name, scope_names
 from mnemolog.events import ids
 from mnemolog.events.chain import Outcome
-from mnemolog.events.times import from_micros
-from mnemolog.events.types import ContextRead
+from mnemolog.forensics import replaying
+from mnemolog.forensics.decisions import as_served, describe_one, reads_of, withheld_from
 from mnemolog.inputs import Id, Label, Labels, Metadata, Note, Query, ScopePath, Text
 from mnemolog.operations import operation
 from mnemolog.presenting import present
 from mnemolog.processors.rules.refusals import Reason, Refusal
-from mnemolog.projections import history
-from mnemolog.projections.rows import DecisionRow
-from mnemolog.results import Context, Decision, Memory, Read, Replay, Withheld
-from mnemolog.snapshot import Snapshot
+from mnemolog.results import Context, Decision, Memory, Replay, Withheld
 
 Budget = Annotated[StrictInt, Field(ge=1, le=10_000_000)]
 
@@ -60,7 +55,9 @@ class Decisions(LedgerCore):
                 "served": tuple(memory.id for memory in served),
                 "withheld": tuple(block.withheld),
             }
-            draft = Draft("context_read", fields, asked, ids.EVENT if decision else ids.DECISION)
+            draft = Draft(
+                "context_read", fields, asked | {"budget": budget}, ids.EVENT if decision else ids.DECISION
+            )
             [outcome] = self._submit([draft.identify(self._actor, request_id, (asked, budget, decision))])
             if outcome.code != Reason.READ_ERASED:
                 break
@@ -82,13 +79,13 @@ class Decisions(LedgerCore):
             decision = snapshot.decision(outcome.subject or "")
             if decision.erased:
                 raise Refusal(Reason.ERASED, decision.id)
-            read = dict(_reads(snapshot, decision))[outcome.repeats or 0]
+            read = dict(reads_of(snapshot, decision))[outcome.repeats or 0]
             return Context(
                 decision=decision.id,
                 text=frames.fill(snapshot, read.frame),
-                memories=_as_served(snapshot, read),
+                memories=as_served(snapshot, read),
                 position=read.snapshot,
-                withheld=_withheld(snapshot, read),
+                withheld=withheld_from(snapshot, read),
             )
 
     @operation(writes=True)
@@ -109,48 +106,19 @@ class Decisions(LedgerCore):
             row = snapshot.decision(decision)
             if row.erased and repeats is not None:
                 raise Refusal(Reason.ERASED, row.id)
-            return describe_decision(snapshot, row)
+            return describe_one(snapshot, row)
 
     @operation()
     def decision(self, id: Id) -> Decision:
         """A decision's query and outcome, and whether what it rested on has changed."""
         with self._read() as snapshot:
-            return describe_decision(snapshot, snapshot.decision(id))
+            return describe_one(snapshot, snapshot.decision(id))
 
     @operation()
     def replay(self, decision: Id) -> Replay:
         """Exactly what a decision was served. It never searches again; what was erased is a placeholder."""
         with self._read() as snapshot:
-            row = snapshot.decision(decision)
-            summary, reads = describe_decision(snapshot, row), _reads(snapshot, row)
-            asked = snapshot.payloads(position for position, _ in reads)
-            shown = [
-                Read(
-                    query=asked.get(position, {}).get("query"),
-                    scope=asked.get(position, {}).get("scope"),
-                    position=read.snapshot,
-                    at=from_micros(read.clock),
-                    text=frames.fill(snapshot, read.frame),
-                    memories=list(read.served),
-                    withheld=_withheld(snapshot, read),
-                )
-                for position, read in reads
-            ]
-            served: dict[str, Memory] = {}
-            for _, read in reads:
-                served |= {
-                    memory.id: memory for memory in _as_served(snapshot, read) if memory.id not in served
-                }
-            return Replay(
-                decision=row.id,
-                actor=summary.actor,
-                text="\n\n".join(read.text for read in shown),
-                memories=list(served.values()),
-                changed=[memory.id for memory in snapshot.rows(served) if memory.status != "active"],
-                outcome=summary.outcome,
-                affected=summary.affected,
-                reads=shown,
-            )
+            return replaying.replay(snapshot, snapshot.decision(decision))
 
     @operation(writes=True)
     def feedback(
@@ -165,51 +133,3 @@ class Decisions(LedgerCore):
         """Say whether a memory served to a decision helped. It moves rank a little, and never standing."""
         fields = {"target": checked_id(id), "decision": checked_id(decision), "helpful": helpful}
         return self._write_memory(Draft("feedback_given", fields, {"reason": reason}), request_id)
-
-
-def describe_decision(snapshot: Snapshot, row: DecisionRow) -> Decision:
-    reads = [read for _, read in _reads(snapshot, row)]
-    payloads = snapshot.payloads([row.position, row.outcome_position])
-    asked, done = payloads.get(row.position, {}), payloads.get(row.outcome_position or 0, {})
-    return Decision(
-        id=row.id,
-        actor=snapshot.actor_names([row.actor])[row.actor],
-        position=row.position,
-        opened_at=from_micros(row.at),
-        query=asked.get("query"),
-        scope=asked.get("scope"),
-        session=asked.get("session"),
-        subjects=asked.get("subjects", []),
-        memories=list(dict.fromkeys(id for read in reads for id in read.served)),
-        outcome=done.get("outcome"),
-        metadata=done.get("metadata", {}),
-        affected=_is_affected(snapshot, reads),
-        erased=row.erased,
-    )
-
-
-def _reads(snapshot: Snapshot, decision: DecisionRow) -> list[tuple[int, ContextRead]]:
-    return history.reads_of(snapshot.connection, snapshot.space.number, decision.id)
-
-
-def _is_affected(snapshot: Snapshot, reads: Sequence[ContextRead]) -> bool:
-    """Measured from each read's snapshot, so a change made before its record landed counts too."""
-    for read in reads:
-        served = snapshot.rows(read.served)
-        stopped = history.last_stopped_holding(
-            snapshot.connection, snapshot.space.number, [m.position for m in served]
-        )
-        if any(m.status != "active" or stopped.get(m.position, 0) > read.snapshot for m in served):
-            return True
-    return False
-
-
-def _as_served(snapshot: Snapshot, read: ContextRead) -> list[Memory]:
-    then = present(snapshot, snapshot.rows(read.served), replace(snapshot.view, position=read.snapshot))
-    # One whose start had come was served as active, though no event had recorded that yet.
-    return [m.model_copy(update={"status": "active"}) if m.status == "scheduled" else m for m in then]
-
-
-def _withheld(snapshot: Snapshot, read: ContextRead) -> list[Withheld]:
-    visible = set(snapshot.visible([id for id, _ in read.withheld]))
-    return [Withheld(id=id, why=why) for id, why in read.withheld if id in visible]

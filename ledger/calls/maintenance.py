@@ -15,7 +15,7 @@ from mnemolog.processors.state import State, load_head
 from mnemolog.processors.verification import find_problems
 from mnemolog.projections.tables import memories, outcomes
 from mnemolog.proofs import check_checkpoint
-from mnemolog.results import LedgerStatus, Rebuilt, Verification
+from mnemolog.results import Lag, LedgerStatus, Rebuilt, Verification
 
 
 class Maintenance(LedgerCore):
@@ -44,6 +44,13 @@ class Maintenance(LedgerCore):
                     "search": search,
                 }
             )
+
+    @operation()
+    def lag(self) -> Lag:
+        """How far the workers are behind the log. Unlike `status`, this needs Kafka to answer."""
+        with self._read():  # Refuses a guest.
+            pass
+        return Lag(records=self._backend.lag(self._space))
 
     @operation(needs="owner")
     def verify(

@@ -1,12 +1,10 @@
 """Looking memories up, listing them on either clock, and following what rests on one."""
 
 from collections.abc import Iterator
-from datetime import datetime
 from typing import Any
 
 from mnemolog import consequences
 from mnemolog.core import LedgerCore
-from mnemolog.events.times import from_micros
 from mnemolog.inputs import (
     AsOf,
     Id,
@@ -25,17 +23,6 @@ from mnemolog.presenting import present, present_one
 from mnemolog.projections.tables import memories
 from mnemolog.results import Impact, Memory, Page
 from mnemolog.selection import narrowed
-from mnemolog.snapshot import Snapshot
-
-
-def _moment(snapshot: Snapshot) -> int | datetime:
-    """The `as_of` that shows this view again. A position where possible: later events can share a time."""
-    view = snapshot.view
-    if view.position is not None:
-        return view.position
-    if view.time is not None:
-        return from_micros(view.time)
-    return from_micros(snapshot.now) if view.overdue else snapshot.position
 
 
 class Reading(LedgerCore):
@@ -84,7 +71,7 @@ class Reading(LedgerCore):
                 limit=limit + 1,
             )
             more = rows[limit - 1].position if len(rows) > limit else None
-            return Page(memories=present(snapshot, rows[:limit]), next=more, as_of=_moment(snapshot))
+            return Page(memories=present(snapshot, rows[:limit]), next=more, as_of=snapshot.moment)
 
     def memories(
         self,

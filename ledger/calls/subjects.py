@@ -3,12 +3,12 @@
 from pydantic import StrictBool
 
 from mnemolog import consequences, mentions
-from mnemolog.calls.decisions import describe_decision
 from mnemolog.core import LedgerCore
 from mnemolog.drafts import Draft, checked_id, name, names
 from mnemolog.events.errors import Invalid
 from mnemolog.events.ids import ALIASES, HOLD
 from mnemolog.events.times import from_micros
+from mnemolog.forensics.decisions import describe_one
 from mnemolog.inputs import Id, Ids, Label, Labels, Note, ScopePath
 from mnemolog.operations import operation
 from mnemolog.picking import Selectors
@@ -71,7 +71,7 @@ class Subjects(LedgerCore):
                 derivatives=newly_listed(derived.memories),
                 mentions=newly_listed(mentioning.memories),
                 decisions=[
-                    describe_decision(snapshot, state.decisions[id])
+                    describe_one(snapshot, state.decisions[id])
                     for id in consequences.visible_decisions(snapshot, decisions)
                 ],
             )

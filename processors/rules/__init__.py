@@ -23,6 +23,7 @@ from mnemolog.processors.rules import (
     retention,
     reviews,
     subjects,
+    undoing,
 )
 from mnemolog.processors.rules.refusals import TRANSIENT, Reason, Refusal
 from mnemolog.processors.state import State
@@ -52,6 +53,8 @@ _RULES: dict[str, Callable[[State, ActorRow, Any], Outcome]] = {
     "acknowledged": consumers.acknowledge,
     "context_read": decisions.record_read,
     "decided": decisions.record_outcome,
+    "decision_reviewed": decisions.record_review,
+    "actor_undone": undoing.undo_actor,
     "feedback_given": decisions.record_feedback,
     "actor_added": actors.add_actor,
     "grants_set": actors.set_grants,

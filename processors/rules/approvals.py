@@ -26,9 +26,9 @@ def approve(state: State, actor: ActorRow, event: Approved) -> Outcome:
         raise Refusal(Reason.TARGET_CHANGED, waiting.id)
     if waiting.erasure:
         erasure.erase(state, event, waiting.erasure, selection.reach(state, targets))
-        _close(state, waiting, "approved")
+        close(state, waiting, "approved")
         return Outcome(ACCEPTED, waiting.erasure)
-    _close(state, waiting, "approved")
+    close(state, waiting, "approved")
     for id in targets:
         state.hold_note(id, event)
         reviews.perform(state, waiting.action, state.memories[id], actor.id, waiting.review_after)
@@ -43,7 +43,7 @@ def reject(state: State, actor: ActorRow, event: Rejected) -> Outcome:
         return Outcome(ACCEPTED, waiting.id)
     for id in remaining_targets(state, waiting):
         state.hold_note(id, event)
-    _close(state, waiting, "rejected")
+    close(state, waiting, "rejected")
     return Outcome(ACCEPTED, waiting.erasure or waiting.targets[0])
 
 
@@ -63,6 +63,11 @@ def sees_proposal(state: State, actor: ActorRow, proposal: ProposalRow) -> bool:
         else authority.sees_decision(state, actor, state.decisions[id])
         for id in proposal.targets
     )
+
+
+def may_answer(state: State, actor: ActorRow, proposal: ProposalRow) -> bool:
+    memories = (state.memories[id] for id in proposal.targets if is_a(MEMORY, id))
+    return sees_proposal(state, actor, proposal) and all(actor.writes(memory.scope) for memory in memories)
 
 
 def _waiting(state: State, actor: ActorRow, id: str) -> MemoryRow | ProposalRow:
@@ -91,7 +96,7 @@ def _waiting(state: State, actor: ActorRow, id: str) -> MemoryRow | ProposalRow:
     return proposal
 
 
-def _close(state: State, proposal: ProposalRow, answer: str) -> None:
+def close(state: State, proposal: ProposalRow, answer: str) -> None:
     proposal.state = answer
     state.proposals.save(proposal)
     for id in proposal.targets:

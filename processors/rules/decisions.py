@@ -1,7 +1,7 @@
 """What an agent was served, what it did, and what it thought of what it was served."""
 
 from mnemolog.events.chain import ACCEPTED, ECHO, Outcome
-from mnemolog.events.types import ContextRead, Decided, FeedbackGiven
+from mnemolog.events.types import ContextRead, Decided, DecisionReviewed, FeedbackGiven
 from mnemolog.processors.rules import authority
 from mnemolog.processors.rules.refusals import Reason, Refusal
 from mnemolog.processors.state import State
@@ -41,6 +41,18 @@ def record_outcome(state: State, actor: ActorRow, event: Decided) -> Outcome:
     decision.outcome_position = state.position
     state.decisions.save(decision)
     state.hold(decision.id, event)
+    return Outcome(ACCEPTED, decision.id)
+
+
+def record_review(state: State, actor: ActorRow, event: DecisionReviewed) -> Outcome:
+    authority.require_person(actor)
+    decision = authority.seen_decision(state, actor, event.target)
+    for scope in decision.scopes if decision.actor != actor.id else ():
+        authority.require_write(actor, scope)
+    decision.reviewed_by, decision.reviewed_at, decision.review_position = actor.id, state.now, state.position
+    state.decisions.save(decision)
+    if not decision.erased:  # No later erasure would reach the note.
+        state.hold_note(decision.id, event)
     return Outcome(ACCEPTED, decision.id)
 
 

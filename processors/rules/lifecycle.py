@@ -64,7 +64,7 @@ def begin(state: State, memory: MemoryRow) -> None:
         _supersede(state, replaced, memory, NEVER)
     if start is not None and start > state.now:
         memory.phase = "scheduled"
-        _settle(state, memory)
+        settle(state, memory)
     else:
         _go_live(state, memory, NEVER if memory.valid_from is None else memory.valid_from)
 
@@ -86,10 +86,10 @@ def _go_live(state: State, memory: MemoryRow, predecessor_ends: int) -> None:
     for id in memory.merges:
         _supersede(state, state.memories[id], memory, state.now)
     memory.phase = "live"
-    _settle(state, memory)
+    settle(state, memory)
 
 
-def _settle(state: State, memory: MemoryRow) -> None:
+def settle(state: State, memory: MemoryRow) -> None:
     memory.true_until = memory.valid_until
     retime(state, memory.line, newcomer=memory)
     restate(state, memory)

@@ -11,6 +11,7 @@ from mnemolog.processors.state.decisions import DecisionStore
 from mnemolog.processors.state.memories import MemoryStore
 from mnemolog.processors.state.names import NameStore
 from mnemolog.processors.state.outcomes import OutcomeStore
+from mnemolog.processors.state.proposals import ProposalStore
 from mnemolog.projections import tables
 from mnemolog.projections.rows import ROOT, ActorRow, HeadRow
 
@@ -46,7 +47,7 @@ class State:
         self.outcomes = OutcomeStore(connection, space)
         self.decisions = DecisionStore(connection, space)
         self.actors = RowCache(connection, space, tables.actors)
-        self.proposals = RowCache(connection, space, tables.proposals)
+        self.proposals = ProposalStore(connection, space)
         self.erasures = RowCache(connection, space, tables.erasures)
         self.aliases = RowCache(connection, space, tables.aliases)
         self.policies = Registry(connection, space, tables.policies)

@@ -3,6 +3,7 @@
 import heapq
 from collections import defaultdict
 from collections.abc import Collection, Iterable
+from dataclasses import replace
 from functools import cache
 from operator import attrgetter
 
@@ -45,6 +46,15 @@ _DUE = sa.select(memories.table).where(
 )
 _NEXT_DUE = sa.select(sa.func.min(memories.c.due)).where(
     memories.c.space == SPACE, memories.c.due > sa.bindparam("after")
+)
+_WRITTEN_OR_ENDED = sa.select(memories.table).where(
+    memories.c.space == SPACE,
+    sa.or_(memories.c.actor == sa.bindparam("who"), memories.c.ended_by == sa.bindparam("who")),
+)
+_CHANGES = (
+    sa.select(changes.table)
+    .where(changes.c.space == SPACE, among(changes.c.memory, "positions"))
+    .order_by(changes.c.memory, changes.c.revision)
 )
 
 
@@ -94,6 +104,24 @@ class MemoryStore(RowCache[MemoryRow]):
     def unsaved_changes(self) -> list[ChangeRow]:
         return self._new_changes
 
+    def changes_of(self, rows: Iterable[MemoryRow]) -> dict[int, list[ChangeRow]]:
+        """Each memory's history, by its position.
+
+        For a reader it ends with the deadlines that have passed, at the position that comes next.
+        """
+        self.flush()
+        found: dict[int, list[ChangeRow]] = {row.position: [] for row in rows}
+        stored = self._connection.execute(_CHANGES, {"space": self._space, "positions": found})
+        overdue = (replace(change, position=change.position + 1) for change in self._new_changes)
+        for change in (*map(changes.load, stored), *overdue):
+            if change.memory in found:
+                found[change.memory].append(change)
+        return found
+
+    def written_or_ended_by(self, actor: str) -> list[MemoryRow]:
+        self.flush()
+        return sorted(self.select(_WRITTEN_OR_ENDED, who=actor), key=by_position)
+
     def lift_guards(self, memory: MemoryRow) -> None:
         self._lifted_guards += [(self._space, memory.position, scope) for scope in memory.guards]
         memory.guards = ()
@@ -112,6 +140,11 @@ class MemoryStore(RowCache[MemoryRow]):
         members = self._by_line[line] = [memory for memory in self._by_line[line] if not memory.has_ended]
         versions = [memory for memory in members if memory.is_open]
         return sorted(versions, key=lambda m: (m.phase != "live", m.true_from or NEVER, m.position))
+
+    def reopen(self, memory: MemoryRow) -> None:
+        """Count a version that had ended among its line's open ones again."""
+        if memory not in self._by_line[memory.line]:
+            self._by_line[memory.line].append(memory)
 
     def live_version(self, line: str) -> MemoryRow | None:
         versions = self.open_versions(line)

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 import sqlalchemy as sa
 from sqlalchemy import Connection
 
-from mnemolog.events.sql import among, in_space_unindexed
+from mnemolog.events.sql import SPACE, among, in_space_unindexed
 from mnemolog.processors.state.cache import RowCache
 from mnemolog.projections.rows import OutcomeRow
 from mnemolog.projections.tables import outcomes
@@ -13,6 +13,7 @@ from mnemolog.projections.tables import outcomes
 _BY_REQUEST = sa.select(outcomes.table).where(
     among(outcomes.c.request, "requests"), outcomes.c.request.is_not(None), in_space_unindexed(outcomes.table)
 )
+_AT = sa.select(outcomes.table).where(outcomes.c.space == SPACE, outcomes.c.position == sa.bindparam("at"))
 
 
 class OutcomeStore(RowCache[OutcomeRow]):
@@ -28,6 +29,11 @@ class OutcomeStore(RowCache[OutcomeRow]):
     def of_request(self, request: str) -> OutcomeRow | None:
         self.load_requests((request,))
         return self._by_request[request]
+
+    def at(self, position: int) -> OutcomeRow:
+        """An earlier event's."""
+        self.flush()
+        return self.select(_AT, at=position)[0]
 
     def _admit(self, row: OutcomeRow) -> None:
         super()._admit(row)

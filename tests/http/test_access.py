@@ -16,6 +16,8 @@ CALLERS = ["nobody", "revoked", "guest", "agent", "user", "owner"]
 # each request, by the `World` method of that name.
 RULES = {
     "/": ("nobody", None),
+    "/console": ("nobody", None),
+    "/console/{name:path}": ("nobody", None),
     "/docs": ("nobody", None),
     "/healthz": ("nobody", None),
     "/metrics": ("nobody", None),
@@ -33,6 +35,9 @@ RULES = {
     "/v1/correct": ("agent", {"id": "<memory>", "text": "<word>"}),
     "/v1/decide": ("agent", {"decision": "<decision>", "outcome": "Done"}),
     "/v1/decision": ("agent", {"id": "<decision>"}),
+    "/v1/decisions": ("agent", {}),
+    "/v1/diagnose": ("agent", {"decision": "<decision>"}),
+    "/v1/diff": ("agent", {"start": 0}),
     "/v1/erase": ("agent", {"ids": ["<memory>"]}),
     "/v1/expire": ("agent", {"id": "<memory>"}),
     "/v1/feed": ("agent", {}),
@@ -44,6 +49,8 @@ RULES = {
     "/v1/impact": ("agent", {"id": "<memory>"}),
     "/v1/import_records": ("agent", {"records": [{"text": "<word>"}]}),
     "/v1/index": ("agent", {}),
+    "/v1/lineage": ("agent", {"id": "<memory>"}),
+    "/v1/lag": ("agent", {}),
     "/v1/merge": ("agent", {"ids": ["<memory>", "<memory>"], "text": "<word>"}),
     "/v1/page": ("agent", {}),
     "/v1/pause": ("owner", {"name": "<actor>"}),
@@ -57,8 +64,10 @@ RULES = {
     "/v1/remember_many": ("agent", {"records": [{"text": "<word>"}]}),
     "/v1/remove_policy": ("owner", {"scope": "<word>"}),
     "/v1/replay": ("agent", {"decision": "<decision>"}),
+    "/v1/replay_now": ("agent", {"decision": "<decision>"}),
     "/v1/resume": ("owner", {"name": "<actor>"}),
     "/v1/retract": ("agent", {"id": "<memory>"}),
+    "/v1/review_decision": ("user", {"id": "<decision>", "note": "Harmless"}),
     "/v1/review_queue": ("agent", {}),
     "/v1/revoke_token": ("owner", {"name": "<actor>"}),
     "/v1/rotate_token": ("owner", {"name": "<actor>"}),
@@ -66,8 +75,10 @@ RULES = {
     "/v1/signal": ("agent", {"condition": "recovered"}),
     "/v1/source_changed": ("agent", {"source": "mail:1"}),
     "/v1/status": ("agent", {}),
+    "/v1/undo_actor": ("user", {"name": "<actor>"}),
     "/v1/verify": ("owner", {}),
     "/v1/whoami": ("agent", {}),
+    "/v1/why": ("agent", {"id": "<memory>"}),
 }
 
 
@@ -111,8 +122,8 @@ class World:
 
     def status_for(self, caller, path, arguments):
         headers = {} if caller == "nobody" else {"authorization": f"Bearer {self.tokens[caller]}"}
-        method = "GET" if arguments is None else "POST"
-        with self.web.stream(method, path, headers=headers, json=arguments) as response:
+        method, url = "GET" if arguments is None else "POST", path.partition("{")[0]
+        with self.web.stream(method, url, headers=headers, json=arguments, follow_redirects=True) as response:
             if response.is_error:
                 response.read()
                 return response.status_code, response.json()["code"]

@@ -320,6 +320,9 @@ def _create_tables() -> None:
         sa.Column("session", TOKEN),
         sa.Column("outcome_position", sa.BigInteger),
         sa.Column("erased", sa.Boolean, nullable=False),
+        sa.Column("reviewed_by", TOKEN),
+        sa.Column("reviewed_at", sa.BigInteger),
+        sa.Column("review_position", sa.BigInteger),
         sa.PrimaryKeyConstraint("space", "position"),
         sqlite_with_rowid=False,
     )

@@ -1,0 +1,104 @@
+"""What a decision was served, and what it would be served today."""
+
+from collections.abc import Iterator, Sequence
+from difflib import SequenceMatcher
+
+from mnemolog import frames
+from mnemolog.context_block import DEFAULT_BUDGET, Request, compose
+from mnemolog.context_block.layout import Block
+from mnemolog.events.times import from_micros
+from mnemolog.forensics.decisions import as_served, describe_one, reads_of, withheld_from
+from mnemolog.forensics.results import ReplayNow
+from mnemolog.presenting import present
+from mnemolog.processors.rules.claims import current_version
+from mnemolog.processors.rules.refusals import Reason, Refusal
+from mnemolog.projections.rows import DecisionRow, MemoryRow
+from mnemolog.results import Memory, Read, Replay, Withheld
+from mnemolog.snapshot import Snapshot
+
+_BETWEEN_READS = "\n\n"
+
+
+def replay(snapshot: Snapshot, row: DecisionRow) -> Replay:
+    summary, reads = describe_one(snapshot, row), reads_of(snapshot, row)
+    asked = snapshot.payloads(position for position, _ in reads)
+    shown = [
+        Read(
+            query=asked.get(position, {}).get("query"),
+            scope=asked.get(position, {}).get("scope"),
+            position=read.snapshot,
+            at=from_micros(read.clock),
+            text=frames.fill(snapshot, read.frame),
+            memories=list(read.served),
+            withheld=withheld_from(snapshot, read),
+        )
+        for position, read in reads
+    ]
+    served: dict[str, Memory] = {}
+    for _, read in reads:
+        served |= {memory.id: memory for memory in as_served(snapshot, read) if memory.id not in served}
+    rows = snapshot.rows(served)
+    successors = replacements(snapshot, rows)
+    return Replay(
+        decision=row.id,
+        actor=summary.actor,
+        text=_BETWEEN_READS.join(read.text for read in shown),
+        memories=list(served.values()),
+        now=present(snapshot, rows),
+        replacements=dict(zip(successors, present(snapshot, list(successors.values())), strict=True)),
+        changed=[memory.id for memory in rows if memory.status != "active"],
+        outcome=summary.outcome,
+        affected=summary.affected,
+        reviewed=summary.reviewed,
+        reads=shown,
+    )
+
+
+def replacements(snapshot: Snapshot, rows: Sequence[MemoryRow]) -> dict[str, MemoryRow]:
+    """For each that has ended, what stands in its place now, if the reader may see it."""
+    ended = [row for row in rows if row.has_ended]
+    snapshot.state.memories.load_lines(row.line for row in ended)
+    current = {row.id: current_version(snapshot.state, row) for row in ended}
+    return {id: row for id, row in current.items() if row and snapshot.actor.sees(row)}
+
+
+def blocks_today(snapshot: Snapshot, row: DecisionRow) -> list[Block]:
+    """Each read again, as the first of a conversation, within the reader's grants and its actor's."""
+    positions = [position for position, _ in reads_of(snapshot, row)]
+    payloads = snapshot.payloads(positions)
+    shared = snapshot.shared_with(row.actor)
+    requests = (
+        Request(
+            p["query"], p.get("scope"), None, p.get("subjects", ()), p.get("budget", DEFAULT_BUDGET), None
+        )
+        for p in (payloads[position] for position in positions if position in payloads)
+    )
+    return [compose(shared, request) for request in requests]
+
+
+def replay_now(snapshot: Snapshot, row: DecisionRow) -> ReplayNow:
+    if row.erased:
+        raise Refusal(Reason.ERASED, row.id)
+    reads, blocks = [read for _, read in reads_of(snapshot, row)], blocks_today(snapshot, row)
+    then = dict.fromkeys(id for read in reads for id in read.served)
+    now = {memory.id: memory for block in blocks for memory in block.served}
+    withheld = {id: why for block in blocks for id, why in block.withheld if id not in now}
+    text = _BETWEEN_READS.join(block.text for block in blocks)
+    served_text = _BETWEEN_READS.join(frames.fill(snapshot, read.frame) for read in reads)
+    return ReplayNow(
+        decision=row.id,
+        position=snapshot.position,
+        text=text,
+        memories=present(snapshot, list(now.values())),
+        withheld=[Withheld(id=id, why=why) for id, why in withheld.items()],
+        added=[id for id in now if id not in then],
+        removed=[id for id in then if id not in now],
+        diff="\n".join(_compared(served_text.splitlines(), text.splitlines())),
+    )
+
+
+def _compared(old: list[str], new: list[str]) -> Iterator[str]:
+    for change, old_start, old_end, new_start, new_end in SequenceMatcher(None, old, new).get_opcodes():
+        yield from (f"{' ' if change == 'equal' else '-'} {line}" for line in old[old_start:old_end])
+        if change != "equal":
+            yield from (f"+ {line}" for line in new[new_start:new_end])

@@ -1,0 +1,147 @@
+"""Takes back what one actor wrote in a period, and brings back what that had ended.
+
+It is one event, so no reader finds a value gone and its predecessor not yet back. What comes back is
+the same version, so its author and standing are its own, and not those of the person who undid.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from mnemolog.events.chain import ACCEPTED, ECHO, Outcome
+from mnemolog.events.types import ActorUndone
+from mnemolog.processors.rules import approvals, authority, lifecycle
+from mnemolog.processors.rules.refusals import Reason, Refusal
+from mnemolog.processors.state import State
+from mnemolog.processors.state.memories import by_position
+from mnemolog.projections.rows import NEVER, ActorRow, ChangeRow, MemoryRow, ProposalRow
+
+UNDONE, REINSTATED = "undone", "reinstated"
+_REVERSIBLE = ("superseded", "retracted", "expired")
+_OPEN = ("active", "scheduled", "needs_review", "needs_confirmation")
+
+
+@dataclass(frozen=True, slots=True)
+class Plan:
+    retract: list[MemoryRow]
+    restore: list[MemoryRow]
+    # It ended these too, but someone has spoken on them since.
+    leave: list[MemoryRow]
+    reject: list[ProposalRow]
+
+
+def undo_actor(state: State, actor: ActorRow, event: ActorUndone) -> Outcome:
+    authority.require_person(actor)
+    if state.actor(event.target) is None:
+        raise Refusal(Reason.NOT_FOUND, event.target)
+    found = plan(state, actor, event.target, event.since, event.until)
+    for memory in (*found.retract, *found.restore):
+        state.hold_note(memory.id, event)
+    # Derivatives first, so that one which is going anyway is not flagged on the way.
+    for memory in reversed(found.retract):
+        lifecycle.end(state, memory, "retracted", UNDONE, actor.id)
+    for memory in sorted(found.restore, key=lambda memory: memory.true_from or NEVER):
+        _reinstate(state, memory)
+    for proposal in found.reject:
+        approvals.close(state, proposal, "rejected")
+    rows: list[MemoryRow | ProposalRow] = [*found.retract, *found.restore, *found.reject]
+    return Outcome(ACCEPTED if rows else ECHO, None, tuple(row.id for row in rows))
+
+
+def plan(state: State, actor: ActorRow, target: str, since: int | None, until: int | None) -> Plan:
+    """What `actor` may undo of what `target` did. It changes nothing, so a preview uses it too."""
+    period = range(NEVER if since is None else since, -NEVER if until is None else until)
+    touched = state.memories.written_or_ended_by(target)
+    written = {m for m in touched if m.actor == target and m.at in period and authority.may_change(actor, m)}
+    versions = state.memories.every_version({memory.line for memory in touched})
+    histories = state.memories.changes_of(versions)
+    staying = [version for version in versions if not _is_void(version, written)]
+    last_words = _last_words(staying)
+
+    restore: list[MemoryRow] = []
+    leave: list[MemoryRow] = []
+    for memory in staying:
+        if memory.phase not in _REVERSIBLE or not authority.may_change(actor, memory):
+            continue
+        ending = next(c for c in reversed(histories[memory.position]) if c.was not in (None, c.status))
+        successors = _void_successors(state, memory, written)
+        if memory.phase == "superseded":
+            is_its_doing = not written.isdisjoint(successors)
+        else:
+            is_its_doing = memory.ended_by == target and ending.at in period
+        if is_its_doing and ending.was in _OPEN:
+            position, start = last_words[memory.line]
+            is_overtaken = position > ending.position or start > ending.at
+            if successors and not is_overtaken:
+                last = successors[-1]
+                is_overtaken = bool(last.superseded_by) or _was_expired(state, last, histories, target)
+            (leave if is_overtaken else restore).append(memory)
+
+    retract = [m for m in written if m.phase not in ("retracted", "rejected", "erased")]
+    return Plan(sorted(retract, key=by_position), restore, leave, _proposals(state, actor, target, period))
+
+
+def _is_void(memory: MemoryRow, written: set[MemoryRow]) -> bool:
+    """An earlier undo counts too, so that two writers can be undone in either order."""
+    return memory in written or memory.cause == UNDONE
+
+
+def _void_successors(state: State, memory: MemoryRow, written: set[MemoryRow]) -> list[MemoryRow]:
+    found = []
+    while memory.superseded_by and _is_void(memory := state.memories[memory.superseded_by], written):
+        found.append(memory)
+    return found
+
+
+def _last_words(versions: Sequence[MemoryRow]) -> dict[str, tuple[int, int]]:
+    """By line, the last position at which one of these took effect, and the last start of one that held."""
+    found = {version.line: (0, NEVER) for version in versions}
+    for version in versions:
+        if version.phase not in ("pending", "rejected", "scheduled") and version.cause != "amended":
+            position, start = found[version.line]
+            position = max(position, version.position, version.approved_position or 0)
+            if version.phase == "live":
+                start = -NEVER
+            elif version.phase == "expired":
+                start = max(start, version.true_from or NEVER)
+            found[version.line] = position, start
+    return found
+
+
+def _was_expired(state: State, memory: MemoryRow, histories: dict[int, list[ChangeRow]], target: str) -> bool:
+    """Someone else said that it had ended, which goes for what it replaced too."""
+    history = histories.get(memory.position) or state.memories.changes_of([memory])[memory.position]
+    expiry = next((c for c in history if c.status == "expired" and c.cause != "valid_until"), None)
+    return expiry is not None and state.outcomes.at(expiry.position).actor != target
+
+
+def _proposals(state: State, actor: ActorRow, target: str, period: range) -> list[ProposalRow]:
+    return [
+        proposal
+        for proposal in state.proposals.open_from(target)
+        if proposal.at in period and approvals.may_answer(state, actor, proposal)
+    ]
+
+
+def _reinstate(state: State, memory: MemoryRow) -> None:
+    is_ahead = memory.true_from is not None and memory.true_from > state.now
+    # Of two versions that come back, the later waits for the fold to start it, as it first did.
+    memory.phase = "scheduled" if is_ahead or state.memories.live_version(memory.line) else "live"
+    memory.cause, memory.cause_position = REINSTATED, state.position
+    memory.superseded_by = memory.ended_by = None
+    state.memories.reopen(memory)
+    _renew_doubts(state, memory)
+    lifecycle.settle(state, memory)
+    if not memory.doubts:
+        lifecycle.clear_derivatives(state, memory)
+
+
+def _renew_doubts(state: State, memory: MemoryRow) -> None:
+    """No change to its sources reached it while it was ended."""
+    state.memories.load(memory.basis)
+    lasting = [id for id in memory.doubts if id == memory.id or state.memories[id].phase == "erased"]
+    before = (memory.doubt_cause, memory.doubt_origin)
+    memory.doubts, memory.doubt_cause, memory.doubt_origin = (), None, None
+    lifecycle.inherit_doubts(memory, (state.memories[id] for id in memory.basis))
+    if lasting and not memory.doubts:
+        memory.doubt_cause, memory.doubt_origin = before
+    memory.doubts = tuple(dict.fromkeys((*memory.doubts, *lasting)))
