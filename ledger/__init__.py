@@ -17,6 +17,17 @@ if TYPE_CHECKING:
         TooLarge,
         Unavailable,
     )
+    from mnemolog.forensics.results import (
+        Check,
+        DecisionPage,
+        Diagnosis,
+        Diff,
+        Lineage,
+        ReplayNow,
+        Report,
+        Undo,
+        Why,
+    )
     from mnemolog.notices import FeedPage, Notice
     from mnemolog.opening import open
     from mnemolog.privacy_results import Certificate, Checkpoint
@@ -37,7 +48,16 @@ if TYPE_CHECKING:
     from mnemolog.review_results import Answer, Merge, Pending, ReviewQueue
 else:
     # Each module named above. They load on first use, so that the command can catch Ctrl-C while they do.
-    _HOMES = ("events.errors", "api", "notices", "opening", "results", "review_results", "proofs")
+    _HOMES = (
+        "events.errors",
+        "api",
+        "notices",
+        "opening",
+        "results",
+        "review_results",
+        "proofs",
+        "forensics.results",
+    )
 
     def __getattr__(name):
         for home in _HOMES if name in __all__ else ():
@@ -53,11 +73,15 @@ __all__ = [
     "Actor",
     "Answer",
     "Certificate",
+    "Check",
     "Checkpoint",
     "Conflict",
     "Context",
     "Corrupt",
     "Decision",
+    "DecisionPage",
+    "Diagnosis",
+    "Diff",
     "Erased",
     "Erasure",
     "FeedPage",
@@ -66,6 +90,7 @@ __all__ = [
     "Imported",
     "Invalid",
     "Ledger",
+    "Lineage",
     "Memory",
     "Merge",
     "MnemologError",
@@ -75,11 +100,15 @@ __all__ = [
     "Pending",
     "Policy",
     "Replay",
+    "ReplayNow",
+    "Report",
     "ReviewQueue",
     "Standing",
     "TooLarge",
     "Unavailable",
+    "Undo",
     "Verification",
+    "Why",
     "check_certificate",
     "check_checkpoint",
     "open",

@@ -43,7 +43,7 @@ _COMPARED_FIELDS = {
 def page_of_waiting(snapshot: Snapshot, scope: Scope, after: int, limit: int) -> Pending:
     is_pending = sa.and_(snapshot.view.allows(["pending"]), scope.and_below())
     count = snapshot.connection.execute(sa.select(sa.func.count()).where(is_pending)).scalar_one()
-    requests = _open_proposals(snapshot, scope)
+    requests = open_proposals(snapshot, scope)
     rows: list[MemoryRow | ProposalRow] = [
         *snapshot.select(is_pending, memories.c.position > after, limit=limit + 1),
         *(proposal for proposal in requests if proposal.position > after),
@@ -56,7 +56,7 @@ def page_of_waiting(snapshot: Snapshot, scope: Scope, after: int, limit: int) ->
     )
 
 
-def _open_proposals(snapshot: Snapshot, scope: Scope) -> list[ProposalRow]:
+def open_proposals(snapshot: Snapshot, scope: Scope) -> list[ProposalRow]:
     state = snapshot.state
     stored = state.proposals.select(
         sa.select(proposals.table).where(

@@ -9,7 +9,16 @@ from sqlalchemy import Connection
 from mnemolog.events.sql import SPACE, among, in_space_unindexed
 from mnemolog.events.types import ContextRead
 from mnemolog.projections.rows import ErasureRow, OutcomeRow
-from mnemolog.projections.tables import erasures, holdings, memories, outcomes, proposals, reads, sightings
+from mnemolog.projections.tables import (
+    decisions,
+    erasures,
+    holdings,
+    memories,
+    outcomes,
+    proposals,
+    reads,
+    sightings,
+)
 
 _READS = (
     sa.select(reads.c.decision, reads.c.position, reads.c.record)
@@ -61,20 +70,34 @@ class Serving(NamedTuple):
 
 
 def reads_of_each(
-    connection: Connection, space: int, decisions: Collection[str]
+    connection: Connection, space: int, ids: Collection[str]
 ) -> dict[str, list[tuple[int, ContextRead]]]:
-    found: dict[str, list[tuple[int, ContextRead]]] = {id: [] for id in decisions}
-    for id, position, record in connection.execute(_READS, {"space": space, "decisions": decisions}):
+    found: dict[str, list[tuple[int, ContextRead]]] = {id: [] for id in ids}
+    for id, position, record in connection.execute(_READS, {"space": space, "decisions": ids}):
         found[id].append((position, ContextRead.model_validate_json(record)))
     return found
 
 
-def served_to(connection: Connection, space: int, decisions: Collection[str]) -> list[Serving]:
-    return [Serving(*row) for row in connection.execute(_SERVED_TO, {"space": space, "ids": decisions})]
+def served_to(connection: Connection, space: int, ids: Collection[str]) -> list[Serving]:
+    return [Serving(*row) for row in connection.execute(_SERVED_TO, {"space": space, "ids": ids})]
 
 
 def servings_of(connection: Connection, space: int, ids: Collection[str]) -> list[Serving]:
     return [Serving(*row) for row in connection.execute(_SERVINGS_OF, {"space": space, "ids": ids})]
+
+
+def uses_since(connection: Connection, space: int, time: int) -> dict[str, int]:
+    """By memory, how many of the decisions opened after a time were served it."""
+    statement = (
+        sa.select(sightings.c.memory, sa.func.count(sa.distinct(sightings.c.decision)))
+        .join(
+            decisions.table,
+            (decisions.c.id == sightings.c.decision) & (decisions.c.space == sightings.c.space),
+        )
+        .where(decisions.c.space == space, decisions.c.at > time, sightings.c.served)
+        .group_by(sightings.c.memory)
+    )
+    return {row[0]: row[1] for row in connection.execute(statement)}
 
 
 def events_held_by(connection: Connection, space: int, holders: Collection[str]) -> list[tuple[str, int]]:

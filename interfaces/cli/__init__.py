@@ -32,6 +32,17 @@ _SECTIONS = {
         "decisions.replay",
         "decisions.feedback",
     ],
+    "Investigate": [
+        "investigating.decisions",
+        "investigating.diagnose",
+        "investigating.why",
+        "investigating.lineage",
+        "investigating.diff",
+        "investigating.report",
+        "investigating.review-decision",
+        "upkeep.check",
+        "upkeep.undo-actor",
+    ],
     "Review": [
         "approvals.pending",
         "approvals.approve",
@@ -61,6 +72,7 @@ _SECTIONS = {
     ],
     "Operate": [
         "maintenance.status",
+        "maintenance.lag",
         "maintenance.verify",
         "maintenance.rebuild",
         "maintenance.index",

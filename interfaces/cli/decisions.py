@@ -5,9 +5,15 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import Any
 
+import click
+
+from mnemolog.forensics.results import ReplayNow
 from mnemolog.interfaces.cli import terminal, views
 from mnemolog.interfaces.cli.invocation import Invocation, verb
+from mnemolog.interfaces.cli.terminal import Styled
 from mnemolog.results import Decision, Read, Replay
+
+_WITHHELD_SHOWN = 20
 
 
 @verb(call="context", creates=True)
@@ -34,7 +40,7 @@ def decide(cli: Invocation, **arguments: Any) -> None:
     Example:
       mnemolog decide d_0c4e9b7a31f85d26 "Deployed 2.4"
     """
-    cli.show(cli.ledger.decide(**arguments), _decision)
+    cli.show(cli.ledger.decide(**arguments), decision_in_full)
 
 
 @verb(call="decision")
@@ -45,26 +51,40 @@ def decision(cli: Invocation, **arguments: Any) -> None:
     Example:
       mnemolog decision d_0c4e9b7a31f85d26
     """
-    cli.show(cli.ledger.decision(**arguments), _decision)
+    cli.show(cli.ledger.decision(**arguments), decision_in_full)
 
 
 @verb(call="replay")
-def replay(cli: Invocation, **arguments: Any) -> None:
+@click.option("--now", is_flag=True, help="Run its queries on today's memory, and show the difference.")
+def replay(cli: Invocation, now: bool, **arguments: Any) -> None:
     """Show what a decision was served, and what has changed.
 
     \b
     Examples:
       mnemolog replay d_0c4e9b7a31f85d26
+      mnemolog replay d_0c4e9b7a31f85d26 --now
       mnemolog replay d_0c4e9b7a31f85d26 --json | jq -j .text > exact.txt
     """
 
     def view(replayed: Replay) -> Iterator[str]:
         yield from _replay(replayed)
+        if causes := {each.id: each.why for read in replayed.reads for each in read.withheld}:
+            yield from ("", "Withheld:")
+            shown = cli.ledger.get_many(list(causes)[:_WITHHELD_SHOWN])
+            yield from terminal.table(
+                [],
+                ([views.identifier(m.id), causes[m.id].replace("_", " "), views.excerpt(m)] for m in shown),
+            )
+            if len(causes) > len(shown):
+                yield f"and {len(causes) - len(shown):,} more"
         if replayed.changed:
             yield from ("", "Changed since:")
-            yield from views.memories(cli.ledger.get_many(replayed.changed))
+            yield from _changed(replayed)
 
-    cli.show(cli.ledger.replay(**arguments), view)
+    if now:
+        cli.show(cli.ledger.replay_now(**arguments), _replay_now)
+    else:
+        cli.show(cli.ledger.replay(**arguments), view)
 
 
 @verb(call="feedback")
@@ -84,7 +104,7 @@ def _headline(id: str, decision: Decision | Replay) -> str:
     return terminal.joined(views.identifier(id), views.decision_state(decision), f"by {decision.actor}")
 
 
-def _decision(decision: Decision) -> Iterator[str]:
+def decision_in_full(decision: Decision) -> Iterator[str]:
     yield _headline(decision.id, decision)
     yield from terminal.fields(
         [
@@ -95,6 +115,11 @@ def _decision(decision: Decision) -> Iterator[str]:
             ("session", decision.session),
             ("subjects", ", ".join(decision.subjects)),
             ("served", " ".join(decision.memories) or "nothing"),
+            (
+                "reviewed",
+                decision.reviewed_by and f"by {decision.reviewed_by}, {views.moment(decision.reviewed_at)}",
+            ),
+            ("note", decision.review_note),
             ("metadata", json.dumps(decision.metadata, ensure_ascii=False) if decision.metadata else None),
         ],
         indent=2,
@@ -121,3 +146,31 @@ def _replay(replay: Replay) -> Iterator[str]:
 def _withheld(read: Read) -> str:
     causes = Counter(each.why.replace("_", " ") for each in read.withheld)
     return ", ".join(f"{number:,} {cause}" for cause, number in causes.items())
+
+
+def _changed(replay: Replay) -> Iterator[str]:
+    for memory in replay.now:
+        if memory.status != "active":
+            new = replay.replacements.get(memory.id)
+            yield views.headline(memory)
+            yield from terminal.fields(
+                [
+                    ("then", views.excerpt(memory)),
+                    ("why", views.cause(memory)),
+                    ("now", new and f"{new.id}  {views.excerpt(new).text}"),
+                ],
+                indent=2,
+            )
+
+
+def _replay_now(today: ReplayNow) -> Iterator[str]:
+    styles = {"-": "red", "+": "green"}
+    for line in today.diff.split("\n"):
+        style = styles.get(line[:1], "dim")
+        lead = terminal.paint(Styled(line[:2], style))
+        yield from terminal.hanging(lead, Styled(line[2:], style), under=lead + "  ")
+    if today.added or today.removed:
+        gained = views.memories_count(len(today.added))
+        yield from ("", f"Today it would gain {gained}, and lose {len(today.removed):,}.")
+    else:
+        yield from ("", "Today it would be served the same memories.")

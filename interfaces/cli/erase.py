@@ -51,10 +51,7 @@ def _ask(cli: Invocation, preview: Erasure) -> None:
             f"this would erase {_reach(preview)}, and there is no terminal to ask at:"
             " add --yes to erase, or --dry-run to see them"
         )
-    for line in _preview(cli, preview):
-        click.echo(line, err=True)
-    click.echo("Erase for good? [y/N] ", nl=False, err=True)
-    if sys.stdin.readline().strip().lower() not in ("y", "yes"):
+    if not terminal.confirmed(_preview(cli, preview), "Erase for good?"):
         raise click.ClickException("nothing was erased")
 
 

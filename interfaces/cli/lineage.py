@@ -23,13 +23,13 @@ def of_impact(ledger: "Ledger", impact: Impact) -> Iterator[str]:
     yield from tree(impact.id, impact.through, {memory.id: memory for memory in memories})
     if impact.decisions:
         yield from ("", "Decisions that were served it, or what derives from it:")
-        yield from _latest_decisions(ledger, impact.decisions)
+        yield from latest_decisions(ledger, impact.decisions)
     if impact.possible:
         yield from ("", "Possibly affected, as they were written under those decisions:")
         yield from views.memories(fetch(ledger, impact.possible))
     if impact.possible_decisions:
         yield from ("", "Decisions that were served those:")
-        yield from _latest_decisions(ledger, impact.possible_decisions)
+        yield from latest_decisions(ledger, impact.possible_decisions)
     resting = views.memories_count(len(impact.memories)), views.count(len(impact.decisions), "decision")
     yield from ("", f"{resting[0]} and {resting[1]} rest on it.")
 
@@ -80,18 +80,18 @@ def tree(
 
 def decisions(found: Sequence[Decision], indent: int = 0) -> Iterator[str]:
     rows: terminal.Rows = (
-        [views.identifier(each.id), views.decision_state(each), _summary(each)] for each in found
+        [views.identifier(each.id), views.decision_state(each), summary(each)] for each in found
     )
     return terminal.table([], rows, indent)
 
 
-def _summary(decision: Decision) -> str:
+def summary(decision: Decision) -> str:
     if decision.erased:
         return f"{decision.actor}: [erased]"
     return f"{decision.actor}: {views.shortened(decision.outcome or f'asked {decision.query!r}')}"
 
 
-def _latest_decisions(ledger: "Ledger", ids: Sequence[str]) -> Iterator[str]:
+def latest_decisions(ledger: "Ledger", ids: Sequence[str]) -> Iterator[str]:
     if earlier := ids[:-_DECISIONS_DESCRIBED]:
         yield from terminal.paragraph(views.identifier(" ".join(earlier)))
     yield from decisions([ledger.decision(id) for id in ids[-_DECISIONS_DESCRIBED:]])

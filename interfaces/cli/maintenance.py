@@ -24,6 +24,17 @@ def status(cli: Invocation) -> None:
     cli.show(cli.ledger.status(), _status)
 
 
+@verb(call="lag")
+def lag(cli: Invocation) -> None:
+    """Count the records in Kafka that no worker has folded yet.
+
+    \b
+    Example:
+      mnemolog lag --json
+    """
+    cli.show(cli.ledger.lag(), lambda lag: [f"{views.count(lag.records, 'record')} to fold"])
+
+
 @verb(call="verify", omit=["checkpoint"])
 @click.option(
     "--checkpoint", type=click.File("rb"), help="A file with a checkpoint that the chain must match."

@@ -72,6 +72,8 @@ def history(cli: Invocation, **arguments: Any) -> None:
 def impact(cli: Invocation, **arguments: Any) -> None:
     """Draw the memories and decisions that rest on a memory.
 
+    This is what correcting it would flag, so it previews a correction.
+
     \b
     Example:
       mnemolog impact m_5f1d7c0a92be4e63

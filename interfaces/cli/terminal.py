@@ -143,6 +143,14 @@ def note(message: str) -> None:
     click.echo(one_line(message), err=True)
 
 
+def confirmed(preview: Iterable[str], question: str) -> bool:
+    """Show finished lines on stderr, and ask. Anything but yes is no."""
+    for line in preview:
+        click.echo(line, err=True)
+    click.echo(f"{question} [y/N] ", nl=False, err=True)
+    return sys.stdin.readline().strip().lower() in ("y", "yes")
+
+
 def print_json(result: Any) -> None:
     """One value on one line. A list or an iterator is an array, written as its items arrive."""
     if not isinstance(result, list | Iterator):

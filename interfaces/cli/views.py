@@ -14,6 +14,7 @@ _STATUS_STYLES = {
     "pending": "magenta",
     "needs_review": "yellow",
     "needs_confirmation": "yellow",
+    "affected": "yellow",
     "rejected": "red",
     "retracted": "red",
     "erased": "red",
@@ -25,6 +26,8 @@ _CAUSES = {
     "persons_word": "it changes what a person said",
     "reverts": "it undoes a correction",
     "others_memory": "it changes another's memory",
+    "undone": "its writer's work was undone",
+    "reinstated": "what had ended it was undone",
     "erasure": "an agent asks to erase",
 }
 _EXCERPT_LENGTH = 240
@@ -65,6 +68,8 @@ def excerpt(memory: Memory) -> Styled:
 
 
 def decision_state(decision: Decision | Replay) -> Styled:
+    if decision.affected and decision.reviewed:
+        return Styled("reviewed", "blue")
     return Styled("affected", "yellow") if decision.affected else Styled("unaffected", "green")
 
 

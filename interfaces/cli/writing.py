@@ -2,7 +2,9 @@
 
 from typing import Any
 
-from mnemolog.interfaces.cli import views
+import click
+
+from mnemolog.interfaces.cli import lineage, terminal, views
 from mnemolog.interfaces.cli.invocation import Invocation, verb
 
 
@@ -22,7 +24,10 @@ def remember(cli: Invocation, **arguments: Any) -> None:
 
 
 @verb(call="correct")
-def correct(cli: Invocation, **arguments: Any) -> None:
+@click.option(
+    "--dry-run", is_flag=True, help="Show what rests on the memory, as `impact` does, and change nothing."
+)
+def correct(cli: Invocation, dry_run: bool, **arguments: Any) -> None:
     """Replace a memory, and flag all that derives from it.
 
     With --valid-from the old value holds until then; without, it was always wrong. Other fields carry
@@ -32,8 +37,14 @@ def correct(cli: Invocation, **arguments: Any) -> None:
     Examples:
       mnemolog correct ID "Three tests failed" --kind evidence --source ci:991
       mnemolog correct ID "Notice is 60 days" --valid-from 2026-08-14
+      mnemolog correct ID "Three tests failed" --dry-run
     """
-    cli.show(cli.ledger.correct(**arguments), views.written)
+    if not dry_run:
+        cli.show(cli.ledger.correct(**arguments), views.written)
+        return
+    cli.show(cli.ledger.impact(arguments["id"]), lambda impact: lineage.of_impact(cli.ledger, impact))
+    if not cli.settings.json:
+        terminal.note("A dry run: nothing was corrected.")
 
 
 @verb(call="retract")

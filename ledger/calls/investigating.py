@@ -1,17 +1,40 @@
 """From a bad decision to its cause, and recovery from a bad writer."""
 
-from pydantic import StrictBool
+from typing import Annotated
+
+from pydantic import Field, StrictBool, StrictInt
 
 from mnemolog.calls.review import PageSize
 from mnemolog.core import LedgerCore
 from mnemolog.drafts import Draft, checked_id
 from mnemolog.events.errors import Erased, Invalid
 from mnemolog.events.ids import DECISION, is_a
-from mnemolog.forensics import comparing, decisions, diagnosing, recovery, replaying, tracing
-from mnemolog.forensics.results import DecisionPage, Diagnosis, Diff, Lineage, ReplayNow, Undo, Why
+from mnemolog.forensics import (
+    checking,
+    comparing,
+    decisions,
+    diagnosing,
+    recovery,
+    replaying,
+    reporting,
+    tracing,
+)
+from mnemolog.forensics.results import (
+    Check,
+    DecisionPage,
+    Diagnosis,
+    Diff,
+    Lineage,
+    ReplayNow,
+    Report,
+    Undo,
+    Why,
+)
 from mnemolog.inputs import AsOf, Id, Label, Limit, Note, Position, ScopePath, When, micros
 from mnemolog.operations import operation
 from mnemolog.results import Decision
+
+Days = Annotated[StrictInt, Field(ge=1, le=36_500)]
 
 
 class Investigating(LedgerCore):
@@ -100,6 +123,21 @@ class Investigating(LedgerCore):
         with self._search() as snapshot:
             row = snapshot.decision(decision)
             return diagnosing.diagnose(snapshot, row, snapshot.memory(expected) if expected else None)
+
+    @operation()
+    def report(self, decision: Id) -> Report:
+        """A decision, its diagnosis and its sources as one HTML page, with no script and nothing to load."""
+        with self._search() as snapshot:
+            return reporting.report(snapshot, snapshot.decision(decision))
+
+    @operation()
+    def check(self, *, scope: ScopePath | None = None, days: Days = 90, limit: PageSize = 10) -> Check:
+        """The weekly review, with up to `limit` items for each concern. It never writes.
+
+        A claim is long unchecked after `days`, and uses and corrections are counted over as many.
+        """
+        with self._read() as snapshot:
+            return checking.check(snapshot, scope, days, limit)
 
     @operation(needs="person", writes=True)
     def undo_actor(

@@ -80,6 +80,10 @@ def diagnose(snapshot: Snapshot, row: DecisionRow, expected: MemoryRow | None = 
     return Diagnosis(decision=row.id, faults=faults, summary=summary, findings=findings, leads=leads)
 
 
+def why_withheld(why: str) -> str:
+    return _WITHHELD.get(why, "it was withheld")
+
+
 class _Case:
     def __init__(self, snapshot: Snapshot, decision: DecisionRow) -> None:
         self._snapshot, self._decision = snapshot, decision
@@ -186,7 +190,7 @@ class _Case:
 
     def _why_absent(self, memory: MemoryRow) -> str:
         if why := self._withheld.get(memory.id):
-            return _WITHHELD.get(why, "it was withheld")
+            return why_withheld(why)
         changes = self._snapshot.state.memories.changes_of([memory])[memory.position]
         status = [change.status for change in changes if change.position <= self._last.snapshot][-1]
         if status != "active":

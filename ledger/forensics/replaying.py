@@ -93,7 +93,7 @@ def replay_now(snapshot: Snapshot, row: DecisionRow) -> ReplayNow:
         withheld=[Withheld(id=id, why=why) for id, why in withheld.items()],
         added=[id for id in now if id not in then],
         removed=[id for id in then if id not in now],
-        diff="\n".join(_compared(served_text.splitlines(), text.splitlines())),
+        diff="\n".join(_compared(served_text.split("\n"), text.split("\n"))),
     )
 
 

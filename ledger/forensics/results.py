@@ -55,6 +55,8 @@ class StatusChange(Result):
     actor: str | None
     event: str | None
     reason: str | None
+    # All but the time and the reason, in words.
+    summary: str
 
 
 class Step(Result):

@@ -13,6 +13,7 @@ from mnemolog.results import Decision, Memory
 from mnemolog.snapshot import Snapshot
 
 _LABEL_LENGTH = 200
+_VOUCHING = ("approved", "confirmed", "attested", "released")
 
 
 def why(snapshot: Snapshot, row: MemoryRow, limit: int) -> Why:
@@ -51,14 +52,17 @@ def changes_of(snapshot: Snapshot, rows: Sequence[MemoryRow]) -> dict[str, list[
         if event and (_is_timed(change, event) or (change.origin and change.origin not in visible)):
             event = None
         has_reason = event and ((row.id, event.position) in held or event.id in (row.id, change.origin))
+        actor = actors.get(event.actor or "") if event else None
+        origin = change.origin if change.origin in visible else None
         return StatusChange(
             position=min(change.position, snapshot.position),
             at=from_micros(change.at),
             was=change.was,
             status=change.status,
             cause=change.cause,
-            cause_memory=change.origin if change.origin in visible else None,
-            actor=actors.get(event.actor or "") if event else None,
+            cause_memory=origin,
+            actor=actor,
+            summary=_in_words(row, change, event, actor, origin),
             event=event.type if event else None,
             reason=payloads.get(change.position, {}).get("reason") if has_reason else None,
         )
@@ -67,6 +71,23 @@ def changes_of(snapshot: Snapshot, rows: Sequence[MemoryRow]) -> dict[str, list[
         return change.was != change.status or (row.id, change.position) in held
 
     return {row.id: [described(row, c) for c in histories[row.position] if is_news(row, c)] for row in rows}
+
+
+def _in_words(
+    row: MemoryRow, change: ChangeRow, event: OutcomeRow | None, actor: str | None, origin: str | None
+) -> str:
+    by = f" by {actor}" if actor else ""
+    status, cause = change.status.replace("_", " "), (change.cause or "").replace("_", " ")
+    if change.revision == 1:
+        return f"written{by}" if status == "active" else f"written{by}, and {status}"
+    if event and event.subject == row.id and event.type in _VOUCHING:
+        is_plain = change.status in ("active", change.was)
+        return f"{event.type}{by}" if is_plain else f"{event.type}{by}, and {status}"
+    if change.status == "needs_review":
+        return f"needs review: {cause}{by}" + (f" ({origin})" if origin and origin != row.id else "")
+    if event and event.type == "actor_undone":
+        return f"{'restored' if change.status in ('active', 'scheduled') else status} in an undo{by}"
+    return f"{status}{by}" + (f", with {origin}" if origin else "")
 
 
 def _is_timed(change: ChangeRow, event: OutcomeRow) -> bool:

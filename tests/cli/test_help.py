@@ -15,7 +15,14 @@ MANUAL = Path(__file__).parents[2] / "docs" / "cli.md"
 CONTEXT = click.Context(main)
 VERBS = {name: main.get_command(CONTEXT, name) for name in main.list_commands(CONTEXT)}
 # Calls that a verb of another name covers.
-COVERED_BY = {"get": "show", "get_many": "show", "page": "list", "import_records": "import", "feed": "watch"}
+COVERED_BY = {
+    "get": "show",
+    "get_many": "show",
+    "page": "list",
+    "import_records": "import",
+    "feed": "watch",
+    "replay_now": "replay",
+}
 
 
 def commands_in(text):

@@ -1,0 +1,108 @@
+"""Verbs that go over the whole of memory: the weekly review, and undoing one writer."""
+
+import sys
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from mnemolog.forensics.results import Check, Section, Undo
+from mnemolog.interfaces.cli import lineage, terminal, views
+from mnemolog.interfaces.cli.invocation import Invocation, verb
+from mnemolog.interfaces.cli.terminal import Styled
+
+if TYPE_CHECKING:
+    from mnemolog import Ledger
+
+_IDS_SHOWN = 5
+
+
+@verb(call="check")
+@click.option("--strict", is_flag=True, help="Exit with 1 if it finds anything.")
+def check(cli: Invocation, strict: bool, **arguments: Any) -> None:
+    """The weekly review: list what deserves a look.
+
+    It never writes. Passing does not make content true.
+
+    \b
+    Examples:
+      mnemolog check
+      mnemolog check --scope release --days 30 --json
+    """
+    found = cli.ledger.check(**arguments)
+    cli.show(found, _check)
+    if strict and not found.passed:
+        raise click.ClickException("the check found something to look at")
+
+
+@verb(call="undo_actor")
+@click.option("--yes", "-y", is_flag=True, help="Do not ask first.")
+def undo_actor(cli: Invocation, yes: bool, **arguments: Any) -> None:
+    """Retract what an actor wrote, and restore what it ended.
+
+    It shows what it would do, and asks. Pause the actor first, so that it writes no more.
+
+    \b
+    Examples:
+      mnemolog undo-actor scraper --since 2026-08-11T09:00Z --dry-run
+      mnemolog undo-actor scraper --since 2026-08-11 --reason "Bad parser" --yes
+    """
+    if not yes and not arguments.get("dry_run"):
+        preview = cli.ledger.undo_actor(**arguments | {"dry_run": True})
+        if not sys.stdin.isatty():
+            raise click.ClickException(
+                f"this would leave {_counts(preview)}, and there is no terminal to ask at:"
+                " add --yes to undo, or --dry-run to see them"
+            )
+        if not terminal.confirmed(_undo(cli.ledger, preview), "Undo these?"):
+            raise click.ClickException("nothing was undone")
+    cli.show(cli.ledger.undo_actor(**arguments), lambda undo: _undo(cli.ledger, undo))
+
+
+def _check(check: Check) -> Iterator[str]:
+    for section in check.sections:
+        if section.count:
+            yield from (*_section(section), "")
+    total = sum(section.count for section in check.sections)
+    found = f"{views.count(total, 'thing')} to look at" if total else "Nothing to look at"
+    yield f"{found}, in {views.memories_count(check.examined)}."
+    yield from terminal.paragraph(check.caveat)
+
+
+def _section(section: Section) -> Iterator[str]:
+    yield terminal.paint(Styled(f"{section.title}: {section.count:,}", "bold"))
+    yield from terminal.paragraph(Styled(section.advice, "dim"), indent=2)
+    for item in section.items:
+        first, *others = item.ids
+        lead = f"  {terminal.paint(views.identifier(first))}  "
+        yield from terminal.hanging(lead, views.shortened(item.text or "[erased]"))
+        also = " ".join(others[:_IDS_SHOWN]) + (" ..." if len(others) > _IDS_SHOWN else "")
+        yield from terminal.paragraph(
+            Styled(f"{item.detail}: {also}" if also else item.detail, "dim"), len(first) + 4
+        )
+    if unlisted := section.count - len(section.items):
+        yield f"  and {unlisted:,} more"
+
+
+def _undo(ledger: "Ledger", undo: Undo) -> Iterator[str]:
+    will = "Would be {}:" if undo.dry_run else "{}:"
+    groups = {
+        will.format("retracted").capitalize(): undo.retracted,
+        will.format("restored").capitalize(): undo.restored,
+        "Not restored, since someone has spoken on them since:": undo.not_restored,
+        will.format("flagged for review").capitalize(): undo.flagged,
+    }
+    for heading, ids in groups.items():
+        if ids:
+            yield from (heading, *views.memories(lineage.fetch(ledger, ids)), "")
+    if undo.decisions:
+        yield from ("Decisions that were served them:", *lineage.latest_decisions(ledger, undo.decisions), "")
+    yield (
+        f"Nothing has changed yet. This would leave {_counts(undo)}." if undo.dry_run else f"{_counts(undo)}."
+    )
+
+
+def _counts(undo: Undo) -> str:
+    counts = f"{views.memories_count(len(undo.retracted))} retracted and {len(undo.restored):,} restored"
+    rejected = len(undo.rejected_proposals)
+    return f"{counts}, and {views.count(rejected, 'request')} rejected" if rejected else counts

@@ -1,0 +1,236 @@
+"""The weekly review: what deserves a person's attention, most pressing first."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from typing import NamedTuple
+
+import sqlalchemy as sa
+
+from mnemolog.events.ids import MEMORY, is_a
+from mnemolog.forensics import decisions
+from mnemolog.forensics.likeness import alike
+from mnemolog.forensics.results import Check, Concern, Item, Section
+from mnemolog.forensics.tracing import label
+from mnemolog.processors.rules.undoing import UNDONE
+from mnemolog.projections import history
+from mnemolog.projections.rows import Certainty, MemoryRow, Status
+from mnemolog.projections.tables import memories
+from mnemolog.snapshot import Snapshot
+from mnemolog.waiting import open_proposals
+
+CAVEAT = "Passing does not make content true: this looks at how memory is kept, not at what it says."
+
+_DAY = 24 * 3600 * 1_000_000
+_LONGEST_WAIT_DAYS = 7
+_OFTEN = 3
+# The share of their terms that duplicates have in common, and retellings of one source or one reason.
+_DUPLICATE, _RETOLD = 0.75, 0.5
+_CLAIMS = ("report", "evidence", "inference", "summary")
+_OPEN: tuple[Status, ...] = ("active", "needs_review", "needs_confirmation", "pending")
+
+_WORDING: dict[Concern, tuple[str, str]] = {
+    "affected_decisions": ("Affected decisions not yet reviewed", "Diagnose each, then mark it as reviewed."),
+    "stale_derivatives": ("Stale derivatives", "Confirm, correct or retract each."),
+    "overdue_reviews": ("Overdue reviews", "Confirm each with a new review date, or end it."),
+    "old_proposals": ("Old proposals", "Approve or reject each."),
+    "unsourced": ("Unsourced claims", "Correct each with its source, attest it, or retract it."),
+    "long_unchecked": ("Claims in use and long unchecked", "Check each against its source, then attest it."),
+    "repetition": ("Repetition posing as confirmation", "Find a second source, or merge the retellings."),
+    "near_duplicates": ("Near-duplicates", "Merge each group, or correct the one that is out of date."),
+    "repeated_corrections": ("Repeated corrections", "Write an instruction, or gate the scope by policy."),
+}
+
+
+class _Entry(NamedTuple):
+    ids: Sequence[str]
+    # The event whose text stands for it, and the field.
+    position: int
+    detail: str
+    field: str = "text"
+
+
+def check(snapshot: Snapshot, scope: str | None, days: int, limit: int) -> Check:
+    review = _Review(snapshot, scope, days)
+    found: dict[Concern, Iterable[_Entry]] = {
+        "affected_decisions": review.affected_decisions(),
+        "stale_derivatives": review.stale_derivatives(),
+        "overdue_reviews": review.overdue_reviews(),
+        "old_proposals": review.old_proposals(),
+        "unsourced": review.unsourced(),
+        "long_unchecked": review.long_unchecked(),
+        "repetition": review.repetition(),
+        "near_duplicates": review.near_duplicates(),
+        "repeated_corrections": review.repeated_corrections(),
+    }
+    sections = [_section(snapshot, concern, list(entries), limit) for concern, entries in found.items()]
+    return Check(
+        position=snapshot.position,
+        passed=not any(section.count for section in sections),
+        examined=len(review.rows),
+        sections=sections,
+        caveat=CAVEAT,
+    )
+
+
+def _section(snapshot: Snapshot, concern: Concern, entries: list[_Entry], limit: int) -> Section:
+    payloads = snapshot.payloads(entry.position for entry in entries[:limit])
+    items = [
+        Item(ids=list(e.ids), text=label(payloads.get(e.position, {}).get(e.field)), detail=e.detail)
+        for e in entries[:limit]
+    ]
+    title, advice = _WORDING[concern]
+    return Section(concern=concern, title=title, advice=advice, count=len(entries), items=items)
+
+
+class _Review:
+    def __init__(self, snapshot: Snapshot, scope: str | None, days: int) -> None:
+        self._snapshot, self._scope = snapshot, scope
+        self._since = snapshot.now - days * _DAY
+        self._in_scope = snapshot.scope(scope).and_below()
+        self.rows = snapshot.select(snapshot.view.allows(_OPEN), self._in_scope)
+        # Raw text is a record of what was said, and makes no claim.
+        self._held = [row for row in self.rows if row.status == "active" and row.kind != "source"]
+        self._texts = self._typed((row.position for row in self._held), "text")
+        self._uses = history.uses_since(snapshot.connection, snapshot.space.number, self._since)
+        self._retellings = alike(
+            [
+                (row.witnesses, row, self._texts[row.position])
+                for row in self._held
+                if len(row.witnesses) == 1
+            ],
+            _RETOLD,
+        )
+
+    def affected_decisions(self) -> Iterator[_Entry]:
+        filters = decisions.Filters(scope=self._scope, affected=True, reviewed=False)
+        for row in decisions.find(self._snapshot, filters):
+            if not row.erased:
+                detail = f"opened {self._ago(row.at)}"
+                if row.outcome_position:
+                    yield _Entry([row.id], row.outcome_position, detail, "outcome")
+                else:
+                    yield _Entry([row.id], row.position, f"{detail}, with no outcome", "query")
+
+    def stale_derivatives(self) -> Iterator[_Entry]:
+        for row in self._most_used(row for row in self.rows if row.status == "needs_review"):
+            yield self._entry(row, (row.doubt_cause or "").replace("_", " "))
+
+    def overdue_reviews(self) -> Iterator[_Entry]:
+        due = (row for row in self.rows if row.status == "needs_confirmation")
+        for row in sorted(due, key=lambda row: row.review_after or 0):
+            yield self._entry(row, f"due {self._ago(row.review_after or 0)}")
+
+    def old_proposals(self) -> Iterator[_Entry]:
+        snapshot = self._snapshot
+        cutoff = snapshot.now - _LONGEST_WAIT_DAYS * _DAY
+        waiting = [(row.at, row.id, row.position, "proposed") for row in self.rows if row.status == "pending"]
+        for proposal in open_proposals(snapshot, snapshot.scope(self._scope)):
+            first = proposal.targets[0]
+            position = snapshot.state.memories[first].position if is_a(MEMORY, first) else 0
+            waiting.append(
+                (proposal.at, proposal.id, position, f"{proposal.action.replace('_', ' ')} requested")
+            )
+        for at, id, position, what in sorted(waiting):
+            if at <= cutoff:
+                yield _Entry([id], position, f"{what} {self._ago(at)}")
+
+    def unsourced(self) -> Iterator[_Entry]:
+        """A person's word is its own source."""
+        bare = (
+            row
+            for row in self._held
+            if row.kind in _CLAIMS and not (row.source or row.cited or row.is_endorsed or row.attested_by)
+        )
+        return (self._entry(row, f"an agent's {row.kind}") for row in self._most_used(bare))
+
+    def long_unchecked(self) -> Iterator[_Entry]:
+        """Only what has been served lately: nobody can check all that is old."""
+        snapshot = self._snapshot
+        old = [r for r in self._held if r.kind in _CLAIMS and r.at <= self._since and self._uses.get(r.id)]
+        histories = snapshot.state.memories.changes_of(old)
+        for row in self._most_used(old):
+            looks = (
+                change.at
+                for change in histories[row.position]
+                if change.position in (row.attested_position, row.approved_position)
+                or (change.cause == "confirmed" and change.was != change.status)
+            )
+            if (last := max(looks, default=row.at)) <= self._since:
+                yield self._entry(row, f"{'written' if last == row.at else 'last checked'} {self._ago(last)}")
+
+    def repetition(self) -> Iterator[_Entry]:
+        """Several memories that seem to agree, and all go back to one source."""
+        snapshot = self._snapshot
+        lone = [r for r in self._held if len(r.witnesses) == 1 and r.certainty < Certainty.CHECKED]
+        snapshot.state.memories.load(id for row in lone for id in row.basis)
+        for row in self._most_used(lone):
+            cited = [m for m in snapshot.rows(snapshot.visible(row.basis)) if m.kind != "source"]
+            if len(cited) > 1:
+                yield self._entry(row, f"cites {len(cited):,} memories that all come from one source")
+        for group in self._retold():
+            yield _group(group, f"{len(group):,} memories tell this, and all come from one source")
+
+    def _retold(self) -> list[list[MemoryRow]]:
+        return sorted((group for group in self._retellings if len(group) >= _OFTEN), key=len, reverse=True)
+
+    def near_duplicates(self) -> Iterator[_Entry]:
+        told = {row for group in self._retold() for row in group[1:]}
+        things = [(row.scope, row, self._texts[row.position]) for row in self._held if row not in told]
+        for group in sorted(alike(things, _DUPLICATE, _could_merge), key=len, reverse=True):
+            yield _group(group, f"{len(group):,} memories say nearly this")
+
+    def repeated_corrections(self) -> Iterator[_Entry]:
+        """One actor putting another right, on one memory or for one reason."""
+        snapshot = self._snapshot
+        wrong = snapshot.select(
+            snapshot.view.allows(["superseded", "retracted", "rejected"]),
+            self._in_scope,
+            sa.and_(memories.c.at > self._since, memories.c.ended_by != memories.c.actor),
+        )
+        snapshot.state.memories.load(row.superseded_by for row in wrong if row.superseded_by)
+        # Each, and the event that says why it was wrong.
+        reasons: dict[MemoryRow, int] = {}
+        for row in (row for row in wrong if row.cause != UNDONE):
+            new = snapshot.state.memories[row.superseded_by] if row.superseded_by else None
+            if new is None:
+                reasons[row] = row.cause_position or 0
+            elif snapshot.actor.sees(new) and new.text != row.text and not (new.valid_from or new.merges):
+                reasons[row] = new.position
+
+        lines = defaultdict(list)
+        for row in reasons:
+            lines[row.line].append(row)
+        for group in sorted((g for g in lines.values() if len(g) >= _OFTEN), key=len, reverse=True):
+            yield _group(group[::-1], f"this memory was put right {len(group):,} times")
+        given = self._typed(reasons.values(), "reason")
+        for group in alike([(None, row, given[position]) for row, position in reasons.items()], _RETOLD):
+            if len(group) >= _OFTEN and len({row.line for row in group}) > 1:
+                detail = f"{len(group):,} memories were put right for this reason"
+                yield _Entry([row.id for row in group], reasons[group[0]], detail, "reason")
+
+    def _typed(self, positions: Iterable[int], field: str) -> defaultdict[int, str]:
+        payloads = self._snapshot.payloads(positions)
+        return defaultdict(str, {position: typed.get(field, "") for position, typed in payloads.items()})
+
+    def _most_used(self, rows: Iterable[MemoryRow]) -> list[MemoryRow]:
+        return sorted(rows, key=lambda row: -self._uses.get(row.id, 0))
+
+    def _entry(self, row: MemoryRow, detail: str) -> _Entry:
+        uses = self._uses.get(row.id)
+        served = f", served to {uses:,} decision{'s' * (uses != 1)}" if uses else ""
+        return _Entry([row.id], row.position, detail + served)
+
+    def _ago(self, time: int) -> str:
+        days = (self._snapshot.now - time) // _DAY
+        return f"{days:,} day{'s' * (days != 1)} ago" if days else "in the last day"
+
+
+def _group(rows: Sequence[MemoryRow], detail: str) -> _Entry:
+    return _Entry([row.id for row in rows], rows[0].position, detail)
+
+
+def _could_merge(one: MemoryRow, other: MemoryRow) -> bool:
+    are_apart = (one.key and other.key) or (
+        one.subjects and other.subjects and set(one.subjects) != set(other.subjects)
+    )
+    return not are_apart and one.id not in (*other.basis, *other.overrides)

@@ -1,0 +1,53 @@
+import re
+from pathlib import Path
+
+from tests.cli.test_help import check_parses, commands_in
+
+ESCAPE = "\x1b[2J"
+
+
+def test_an_investigation_from_the_decision_to_the_report(cli, tmp_path):
+    report = cli.id("remember", f"Tests passed {ESCAPE}", "--source", f"chat {ESCAPE}")
+    advice = cli.id("remember", f"Ship on Friday {ESCAPE}", "--derived-from", report)
+    decision = cli.json("context", "ship")["decision"]
+    cli("decide", decision, f"Deployed {ESCAPE}")
+    assert "no fault" in cli("diagnose", decision)
+    assert cli.json("correct", report, "Tests failed", "--dry-run") == cli.json("impact", report)
+    assert cli.json("show", report)["status"] == "active"
+    cli("correct", report, "Tests failed", "--reason", f"See CI {ESCAPE}")
+
+    expected = {
+        ("decisions", "--affected", "--no-reviewed"): decision,
+        ("replay", decision): "source superseded",
+        ("replay", decision, "--now"): f"- - [{advice}]",
+        ("diagnose", decision): "A source was wrong.",
+        ("why", advice): "superseded by owner",
+        ("lineage", decision): f"{report} (derived)",
+        ("diff", 2): "active > needs_review",
+        ("check",): "Affected decisions not yet reviewed: 1",
+        ("report", decision): "<!DOCTYPE html>",
+        ("review-decision", decision, "--note", f"Rolled back {ESCAPE}"): "Rolled back",
+    }
+    for command, words in expected.items():
+        printed = cli(*command)
+        assert words in printed and "\x1b" not in printed, command
+    assert cli.run("check", "--strict").exit_code == 1
+    cli("report", decision, "--output", tmp_path / "incident.html")
+    assert "Rolled back" in (tmp_path / "incident.html").read_text(encoding="utf-8")
+
+
+def test_undoing_an_actor_needs_a_yes(cli):
+    cli("add-actor", "rogue")
+    bad = cli.id("remember", "Price is 0", "--actor", "rogue")
+    assert "1 memory retracted" in cli.fails("undo-actor", "rogue")
+    assert bad in cli("undo-actor", "rogue", "--dry-run")
+    assert cli.json("show", bad)["status"] == "active"
+    assert cli.json("undo-actor", "rogue", "--yes")["retracted"] == [bad]
+
+
+def test_the_guides_commands_parse():
+    guide = (Path(__file__).parents[2] / "docs" / "investigating.md").read_text(encoding="utf-8")
+    examples = list(commands_in("\n".join(re.findall(r"(?s)```sh\n(.*?)```", guide))))
+    assert examples
+    for example in examples:
+        check_parses(example)
