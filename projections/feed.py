@@ -13,7 +13,7 @@ from typing import Any, Literal, NamedTuple, TypeAlias
 import sqlalchemy as sa
 from sqlalchemy import ColumnElement, Connection, Row
 
-from mnemolog.events.sql import SPACE
+from mnemolog.events.sql import SPACE, among, in_space_unindexed
 from mnemolog.events.times import from_micros
 from mnemolog.projections.rows import Status
 from mnemolog.projections.tables import changes, erasures, memories, outcomes, sightings
@@ -110,13 +110,18 @@ def _is_first_to_miss(position: ColumnElement[int]) -> ColumnElement[bool]:
     )
 
 
+# Not EXISTS, which PostgreSQL may answer by hashing every sighting in the space.
+_ANY_SIGHTING = (
+    sa.select(sightings.c.position)
+    .where(sightings.c.memory == memories.c.id, sightings.c.space == SPACE)
+    .limit(1)
+    .scalar_subquery()
+)
 _CHANGED = (
     sa.select(
         changes.c.position,
         *_CHANGE_COLUMNS,
-        sa.and_(
-            _STOPS_HOLDING, sa.exists().where(sightings.c.memory == memories.c.id, sightings.c.space == SPACE)
-        ).label("may_affect"),
+        sa.and_(_STOPS_HOLDING, _ANY_SIGHTING.is_not(None)).label("may_affect"),
     )
     .select_from(changes.table.join(memories.table, _SAME_SPACE & (memories.c.position == changes.c.memory)))
     .where(
@@ -139,16 +144,16 @@ _READERS = (
     .order_by(sightings.c.position)
     .limit(_STRIDE)
 )
+_DECISIONS_READ = sa.select(outcomes.c.subject).where(
+    outcomes.c.space == SPACE, outcomes.c.position.between(_FIRST, _LAST), outcomes.c.type == "context_read"
+)
 _RACED_READS = (
     sa.select(sightings.c.position, sightings.c.decision, *_CHANGE_COLUMNS)
     .where(
-        outcomes.c.space == SPACE,
-        outcomes.c.position.between(_FIRST, _LAST),
-        outcomes.c.type == "context_read",
-        sightings.c.decision == outcomes.c.subject,
-        sightings.c.space == outcomes.c.space,
+        among(sightings.c.decision, "decisions"),
         # The sums keep a planner going from each read to its memories, and then to their changes.
-        sightings.c.position + 0 == outcomes.c.position,
+        in_space_unindexed(sightings),
+        (sightings.c.position + 0).between(_FIRST, _LAST),
         sightings.c.snapshot + 1 < sightings.c.position,
         memories.c.id == sightings.c.memory.concat(""),
         memories.c.space + 0 == sightings.c.space,
@@ -161,7 +166,10 @@ _RACED_READS = (
     .order_by(sightings.c.position, changes.c.memory, changes.c.revision)
 )
 _ERASURES = (
-    sa.select(erasures.c.position, erasures.c.at, erasures.c.erasure, erasures.c.decisions)
+    sa.select(
+        *(erasures.c[name] for name in ("position", "at", "erasure", "cause", "decisions")),
+        sa.and_(erasures.c.memories == "", erasures.c.events != "").label("took_no_memory"),
+    )
     .where(erasures.c.space == SPACE, erasures.c.position.between(_FIRST, _LAST))
     .order_by(erasures.c.position)
 )
@@ -226,16 +234,20 @@ def _late_reads(
     connection: Connection, window: dict[str, int], visible: ColumnElement[bool]
 ) -> Iterator[Entry]:
     """A memory can change between a read and its record. The decision is then told of with the record."""
-    for row in connection.execute(_RACED_READS.where(visible), window).all():
+    if not (decisions := set(filter(None, connection.scalars(_DECISIONS_READ, window)))):
+        return
+    for row in connection.execute(_RACED_READS.where(visible), window | {"decisions": decisions}).all():
         yield _entry(Cursor(row.position, _LATE_READS, row.item, row.revision), "affected", row, row.decision)
 
 
 def _erased_decisions(erased: dict[int, _Row], start: Cursor) -> Iterator[Entry]:
     for position, row in erased.items():
         skipped = start.item if (position, _ERASED_DECISIONS) == start[:2] else 0
-        for number, decision in enumerate(row.decisions.split()[skipped:], skipped):
+        # Consumers must also hear of an erasure that took only a name, since it waits for them.
+        decisions = row.decisions.split() or ([None] if row.took_no_memory else [])
+        for number, decision in enumerate(decisions[skipped:], skipped):
             cursor = Cursor(position, _ERASED_DECISIONS, number)
-            yield Entry(cursor, "erased", row.at, None, decision, None, "erased", "erased", None, None)
+            yield Entry(cursor, "erased", row.at, None, decision, None, "erased", row.cause, None, None)
 
 
 def _entry(cursor: Cursor, type: NoticeType, change: _Row, decision: str | None = None) -> Entry:

@@ -68,6 +68,12 @@ def test_a_token_says_who_acts_and_where(remote, server, token):
         mnemolog.open(server.url, token=token, space="other")
 
 
+def test_what_needs_the_stores_own_files_is_forbidden(remote, tmp_path):
+    with pytest.raises(Forbidden, match="through a server"):
+        remote.backup(tmp_path / "backup")
+    assert not (tmp_path / "backup").exists()
+
+
 def test_a_bad_missing_or_replaced_token_is_forbidden(remote, server, token, monkeypatch):
     monkeypatch.delenv("MNEMOLOG_TOKEN", raising=False)
     for bad in (None, "", "wrong", token[:-1], f"{token}\r\nX-Other: 1", "ключ"):
