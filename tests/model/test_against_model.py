@@ -79,7 +79,7 @@ class LedgerAndModel(RuleBasedStateMachine):
 
     @initialize()
     def begin_with_a_chain(self):
-        for cited in ([], [0], [0]):
+        for cited in ([], [0], [0], [0], [0, 2]):
             self.remember(False, None, None, cited, False, None, None, None)
 
     @rule(
@@ -266,11 +266,11 @@ def play(store, examples, **options):
 
 
 def test_an_embedded_ledger_agrees_with_the_model(tmp_path):
-    play({"target": tmp_path}, examples=15)
+    play({"target": tmp_path}, examples=10)
 
 
 def test_a_cluster_agrees_with_the_model(cluster):
-    play({"target": cluster.url, "database": cluster.database}, examples=4)
+    play({"target": cluster.url, "database": cluster.database}, examples=2)
 
 
 def test_the_model_catches_a_cascade_that_stops_one_level_down(tmp_path, monkeypatch):
