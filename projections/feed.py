@@ -28,7 +28,7 @@ _HOLDING = ("active", "scheduled")
 # The parts of one position, in order.
 _CHANGES, _LATE_READS, _ERASED_DECISIONS, _END = range(4)
 # Positions and rows are fetched this many at a time, so a page costs the same wherever it starts.
-_STRIDE = 500
+_STRIDE = 512
 
 
 class Cursor(NamedTuple):
@@ -74,7 +74,6 @@ class Entry:
         }
 
 
-_SAME_SPACE = memories.c.space == changes.c.space
 _CHANGE_COLUMNS = (
     changes.c.memory.label("item"),
     changes.c.revision,
@@ -83,7 +82,6 @@ _CHANGE_COLUMNS = (
     changes.c.status,
     changes.c.cause,
     changes.c.origin,
-    memories.c.id,
 )
 _STOPS_HOLDING = sa.and_(changes.c.status.not_in(_HOLDING), changes.c.was != changes.c.status)
 _CHANGE_ORDER = (changes.c.position, changes.c.memory, changes.c.revision)
@@ -110,10 +108,16 @@ def _is_first_to_miss(position: ColumnElement[int]) -> ColumnElement[bool]:
     )
 
 
-# Not EXISTS, which PostgreSQL may answer by hashing every sighting in the space.
+# Subqueries, not a join or EXISTS: with stale statistics, PostgreSQL would scan the space for each change.
+_MEMORY_ID = (
+    sa.select(memories.c.id)
+    .where(memories.c.space == changes.c.space, memories.c.position == changes.c.memory)
+    .correlate(changes.table)
+    .scalar_subquery()
+)
 _ANY_SIGHTING = (
     sa.select(sightings.c.position)
-    .where(sightings.c.memory == memories.c.id, sightings.c.space == SPACE)
+    .where(sightings.c.memory == _MEMORY_ID, in_space_unindexed(sightings))
     .limit(1)
     .scalar_subquery()
 )
@@ -121,9 +125,9 @@ _CHANGED = (
     sa.select(
         changes.c.position,
         *_CHANGE_COLUMNS,
+        _MEMORY_ID.label("id"),
         sa.and_(_STOPS_HOLDING, _ANY_SIGHTING.is_not(None)).label("may_affect"),
     )
-    .select_from(changes.table.join(memories.table, _SAME_SPACE & (memories.c.position == changes.c.memory)))
     .where(
         changes.c.space == SPACE,
         sa.tuple_(*_CHANGE_ORDER)
@@ -148,7 +152,7 @@ _DECISIONS_READ = sa.select(outcomes.c.subject).where(
     outcomes.c.space == SPACE, outcomes.c.position.between(_FIRST, _LAST), outcomes.c.type == "context_read"
 )
 _RACED_READS = (
-    sa.select(sightings.c.position, sightings.c.decision, *_CHANGE_COLUMNS)
+    sa.select(sightings.c.position, sightings.c.decision, *_CHANGE_COLUMNS, memories.c.id)
     .where(
         among(sightings.c.decision, "decisions"),
         # The sums keep a planner going from each read to its memories, and then to their changes.
@@ -204,7 +208,7 @@ def _changes(
 ) -> Iterator[Entry]:
     """Each change, followed by the decisions that had been served the memory."""
     at = start if start.part == _CHANGES else Cursor(start.position + 1, _CHANGES)
-    statement = _CHANGED.where(visible)
+    statement = _CHANGED.where(_MEMORY_ID.where(visible).is_not(None))
     while True:
         resume = {"first": at.position, "item": at.item, "revision": at.revision}
         rows = connection.execute(statement, window | resume).all()

@@ -23,46 +23,66 @@ RULES = {
     "/readyz": ("nobody", None),
     "/v1/space": ("guest", None),
     "/v1/watch": ("agent", None),
+    "/v1/acknowledge": ("agent", {"consumer": "<consumer>", "through": "<erasure>"}),
     "/v1/actors": ("owner", {}),
     "/v1/add_actor": ("owner", {"name": "<word>"}),
+    "/v1/add_consumer": ("agent", {"name": "<word>"}),
+    "/v1/aliases": ("owner", {"subject": "Ada"}),
     "/v1/answer": ("user", {"approve": ["<pending>"]}),
+    "/v1/apply_retention": ("owner", {}),
     "/v1/approve": ("user", {"id": "<pending>"}),
     "/v1/attest": ("user", {"id": "<memory>", "against": "The log"}),
+    "/v1/certificate": ("owner", {"id": "<erasure>"}),
+    "/v1/checkpoint": ("owner", {}),
     "/v1/confirm": ("agent", {"id": "<memory>"}),
+    "/v1/consumers": ("agent", {}),
     "/v1/context": ("agent", {"query": "fact"}),
     "/v1/correct": ("agent", {"id": "<memory>", "text": "<word>"}),
     "/v1/decide": ("agent", {"decision": "<decision>", "outcome": "Done"}),
     "/v1/decision": ("agent", {"id": "<decision>"}),
     "/v1/erase": ("agent", {"ids": ["<memory>"]}),
+    "/v1/erase_actor_name": ("owner", {"name": "<actor>"}),
+    "/v1/erasure": ("agent", {"id": "<erasure>"}),
+    "/v1/erasures": ("owner", {}),
     "/v1/expire": ("agent", {"id": "<memory>"}),
+    "/v1/export_subject": ("user", {"subject": "Ada"}),
     "/v1/feed": ("agent", {}),
     "/v1/feedback": ("agent", {"decision": "<decision>", "id": "<served>", "helpful": True}),
     "/v1/get": ("agent", {"id": "<memory>"}),
     "/v1/get_many": ("agent", {"ids": ["<memory>"]}),
     "/v1/grant": ("owner", {"name": "<actor>", "read": ["a"]}),
     "/v1/history": ("agent", {"id": "<memory>"}),
+    "/v1/holds": ("owner", {}),
     "/v1/impact": ("agent", {"id": "<memory>"}),
     "/v1/import_records": ("agent", {"records": [{"text": "<word>"}]}),
     "/v1/index": ("agent", {}),
+    "/v1/lift_hold": ("owner", {"id": "<hold>"}),
     "/v1/merge": ("agent", {"ids": ["<memory>", "<memory>"], "text": "<word>"}),
     "/v1/page": ("agent", {}),
     "/v1/pause": ("owner", {"name": "<actor>"}),
     "/v1/pending": ("agent", {}),
+    "/v1/place_hold": ("owner", {"reason": "A dispute", "subject": "<word>"}),
     "/v1/policies": ("owner", {}),
+    "/v1/public_key": ("agent", {}),
     "/v1/rebuild": ("owner", {}),
     "/v1/recall": ("agent", {"query": "fact"}),
     "/v1/reject": ("user", {"id": "<pending>"}),
     "/v1/release": ("user", {"id": "<memory>"}),
     "/v1/remember": ("agent", {"text": "<word>"}),
     "/v1/remember_many": ("agent", {"records": [{"text": "<word>"}]}),
+    "/v1/remove_consumer": ("owner", {"name": "<consumer>"}),
     "/v1/remove_policy": ("owner", {"scope": "<word>"}),
+    "/v1/remove_retention": ("owner", {"kind": "source", "scope": "<retained_scope>"}),
     "/v1/replay": ("agent", {"decision": "<decision>"}),
     "/v1/resume": ("owner", {"name": "<actor>"}),
+    "/v1/retention": ("owner", {}),
     "/v1/retract": ("agent", {"id": "<memory>"}),
     "/v1/review_queue": ("agent", {}),
     "/v1/revoke_token": ("owner", {"name": "<actor>"}),
     "/v1/rotate_token": ("owner", {"name": "<actor>"}),
+    "/v1/set_aliases": ("owner", {"subject": "<word>", "aliases": ["<word>"]}),
     "/v1/set_policy": ("owner", {"scope": "<word>", "gated": ["report"]}),
+    "/v1/set_retention": ("owner", {"kind": "source", "days": 7, "scope": "<word>"}),
     "/v1/signal": ("agent", {"condition": "recovered"}),
     "/v1/source_changed": ("agent", {"source": "mail:1"}),
     "/v1/status": ("agent", {}),
@@ -79,6 +99,7 @@ class World:
         owner.revoke_token("a former owner")
         self._agent = owner.as_actor("the agent")
         self._words = 0
+        self.caller = "agent"
 
     def word(self):
         self._words += 1
@@ -101,6 +122,19 @@ class World:
 
     def actor(self):
         return self.owner.add_actor(self.word()).name
+
+    def consumer(self):
+        return self.owner.as_token(self.tokens[self.caller]).add_consumer(self.word()).name
+
+    def erasure(self):
+        return self.owner.erase(ids=[self.memory()]).id
+
+    def hold(self):
+        return self.owner.place_hold("A dispute", subject=self.word()).id
+
+    def retained_scope(self):
+        self.owner.set_retention("source", 7, scope=(scope := self.word()))
+        return scope
 
     def fill(self, value):
         if isinstance(value, dict):
@@ -140,11 +174,13 @@ def test_a_route_serves_those_that_its_rule_names_and_no_others(world, path):
     least, template = RULES[path]
     split = CALLERS.index(least)
 
-    arguments, before = world.fill(template), list(world.owner.watch(after=0, idle=0))
+    world.caller = "agent"
+    arguments, before = world.fill(template), world.owner.feed(after="now").next
     for caller in CALLERS[:split]:
         expected = 401 if caller in ("nobody", "revoked") else 403
         assert world.status_for(caller, path, arguments) == (expected, "forbidden"), caller
-    assert list(world.owner.watch(after=0, idle=0)) == before
+    assert world.owner.feed(after=before).notices == []
 
     for caller in CALLERS[split:]:
+        world.caller = caller
         assert world.status_for(caller, path, world.fill(template)) == (200, None), caller
