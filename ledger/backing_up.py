@@ -16,7 +16,7 @@ from mnemolog.events.spaces import Space
 from mnemolog.privacy_results import Backup
 from mnemolog.processors.state import load_head
 from mnemolog.projections.rows import HeadRow
-from mnemolog.projections.tables import outcomes
+from mnemolog.projections.tables import contents, outcomes
 
 _PAGE = 2000
 
@@ -29,6 +29,7 @@ def back_up(backend: Backend, space: Space, folder: Path, progress: Progress) ->
             head = load_head(connection, space.number)
             for path in (log_path, keys_path):
                 _require_replaceable(path, space, head)
+            _require_every_key(connection, space)
             header = {"position": head.position, "head": head.hash}
             secret, master_key = keyring_of(connection).wrap(space.secret)
             identity = {"uid": space.uid, "secret": files.encode(secret), "master_key": master_key}
@@ -61,6 +62,18 @@ def _require_replaceable(path: Path, space: Space, head: HeadRow) -> None:
         raise Conflict(
             f"{path} reaches position {position}, and this ledger only {head.position}: choose another folder"
         )
+
+
+def _require_every_key(connection: Connection, space: Space) -> None:
+    """A damaged vault must not replace the keys that could mend it."""
+    keys = vault.keys.c
+    has_key = sa.exists().where(
+        keys.event == outcomes.c.id, keys.space == space.number, keys.key.is_not(None)
+    )
+    has_text = sa.exists().where(contents.c.space == space.number, contents.c.position == outcomes.c.position)
+    keyless = sa.select(outcomes.c.id).where(outcomes.c.space == space.number, has_text, ~has_key)
+    if id := connection.scalar(keyless.limit(1)):
+        raise Corrupt(f"the key of event {id} is missing, so nothing was backed up: run `verify`")
 
 
 def _events(

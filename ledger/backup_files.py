@@ -20,6 +20,7 @@ KEYS = "keys.jsonl"
 FORMAT = 1
 
 _MAX_LINE_BYTES = 256 * 1024 * 1024
+_UNFINISHED = ".unfinished"
 _BOM = b"\xef\xbb\xbf"
 
 Entry = dict[str, Any]
@@ -36,7 +37,10 @@ def decode(text: str) -> bytes:
 @contextmanager
 def staged(path: Path, space: Space, header: Entry, entries: Iterable[Entry]) -> Iterator[None]:
     """Write a file beside `path`, readable by its owner only, and move it there if the block succeeds."""
-    handle, name = tempfile.mkstemp(dir=path.parent, prefix=f".{path.name}.")
+    # A backup that was killed leaves one, and its keys would outlive later erasures.
+    for abandoned in path.parent.glob(f".{path.name}.*{_UNFINISHED}"):
+        abandoned.unlink(missing_ok=True)
+    handle, name = tempfile.mkstemp(dir=path.parent, prefix=f".{path.name}.", suffix=_UNFINISHED)
     try:
         with os.fdopen(handle, "wb") as file:
             digest = hashlib.sha256()

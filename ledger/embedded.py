@@ -101,10 +101,16 @@ class Embedded(Backend):
 
     def _rewrite_files(self) -> bool:
         with self.database.connect() as connection:
+            # Otherwise each try during a long read would add a copy of the whole file to the WAL.
+            if not self._empty_wal(connection):
+                return False
             # Even with secure_delete, a page that was rebalanced can keep a stale copy of a row.
             connection.exec_driver_sql("VACUUM")
-            connection.exec_driver_sql(f"PRAGMA busy_timeout={_READER_WAIT_MS}")
-            try:
-                return not connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").one()[0]
-            finally:
-                connection.exec_driver_sql(f"PRAGMA busy_timeout={round(self._timeout * 1000)}")
+            return self._empty_wal(connection)
+
+    def _empty_wal(self, connection: Connection) -> bool:
+        connection.exec_driver_sql(f"PRAGMA busy_timeout={_READER_WAIT_MS}")
+        try:
+            return not connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").one()[0]
+        finally:
+            connection.exec_driver_sql(f"PRAGMA busy_timeout={round(self._timeout * 1000)}")

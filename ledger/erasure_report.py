@@ -24,8 +24,11 @@ def preview(snapshot: Snapshot, reached: Reach, matched: dict[str, str]) -> Eras
         why.setdefault(memory.id, f"derives from {source}")
     saw = [*reached.decisions, *reached.kept_decisions]
     visible = set(consequences.visible_decisions(snapshot, [decision.id for decision in saw]))
+    consumers = _names_of(snapshot, state.consumers.oldest_first() if reached.ids else [])
     return report.model_copy(
         update={
+            "waiting_for": consumers,
+            "unfinished": [f"the consumer {name} must acknowledge it" for name in consumers],
             "why": {
                 id: why.get(id, "saw something that goes") for id in (*report.memories, *report.decisions)
             },
@@ -43,13 +46,11 @@ def describe_erasure(snapshot: Snapshot, id: str, is_scrubbed: bool) -> Erasure:
     asked = history.proposals_of_erasure(snapshot.connection, snapshot.space.number, id)
     state.proposals.load(asked)
     waiting = [proposal for proposal in asked if state.proposals[proposal].state == "open"]
-    lagging = lagging_consumers(snapshot, parts)
-    names = snapshot.payloads(consumer.position for consumer in lagging)
-    consumers = [names.get(consumer.position, {}).get("name", consumer.id) for consumer in lagging]
+    consumers = _names_of(snapshot, lagging_consumers(snapshot, parts))
     named_by = still_named_by(snapshot, [token for part in parts for token in part.naming])
 
     unfinished = [
-        *(["a person's approval"] if waiting else []),
+        *(["a person must approve it"] if waiting else []),
         *(["a person rejected it"] if any(state.proposals[p].state == "rejected" for p in asked) else []),
         *(["it was interrupted: erase again"] if parts and not any(part.is_last for part in parts) else []),
         *(f"the consumer {name} has not acknowledged it" for name in consumers),
@@ -97,6 +98,11 @@ def require_seen(snapshot: Snapshot, id: str) -> None:
 def lagging_consumers(snapshot: Snapshot, parts: Sequence[ErasureRow]) -> list[ConsumerRow]:
     position = max((part.position for part in parts if part.events), default=0)
     return [consumer for consumer in snapshot.state.consumers.oldest_first() if consumer.through < position]
+
+
+def _names_of(snapshot: Snapshot, consumers: Sequence[ConsumerRow]) -> list[str]:
+    names = snapshot.payloads(consumer.position for consumer in consumers)
+    return [names.get(consumer.position, {}).get("name", consumer.id) for consumer in consumers]
 
 
 def still_named_by(snapshot: Snapshot, scopes: Sequence[str]) -> list[str]:

@@ -56,7 +56,7 @@ def mentions_of(snapshot: Snapshot, subject: str) -> Mentions:
     def is_mention(typed: str) -> bool:
         return pattern.search(_folded(typed)) is not None
 
-    positions, scopes = [], set()
+    positions, scopes = [], set[str]()
     for position, payload in contents.scan(snapshot.connection, snapshot.space.number):
         if _has(is_mention, [payload.get(name) for name in (*_FREE_TEXT, *_LABELS)]):
             positions.append(position)

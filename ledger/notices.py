@@ -20,7 +20,7 @@ class Notice(Result):
     position: int
     at: datetime
     type: NoticeType
-    # None only where a decision was erased.
+    # None only where a decision was erased or, with no decision either, a name.
     memory: str | None
     decision: str | None
     # The memory's status before and after the change. It may have changed again since.

@@ -40,16 +40,8 @@ def restore(
     accept_loss: bool,
     progress: Progress,
 ) -> Restored:
-    # Both files are read to the end before anything is written, since Kafka has no rollback.
-    log_header, keys_header = (files.checked_header(folder / name) for name in (files.LOG, files.KEYS))
-    if log_header["public_key"] != keys_header["public_key"]:
-        raise Corrupt(f"{files.LOG} and {files.KEYS} are from different ledgers")
-    erased = [
-        key
-        for each in certificates
-        for key in check_certificate(each, log_header["public_key"]).destroyed_keys
-    ]
-
+    # Before anything is written, since Kafka has no rollback.
+    log_header, keys_header, erased = check_backup(folder, certificates)
     backend.place(empty)
     space = _take_identity(backend, empty, keys_header)
     try:
@@ -57,7 +49,7 @@ def restore(
             _require_empty(connection, space)
             _load_vault(connection, space, folder / files.KEYS)
             # Before the fold, so that what they erased is never in the database in the clear.
-            vault.destroy_keys(connection, space, set(erased))
+            vault.destroy_keys(connection, space, erased)
             keyless = _load_log(backend, connection, space, folder / files.LOG, log_header, progress)
             if (lost := [id for id, is_lost in keyless.items() if is_lost]) and not accept_loss:
                 raise Corrupt(
@@ -80,6 +72,17 @@ def restore(
         raise
     backend.scrub()
     return Restored(position=head.position, head=head.hash, erased_again=erased_again)
+
+
+def check_backup(
+    folder: Path, certificates: Sequence[Certificate | Mapping[str, Any]]
+) -> tuple[files.Entry, files.Entry, set[str]]:
+    """Reads both files to the end. Returns their headers, and the keys that the certificates destroy."""
+    log_header, keys_header = (files.checked_header(folder / name) for name in (files.LOG, files.KEYS))
+    if (key := log_header["public_key"]) != keys_header["public_key"]:
+        raise Corrupt(f"{files.LOG} and {files.KEYS} are from different ledgers")
+    erased = {event for each in certificates for event in check_certificate(each, key).destroyed_keys}
+    return log_header, keys_header, erased
 
 
 def _require_empty(connection: Connection, space: Space) -> None:

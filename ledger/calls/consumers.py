@@ -83,15 +83,12 @@ def _named(snapshot: Snapshot, consumer: str) -> ConsumerRow:
 
 def _describe(snapshot: Snapshot, consumer: ConsumerRow) -> Consumer:
     parts = history.erasures_after(snapshot.connection, snapshot.space.number, consumer.through)
-    seen = [
-        part.erasure
-        for part in parts
-        if part.events and (snapshot.actor.reads_everything or snapshot.visible(part.memories))
-    ]
+    # Even those that took nothing which it may read now: they wait for it, and it may once have read more.
+    waiting = [part.erasure for part in parts if part.events]
     return Consumer(
         id=consumer.id,
         name=snapshot.payloads([consumer.position]).get(consumer.position, {}).get("name", consumer.id),
         actor=snapshot.actor_names([consumer.actor])[consumer.actor],
         through=consumer.through,
-        unacknowledged=list(dict.fromkeys(seen)),
+        unacknowledged=list(dict.fromkeys(waiting)),
     )

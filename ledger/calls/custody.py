@@ -7,6 +7,7 @@ from typing import Any
 
 from mnemolog.core import LedgerCore, Progress, unreported
 from mnemolog.events import settings, spaces
+from mnemolog.events.errors import Invalid
 from mnemolog.events.keyring import Keyring
 from mnemolog.privacy_results import Backup, Certificate, Restored, Rotation
 
@@ -51,6 +52,8 @@ class Custody(LedgerCore):
     def rotate_master_key(self, key_file: PathLike | None) -> Rotation:
         """Wrap every space of the store under the first key of a file or, with None, under no key."""
         self._require_direct_owner("rotate its master key")
+        if key_file == "":
+            raise Invalid("the master key file's name is empty: pass None to use no master key")
         keyring = Keyring() if key_file is None else Keyring.load(key_file)
         database = self._backend.database
         with database.writing() as connection:

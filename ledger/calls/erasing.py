@@ -69,17 +69,25 @@ class Erasing(LedgerCore):
             is_whole_subject = ids is None and exact is None and not selectors.using
             naming = named.scopes if is_whole_subject else []
             going = set(reached.ids)
-            plan = erasure_report.preview(snapshot, reached, why).model_copy(
+            named_by = erasure_report.still_named_by(snapshot, naming)
+            is_direct = erasure.may_erase(snapshot.state, snapshot.actor, reached)
+            plan = erasure_report.preview(snapshot, reached, why)
+            plan = plan.model_copy(
                 update={
                     "mentions": [id for id in mentioning if id not in going],
                     "named_actors": named.actors if snapshot.actor.role == "owner" else [],
-                    "still_named_by": erasure_report.still_named_by(snapshot, naming),
+                    "still_named_by": named_by,
+                    "unfinished": [
+                        *([] if is_direct else ["a person must approve it"]),
+                        *plan.unfinished,
+                        *(f"the subject is still named by {setting}" for setting in named_by),
+                    ],
                 }
             )
             if dry_run:
                 return plan
             # The fold checks this too, but by then an earlier part of a large erasure could be written.
-            if plan.held_by and erasure.may_erase(snapshot.state, snapshot.actor, reached):
+            if plan.held_by and is_direct:
                 raise Refusal(Reason.HELD, None, *plan.held_by)
 
         # The fold applies selectors afresh, so that a write which lands first is erased too.

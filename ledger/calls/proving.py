@@ -23,6 +23,7 @@ _NOT_REACHED = [
     "Text that repeats the content without citing it and was not selected.",
     "Ids, kinds, times and lineage, which stay in the log.",
     "Keyed digests of request ids and import origins, which keep a retry from bringing the content back.",
+    "A keyed digest of this erasure's selectors, if it was given a request id.",
 ]
 _NOT_REACHED_BY_BACKEND = {
     "embedded": [
@@ -30,7 +31,7 @@ _NOT_REACHED_BY_BACKEND = {
     ],
     "cluster": [
         "PostgreSQL's dead rows until it is vacuumed.",
-        "PostgreSQL's WAL, WAL archives and lagging replicas, until they are recycled."
+        "PostgreSQL's WAL, WAL archives and lagging replicas, until they are recycled.",
     ],
 }
 

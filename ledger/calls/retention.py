@@ -77,6 +77,7 @@ class Retaining(LedgerCore):
         ).subject
         if id is None:
             nothing = {"memories": [], "decisions": [], "why": {}, "complete": True, "dry_run": False}
+            nothing |= {"unfinished": [], "waiting_for": []}
             return planned.model_copy(
                 update={"erasure": planned.erasure.model_copy(update=nothing), "flagged": []}
             )

@@ -45,6 +45,7 @@ _DOUBTS = {
     "source_changed": "its source has changed",
     "source_superseded": "something it rests on was corrected",
     "source_expired": "something it rests on has ended",
+    "source_erased": "the text that it rests on is no longer kept",
 }
 _DAY_MICROS = 24 * 3600 * 1_000_000
 

@@ -3,8 +3,8 @@
 from dataclasses import replace
 
 from mnemolog.events.chain import ACCEPTED, PROPOSED, Outcome
-from mnemolog.events.ids import ACTOR, ALIASES, DECISION, MEMORY, is_a
-from mnemolog.events.types import ErasureReapplied, ErasureRequested, Event
+from mnemolog.events.ids import ALIASES, DECISION, MEMORY, is_a
+from mnemolog.events.types import ErasureRequested, Event
 from mnemolog.processors.rules import authority, holds, lifecycle, reviews, selection, subjects
 from mnemolog.processors.rules.selection import Reach
 from mnemolog.processors.state import State
@@ -67,21 +67,6 @@ def may_erase(state: State, actor: ActorRow, reached: Reach) -> bool:
     return all(policy and policy.agents_erase for policy in policies) and not any(
         memory.is_endorsed for memory in reached.memories
     )
-
-
-def reapply(state: State, actor: ActorRow, event: ErasureReapplied) -> Outcome:
-    """No hold stands in the way: this has happened already."""
-    authority.require_owner(actor)
-    others = [id for id in event.ids if is_a(ACTOR, id) or (is_a(ALIASES, id) and state.aliases.get(id))]
-    row = remove(
-        state, event, event.id, replace(selection.exactly(state, event.ids), others=others), "restored"
-    )
-    # A payload that went by itself, such as a grant's when it was replaced.
-    state.outcomes.load(event.ids)
-    gone = {id: found.position for id in event.ids if (found := state.outcomes.get(id))}
-    state.names.released_events |= gone
-    row.events = tuple(dict.fromkeys((*row.events, *gone)))
-    return Outcome(ACCEPTED, event.id)
 
 
 def erase(state: State, event: Event, erasure: str, reached: Reach) -> ErasureRow:

@@ -56,7 +56,7 @@ def sweep(state: State, event: RetentionDue) -> Outcome:
     due = plan(state, state.retention.oldest_first())
     if not due.reached.ids:
         return Outcome(ECHO)
-    _pass_names_on(state, due.reached.memories)
+    pass_names_on(state, due.reached.memories)
     erasure.remove(state, event, event.id, due.reached, "retention")
     for memory in due.to_review:
         lifecycle.doubt_derivatives(state, memory, "source_erased")
@@ -79,7 +79,7 @@ def plan(state: State, rules: Iterable[RetentionRow]) -> Plan:
             found = {
                 memory.id: memory.scope for memory in state.memories.older_than(cutoff, rule.kind, rule.scope)
             }
-        overdue |= {id: rule for id, scope in found.items() if _nearest(by_id, scope, rule.kind) is rule}
+        overdue |= {id: rule for id, scope in found.items() if nearest(by_id, scope, rule.kind) is rule}
 
     def derived_under(policy: str) -> list[MemoryRow]:
         return selection.exactly(
@@ -102,7 +102,7 @@ def plan(state: State, rules: Iterable[RetentionRow]) -> Plan:
     )
 
 
-def _nearest(rules: dict[str, RetentionRow], scope: str, kind: str) -> RetentionRow | None:
+def nearest(rules: dict[str, RetentionRow], scope: str, kind: str) -> RetentionRow | None:
     return next(filter(None, (rules.get(path + kind) for path in authority.upwards(scope))), None)
 
 
@@ -116,7 +116,7 @@ def _with_sources(state: State, ids: set[str], within: set[str]) -> set[str]:
     return found
 
 
-def _pass_names_on(state: State, going: list[MemoryRow]) -> None:
+def pass_names_on(state: State, going: list[MemoryRow]) -> None:
     """A kept summary of someone's messages must still go when that person is erased."""
     state.memories.explore(going)
     gone = set(going)

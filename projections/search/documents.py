@@ -18,7 +18,6 @@ from mnemolog.projections.search.tables import documents
 
 _PAGE = 1000
 _DOCUMENTS = RowWriter(documents)
-_POSITIONS = sa.select(documents.c.position).where(documents.c.space == SPACE)
 _DELETE = (
     sa.delete(documents)
     .where(documents.c.space == SPACE, among(documents.c.position, "positions"))
@@ -61,8 +60,10 @@ def remove(connection: Connection, space: int, positions: Collection[int]) -> No
 
 
 def clear(connection: Connection, space: int) -> None:
-    vectors.reset(connection, space, last_position=0)
-    _delete(connection, space, connection.execute(_POSITIONS, {"space": space}).scalars().all())
+    """This trusts nothing that is stored for the space, since a rebuild is how damage is mended."""
+    vectors.reset(connection, space, last_position=0, documents=0)
+    connection.execute(sa.delete(documents).where(documents.c.space == space))
+    postings.clear(connection, space)
 
 
 def _delete(connection: Connection, space: int, positions: Sequence[int]) -> None:

@@ -60,6 +60,19 @@ def remove(connection: Connection, space: int, entries: Sequence[Entry]) -> None
         )
 
 
+def clear(connection: Connection, space: int) -> None:
+    if connection.dialect.name != "sqlite":
+        connection.exec_driver_sql("DELETE FROM search_words WHERE space = %s", (space,))
+        return
+    # FTS5 drops a row only if told its exact terms, so all goes, and the other spaces are put back.
+    connection.exec_driver_sql("INSERT INTO search_words (search_words) VALUES ('delete-all')")
+    connection.exec_driver_sql(
+        "INSERT INTO search_words (rowid, words) SELECT (space << ?) + position, terms"
+        " FROM search_documents WHERE space != ? ORDER BY space, position",
+        (_POSITION_BITS, space),
+    )
+
+
 def purge(connection: Connection) -> None:
     """FTS5 keeps deleted terms until its segments are merged."""
     connection.exec_driver_sql("INSERT INTO search_words (search_words) VALUES ('optimize')")

@@ -25,6 +25,7 @@ def new_ledger(request, tmp_path):
         places[ledger] = place
         return ledger
 
+    open_one.places = places
     with ExitStack() as opened:
         yield open_one
 

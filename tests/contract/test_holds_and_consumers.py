@@ -89,3 +89,46 @@ def test_removing_a_consumer_ends_the_wait_for_it(ledger):
     erasure = ledger.erase(ids=[ledger.remember("Moved to Leeds").id])
     ledger.remove_consumer("retired-system")
     assert [(each.id, each.complete) for each in ledger.erasures()] == [(erasure.id, True)]
+
+
+def test_a_preview_says_what_completeness_would_wait_for(ledger, actor):
+    ledger.add_consumer("warehouse")
+    note = ledger.remember("Moved to Leeds")
+    assert actor("clerk").erase(ids=[note.id], dry_run=True).unfinished == [
+        "a person must approve it",
+        "the consumer warehouse must acknowledge it",
+    ]
+    assert ledger.erase(subject="Nobody", dry_run=True).unfinished == []
+
+
+@pytest.mark.parametrize("cause", ["a request", "an approved request", "retention", "a name", "aliases"])
+def test_a_consumer_can_acknowledge_any_erasure_from_its_notices_alone(ledger, actor, cause):
+    mirror, clerk = actor("mirror"), actor("clerk")
+    mirror.add_consumer("warehouse")
+    note = ledger.remember("Moved to Leeds", kind="source", observed_at="2020-01-01")
+    ledger.set_retention("source", 7)
+    ledger.set_aliases("Ada", ["@ada"])
+    {
+        "a request": lambda: ledger.erase(ids=[note.id]),
+        "an approved request": lambda: ledger.approve(clerk.erase(ids=[note.id]).id),
+        "retention": ledger.apply_retention,
+        "a name": lambda: ledger.erase_actor_name("clerk"),
+        "aliases": lambda: ledger.erase(subject="Ada"),
+    }[cause]()
+
+    [notice] = (each for each in mirror.watch(after=0, idle=0) if each.type == "erased")
+    assert notice.memory == (None if cause in ("a name", "aliases") else note.id)
+    assert ledger.erasure(notice.erasure).waiting_for == ["warehouse"]
+    mirror.acknowledge("warehouse", notice.erasure)
+    assert ledger.erasure(notice.erasure).complete
+
+
+def test_a_consumer_is_told_what_waits_for_it_even_outside_its_grants(ledger, actor):
+    mirror = actor("mirror", read=["shared"])
+    mirror.add_consumer("warehouse")
+    erasure = ledger.erase(ids=[ledger.remember("The margin is thin", scope="finance").id])
+
+    assert list(mirror.watch(after=0, idle=0)) == []
+    assert mirror.consumers()[0].unacknowledged == [erasure.id]
+    mirror.acknowledge("warehouse", erasure.id)
+    assert ledger.erasure(erasure.id).complete

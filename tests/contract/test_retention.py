@@ -114,3 +114,18 @@ def test_expiry_deletes_nothing_and_a_removed_rule_deletes_nothing(ledger):
 def test_a_retention_is_a_positive_number_of_days(ledger, days):
     with pytest.raises(mnemolog.Invalid, match="days"):
         ledger.set_retention("source", days)
+
+
+def test_the_feed_and_a_running_conversation_tell_retention_from_a_correction(ledger):
+    turn = message(ledger, "The invoice is late", "2020-01-01")
+    summary = ledger.remember("The invoice needs chasing", derived_from=[turn.id], scope="mail")
+    ledger.context("invoice", session="chat")
+    ledger.set_retention("source", 7, derived="review")
+    start = ledger.status().position
+    ledger.apply_retention()
+
+    told = [(n.type, n.memory, n.cause) for n in ledger.watch(after=start, idle=0) if n.decision is None]
+    assert told == [("erased", turn.id, "retention"), ("invalidated", summary.id, "source_erased")]
+    block = ledger.context("invoice", session="chat").text
+    assert f"[{summary.id}] is in doubt: the text that it rests on is no longer kept" in block
+    assert turn.text not in block and f"[{turn.id}] is in doubt" not in block
