@@ -10,7 +10,7 @@ from cryptography.exceptions import InvalidTag
 from cryptography.hazmat.primitives.ciphers.aead import AESGCM
 from sqlalchemy import Connection
 
-from mnemolog.events.errors import Corrupt, Forbidden, Invalid
+from mnemolog.events.errors import Conflict, Corrupt, Forbidden, Invalid, Unavailable
 
 SETTING = "MNEMOLOG_MASTER_KEY_FILE"
 
@@ -60,6 +60,26 @@ class Keyring:
                 return decrypt(AESGCM(key), stored, "a space's secret")
         advice = "the master key file does not hold it" if self.keys else f"set {SETTING} to its file"
         raise Forbidden(f"the vault is locked with the master key {key_id}: {advice}")
+
+
+def create_key_file(path: str | os.PathLike[str]) -> str:
+    """Write a new key to a new file that only its owner can read, and return the key's id."""
+    key, target = os.urandom(32), Path(path).expanduser()
+    try:
+        handle = os.open(target, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600)
+    except FileExistsError:
+        raise Conflict(f"{path} exists, and a master key never replaces a file") from None
+    except OSError as error:
+        raise Invalid(f"cannot create {path}: {error.strerror}") from None
+    try:
+        with os.fdopen(handle, "w") as file:
+            file.write(key.hex() + "\n")
+            file.flush()
+            os.fsync(handle)
+    except OSError as error:
+        target.unlink()
+        raise Unavailable(f"cannot write {path}: {error.strerror}") from None
+    return _id_of(key)
 
 
 def keyring_of(connection: Connection) -> Keyring:

@@ -24,14 +24,22 @@ _LEAVE_SECONDS = 5.0
 _ENDINGS = (signal.SIGTERM, signal.SIGINT)
 
 
-def run_worker(url: str, database_url: str, *, partitions: int = 4, replication: int | None = None) -> None:
+def run_worker(
+    url: str,
+    database_url: str,
+    *,
+    partitions: int = 4,
+    replication: int | None = None,
+    master_key_file: str | None = None,
+) -> None:
     """Return on SIGTERM or SIGINT, and raise on a fault. Call it on the main thread.
 
     `partitions` and `replication` apply only if the topic has to be created.
     """
+    keyring = Keyring.load(master_key_file)
     log = KafkaClient(KafkaAddress.parse(url), _CALL_SECONDS)
     with (
-        closing(open_postgres(database_url, timeout=_CALL_SECONDS, keyring=Keyring.load())) as database,
+        closing(open_postgres(database_url, timeout=_CALL_SECONDS, keyring=keyring)) as database,
         asyncio.Runner() as runner,
         closing(log),  # First to close, which frees any thread that the runner would wait for.
     ):

@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from mnemolog.interfaces.cli import erase, terminal, views
+from mnemolog.interfaces.cli import erasure_views, terminal, views
 from mnemolog.interfaces.cli.invocation import Invocation, verb
 from mnemolog.interfaces.cli.parameters import TextOrStdin
 from mnemolog.interfaces.cli.terminal import Styled
@@ -89,7 +89,7 @@ def _report(cli: Invocation, answers: list[Answer]) -> None:
 
 
 def _answered(result: Memory | Erasure) -> Iterator[str]:
-    return erase.erased(result) if isinstance(result, Erasure) else views.written(result)
+    return erasure_views.erased(result) if isinstance(result, Erasure) else views.written(result)
 
 
 def _pending(page: Pending) -> Iterator[str]:

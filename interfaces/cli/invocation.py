@@ -37,6 +37,7 @@ class Invocation:
             space=given.space,
             actor=given.actor,
             token=given.token,
+            master_key_file=given.master_key_file,
         )
         return self._context.with_resource(opened)
 
@@ -67,7 +68,8 @@ class Verb(click.Command):
                 formatter.write_dl(records)
         formatter.write_paragraph()
         formatter.write_text(
-            "Every verb also takes --json, --ledger, --database, --space, --actor and --token."
+            "Every verb also takes --json, --ledger, --database, --space, --actor, --token"
+            " and --master-key-file."
         )
 
 

@@ -1,13 +1,13 @@
 """Verbs that check a ledger and look after it."""
 
-import json
 from collections.abc import Iterator
-from typing import IO, Any
+from typing import Any
 
 import click
 
 from mnemolog.interfaces.cli import terminal, views
 from mnemolog.interfaces.cli.invocation import Invocation, verb
+from mnemolog.interfaces.cli.proofs import SignedFile
 from mnemolog.interfaces.cli.terminal import Styled
 from mnemolog.projections.search.results import SearchStatus
 from mnemolog.results import LedgerStatus, Rebuilt, Verification
@@ -25,10 +25,8 @@ def status(cli: Invocation) -> None:
 
 
 @verb(call="verify", omit=["checkpoint"])
-@click.option(
-    "--checkpoint", type=click.File("rb"), help="A file with a checkpoint that the chain must match."
-)
-def verify(cli: Invocation, checkpoint: IO[bytes] | None, **arguments: Any) -> None:
+@click.option("--checkpoint", type=SignedFile(), help="What `checkpoint` printed: the chain must match it.")
+def verify(cli: Invocation, **arguments: Any) -> None:
     """Check the log's chain, the vault and the projections.
 
     Exits with 1 if anything is wrong.
@@ -38,11 +36,6 @@ def verify(cli: Invocation, checkpoint: IO[bytes] | None, **arguments: Any) -> N
       mnemolog verify
       mnemolog verify --checkpoint checkpoint.json
     """
-    if checkpoint:
-        try:
-            arguments["checkpoint"] = json.load(checkpoint)
-        except (ValueError, RecursionError):
-            raise click.ClickException("the checkpoint is not JSON") from None
     ledger = cli.ledger
     with terminal.progress("Verifying") as progress:
         verification = ledger.verify(**arguments, progress=progress)

@@ -11,6 +11,7 @@ _FLAGS = {
     "space": ("NAME", "The tenant to work in."),
     "actor": ("NAME", "Act as this actor, not as the owner."),
     "token": ("TOKEN", "Act as this token's actor."),
+    "master_key_file": ("FILE", "The key that wraps the vault."),
 }
 _KEY = "mnemolog.settings"
 
@@ -22,6 +23,7 @@ class Settings:
     space: str | None = None
     actor: str | None = None
     token: str | None = field(default=None, repr=False)
+    master_key_file: str | None = None
     json: bool = False
 
     @classmethod
@@ -40,7 +42,7 @@ class SharedOption(click.Option):
 def options() -> list[click.Parameter]:
     flags = [
         SharedOption(
-            [f"--{name}"],
+            [f"--{name.replace('_', '-')}"],
             metavar=metavar,
             help=f"{help}  [MNEMOLOG_{name.upper()}]",
             expose_value=False,

@@ -76,7 +76,7 @@ def _line(notice: "Notice") -> Iterator[str]:
     if notice.type == "affected":
         what = f"{notice.decision} was served {notice.memory}, now {notice.status}{why}"
     elif notice.type == "erased":
-        what = f"{notice.memory or notice.decision} by {notice.erasure}"
+        what = f"{notice.memory or notice.decision or 'a name'} by {notice.erasure}"
     else:
         what = f"{notice.memory} {notice.status}{why}  {notice.text or ''}"
     cells = (

@@ -44,7 +44,8 @@ def worker(cli: Invocation, partitions: int, replication: int | None) -> None:
         ) from None
 
     _log_to_stderr()
-    run_worker(ledger, database, partitions=partitions, replication=replication)
+    key_file = cli.settings.master_key_file
+    run_worker(ledger, database, partitions=partitions, replication=replication, master_key_file=key_file)
 
 
 def _log_to_stderr() -> None:

@@ -1,0 +1,141 @@
+"""Verbs about the people whom memories concern: their names, their data, and legal holds."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import click
+
+from mnemolog.interfaces.cli import erasure_views, terminal, views
+from mnemolog.interfaces.cli.invocation import Invocation, verb
+from mnemolog.interfaces.cli.terminal import Styled
+from mnemolog.privacy_results import Hold, Subject, SubjectExport
+from mnemolog.results import Decision
+
+
+@verb(call="aliases")
+def aliases(cli: Invocation, **arguments: Any) -> None:
+    """Show a subject's names, given any one of them.
+
+    \b
+    Example:
+      mnemolog aliases dana@example.com
+    """
+    cli.show(cli.ledger.aliases(**arguments), _subject)
+
+
+@verb(call="set_aliases", omit=["aliases"])
+@click.argument("aliases", nargs=-1, metavar="[ALIAS]...")
+def set_aliases(cli: Invocation, **arguments: Any) -> None:
+    """Give a subject's other names, in place of any it had.
+
+    Filters, holds, exports and erasures by any of them then cover them all.
+
+    \b
+    Example:
+      mnemolog set-aliases "Dana Reyes" dana@example.com @dana
+    """
+    cli.show(cli.ledger.set_aliases(**arguments), _subject)
+
+
+@verb()
+@click.option("--subject", required=True, metavar="NAME", help="The person, by any of their names.")
+def export(cli: Invocation, subject: str) -> None:
+    """Print a person's data, with its sources and uses.
+
+    Sources, derivatives, mentions and decisions may hold other people's data: read them before you send it.
+
+    \b
+    Example:
+      mnemolog export --subject "Dana Reyes" --json > dana.json
+    """
+    cli.show(cli.ledger.export_subject(subject), _export)
+
+
+@verb(call="erase_actor_name")
+@erasure_views.yes_option
+def erase_actor_name(cli: Invocation, yes: bool, **arguments: Any) -> None:
+    """Erase an actor's name for good.
+
+    Its id stays, with its grants, its token and all that it wrote.
+
+    \b
+    Example:
+      mnemolog erase-actor-name dana --yes
+    """
+    ledger = cli.ledger
+    if not yes:
+        name = f"the name {arguments['name']!r}"
+        erasure_views.ask(name, terminal.paragraph(f"This would erase {name}."))
+    cli.show(ledger.erase_actor_name(**arguments), erasure_views.erased)
+
+
+@verb(call="holds")
+def holds(cli: Invocation) -> None:
+    """List the legal holds in force.
+
+    \b
+    Example:
+      mnemolog holds
+    """
+    cli.show(cli.ledger.holds(), _holds)
+
+
+@verb(call="place_hold")
+def place_hold(cli: Invocation, **arguments: Any) -> None:
+    """Keep what matches from erasure and retention.
+
+    It covers what matches every selector given, now or later, until it is lifted.
+
+    \b
+    Example:
+      mnemolog place-hold "Dispute 41" --scope contracts/harbor-lane
+    """
+    cli.show(cli.ledger.place_hold(**arguments), _hold)
+
+
+@verb(call="lift_hold")
+def lift_hold(cli: Invocation, **arguments: Any) -> None:
+    """Lift a legal hold, and list those that remain.
+
+    \b
+    Example:
+      mnemolog lift-hold h_5f1d7c0a92be4e63
+    """
+    cli.show(cli.ledger.lift_hold(**arguments), _holds)
+
+
+def _subject(subject: Subject) -> Iterator[str]:
+    return terminal.fields([("subject", subject.subject), *(("alias", alias) for alias in subject.aliases)])
+
+
+def _export(data: SubjectExport) -> Iterator[str]:
+    yield from _subject(data)
+    yield f"Exported at {views.moment(data.exported_at)}, position {data.position}"
+    sections = {
+        "About the subject": map(views.memory, data.memories),
+        "Their sources": map(views.memory, data.sources),
+        "Derived from them": map(views.memory, data.derivatives),
+        "Other mentions": map(views.memory, data.mentions),
+        "Decisions that used them": map(_decision, data.decisions),
+    }
+    for heading, blocks in sections.items():
+        yield from ("", terminal.paint(Styled(heading, "bold")), "")
+        yield from list(views.spaced(blocks)) or ["None."]
+
+
+def _decision(decision: Decision) -> Iterator[str]:
+    yield terminal.joined(views.identifier(decision.id), decision.actor)
+    yield from terminal.fields([("query", decision.query), ("outcome", decision.outcome)], indent=2)
+
+
+def _holds(found: list[Hold]) -> Iterator[str]:
+    return views.or_else(views.spaced(map(_hold, found)), "No legal holds.")
+
+
+def _hold(hold: Hold) -> Iterator[str]:
+    yield terminal.joined(views.identifier(hold.id), f"by {hold.placed_by}, {views.moment(hold.placed_at)}")
+    selectors = {name: getattr(hold, name) for name in ("subject", "source", "scope", "tag", "session")}
+    selectors["ids"] = " ".join(hold.ids)
+    # A hold that was restored from an old log can have lost its words.
+    covers = "everything" if hold.reason and not any(selectors.values()) else None
+    yield from terminal.fields([("reason", hold.reason), ("covers", covers), *selectors.items()], indent=2)
