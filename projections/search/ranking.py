@@ -19,6 +19,8 @@ CONVERSATION = 0.3
 SUBJECT_NAMED = 1.5
 # Votes move a score by less than this share, and by half of it at two net votes.
 FEEDBACK_BOUND = 0.2
+# A query that names more subjects than this is a document, and they are not told apart.
+_MOST_NAMES = 200
 
 
 class Candidate(NamedTuple):
@@ -92,6 +94,23 @@ class Matches:
         for position in self.about:
             estimates[position] *= SUBJECT_NAMED
         return estimates
+
+
+def most_fully_named(by_term: Sequence[set[int]]) -> set[int]:
+    """Of the memories whose subjects hold each term, those that no other's subjects fit better.
+
+    "Ada Novak" names neither Ada Rao nor Ivo Novak, but "Ada" alone names both Adas.
+    """
+    groups: dict[frozenset[int], set[int]] = {frozenset(): set().union(*by_term)}
+    for term, positions in enumerate(by_term):
+        if len(groups) > _MOST_NAMES:
+            return set().union(*by_term)
+        for terms, group in list(groups.items()) if positions else ():
+            if shared := group & positions:
+                groups[terms | {term}] = shared
+                group -= shared
+    named = [terms for terms, group in groups.items() if group]
+    return set().union(*(groups[terms] for terms in named if not any(terms < other for other in named)))
 
 
 def term_weight(count: int, length: int) -> float:

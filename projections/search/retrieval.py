@@ -37,8 +37,9 @@ def find(
     if not terms or not progress.documents:
         return []
     days, date_words = named_days(query)
-    groups = [list(map(subject_term, terms)), days, *([term] for term in terms)]
-    about, dated, *holders = postings.find(connection, space, groups)
+    groups = [days, *([term] for term in terms), *([subject_term(term)] for term in terms)]
+    dated, *found = postings.find(connection, space, groups)
+    holders, about = found[: len(terms)], ranking.most_fully_named(found[len(terms) :])
     matches = Matches(dict(zip(terms, holders, strict=True)), about, progress.documents)
     matches.credit_date(text_terms(date_words), dated)
     gate = Gate(connection, space, allowed)

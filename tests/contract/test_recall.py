@@ -155,6 +155,21 @@ def test_a_named_subject_or_date_ranks_first(ledger):
         assert ledger.recall(f"What was fixed {when}?")[0].text == "Ana fixed the gate", when
 
 
+def test_a_namesake_is_not_the_subject_that_was_named(ledger):
+    said = {
+        "Ada Novak": "Phone her on 12",
+        "Ada Rao": "Phone extension 34",
+        "Ivo Novak": "Phone extension 56",
+    }
+    ledger.remember_many([{"text": text, "subjects": [who]} for who, text in said.items()])
+
+    def boosted(query):
+        return {hit.subjects[0] for hit in ledger.recall(query, explain=True) if hit.explanation.boosts}
+
+    assert boosted("Ada Novak's phone extension") == {"Ada Novak"}
+    assert boosted("Ada's phone extension") == {"Ada Novak", "Ada Rao"}
+
+
 def test_a_turn_gains_from_the_question_that_it_answers(ledger):
     chat(ledger, "monday", "Ben: Where did you go on holiday?")
     chat(ledger, "other", "Ana: The printer jammed.")

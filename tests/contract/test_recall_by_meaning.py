@@ -69,7 +69,14 @@ def test_a_slow_embedder_holds_up_neither_writes_nor_keywords(hybrid, embedder):
     hybrid.index()
     newer = hybrid.remember("The car is blue")
     release = threading.Event()
-    embedder.meanwhile = lambda: release.wait(60)
+    embed = embedder.embed
+
+    def slowly(texts):
+        if newer.text in texts:
+            release.wait(60)
+        return embed(texts)
+
+    embedder.embed = slowly
 
     try:
         assert hybrid.recall("car") == [newer, older]
