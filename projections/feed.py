@@ -13,7 +13,7 @@ from typing import Any, Literal, NamedTuple, TypeAlias
 import sqlalchemy as sa
 from sqlalchemy import ColumnElement, Connection, Row
 
-from mnemolog.events.sql import SPACE
+from mnemolog.events.sql import SPACE, among, in_space_unindexed
 from mnemolog.events.times import from_micros
 from mnemolog.projections.rows import Status
 from mnemolog.projections.tables import changes, erasures, memories, outcomes, sightings
@@ -28,7 +28,7 @@ _HOLDING = ("active", "scheduled")
 # The parts of one position, in order.
 _CHANGES, _LATE_READS, _ERASED_DECISIONS, _END = range(4)
 # Positions and rows are fetched this many at a time, so a page costs the same wherever it starts.
-_STRIDE = 500
+_STRIDE = 512
 
 
 class Cursor(NamedTuple):
@@ -74,7 +74,6 @@ class Entry:
         }
 
 
-_SAME_SPACE = memories.c.space == changes.c.space
 _CHANGE_COLUMNS = (
     changes.c.memory.label("item"),
     changes.c.revision,
@@ -83,7 +82,6 @@ _CHANGE_COLUMNS = (
     changes.c.status,
     changes.c.cause,
     changes.c.origin,
-    memories.c.id,
 )
 _STOPS_HOLDING = sa.and_(changes.c.status.not_in(_HOLDING), changes.c.was != changes.c.status)
 _CHANGE_ORDER = (changes.c.position, changes.c.memory, changes.c.revision)
@@ -110,15 +108,26 @@ def _is_first_to_miss(position: ColumnElement[int]) -> ColumnElement[bool]:
     )
 
 
+# Subqueries, not a join or EXISTS: with stale statistics, PostgreSQL would scan the space for each change.
+_MEMORY_ID = (
+    sa.select(memories.c.id)
+    .where(memories.c.space == changes.c.space, memories.c.position == changes.c.memory)
+    .correlate(changes.table)
+    .scalar_subquery()
+)
+_ANY_SIGHTING = (
+    sa.select(sightings.c.position)
+    .where(sightings.c.memory == _MEMORY_ID, in_space_unindexed(sightings))
+    .limit(1)
+    .scalar_subquery()
+)
 _CHANGED = (
     sa.select(
         changes.c.position,
         *_CHANGE_COLUMNS,
-        sa.and_(
-            _STOPS_HOLDING, sa.exists().where(sightings.c.memory == memories.c.id, sightings.c.space == SPACE)
-        ).label("may_affect"),
+        _MEMORY_ID.label("id"),
+        sa.and_(_STOPS_HOLDING, _ANY_SIGHTING.is_not(None)).label("may_affect"),
     )
-    .select_from(changes.table.join(memories.table, _SAME_SPACE & (memories.c.position == changes.c.memory)))
     .where(
         changes.c.space == SPACE,
         sa.tuple_(*_CHANGE_ORDER)
@@ -139,16 +148,16 @@ _READERS = (
     .order_by(sightings.c.position)
     .limit(_STRIDE)
 )
+_DECISIONS_READ = sa.select(outcomes.c.subject).where(
+    outcomes.c.space == SPACE, outcomes.c.position.between(_FIRST, _LAST), outcomes.c.type == "context_read"
+)
 _RACED_READS = (
-    sa.select(sightings.c.position, sightings.c.decision, *_CHANGE_COLUMNS)
+    sa.select(sightings.c.position, sightings.c.decision, *_CHANGE_COLUMNS, memories.c.id)
     .where(
-        outcomes.c.space == SPACE,
-        outcomes.c.position.between(_FIRST, _LAST),
-        outcomes.c.type == "context_read",
-        sightings.c.decision == outcomes.c.subject,
-        sightings.c.space == outcomes.c.space,
+        among(sightings.c.decision, "decisions"),
         # The sums keep a planner going from each read to its memories, and then to their changes.
-        sightings.c.position + 0 == outcomes.c.position,
+        in_space_unindexed(sightings),
+        (sightings.c.position + 0).between(_FIRST, _LAST),
         sightings.c.snapshot + 1 < sightings.c.position,
         memories.c.id == sightings.c.memory.concat(""),
         memories.c.space + 0 == sightings.c.space,
@@ -161,7 +170,10 @@ _RACED_READS = (
     .order_by(sightings.c.position, changes.c.memory, changes.c.revision)
 )
 _ERASURES = (
-    sa.select(erasures.c.position, erasures.c.at, erasures.c.erasure, erasures.c.decisions)
+    sa.select(
+        *(erasures.c[name] for name in ("position", "at", "erasure", "cause", "decisions")),
+        sa.and_(erasures.c.memories == "", erasures.c.events != "").label("took_no_memory"),
+    )
     .where(erasures.c.space == SPACE, erasures.c.position.between(_FIRST, _LAST))
     .order_by(erasures.c.position)
 )
@@ -196,7 +208,7 @@ def _changes(
 ) -> Iterator[Entry]:
     """Each change, followed by the decisions that had been served the memory."""
     at = start if start.part == _CHANGES else Cursor(start.position + 1, _CHANGES)
-    statement = _CHANGED.where(visible)
+    statement = _CHANGED.where(_MEMORY_ID.where(visible).is_not(None))
     while True:
         resume = {"first": at.position, "item": at.item, "revision": at.revision}
         rows = connection.execute(statement, window | resume).all()
@@ -226,16 +238,20 @@ def _late_reads(
     connection: Connection, window: dict[str, int], visible: ColumnElement[bool]
 ) -> Iterator[Entry]:
     """A memory can change between a read and its record. The decision is then told of with the record."""
-    for row in connection.execute(_RACED_READS.where(visible), window).all():
+    if not (decisions := set(filter(None, connection.scalars(_DECISIONS_READ, window)))):
+        return
+    for row in connection.execute(_RACED_READS.where(visible), window | {"decisions": decisions}).all():
         yield _entry(Cursor(row.position, _LATE_READS, row.item, row.revision), "affected", row, row.decision)
 
 
 def _erased_decisions(erased: dict[int, _Row], start: Cursor) -> Iterator[Entry]:
     for position, row in erased.items():
         skipped = start.item if (position, _ERASED_DECISIONS) == start[:2] else 0
-        for number, decision in enumerate(row.decisions.split()[skipped:], skipped):
+        # Consumers must also hear of an erasure that took only a name, since it waits for them.
+        decisions = row.decisions.split() or ([None] if row.took_no_memory else [])
+        for number, decision in enumerate(decisions[skipped:], skipped):
             cursor = Cursor(position, _ERASED_DECISIONS, number)
-            yield Entry(cursor, "erased", row.at, None, decision, None, "erased", "erased", None, None)
+            yield Entry(cursor, "erased", row.at, None, decision, None, "erased", row.cause, None, None)
 
 
 def _entry(cursor: Cursor, type: NoticeType, change: _Row, decision: str | None = None) -> Entry:
