@@ -10,6 +10,8 @@ EXTRAS = $(shell $(BIN)/python -c "import tomllib; \
 ifndef SKIP_INSTALL
 CORE := .venv/installed-core
 EVERYTHING := .venv/installed-everything
+# Without npm, lint says that it left the console out.
+CONSOLE_TOOLS := $(if $(shell command -v npm),node_modules/.installed)
 endif
 
 .PHONY: demo install test lint
@@ -22,7 +24,7 @@ install: $(EVERYTHING)
 test: $(EVERYTHING)
 	$(BIN)/python -m pytest $(PYTEST_ARGS)
 
-lint: $(EVERYTHING)
+lint: $(EVERYTHING) $(CONSOLE_TOOLS)
 	@deploy/lint
 
 $(BIN)/pip:
@@ -38,3 +40,8 @@ $(BIN)/pip:
 	@echo "Installing Mnemolog and every extra into .venv"
 	@$(INSTALL) --editable '.[$(EXTRAS)]'
 	@touch $@ .venv/installed-core
+
+node_modules/.installed: package.json
+	@echo "Installing the console's linters into node_modules"
+	@npm install --no-package-lock --ignore-scripts --no-audit --no-fund --no-update-notifier --loglevel=error
+	@touch $@

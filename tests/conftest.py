@@ -68,7 +68,7 @@ def pytest_terminal_summary(terminalreporter):
     if left_out:
         terminalreporter.section("left out", yellow=True)
     for lacking, count in left_out.items():
-        terminalreporter.line(f"{count} tests on real Kafka, Faust and PostgreSQL did not run. They need:")
+        terminalreporter.line(f"{count} tests did not run. They need:")
         for each in lacking.split("; "):
             terminalreporter.line(f"  {each}")
     return result

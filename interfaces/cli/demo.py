@@ -4,8 +4,12 @@ from collections.abc import Iterator
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+import click
+
 import mnemolog
+from mnemolog.events.errors import Invalid
 from mnemolog.interfaces.cli import lineage, terminal, views
+from mnemolog.interfaces.cli.demo_console import serve_demo
 from mnemolog.interfaces.cli.invocation import Invocation, verb
 from mnemolog.interfaces.cli.terminal import Styled
 from mnemolog.results import Context, Decision, Erasure, Impact, Memory, Replay, Result, Verification
@@ -35,7 +39,11 @@ class Story(Result):
 
 
 @verb()
-def demo(cli: Invocation) -> None:
+@click.option("--serve", is_flag=True, help="Explore it in the console instead, until stopped.")
+@click.option(
+    "--port", type=click.IntRange(0, 65535), default=0, help="The console's port. By default, any free one."
+)
+def demo(cli: Invocation, serve: bool, port: int) -> None:
     """See a wrong guess corrected, replayed and erased.
 
     It runs on a scratch ledger, which it removes. Your own ledger is not opened.
@@ -43,11 +51,17 @@ def demo(cli: Invocation) -> None:
     \b
     Example:
       mnemolog demo
+      mnemolog demo --serve
     """
+    if port and not serve:
+        raise Invalid("--port is for the console: add --serve")
     with (
         TemporaryDirectory(prefix="mnemolog-demo-") as folder,
         mnemolog.open(folder, embedder="none") as ledger,
     ):
+        if serve:
+            serve_demo(cli, ledger, port)
+            return
         story = _play(ledger, Path(folder))
     cli.show(story, _tell)
 

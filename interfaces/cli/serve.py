@@ -6,6 +6,7 @@ import sys
 from collections.abc import Iterator
 from contextlib import closing, suppress
 from dataclasses import replace
+from typing import TYPE_CHECKING
 
 import click
 
@@ -15,6 +16,9 @@ from mnemolog.events.ids import OWNER
 from mnemolog.interfaces.cli import terminal
 from mnemolog.interfaces.cli.invocation import Invocation, verb
 from mnemolog.interfaces.http.limits import MEBIBYTE, Limits
+
+if TYPE_CHECKING:
+    from mnemolog.interfaces.http.server import Server
 
 _FIRST_START = "the owner's token, at the first start of a server"
 _REISSUE = "`mnemolog rotate-token owner`"
@@ -44,7 +48,8 @@ _REISSUE = "`mnemolog rotate-token owner`"
 def serve(cli: Invocation, host: str, port: int, max_body: int, rate: int) -> None:
     """Serve every space of a ledger over HTTP, until stopped.
 
-    The first start for a space prints its owner's token, once. The API is described at /docs.
+    The first start for a space prints its owner's token, once. The console is at /console/,
+    and the API is described at /docs.
 
     \b
     Example:
@@ -54,18 +59,13 @@ def serve(cli: Invocation, host: str, port: int, max_body: int, rate: int) -> No
         raise Invalid("serve needs a folder or a cluster, not another server: pass --ledger")
     if not host:  # Most likely an unset shell variable.
         raise Invalid("--host is empty")
-    try:
-        from mnemolog.interfaces.http.server import Server
-    except ModuleNotFoundError as error:
-        raise Unavailable(
-            f"a server needs Mnemolog's extra `server`, and {error.name} is not installed"
-        ) from None
+    listen = server_class()
 
     # Each request brings its own token. One in the environment is meant for clients.
     cli.settings = replace(cli.settings, actor=None, token=None)
     logging.basicConfig(format="%(asctime)s %(levelname)s %(name)s: %(message)s")
     # It listens first, so that a port in use does not cost the one showing of the token.
-    with closing(Server(cli.ledger, host, port, Limits(max_body * MEBIBYTE, rate))) as server:
+    with closing(listen(cli.ledger, host, port, Limits(max_body * MEBIBYTE, rate))) as server:
         server.stop_on_signals()
         token = _first_token(cli.ledger)
         cli.show({"url": server.url, "space": cli.ledger.space, "token": token}, _started)
@@ -75,6 +75,16 @@ def serve(cli: Invocation, host: str, port: int, max_body: int, rate: int) -> No
                 "Other machines can reach this address, and it is plain HTTP: put TLS in front of it."
             )
         server.run_until_stopped()
+
+
+def server_class() -> "type[Server]":
+    try:
+        from mnemolog.interfaces.http.server import Server
+    except ModuleNotFoundError as error:
+        raise Unavailable(
+            f"a server needs Mnemolog's extra `server`, and {error.name} is not installed"
+        ) from None
+    return Server
 
 
 def _first_token(ledger: "mnemolog.Ledger") -> str | None:
@@ -99,4 +109,5 @@ def _started(start: dict[str, str | None]) -> Iterator[str]:
         yield terminal.one_line(f"The owner's token for the space {start['space']!r}, shown only this once:")
         yield f"  {start['token']}"
     yield f"Listening on {start['url']}"
+    yield f"The console is at {start['url']}/console/"
     yield f"The API is described at {start['url']}/docs"

@@ -7,12 +7,13 @@ import orjson
 from starlette.applications import Starlette
 from starlette.exceptions import HTTPException
 from starlette.requests import Request
-from starlette.responses import HTMLResponse, RedirectResponse, Response
+from starlette.responses import HTMLResponse, Response
 from starlette.routing import Route
 
 from mnemolog import wire
 from mnemolog.api import Ledger
 from mnemolog.events.errors import Invalid, MnemologError, NotFound, Unavailable
+from mnemolog.interfaces.console import assets as console
 from mnemolog.interfaces.http import events, openapi, reference
 from mnemolog.interfaces.http.gate import Gate
 from mnemolog.interfaces.http.problems import Rejection, json_response
@@ -41,7 +42,7 @@ def create_app(gate: Gate) -> Starlette:
             Route("/metrics", lambda request: gate.metrics.response()),
             Route("/openapi.json", lambda request: json_response(_openapi_json())),
             Route("/docs", lambda request: HTMLResponse(_reference_page(), headers=reference.HEADERS)),
-            Route("/", lambda request: RedirectResponse("docs")),
+            *console.routes(),
         ],
         exception_handlers={HTTPException: _no_such_route},
     )

@@ -1,0 +1,79 @@
+// The HTTP API. Its types come from the server's OpenAPI document, when the console is checked.
+
+/** @typedef {import("mnemolog-api").components["schemas"]} Schemas */
+/** @typedef {import("mnemolog-api").operations} Operations */
+/** @typedef {Schemas["Actor"]} Actor */
+/** @typedef {Schemas["Decision"]} Decision */
+/** @typedef {Schemas["Erasure"]} Erasure */
+/** @typedef {Schemas["Memory"]} Memory */
+/**
+ * @template Body
+ * @typedef {Body extends { content: { "application/json": infer Content } } ? Content : never} Json
+ */
+/**
+ * @template {keyof Operations} Name
+ * @typedef {Partial<Json<NonNullable<Operations[Name]["requestBody"]>>>} Arguments
+ */
+
+// Session storage belongs to one tab and one origin, and unlike a cookie is never sent by the browser itself.
+const TOKEN = "mnemolog.token";
+
+export class ApiError extends Error {
+  /** @param {string} code @param {string} message */
+  constructor(code, message) {
+    super(message);
+    this.code = code;
+  }
+}
+
+export const hasToken = () => sessionStorage.getItem(TOKEN) !== null;
+
+/** Keeps the token only if the server lets it read. @param {string} token */
+export async function signIn(token) {
+  if (!/^[!-~]+$/.test(token)) throw new ApiError("invalid", "that is not a token: they start with mnl_");
+  await send("status", { method: "POST" }, token);
+  sessionStorage.setItem(TOKEN, token);
+}
+
+/** Reloading drops all that the page had read. */
+export function signOut() {
+  sessionStorage.removeItem(TOKEN);
+  location.reload();
+}
+
+/**
+ * @template {keyof Operations} Name
+ * @param {Name} name
+ * @param {Arguments<Name>} [args]
+ * @returns {Promise<Json<Operations[Name]["responses"][200]>>}
+ */
+export async function call(name, args = {}) {
+  return (await send(name, { method: "POST", body: JSON.stringify(args) })).json();
+}
+
+/** Memories by id. @param {string[]} ids Those of other things are left out. */
+export async function memoriesById(ids) {
+  const wanted = ids.filter(isMemory);
+  const found = wanted.length ? await call("get_many", { ids: wanted }) : [];
+  return new Map(found.map((memory) => [memory.id, memory]));
+}
+
+/** @param {string} id */
+export const isMemory = (id) => id.startsWith("m_");
+
+/** @param {string} path @param {RequestInit} request */
+export async function send(path, request, token = sessionStorage.getItem(TOKEN)) {
+  const headers = { authorization: `Bearer ${token}`, "content-type": "application/json" };
+  const response = await fetch(`../v1/${path}`, { ...request, headers, credentials: "same-origin" }).catch(
+    () => {
+      throw new ApiError("unavailable", "the server did not answer");
+    },
+  );
+  if (response.ok) return response;
+  if (response.status === 401 && hasToken()) signOut();
+  const problem = await response.json().catch(() => ({}));
+  throw new ApiError(
+    problem.code ?? "unavailable",
+    problem.message ?? `the server answered ${response.status}`,
+  );
+}

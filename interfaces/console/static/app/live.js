@@ -1,0 +1,76 @@
+// Follows the change feed. It uses `fetch`, because an EventSource cannot send a token in a header.
+
+import { ApiError, send } from "./api.js";
+
+const RETRY_MILLISECONDS = 2000;
+// A bulk import is thousands of notices, and should not be thousands of refreshes.
+const GATHER_MILLISECONDS = 200;
+// An agent's request to retract or erase changes no memory, so the feed does not announce it.
+const POLL_MILLISECONDS = 5000;
+
+/** @typedef {"change" | "erasure" | "connected" | "disconnected"} Happening */
+
+const happenings = new EventTarget();
+/** @type {Set<Happening>} */
+const gathered = new Set();
+let cursor = "now";
+
+/** @param {Happening} happening @param {() => void} listener @param {AbortSignal} [signal] */
+export function on(happening, listener, signal) {
+  happenings.addEventListener(happening, listener, { signal });
+}
+
+/** @param {Happening} happening */
+export function announce(happening) {
+  if (gathered.has(happening)) return;
+  gathered.add(happening);
+  setTimeout(() => {
+    gathered.delete(happening);
+    happenings.dispatchEvent(new Event(happening));
+  }, GATHER_MILLISECONDS);
+}
+
+/** A browser allows a server six connections, so a tab that is out of sight gives its own back. */
+export function follow() {
+  let following = new AbortController();
+  const restart = () => {
+    following.abort();
+    following = new AbortController();
+    if (!document.hidden) keepReading(following.signal);
+  };
+  document.addEventListener("visibilitychange", restart);
+  setInterval(() => document.hidden || announce("change"), POLL_MILLISECONDS);
+  restart();
+}
+
+/** @param {AbortSignal} signal */
+async function keepReading(signal) {
+  while (!signal.aborted) {
+    await read(signal).catch((error) => {
+      // The ledger was restored to before the cursor.
+      if (error instanceof ApiError && error.code === "invalid") cursor = "now";
+    });
+    if (signal.aborted) return;
+    announce("disconnected");
+    await new Promise((resolve) => setTimeout(resolve, RETRY_MILLISECONDS));
+  }
+}
+
+/** @param {AbortSignal} signal */
+async function read(signal) {
+  const { body } = await send(`watch?after=${cursor}`, { signal });
+  if (!body) return;
+  announce("connected");
+  const reader = body.pipeThrough(new TextDecoderStream()).getReader();
+  let unfinished = "";
+  for (let chunk = await reader.read(); !chunk.done; chunk = await reader.read()) {
+    const lines = (unfinished + chunk.value).split("\n");
+    unfinished = lines.pop() ?? "";
+    for (const line of lines) {
+      if (line.startsWith("id: ")) cursor = line.slice("id: ".length);
+      if (!line.startsWith("data: ")) continue;
+      announce("change");
+      if (JSON.parse(line.slice("data: ".length)).type === "erased") announce("erasure");
+    }
+  }
+}

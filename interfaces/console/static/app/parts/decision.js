@@ -1,0 +1,35 @@
+// How a decision is shown.
+
+import { h } from "../dom.js";
+import { count } from "../words.js";
+import { badge, details, time } from "./blocks.js";
+import { addressOf, excerpt } from "./memory.js";
+
+/** @import { Decision } from "../api.js" */
+
+/** @param {Decision} decision */
+export function decisionBadge({ affected, reviewed }) {
+  return badge(reviewed ? "reviewed" : affected ? "affected" : "unaffected");
+}
+
+/** @param {Decision} decision */
+export function outcomeOf({ outcome, erased }) {
+  return outcome === null && !erased ? h("p", "text erased", "No outcome recorded") : excerpt(outcome);
+}
+
+/** @param {Decision} decision @param {import("../dom.js").Child} [note] */
+export function decisionRow(decision, note) {
+  const { id, query, actor, scope, session, memories, opened_at } = decision;
+  return h(
+    "a",
+    { class: "row", href: addressOf(id) },
+    h(
+      "div",
+      "body",
+      outcomeOf(decision),
+      query && h("q", "muted query", query),
+      details(note, actor, scope, session, `saw ${count(memories.length, "memory")}`, time(opened_at)),
+    ),
+    decisionBadge(decision),
+  );
+}

@@ -1,0 +1,72 @@
+// A form in a modal dialog.
+
+import { ApiError } from "../api.js";
+import { fill, h, valuesOf } from "../dom.js";
+import { announce } from "../live.js";
+import { notice } from "./blocks.js";
+import { messageOf } from "./states.js";
+
+// Not `randomUUID`, which a page served over plain HTTP lacks.
+const newRequestId = () => `console-${crypto.getRandomValues(new BigUint64Array(2)).join("-")}`;
+
+/**
+ * Stays open, with what was typed, until `submit` succeeds or it is cancelled.
+ * @template Result
+ * @param {object} options
+ * @param {string} options.title
+ * @param {import("../dom.js").Child} options.content
+ * @param {string} options.verb
+ * @param {boolean} [options.isDestructive]
+ * @param {(values: Record<string, string>, requestId: string) => Promise<Result>} options.submit
+ * @returns {Promise<Result | undefined>} Undefined if it was cancelled.
+ */
+export function ask({ title, content, verb, isDestructive, submit }) {
+  /** @type {Result | undefined} */
+  let result;
+  let requestId = newRequestId();
+  const problem = h("div", { role: "alert" });
+  const confirm = h("button", isDestructive ? "danger" : "primary", verb);
+  const cancel = h("button", { type: "button", onclick: () => dialog.close() }, "Cancel");
+
+  /** @param {SubmitEvent} event */
+  const onsubmit = async (event) => {
+    event.preventDefault();
+    if (confirm.disabled) return;
+    confirm.disabled = cancel.disabled = true;
+    try {
+      result = await submit(valuesOf(form), requestId);
+      announce("change");
+      dialog.close();
+    } catch (error) {
+      // If the write may have landed, trying again must be the same request.
+      const mayHaveLanded =
+        error instanceof ApiError && ["unavailable", "outcome_unknown"].includes(error.code);
+      if (!mayHaveLanded) requestId = newRequestId();
+      fill(problem, notice("bad", messageOf(error)));
+    }
+    confirm.disabled = cancel.disabled = false;
+  };
+  /** @param {KeyboardEvent} event */
+  const onkeydown = (event) =>
+    event.key === "Enter" && (event.ctrlKey || event.metaKey) && form.requestSubmit();
+
+  /** @type {HTMLFormElement} */
+  const form = h(
+    "form",
+    { onsubmit, onkeydown },
+    h("h2", "", title),
+    content,
+    problem,
+    h("div", "actions", cancel, confirm),
+  );
+  const dialog = h("dialog", { "aria-label": title }, form);
+  dialog.addEventListener("cancel", (event) => confirm.disabled && event.preventDefault());
+  document.body.append(dialog);
+  dialog.showModal();
+  return new Promise((resolve) =>
+    dialog.addEventListener("close", () => {
+      dialog.remove();
+      resolve(result);
+    }),
+  );
+}

@@ -1,0 +1,52 @@
+// How numbers, times and the ledger's terms are put into words.
+
+/** @type {Record<string, string>} */
+const TERMS = {
+  directive: "an agent's instruction or skill needs a person",
+  policy: "this scope's policy needs a person for this kind",
+  persons_word: "it changes what a person said",
+  reverts: "it undoes a correction",
+  others_memory: "it changes another's memory",
+  erasure: "an agent asks to erase",
+  over_budget: "did not fit the budget",
+};
+
+const DATE_AND_TIME = new Intl.DateTimeFormat(undefined, { dateStyle: "medium", timeStyle: "short" });
+const RELATIVE = new Intl.RelativeTimeFormat("en", { numeric: "always" });
+/** @type {[Intl.RelativeTimeFormatUnit, number][]} */
+const UNITS = [
+  ["day", 86_400],
+  ["hour", 3600],
+  ["minute", 60],
+];
+
+/** @param {string} term */
+export const inWords = (term) => TERMS[term] ?? term.replaceAll("_", " ");
+
+/** @param {string} text */
+export const capitalized = (text) => text.charAt(0).toUpperCase() + text.slice(1);
+
+/** @param {number} number @param {string} singular */
+export function count(number, singular, plural = singular.replace(/y$/, "ie") + "s") {
+  return `${number.toLocaleString()} ${number === 1 ? singular : plural}`;
+}
+
+/** @param {string} time */
+export const moment = (time) => DATE_AND_TIME.format(new Date(time));
+
+/** @param {number} seconds */
+export function ago(seconds) {
+  const unit = UNITS.find(([, length]) => seconds >= length);
+  return unit ? RELATIVE.format(-Math.floor(seconds / unit[1]), unit[0]) : "just now";
+}
+
+/** A `datetime-local` field's value, which is in the browser's zone. @param {string | undefined} local */
+export const withZone = (local) => (local ? new Date(local).toISOString() : undefined);
+
+/** On one line. @param {string} text @param {number} length */
+export function shortened(text, length) {
+  const characters = [...text.slice(0, 4 * length).replace(/\s+/g, " ")];
+  return characters.length > length
+    ? characters.slice(0, length).join("").trimEnd() + "…"
+    : characters.join("");
+}
