@@ -23,10 +23,7 @@ def ask(what: str, details: Iterable[str] = ()) -> None:
         raise click.ClickException(
             f"this would erase {what}, and there is no terminal to ask at: add --yes to erase"
         )
-    for line in details:
-        click.echo(line, err=True)
-    click.echo("Erase for good? [y/N] ", nl=False, err=True)
-    if sys.stdin.readline().strip().lower() not in ("y", "yes"):
+    if not terminal.confirmed(details, "Erase for good?"):
         raise click.ClickException("nothing was erased")
 
 

@@ -25,6 +25,7 @@ def done(snapshot: Snapshot, target: str, since: int | None, until: int | None, 
         restore=[row for row in rows if row.cause != undoing.UNDONE and row.phase != "erased"],
         leave=undoing.plan(snapshot.state, snapshot.actor, target, since, until).leave,
         reject=[],
+        lengthen=[],
     )
     return _described(snapshot, target, plan, [id for id in ids if not is_a(MEMORY, id)], dry_run=False)
 

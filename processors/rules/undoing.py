@@ -6,6 +6,7 @@ the same version, so its author and standing are its own, and not those of the p
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 
 from mnemolog.events.chain import ACCEPTED, ECHO, Outcome
 from mnemolog.events.types import ActorUndone
@@ -27,6 +28,23 @@ class Plan:
     # It ended these too, but someone has spoken on them since.
     leave: list[MemoryRow]
     reject: list[ProposalRow]
+    # Earlier versions that a backdated one cut short, and where each had ended.
+    lengthen: list[tuple[MemoryRow, int | None]]
+
+
+@dataclass(slots=True)
+class _LastWord:
+    """Of the versions of one line that are to stay."""
+
+    # The last position at which one took effect, and the last start of one that held.
+    position: int = 0
+    start: int = NEVER
+    is_live: bool = False
+
+    def overtakes(self, memory: MemoryRow, ending: ChangeRow) -> bool:
+        start = max(ending.at, memory.true_from or NEVER)
+        was_scheduled = start > ending.at
+        return self.position > ending.position or self.start > start or (self.is_live and not was_scheduled)
 
 
 def undo_actor(state: State, actor: ActorRow, event: ActorUndone) -> Outcome:
@@ -39,12 +57,15 @@ def undo_actor(state: State, actor: ActorRow, event: ActorUndone) -> Outcome:
     # Derivatives first, so that one which is going anyway is not flagged on the way.
     for memory in reversed(found.retract):
         lifecycle.end(state, memory, "retracted", UNDONE, actor.id)
+    for memory, until in found.lengthen:
+        memory.true_until = until
+        lifecycle.restate(state, memory)
     for memory in sorted(found.restore, key=lambda memory: memory.true_from or NEVER):
         _reinstate(state, memory)
     for proposal in found.reject:
         approvals.close(state, proposal, "rejected")
     rows: list[MemoryRow | ProposalRow] = [*found.retract, *found.restore, *found.reject]
-    return Outcome(ACCEPTED if rows else ECHO, None, tuple(row.id for row in rows))
+    return Outcome(ACCEPTED if rows or found.lengthen else ECHO, None, tuple(row.id for row in rows))
 
 
 def plan(state: State, actor: ActorRow, target: str, since: int | None, until: int | None) -> Plan:
@@ -69,15 +90,27 @@ def plan(state: State, actor: ActorRow, target: str, since: int | None, until: i
         else:
             is_its_doing = memory.ended_by == target and ending.at in period
         if is_its_doing and ending.was in _OPEN:
-            position, start = last_words[memory.line]
-            is_overtaken = position > ending.position or start > ending.at
+            is_overtaken = last_words[memory.line].overtakes(memory, ending)
             if successors and not is_overtaken:
                 last = successors[-1]
                 is_overtaken = bool(last.superseded_by) or _was_expired(state, last, histories, target)
             (leave if is_overtaken else restore).append(memory)
 
-    retract = [m for m in written if m.phase not in ("retracted", "rejected", "erased")]
-    return Plan(sorted(retract, key=by_position), restore, leave, _proposals(state, actor, target, period))
+    starts = {c.position for m in written for c in histories[m.position] if c.status in _OPEN}
+    ends = (
+        (memory, _end_before_cuts(histories[memory.position], starts, last_words[memory.line].position))
+        for memory in staying
+        if memory.phase in ("superseded", "expired") and authority.may_change(actor, memory)
+    )
+    return Plan(
+        retract=sorted(
+            (m for m in written if m.phase not in ("retracted", "rejected", "erased")), key=by_position
+        ),
+        restore=restore,
+        leave=leave,
+        reject=_proposals(state, actor, target, period),
+        lengthen=[(memory, end) for memory, end in ends if end != memory.true_until],
+    )
 
 
 def _is_void(memory: MemoryRow, written: set[MemoryRow]) -> bool:
@@ -92,19 +125,28 @@ def _void_successors(state: State, memory: MemoryRow, written: set[MemoryRow]) -
     return found
 
 
-def _last_words(versions: Sequence[MemoryRow]) -> dict[str, tuple[int, int]]:
-    """By line, the last position at which one of these took effect, and the last start of one that held."""
-    found = {version.line: (0, NEVER) for version in versions}
+def _last_words(versions: Sequence[MemoryRow]) -> dict[str, _LastWord]:
+    found = {version.line: _LastWord() for version in versions}
     for version in versions:
         if version.phase not in ("pending", "rejected", "scheduled") and version.cause != "amended":
-            position, start = found[version.line]
-            position = max(position, version.position, version.approved_position or 0)
-            if version.phase == "live":
-                start = -NEVER
-            elif version.phase == "expired":
-                start = max(start, version.true_from or NEVER)
-            found[version.line] = position, start
+            word = found[version.line]
+            word.position = max(word.position, version.position, version.approved_position or 0)
+            word.is_live |= version.phase == "live"
+            start = version.true_from or NEVER
+            if version.phase == "live" or (
+                version.phase == "expired" and start < (version.true_until or NEVER)
+            ):
+                word.start = max(word.start, start)
     return found
+
+
+def _end_before_cuts(history: Sequence[ChangeRow], cuts: set[int], after: int) -> int | None:
+    """Where an ended version's period stopped, but for the latest cuts made at these positions."""
+    for earlier, later in reversed(list(pairwise(history))):
+        is_cut = later.was == later.status and later.position in cuts and later.position > after
+        if later.true_until != earlier.true_until and not is_cut:
+            return later.true_until
+    return history[-1].true_until
 
 
 def _was_expired(state: State, memory: MemoryRow, histories: dict[int, list[ChangeRow]], target: str) -> bool:

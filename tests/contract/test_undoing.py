@@ -78,6 +78,19 @@ def test_what_it_ended_merged_scheduled_or_asked_for_is_taken_back(ledger, actor
     assert (ledger.pending().total, statuses(ledger, lapsed)) == (0, ["expired"])
 
 
+def test_a_backdated_write_gives_back_the_time_that_it_took(ledger, actor):
+    scout = actor("scout")
+    scout.remember("Notice is 30 days", key="notice", valid_from="2020-01-01")
+    scout.remember("Notice is 60 days", key="notice", valid_from="2022-01-01")
+    scout.remember("Notice is 90 days", key="notice", valid_from="2999-01-01")
+    rogue = actor("rogue")
+    rogue.remember("No notice", key="notice", valid_from="2020-06-01")
+    rogue.retract(next(ledger.memories(status="scheduled")).id)
+    ledger.undo_actor("rogue")
+    held = [texts(ledger.memories(valid_at=f"{year}-01-01")) for year in (2021, 2023, 3000)]
+    assert held == [[f"Notice is {days} days"] for days in (30, 60, 90)]
+
+
 def test_it_keeps_to_the_period(ledger, actor, clock):
     rogue = actor("rogue")
     first, gone = rogue.remember("One", key="n"), rogue.remember("Gone")

@@ -45,6 +45,9 @@ class Crowd:
     def time(self):
         return self.now + timedelta(hours=self.pick(-30, -2, 0, 1, 2, 5, 30))
 
+    def period(self):
+        return self.maybe(0.5, since=self.time, until=self.time)
+
     def text(self):
         return f"pump {self.random.randrange(8)}"
 
@@ -92,6 +95,10 @@ class Crowd:
             (1, lambda: who.decide(self.decision(), "done")),
             (1, lambda: who.feedback(self.memory(), self.decision(), self.pick(True, False))),
             (2, lambda: who.erase(**selector, include_possible=self.pick(True, False))),
+            (1, lambda: who.review_decision(self.decision(), note="seen")),
+            (2, lambda: self.pick(owner, who).undo_actor(f"actor{self.random.randrange(5)}", **self.period())),
+            (1, lambda: self.pick(who.diagnose, who.replay_now, who.lineage, who.report)(self.decision())),
+            (1, lambda: (who.why(self.memory()), who.diff(self.time()), who.check())),
             (1, lambda: owner.set_aliases(self.label(), [self.label()])),
             (1, lambda: owner.set_policy(scope, gated=[self.pick(*KINDS)], agents_erase=True)),
             (
