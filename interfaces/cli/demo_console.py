@@ -36,7 +36,7 @@ def _release(
     deployer: "mnemolog.Ledger",
 ) -> None:
     scope = "release"
-    guess = triage.remember("Release tests probably passed", kind="inference", source="chat:118", scope=scope)
+    guess = triage.remember("Release tests probably passed", source="chat:118", scope=scope)
     staging = triage.remember(
         "The 2.4 migration ran cleanly on staging", kind="evidence", source="ci:run-987", scope=scope
     )

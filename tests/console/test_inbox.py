@@ -31,6 +31,14 @@ def test_a_proposal_arrives_live_and_is_approved_by_keyboard(ledger, agent, open
     assert (ledger.get(rule.id).status, ledger.get(rule.id).cause_reason) == ("rejected", "A bad rule")
 
 
+def test_a_request_that_changes_no_memory_arrives_too(ledger, agent, open_console):
+    memory = ledger.remember("Priority is low")
+    console = open_console()
+    console.go("inbox")
+    agent.retract(memory.id)
+    expect(console.main.locator("button.row")).to_have_text(re.compile("Priority is low.*Retract"))
+
+
 def test_a_key_never_answers_what_was_not_read(ledger, agent, open_console):
     first, second, third = (agent.remember(f"Rule {number}", kind="instruction") for number in range(3))
     console = open_console()

@@ -137,6 +137,8 @@ def test_health_follows_the_ledger_and_verifies_its_chain(ledger, agent, open_co
     expect(console.main.locator(".stat b")).to_have_text([str(position), "None", "Embedded", "Keywords"])
     console.press("Verify now")
     expect(console.card("Chain")).to_contain_text(ledger.verify().head)
+    console.press("Check now")
+    expect(console.main.get_by_role("link", name="Written while the page is open")).to_be_visible()
 
 
 def test_every_page_fits_a_phone(ledger, agent, open_console):

@@ -47,6 +47,11 @@ export function valuesOf(form) {
   return Object.fromEntries(entries.filter(([, value]) => value));
 }
 
+/** Scrolls to a side pane, if the window is so narrow that it is below instead. @param {HTMLElement} pane */
+export function reveal(pane) {
+  if (getComputedStyle(pane).position === "static") pane.scrollIntoView({ block: "nearest" });
+}
+
 /** @param {() => void} action @param {number} milliseconds @returns {() => void} */
 export function debounced(action, milliseconds) {
   let timer = 0;

@@ -1,19 +1,19 @@
 // Follows the change feed. It uses `fetch`, because an EventSource cannot send a token in a header.
 
-import { ApiError, send } from "./api.js";
+import { ApiError, call, send } from "./api.js";
 
 const RETRY_MILLISECONDS = 2000;
 // A bulk import is thousands of notices, and should not be thousands of refreshes.
 const GATHER_MILLISECONDS = 200;
-// An agent's request to retract or erase changes no memory, so the feed does not announce it.
-const POLL_MILLISECONDS = 5000;
+const TICK_MILLISECONDS = 5000;
 
-/** @typedef {"change" | "erasure" | "connected" | "disconnected"} Happening */
+/** @typedef {"change" | "erasure" | "tick" | "connected" | "disconnected"} Happening */
 
 const happenings = new EventTarget();
 /** @type {Set<Happening>} */
 const gathered = new Set();
 let cursor = "now";
+let position = "";
 
 /** @param {Happening} happening @param {() => void} listener @param {AbortSignal} [signal] */
 export function on(happening, listener, signal) {
@@ -39,8 +39,35 @@ export function follow() {
     if (!document.hidden) keepReading(following.signal);
   };
   document.addEventListener("visibilitychange", restart);
-  setInterval(() => document.hidden || announce("change"), POLL_MILLISECONDS);
+  setInterval(() => document.hidden || tick(), TICK_MILLISECONDS);
   restart();
+}
+
+/** Some events change no memory, like an agent's request to retract one, so only the position shows them. */
+const tick = inTurn(async () => {
+  announce("tick");
+  const page = await call("feed", { after: "now" }).catch(() => null);
+  if (page && page.next !== position) announce("change");
+  position = page?.next ?? position;
+});
+
+/**
+ * Runs one at a time, and all the calls that come meanwhile share the next run.
+ * @param {() => Promise<unknown>} work
+ */
+export function inTurn(work) {
+  /** @type {Promise<unknown>} */
+  let last = Promise.resolve();
+  let isQueued = false;
+  const run = () => {
+    isQueued = false;
+    return work();
+  };
+  return () => {
+    if (!isQueued) last = last.then(run, run);
+    isQueued = true;
+    return last;
+  };
 }
 
 /** @param {AbortSignal} signal */

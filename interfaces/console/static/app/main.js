@@ -2,7 +2,7 @@
 
 import { call, hasToken, signOut } from "./api.js";
 import { fill, h } from "./dom.js";
-import { follow, on } from "./live.js";
+import { follow, inTurn, on } from "./live.js";
 import { signInPage } from "./pages/sign-in.js";
 import { icon } from "./parts/icons.js";
 import { failure } from "./parts/states.js";
@@ -51,7 +51,7 @@ function inboxCount() {
       },
       () => fill(badge),
     );
-  on("change", update);
+  on("change", inTurn(update));
   update();
   return badge;
 }

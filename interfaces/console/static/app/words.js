@@ -23,8 +23,8 @@ const UNITS = [
 /** @param {string} term */
 export const inWords = (term) => TERMS[term] ?? term.replaceAll("_", " ");
 
-/** @param {string} text */
-export const capitalized = (text) => text.charAt(0).toUpperCase() + text.slice(1);
+/** An id at the start stays as it is. @param {string} text */
+export const capitalized = (text) => text.replace(/^[a-z](?!_)/, (letter) => letter.toUpperCase());
 
 /** @param {number} number @param {string} singular */
 export function count(number, singular, plural = singular.replace(/y$/, "ie") + "s") {

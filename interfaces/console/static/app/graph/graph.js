@@ -1,9 +1,10 @@
 // A lineage on a canvas, with panning, zooming, finding, and moving by keyboard.
 
 import cytoscape from "../../vendor/cytoscape/cytoscape.esm.min.mjs";
+import { debounced } from "../dom.js";
 import { toneOf } from "../parts/blocks.js";
 import { shortened } from "../words.js";
-import { bow, layOut } from "./layout.js";
+import { bow, layOut, NODE } from "./layout.js";
 import { stylesheet } from "./style.js";
 
 /** @import { NodeSingular } from "cytoscape" */
@@ -11,7 +12,8 @@ import { stylesheet } from "./style.js";
 const LARGE_FROM_ELEMENTS = 400;
 const LABEL_LENGTH = 64;
 const PADDING = 32;
-const ZOOM = { least: 0.002, far: 0.3, readable: 0.8, fitted: 1.15, most: 2.5 };
+const SETTLING_MILLISECONDS = 80;
+const ZOOM = { least: 0.002, labelled: 0.45, readable: 0.8, fitted: 1.15, most: 2.5 };
 
 export class Graph {
   #cy;
@@ -30,10 +32,11 @@ export class Graph {
   constructor(container, lineage, signal, { onSelect, onOpen }) {
     const isLarge = lineage.nodes.length + lineage.edges.length >= LARGE_FROM_ELEMENTS;
     const cy = cytoscape({
-      elements: elementsOf(lineage),
+      elements: elementsOf(lineage, isLarge),
       layout: { name: "preset", fit: false },
       style: stylesheet(isLarge),
       styleEnabled: true,
+      textureOnViewport: isLarge,
       minZoom: ZOOM.least,
       maxZoom: ZOOM.most,
       autoungrabify: true,
@@ -46,12 +49,11 @@ export class Graph {
 
     cy.on("tap", "node", (event) => this.#choose(event.target));
     cy.on("dbltap", "node", (event) => onOpen(event.target.id()));
-    let wasFar = false;
-    cy.on("zoom", () => {
-      const isFar = isLarge && cy.zoom() < ZOOM.far;
-      if (isFar !== wasFar) cy.nodes().toggleClass("far", isFar);
-      wasFar = isFar;
-    });
+    if (isLarge)
+      cy.on(
+        "viewport resize",
+        debounced(() => signal.aborted || this.#detailWhatIsInView(), SETTLING_MILLISECONDS),
+      );
     container.addEventListener("keydown", (event) => {
       if (event.key === "Enter") return onOpen(this.#current.id());
       if (!event.key.startsWith("Arrow") || event.altKey) return;
@@ -104,6 +106,22 @@ export class Graph {
     this.#goTo(this.#matches[(at + 1) % this.#matches.length]);
   }
 
+  /** Setting text is most of the cost of a node, so a large graph labels only those that can be read. */
+  #detailWhatIsInView() {
+    const cy = this.#cy;
+    const { x1, x2, y1, y2 } = cy.extent();
+    const readable = cy.nodes().filter((node) => {
+      const { x, y } = node.position();
+      const isInView =
+        x > x1 - NODE.width && x < x2 + NODE.width && y > y1 - NODE.height && y < y2 + NODE.height;
+      return isInView && cy.zoom() >= ZOOM.labelled;
+    });
+    cy.batch(() => {
+      cy.nodes(".detailed").difference(readable).removeClass("detailed");
+      readable.addClass("detailed");
+    });
+  }
+
   /** @param {NodeSingular} node */
   #choose(node) {
     this.#cy.batch(() => {
@@ -147,8 +165,8 @@ export class Graph {
   }
 }
 
-/** @param {import("./layout.js").Lineage} lineage */
-function elementsOf(lineage) {
+/** @param {import("./layout.js").Lineage} lineage @param {boolean} isLarge */
+function elementsOf(lineage, isLarge) {
   const places = layOut(lineage);
   const placeOf = (/** @type {string} */ id) => places.get(id) ?? { x: 0, y: 0 };
   return {
@@ -159,7 +177,7 @@ function elementsOf(lineage) {
         words: `${id} ${label ?? ""} ${actor} ${status}`.toLowerCase(),
       },
       position: placeOf(id),
-      classes: `${type} ${toneOf(status)} ${possible ? "possible" : ""}`,
+      classes: `${type} ${toneOf(status)} ${isLarge ? "" : "detailed"} ${possible ? "possible" : ""}`,
     })),
     edges: lineage.edges.map(({ source, target, type, possible }) => ({
       data: { source, target, bow: bow(placeOf(source), placeOf(target)) },

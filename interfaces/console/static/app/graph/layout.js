@@ -5,7 +5,7 @@
 
 export const NODE = { width: 176, height: 62 };
 const STEP = { x: NODE.width + 56, wrapped: NODE.width + 20, y: NODE.height + 18 };
-const UNWRAPPED_ROWS = 14;
+const UNWRAPPED_ROWS = 8;
 
 /** @param {Lineage} lineage @returns {Map<string, { x: number, y: number }>} */
 export function layOut(lineage) {

@@ -20,26 +20,27 @@ export function stylesheet(isLarge) {
     node: {
       ...NODE,
       shape: isLarge ? "rectangle" : "round-rectangle",
-      label: "data(label)",
       color: colour("ink"),
       "font-family": getComputedStyle(document.body).fontFamily,
       "font-size": 12.5,
       "line-height": 1.25,
-      "min-zoomed-font-size": isLarge ? 8 : 0,
       "text-valign": "center",
       "text-wrap": "wrap",
       "text-max-width": NODE.width - 20,
       "border-width": 1.5,
     },
     "node.decision": { shape: "cut-rectangle", "font-weight": 600, "border-width": 2.5 },
+    // From afar there is no text to read, so the status takes the whole node.
     ...Object.fromEntries(
       TONES.map((tone) => [
         `node.${tone}`,
-        { "background-color": colour(`${tone}-soft`), "border-color": colour(tone) },
+        { "background-color": colour(`${tone}-bright`), "border-color": colour(tone) },
       ]),
     ),
-    // From afar there is no text to read, so the status takes the whole node.
-    ...Object.fromEntries(TONES.map((tone) => [`node.far.${tone}`, { "background-color": colour(tone) }])),
+    ...Object.fromEntries(
+      TONES.map((tone) => [`node.detailed.${tone}`, { "background-color": colour(`${tone}-soft`) }]),
+    ),
+    "node.detailed": { label: "data(label)" },
     "node.possible": { "border-style": "dashed" },
     "node.chosen": { "outline-width": 3, "outline-offset": 3, "outline-color": colour("accent") },
     edge: {
@@ -62,7 +63,12 @@ export function stylesheet(isLarge) {
         },
     "edge.possible": { "line-style": "dashed" },
     "edge.superseded": { "line-style": "dotted", width: 2 },
-    "edge.near": { "line-color": colour("accent"), "target-arrow-color": colour("accent"), "z-index": 1 },
+    "edge.near": {
+      width: isLarge ? 4 : 1.5,
+      "line-color": colour("accent"),
+      "target-arrow-color": colour("accent"),
+      "z-index": 1,
+    },
     ".faded": { opacity: 0.18 },
   };
   return /** @type {import("cytoscape").StylesheetJson} */ (

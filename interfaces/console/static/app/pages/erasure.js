@@ -45,7 +45,7 @@ export async function erasuresPage({ id }) {
       include_possible: !!possible,
       keep_decisions: !!keep,
     };
-    fill(preview, region(() => erasurePreview(request)).element);
+    fill(preview, region(() => erasurePreview(request)).element).scrollIntoView({ block: "nearest" });
   };
   const form = h(
     "form",

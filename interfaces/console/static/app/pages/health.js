@@ -2,9 +2,10 @@
 
 import { call } from "../api.js";
 import { fill, h } from "../dom.js";
-import { on } from "../live.js";
+import { inTurn, on } from "../live.js";
 import { badge, card, facts, heading, notice, stat, table, time, toneOf } from "../parts/blocks.js";
 import { action, messageOf, region } from "../parts/states.js";
+import { weeklyCheck } from "../parts/weekly-check.js";
 import { session } from "../session.js";
 import { capitalized, count } from "../words.js";
 
@@ -21,7 +22,9 @@ export async function healthPage({ signal }) {
     },
     h("div", "page live"),
   );
-  on("change", () => [standing, lag].forEach((part) => part.element.ariaBusy || part.reload()), signal);
+  on("change", inTurn(standing.reload), signal);
+  on("tick", inTurn(lag.reload), signal);
+  const findings = h("div", "page");
   const others = region(
     async () => {
       if (!session.isOwner)
@@ -41,7 +44,8 @@ export async function healthPage({ signal }) {
   return [
     heading("Health", `The space “${session.space}”, as it stands.`),
     standing.element,
-    session.isOwner && chain(),
+    h("div", "columns", session.isOwner && chain(), weeklyCheck(findings)),
+    findings,
     others.element,
   ];
 }

@@ -1,8 +1,8 @@
 // What waits for a person: a list that updates live, and the selected item beside it.
 
 import { call } from "../api.js";
-import { fill, h, shortcuts } from "../dom.js";
-import { announce, on } from "../live.js";
+import { fill, h, reveal, shortcuts } from "../dom.js";
+import { announce, inTurn, on } from "../live.js";
 import { heading } from "../parts/blocks.js";
 import { flaggedItem, waitingItem } from "../parts/inbox-items.js";
 import { action, empty } from "../parts/states.js";
@@ -36,7 +36,7 @@ export async function inboxPage({ signal, isRedraw }) {
   let buttons = new Map();
   /** @type {Map<string, HTMLElement>} */
   let rows = new Map();
-  let refreshing = Promise.resolve();
+  const refresh = inTurn(update);
   const totals = h("span", { "aria-live": "polite" });
   const list = h("div", "card");
   const detail = h("aside", { class: "preview", "aria-label": "Selected item" });
@@ -92,7 +92,7 @@ export async function inboxPage({ signal, isRedraw }) {
             class: "row",
             onclick: () => {
               select(item);
-              detail.scrollIntoView({ block: "nearest" });
+              reveal(detail);
             },
           },
           item.summary,
@@ -123,12 +123,6 @@ export async function inboxPage({ signal, isRedraw }) {
     if (hadFocus) rows.get(selected?.id ?? "")?.focus({ preventScroll: true });
   }
 
-  /** In turn, so that an older answer never replaces a newer one. */
-  function refresh() {
-    refreshing = refreshing.then(update, update);
-    return refreshing;
-  }
-
   async function update() {
     const fetched = await fetchItems();
     const versions = [inbox, fetched].map(({ items, waiting, flagged }) =>
@@ -157,7 +151,9 @@ export async function inboxPage({ signal, isRedraw }) {
     signal,
   );
   // A refresh that fails leaves the list as it is. The sidebar shows a lost connection.
-  on("change", () => refresh().catch(() => {}), signal);
+  const keepUp = () => refresh().catch(() => {});
+  on("change", keepUp, signal);
+  on("tick", keepUp, signal);
 
   if (!isRedraw) selected = inbox.items[0];
   draw();

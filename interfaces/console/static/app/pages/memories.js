@@ -1,7 +1,7 @@
 // Search and browse memories, as they are or as they were.
 
 import { call } from "../api.js";
-import { fill, h } from "../dom.js";
+import { fill, h, reveal } from "../dom.js";
 import { badge, card, field, heading, input, select } from "../parts/blocks.js";
 import { filters } from "../parts/filters.js";
 import { addressOf, cause, memoryFacts, summary, timeline, wholeText } from "../parts/memory.js";
@@ -110,7 +110,7 @@ function search(preview, total) {
         onclick: () => {
           for (const other of element.parentElement?.children ?? [])
             other.ariaCurrent = other === element ? "true" : null;
-          fill(preview, previewOf(memory, asOf)).scrollIntoView({ block: "nearest" });
+          reveal(fill(preview, previewOf(memory, asOf)));
         },
       },
       summary(memory),

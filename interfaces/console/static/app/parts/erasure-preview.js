@@ -14,8 +14,12 @@ import { action, empty, toast } from "./states.js";
 const SHOWN = 25;
 
 /** @param {Erasure} plan */
-const extent = (plan) =>
-  `${count(plan.memories.length, "memory")}, and the query and outcome of ${count(plan.decisions.length, "decision")}`;
+function extent({ memories, decisions }) {
+  const taken = count(memories.length, "memory");
+  return decisions.length
+    ? `${taken}, and the query and outcome of ${count(decisions.length, "decision")}`
+    : taken;
+}
 
 /** @param {Arguments<"erase">} request */
 export async function erasurePreview(request) {
