@@ -94,7 +94,7 @@ def _diagnosis(diagnosis: Diagnosis) -> Iterator[Element]:
 def _finding(tag: str, finding: Finding) -> Element:
     return _tag(
         tag,
-        _tag("h3", diagnosing.FAULTS[finding.fault].capitalize()),
+        _tag("h4", _words(finding.fault).capitalize()),
         _memory(finding.memory),
         _tag("p", finding.explanation),
         _tag("p.note", _tag("code", " → ".join(finding.path))) if len(finding.path) > 1 else None,

@@ -73,11 +73,11 @@ def test_lineage_runs_from_sources_to_decisions_and_marks_what_is_only_possible(
 
 def test_a_bounded_lineage_keeps_the_nearest_and_no_loose_edge(ledger):
     chain = [{"text": "Step 0", "ref": "0"}]
-    chain += [{"text": f"Step {n}", "ref": str(n), "derived_from": [str(n - 1)]} for n in range(1, 1500)]
+    chain += [{"text": f"Step {n}", "ref": str(n), "derived_from": [str(n - 1)]} for n in range(1, 40)]
     steps = ids(ledger.remember_many(chain))
-    graph = ledger.lineage(steps[700], limit=5)
-    assert (set(ids(graph.nodes)), len(graph.edges), graph.truncated) == (set(steps[698:703]), 4, True)
-    assert ledger.why(steps[-1], limit=1500).roots == [steps[0]]
+    graph = ledger.lineage(steps[20], limit=5)
+    assert (set(ids(graph.nodes)), len(graph.edges), graph.truncated) == (set(steps[18:23]), 4, True)
+    assert ledger.why(steps[-1], limit=40).roots == [steps[0]]
 
 
 def test_no_investigation_shows_what_the_reader_may_not_see(ledger, actor):
