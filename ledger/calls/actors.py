@@ -15,7 +15,7 @@ from mnemolog.inputs import Kinds, Label, ScopePath, Scopes
 from mnemolog.operations import operation
 from mnemolog.processors.rules import authority
 from mnemolog.projections import tables
-from mnemolog.projections.rows import ActorRow
+from mnemolog.projections.rows import ROOT, ActorRow
 from mnemolog.results import Actor, Policy
 from mnemolog.snapshot import Snapshot
 
@@ -163,7 +163,7 @@ class Actors(LedgerCore):
         return [
             Policy.model_validate(
                 {
-                    "scope": named.get(p.position, {}).get("scope"),
+                    "scope": None if p.id == ROOT else named.get(p.position, {}).get("scope", "[erased]"),
                     "gated": p.gated,
                     "agents_erase": p.agents_erase,
                 }

@@ -26,5 +26,12 @@ def reapply(state: State, actor: ActorRow, event: ErasureReapplied) -> Outcome:
     state.outcomes.load(event.ids)
     gone = {id: found.position for id in event.ids if (found := state.outcomes.get(id))}
     state.names.released_events |= gone
+    # These rules were later changed or removed, and must not go on erasing by their old terms.
+    positions = set(gone.values())
+    for rule in state.retention.oldest_first():
+        if rule.position in positions:
+            rule.removed = True
+            state.retention.save(rule)
+            state.names.release([f"retention:{rule.id}"])
     row.events = tuple(dict.fromkeys((*row.events, *gone)))
     return Outcome(ACCEPTED, event.id)

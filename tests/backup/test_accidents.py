@@ -107,3 +107,34 @@ def test_a_summary_that_later_retention_left_is_still_its_subjects(new_ledger, t
     assert (notice.cause, copy.certificate(notice.erasure).cause) == ("restored", "restore")
     assert copy.erase(subject="Ada").memories == [summary.id]
     assert copy.verify().ok
+
+
+def test_settings_that_changed_after_an_old_log_can_be_read_and_set_again(new_ledger, tmp_path):
+    original = new_ledger("embedded")
+    token = original.add_actor("clerk", read=["people"]).token
+    original.set_policy("finance", gated=["report"])
+    original.set_retention("source", 7, scope="mail")
+    original.add_consumer("warehouse")
+    hold = original.place_hold("Audit", subject="Ada")
+    original.backup(tmp_path / "old")
+    original.revoke_token("clerk")
+    original.grant("clerk", read=["rota"])
+    original.remove_policy("finance")
+    original.set_retention("source", 30, scope="mail")
+    original.remove_consumer("warehouse")
+    original.lift_hold(hold.id)
+    original.backup(tmp_path / "new")
+    shutil.copy(tmp_path / "new/keys.jsonl", tmp_path / "old")
+
+    copy = new_ledger("embedded")
+    copy.restore(tmp_path / "old")
+
+    with pytest.raises(mnemolog.Forbidden):
+        copy.as_token(token).whoami()
+    assert [actor.name for actor in copy.actors()] == ["owner", "clerk"]
+    # With its words gone, a policy must not pass for the whole space's, nor an old rule go on erasing.
+    assert ([policy.scope for policy in copy.policies()], copy.retention().rules) == (["[erased]"], [])
+    assert copy.grant("clerk", read=["rota"]).read == ["rota"]
+    assert [rule.days for rule in copy.set_retention("source", 30, scope="mail").rules] == [30]
+    assert copy.lift_hold(hold.id) == copy.remove_consumer(copy.consumers()[0].name) == []
+    assert copy.verify().ok
