@@ -1,7 +1,9 @@
 # `make demo` and `make test` do all their own set-up, into .venv.
 # SKIP_INSTALL=1 uses .venv as it is. PYTEST_ARGS is passed to pytest.
+# JOBS test processes run at once, each with a Kafka and a PostgreSQL of its own.
 
 PYTHON ?= python3
+JOBS ?= 3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt
 EXTRAS = $(shell $(BIN)/python -c "import tomllib; \
@@ -20,7 +22,7 @@ demo: $(CORE)
 install: $(EVERYTHING)
 
 test: $(EVERYTHING)
-	$(BIN)/python -m pytest $(PYTEST_ARGS)
+	$(BIN)/python -m pytest --numprocesses $(JOBS) --dist loadfile $(PYTEST_ARGS)
 
 lint: $(EVERYTHING)
 	@deploy/lint
