@@ -83,7 +83,9 @@ def test_the_policy_refuses_markup_inline_code_and_other_origins(open_console, o
             document.head.append(Object.assign(document.createElement("style"), { textContent: "* {}" }));
             document.body.setAttribute("style", "color: red");
             await fetch(elsewhere).catch(() => {});
-            for (let turn = 0; turn < 200 && refused.size < 4; turn++) await new Promise(requestAnimationFrame);
+            for (let turn = 0; turn < 200 && refused.size < 4; turn++) {
+                await new Promise(requestAnimationFrame);
+            }
             return [...refused].sort();
         }""",
         other_site,
@@ -155,7 +157,9 @@ def test_another_site_cannot_make_a_signed_in_browser_act(ledger, open_console, 
 
     with page.expect_response(api) as answer:
         page.evaluate(
-            "api => void fetch(api, {method: 'POST', mode: 'no-cors', credentials: 'include', body: '{\"text\": \"a\"}'})",
+            """api => void fetch(api, {
+                method: "POST", mode: "no-cors", credentials: "include", body: '{"text": "a"}',
+            })""",
             api,
         )
     assert answer.value.status == 401
@@ -184,7 +188,8 @@ def test_another_site_cannot_make_a_signed_in_browser_act(ledger, open_console, 
     with page.expect_response(api) as answer:
         page.evaluate(
             """action => {
-                document.body.innerHTML = `<form method=post enctype=text/plain><input name='{"text": "c' value='"}'>`;
+                document.body.innerHTML = `<form method=post enctype=text/plain>
+                    <input name='{"text": "c' value='"}'>`;
                 Object.assign(document.forms[0], { action }).submit();
             }""",
             api,
