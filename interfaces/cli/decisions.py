@@ -157,7 +157,7 @@ def _changed(replay: Replay) -> Iterator[str]:
                 [
                     ("then", views.excerpt(memory)),
                     ("why", views.cause(memory)),
-                    ("now", new and f"{new.id}  {views.excerpt(new).text}"),
+                    ("now", f"{new.id}  {views.excerpt(new).text}" if new else None),
                 ],
                 indent=2,
             )

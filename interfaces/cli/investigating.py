@@ -159,7 +159,7 @@ def _finding(finding: Finding, fault: Styled) -> Iterator[str]:
             ("source", memory.source),
             ("why", finding.explanation),
             ("path", " > ".join(finding.path) if len(finding.path) > 1 else None),
-            ("now", new and f"{new.id}  {views.excerpt(new).text}"),
+            ("now", f"{new.id}  {views.excerpt(new).text}" if new else None),
         ],
         indent=2,
     )

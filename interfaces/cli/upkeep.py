@@ -48,7 +48,7 @@ def undo_actor(cli: Invocation, yes: bool, **arguments: Any) -> None:
       mnemolog undo-actor scraper --since 2026-08-11 --reason "Bad parser" --yes
     """
     if not yes and not arguments.get("dry_run"):
-        preview = cli.ledger.undo_actor(**arguments | {"dry_run": True})
+        preview = cli.ledger.undo_actor(**arguments, dry_run=True)
         if not sys.stdin.isatty():
             raise click.ClickException(
                 f"this would leave {_counts(preview)}, and there is no terminal to ask at:"

@@ -52,7 +52,10 @@ def undo_actor(state: State, actor: ActorRow, event: ActorUndone) -> Outcome:
     if state.actor(event.target) is None:
         raise Refusal(Reason.NOT_FOUND, event.target)
     found = plan(state, actor, event.target, event.since, event.until)
-    for memory in (*found.retract, *found.restore):
+    changing = [*found.retract, *found.restore]
+    state.memories.load_lines(memory.line for memory in changing)
+    state.memories.explore(changing)
+    for memory in changing:
         state.hold_note(memory.id, event)
     # Derivatives first, so that one which is going anyway is not flagged on the way.
     for memory in reversed(found.retract):

@@ -96,7 +96,10 @@ class Crowd:
             (1, lambda: who.feedback(self.memory(), self.decision(), self.pick(True, False))),
             (2, lambda: who.erase(**selector, include_possible=self.pick(True, False))),
             (1, lambda: who.review_decision(self.decision(), note="seen")),
-            (2, lambda: self.pick(owner, who).undo_actor(f"actor{self.random.randrange(5)}", **self.period())),
+            (
+                2,
+                lambda: self.pick(owner, who).undo_actor(f"actor{self.random.randrange(5)}", **self.period()),
+            ),
             (1, lambda: self.pick(who.diagnose, who.replay_now, who.lineage, who.report)(self.decision())),
             (1, lambda: (who.why(self.memory()), who.diff(self.time()), who.check())),
             (1, lambda: owner.set_aliases(self.label(), [self.label()])),
