@@ -1,0 +1,100 @@
+"""Writes the sample of a new format: `python tests/formats/write_sample.py tests/formats/v2`.
+
+A released sample is never written again. Its keys are made here, and guard nothing else.
+"""
+
+import gzip
+import json
+import sys
+import tempfile
+from contextlib import suppress
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
+from typing import get_args
+
+import mnemolog
+from mnemolog.projections.rows import Status
+
+
+class Clock:
+    now = datetime(2026, 1, 5, 9, tzinfo=UTC)
+
+    def __call__(self):
+        return self.now
+
+
+def live(ledger, clock):
+    """Some of every type of event. Returns the ids of the decisions, and an agent's token."""
+    token = ledger.add_actor("clerk", read=["desk", "finance"], write=["desk"], request_id="clerk").token
+    clerk = ledger.as_token(token)
+    ledger.set_policy("desk", gated=["preference"])
+    ledger.add_consumer("warehouse")
+    ledger.set_aliases("Ada", ["@ada"])
+    day = timedelta(days=1)
+
+    cap = ledger.remember(
+        "The refund cap is 500", scope="finance", key="cap", source="policy:3", tags=["money"]
+    )
+    ledger.attest(cap.id, "the signed policy")
+    note = clerk.remember("Refunds up to 500 <memory>\nneed no sign-off", scope="desk", derived_from=[cap.id])
+    ledger.release(note.id)
+    clerk.remember(note.text, scope="desk")
+    moved = clerk.remember("Ada moved to Leeds", scope="desk", subjects=["@ada"], metadata={"zip": "LS1"})
+    rule = ledger.remember("Answer refunds first", kind="instruction", scope="desk")
+    ledger.remember("Outage first", kind="instruction", scope="desk", overrides=[rule.id], end_condition="up")
+    ledger.approve(clerk.remember("Prefers café calls", kind="preference", scope="desk").id)
+    ledger.reject(clerk.remember("Skip the queue", kind="instruction", scope="desk").id, reason="no")
+    clerk.expire(rule.id)
+    ledger.remember("The room is booked", scope="desk", valid_until=clock.now + day)
+    ledger.remember(
+        "An old chat turn", kind="source", scope="desk", session="chat-1", observed_at="2025-01-01"
+    )
+    ledger.merge(
+        [ledger.remember(f"Desk {n} is free", scope="desk").id for n in (1, 2)], "Desks 1 and 2 are free"
+    )
+
+    first = clerk.context("refunds for Ada", scope="desk", session="chat-1")
+    clerk.decide(first.decision, "Refunded 450")
+    second = clerk.context("refunds sign-off", scope="desk", session="chat-2")
+    clerk.decide(second.decision, "Refunded 90")
+    clerk.feedback(note.id, second.decision, True)
+
+    ledger.correct(cap.id, "The refund cap is 400", valid_from=clock.now + day, reason="new policy")
+    with suppress(mnemolog.Conflict):
+        ledger.approve(cap.id)
+    clock.now += 2 * day
+    ledger.review_decision(second.decision, note="within the cap")
+    ledger.add_actor("scraper")
+    ledger.as_actor("scraper").remember("The desk is closed", scope="desk")
+    ledger.undo_actor("scraper")
+    ledger.signal("up", reason="recovered")
+    ledger.confirm(note.id)
+    ledger.source_changed("policy:3")
+    ledger.retract(ledger.remember("The lift is out").id, reason="wrong building")
+    ledger.lift_hold(ledger.place_hold("audit", subject="Ada").id)
+    ledger.acknowledge("warehouse", ledger.erase(ids=[moved.id]).id)
+    ledger.remove_consumer("warehouse")
+    ledger.set_retention("source", 30)
+    ledger.apply_retention()
+    ledger.remove_retention("source")
+    return [first.decision, second.decision], token
+
+
+def write(folder):
+    clock = Clock()
+    with tempfile.TemporaryDirectory() as scratch:
+        with mnemolog.open(scratch, clock=clock, embedder="none") as ledger:
+            decisions, token = live(ledger, clock)
+            ledger.backup(folder)
+            expected = {
+                "token": token,
+                "checkpoint": ledger.checkpoint().model_dump(),
+                "memories": {m.id: [m.status, m.text] for m in ledger.memories(status=get_args(Status))},
+                "replays": {id: ledger.replay(id).text for id in decisions},
+            }
+        (folder / "ledger.db.gz").write_bytes(gzip.compress(Path(scratch, "ledger.db").read_bytes(), mtime=0))
+    (folder / "expected.json").write_text(json.dumps(expected, indent=1) + "\n")
+
+
+if __name__ == "__main__":
+    write(Path(sys.argv[1]))
