@@ -24,7 +24,7 @@ demo: $(CORE)
 install: $(EVERYTHING)
 
 test: $(EVERYTHING)
-	$(BIN)/python -m pytest --numprocesses $(JOBS) --dist loadfile $(PYTEST_ARGS)
+	$(BIN)/python -m pytest --numprocesses $(JOBS) --dist loadfile --no-loadscope-reorder $(PYTEST_ARGS)
 
 lint: $(EVERYTHING) $(CONSOLE_TOOLS)
 	@deploy/lint

@@ -84,6 +84,7 @@ class Node:
             "java",
             "-Xmx512m",
             "-XX:+UseSerialGC",
+            "-XX:TieredStopAtLevel=1",  # Starts sooner, and leaves a small machine's cores to the ledger.
             "-Djava.net.preferIPv4Stack=true",
             f"-Dlog4j2.configurationFile={(_RECIPE / 'log4j2.properties').as_uri()}",
             f"--class-path={_fetch_jars() / '*'}",

@@ -70,13 +70,21 @@ def test_the_wheel_holds_every_source_file_under_one_name(source, wheel):
         assert {name for name in archive.namelist() if ".dist-info/" not in name} == expected
 
 
+@pytest.fixture(scope="module")
+def environment(tmp_path_factory):
+    """Empty at first. Each test removes Mnemolog from it, and leaves the next one its dependencies."""
+    folder = tmp_path_factory.mktemp("environment")
+    run(sys.executable, "-m", "venv", "--without-pip", folder, cwd=folder)
+    return folder
+
+
 @pytest.mark.parametrize("origin", ["wheel", "git_url"])
-def test_a_fresh_install_runs_the_demo(request, origin, tmp_path):
-    run(sys.executable, "-m", "venv", "--without-pip", "environment", cwd=tmp_path)
-    programs = tmp_path / "environment" / ("Scripts" if os.name == "nt" else "bin")
-    install = [sys.executable, "-m", "pip", "--python", "environment", "install", "--no-compile"]
+def test_a_fresh_install_runs_the_demo(request, origin, environment, tmp_path):
+    programs = environment / ("Scripts" if os.name == "nt" else "bin")
+    pip = [sys.executable, "-m", "pip", "--python", environment]
+    request.addfinalizer(lambda: run(*pip, "uninstall", "--yes", "mnemolog", cwd=tmp_path))
     pinned = ["--constraint", CHECKOUT / "constraints.txt"]
-    run(*install, *pinned, request.getfixturevalue(origin), cwd=tmp_path)
+    run(*pip, "install", "--no-compile", *pinned, request.getfixturevalue(origin), cwd=tmp_path)
 
     story = json.loads(run(programs / "mnemolog", "demo", "--json", cwd=tmp_path))
     assert story["verification"]["ok"] and story["replay"]["text"] == story["context"]["text"]

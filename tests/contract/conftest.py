@@ -4,6 +4,7 @@ import os
 import uuid
 from contextlib import ExitStack
 from datetime import UTC, datetime, timedelta
+from functools import cache
 
 import pytest
 
@@ -84,12 +85,39 @@ def open_ledger(target, _location):
         yield through_a_server if target == "http" else directly
 
 
+@pytest.fixture(scope="module")
+def _open_store(request, tmp_path_factory):
+    """Opening a store costs more than most tests do, so a file's tests share one."""
+
+    @cache
+    def open_store(is_cluster):
+        if not is_cluster:
+            return opened.enter_context(mnemolog.open(tmp_path_factory.mktemp("shared")))
+        cluster = request.getfixturevalue("cluster")
+        return opened.enter_context(mnemolog.open(cluster.url, database=cluster.database))
+
+    with ExitStack() as opened:
+        yield open_store
+
+
 @pytest.fixture
-def ledger(request, open_ledger):
+def ledger(request, target, _open_store):
     """The owner's ledger. It runs on `clock` if the test asks for that too."""
-    if "clock" in request.fixturenames:
-        return open_ledger(clock=request.getfixturevalue("clock"))
-    return open_ledger()
+    clock = request.getfixturevalue("clock") if "clock" in request.fixturenames else None
+    if "_location" in request.fixturenames:
+        yield request.getfixturevalue("open_ledger")(clock=clock)
+        return
+    backend = _open_store(target == "cluster")._backend
+    backend._clock = clock
+    direct = mnemolog.Ledger(backend, backend.open_space(uuid.uuid4().hex))
+    if target != "http":
+        yield direct
+        return
+    with (
+        serving(OwnerAtPositionZero(direct)) as server,
+        mnemolog.open(server.url, token=OwnerAtPositionZero.TOKEN) as remote,
+    ):
+        yield remote
 
 
 @pytest.fixture

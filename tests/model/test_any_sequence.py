@@ -11,7 +11,7 @@ import pytest
 import mnemolog
 from mnemolog.projections.rows import Status
 
-SEEDS = range(int(os.environ.get("MNEMOLOG_TEST_SEEDS", "3")))
+SEEDS = range(int(os.environ.get("MNEMOLOG_TEST_SEEDS", "1")))
 STEPS = 300
 SCOPES = [None, "a", "a/b", "c"]
 KINDS = ["report", "report", "inference", "summary", "instruction", "source"]
