@@ -6,6 +6,8 @@ PYTHON ?= python3
 JOBS ?= 3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt
+# Most installed files are never imported, and CI is too short to gain from compiling them.
+INSTALL += $(if $(CI),--no-compile)
 EXTRAS = $(shell $(BIN)/python -c "import tomllib; \
 	print(*tomllib.load(open('pyproject.toml', 'rb'))['project']['optional-dependencies'], sep=',')")
 

@@ -49,6 +49,7 @@ class Name(NamedTuple):
 _KEYS = RowWriter(keys)
 _NAMES = RowWriter(names)
 _KEYS_OF = sa.select(keys.c.event, keys.c.key).where(among(keys.c.event, "events"), keys.c.space == SPACE)
+_KEYED = _KEYS_OF.with_only_columns(keys.c.event).where(keys.c.key.is_not(None))
 _TOKENS_OF = sa.select(names.c.digest, names.c.token).where(
     among(names.c.digest, "digests"), names.c.space == SPACE
 )
@@ -70,6 +71,13 @@ def load_keys(connection: Connection, space: Space, events: Collection[str]) -> 
         return {}
     rows = connection.execute(_KEYS_OF, {"space": space.number, "events": events})
     return {event: key and decrypt(space.key_wrapper, key, event) for event, key in rows}
+
+
+def keyless(connection: Connection, space: Space, events: Collection[str]) -> set[str]:
+    """Those of these events whose keys are destroyed or lost."""
+    if not events:
+        return set()
+    return set(events).difference(connection.scalars(_KEYED, {"space": space.number, "events": events}))
 
 
 def destroy_keys(connection: Connection, space: Space, events: Collection[str]) -> None:

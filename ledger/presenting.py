@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
+from mnemolog.events import vault
 from mnemolog.events.errors import Corrupt
 from mnemolog.events.sealing import Payload
 from mnemolog.events.times import from_micros
@@ -16,6 +17,9 @@ _CERTAINTIES = {level.value: level.name.lower() for level in Certainty}
 
 def present(snapshot: Snapshot, rows: Sequence[MemoryRow], view: View | None = None) -> list[Memory]:
     """The caller has checked access to the rows. Links to what the reader may not see are left out."""
+    surviving = [row.id for row in rows if row.phase != "erased"]
+    if lost := vault.keyless(snapshot.connection, snapshot.space, surviving):
+        raise Corrupt(f"the key of {min(lost)} is missing though it was not erased: run `verify`")
     view = view or snapshot.view
     if view.is_past and rows:
         then = view.latest_changes(snapshot.connection, [row.position for row in rows])

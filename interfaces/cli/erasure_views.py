@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 
 import click
 
+from mnemolog.events.errors import Corrupt
 from mnemolog.events.ids import MEMORY, is_a
 from mnemolog.interfaces.cli import terminal, views
 from mnemolog.interfaces.cli.invocation import Invocation
@@ -54,7 +55,11 @@ def preview(cli: Invocation, planned: Erasure) -> Iterator[str]:
 def _listed(cli: Invocation, ids: list[str], why: dict[str, str]) -> Iterator[str]:
     shown = ids[:_SHOWN]
     named = [id for id in shown if is_a(MEMORY, id)]
-    texts = {memory.id: views.excerpt(memory) for memory in (cli.ledger.get_many(named) if named else [])}
+    texts: dict[str, Cell]
+    try:
+        texts = {memory.id: views.excerpt(memory) for memory in (cli.ledger.get_many(named) if named else [])}
+    except Corrupt:  # Erasing is how a memory with a lost key is cleared, so it must not stop the preview.
+        texts = dict.fromkeys(named, "")
     for id in shown:
         if id not in texts:
             texts[id] = Styled(f"asked: {views.shortened(cli.ledger.decision(id).query or '')}")

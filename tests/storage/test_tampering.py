@@ -102,7 +102,7 @@ def test_a_lost_key_is_corrupt_and_never_passes_for_an_erasure(ledger, sql, memo
     # The projections hold the last copy of the text, so a rebuild must be told to give it up.
     with pytest.raises(mnemolog.Corrupt, match=fix.id):
         ledger.rebuild()
-    assert ledger.get(fix.id) == fix
+    assert code_of(ledger.get, fix.id) == code_of(ledger.recall, fix.text) == "corrupt"
     ledger.rebuild(accept_loss=True)
     assert code_of(ledger.get, fix.id) == code_of(ledger.history, fix.id) == "corrupt"
     assert f"{fix.id} is missing" in problems(ledger)
@@ -115,7 +115,7 @@ def test_a_key_destroyed_without_an_erasure_shows_and_is_not_rebuilt_from(ledger
     sql("UPDATE vault_keys SET key = NULL WHERE event = :id", id=memories[1].id)
     assert "no erasure" in problems(ledger)
     assert code_of(ledger.rebuild) == "corrupt"
-    assert ledger.get(memories[1].id).text == "Ship it"
+    assert code_of(ledger.get, memories[1].id) == "corrupt"
 
 
 def test_a_key_restored_after_its_erasure_shows_and_brings_nothing_back(ledger, sql, memories):
