@@ -17,9 +17,9 @@ _POSITION_BITS = 40
 _TERMS_A_ROW = 2000
 
 _FIND_ON_SQLITE = """
-    SELECT (SELECT group_concat(rowid - ?1) FROM search_words
-            WHERE search_words MATCH value AND rowid BETWEEN ?1 AND ?2)
-    FROM json_each(?3) ORDER BY key
+    SELECT (SELECT group_concat(rowid - :first) FROM search_words
+            WHERE search_words MATCH value AND rowid BETWEEN :first AND :last)
+    FROM json_each(:matches) ORDER BY key
 """
 _FIND_ON_POSTGRES = """
     SELECT (SELECT string_agg(position::text, ',') FROM search_words WHERE words @@ wanted::tsquery)
@@ -83,7 +83,9 @@ def find(connection: Connection, space: int, groups: Sequence[Sequence[str]]) ->
     if connection.dialect.name == "sqlite":
         matches = [" OR ".join(f'"{term}"' for term in group) or '""' for group in groups]
         first, last = space << _POSITION_BITS, ((space + 1) << _POSITION_BITS) - 1
-        rows = connection.exec_driver_sql(_FIND_ON_SQLITE, (first, last, orjson.dumps(matches).decode()))
+        rows = connection.exec_driver_sql(
+            _FIND_ON_SQLITE, {"first": first, "last": last, "matches": orjson.dumps(matches).decode()}
+        )
     else:
         queries = [" | ".join(f"'{space}:{term}'" for term in group) or None for group in groups]
         rows = connection.exec_driver_sql(_FIND_ON_POSTGRES, (queries,))
