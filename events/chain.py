@@ -1,7 +1,7 @@
 """The hash chain over a space's events and their outcomes."""
 
 import hashlib
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import orjson
 
@@ -12,8 +12,7 @@ PROPOSED = "proposed"  # accepted as a request, which waits for a person
 ECHO = "echo"  # accepted, and changed nothing
 
 
-@dataclass(frozen=True, slots=True)
-class Outcome:
+class Outcome(NamedTuple):
     # One of the three above, or the reason for a refusal.
     code: str
     # What the event made or acted on; for a refusal, what stood in its way.
@@ -28,5 +27,5 @@ class Outcome:
 
 
 def extend(head: str, event: bytes, outcome: Outcome) -> str:
-    result = orjson.dumps((outcome.code, outcome.subject, outcome.ids, outcome.repeats))
+    result = orjson.dumps(tuple(outcome))
     return hashlib.sha256(b"".join((bytes.fromhex(head), len(event).to_bytes(8), event, result))).hexdigest()

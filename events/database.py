@@ -5,7 +5,7 @@ import sqlite3
 import threading
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from pathlib import Path
 from typing import Any
 
@@ -13,11 +13,13 @@ import sqlalchemy as sa
 from sqlalchemy import Connection, Engine
 
 from mnemolog.events.errors import Corrupt, Invalid, MnemologError, Unavailable
-from mnemolog.events.keyring import Keyring
+from mnemolog.events.keyring import Keyring, keyring_of
+from mnemolog.events.sql import Query, driver
 
 metadata = sa.MetaData()
 
-_POSTGRES_CLOCK = sa.text("SELECT (extract(epoch FROM clock_timestamp()) * 1000000)::bigint")
+_POSTGRES_CLOCK = Query(sa.text("SELECT (extract(epoch FROM clock_timestamp()) * 1000000)::bigint"))
+_MAX_IDLE_CONNECTIONS = 5
 
 
 class Database:
@@ -26,34 +28,58 @@ class Database:
     def __init__(self, engine: Engine, keyring: Keyring | None) -> None:
         self.engine = engine
         self.is_sqlite = engine.dialect.name == "sqlite"
+        self._driver_error: type[Exception] = engine.dialect.loaded_dbapi.Error
+        # SQLite's pool: SQLAlchemy's costs as much as a small read. The last used has the warmest cache.
+        self._idle: list[Connection] = []
         self.use_keyring(keyring or Keyring())
         # SQLite makes waiting writers poll, which starves some; threads queue here instead.
         self._writer_turn = threading.RLock()
 
-    @contextmanager
-    def reading(self) -> Iterator[Connection]:
+    def reading(self) -> AbstractContextManager[Connection]:
         """A consistent snapshot."""
-        with self.connect() as connection:
-            if self.is_sqlite:
-                connection.exec_driver_sql("BEGIN")
-            else:
-                connection.execution_options(isolation_level="REPEATABLE READ")
-            yield connection
-            # A rollback would make psycopg forget its prepared statements.
-            connection.commit()
+        return self._on_sqlite("BEGIN") if self.is_sqlite else self._on_postgres("REPEATABLE READ")
+
+    def writing(self) -> AbstractContextManager[Connection]:
+        """A transaction that commits durably, or not at all."""
+        return (
+            self._on_sqlite("BEGIN IMMEDIATE", self._writer_turn) if self.is_sqlite else self._on_postgres()
+        )
 
     @contextmanager
-    def writing(self) -> Iterator[Connection]:
-        """A transaction that commits durably, or not at all."""
-        if self.is_sqlite:
-            with self._writer_turn, self.connect() as connection:
-                connection.exec_driver_sql("BEGIN IMMEDIATE")
-                yield connection
-                connection.commit()
-        else:
-            with self.connect() as connection:
-                yield connection
-                connection.commit()
+    def _on_sqlite(self, begin: str, turn: AbstractContextManager[Any] | None = None) -> Iterator[Connection]:
+        with turn or nullcontext():
+            try:
+                connection = self._idle_connection()
+                try:
+                    driver(connection).execute(begin)
+                    yield connection
+                    driver(connection).commit()
+                except BaseException:
+                    # Not reused: a cursor that the error left half read would keep its snapshot.
+                    connection.close()
+                    raise
+            except (sa.exc.DBAPIError, self._driver_error) as error:
+                raise self._explained(error) from None
+            if len(self._idle) < _MAX_IDLE_CONNECTIONS and keyring_of(connection) is self._keyring:
+                self._idle.append(connection)
+            else:
+                connection.close()
+
+    def _idle_connection(self) -> Connection:
+        try:
+            return self._idle.pop()
+        except IndexError:
+            return self.engine.connect()
+
+    @contextmanager
+    def _on_postgres(self, isolation: str | None = None) -> Iterator[Connection]:
+        with self.connect() as connection:
+            if isolation:
+                connection.execution_options(isolation_level=isolation)
+            connection.begin()
+            yield connection
+            # After a read too: a rollback would make psycopg forget its prepared statements.
+            connection.commit()
 
     @contextmanager
     def connect(self) -> Iterator[Connection]:
@@ -61,22 +87,37 @@ class Database:
         try:
             with self.engine.connect() as connection:
                 yield connection
-        except sa.exc.DBAPIError as error:
-            raise _explained(error) from None
+        except (sa.exc.DBAPIError, self._driver_error) as error:
+            raise self._explained(error) from None
         except sa.exc.TimeoutError:
             raise Unavailable("every database connection is busy") from None
 
     def use_keyring(self, keyring: Keyring) -> None:
         """Every connection carries it, since any may have to load a space."""
+        self._keyring = keyring
         self.engine.update_execution_options(keyring=keyring)
+        self._close_idle()
 
     def now(self, connection: Connection) -> int:
-        if self.is_sqlite:
-            return time.time_ns() // 1000
-        return int(connection.execute(_POSTGRES_CLOCK).scalar_one())
+        return time.time_ns() // 1000 if self.is_sqlite else int(_POSTGRES_CLOCK.value(connection))
 
     def close(self) -> None:
+        self._close_idle()
         self.engine.dispose()
+
+    def _close_idle(self) -> None:
+        with suppress(IndexError):
+            while True:
+                self._idle.pop().close()
+
+    def _explained(self, error: BaseException) -> MnemologError:
+        original = error.orig if isinstance(error, sa.exc.DBAPIError) else error
+        # Only the first line: PostgreSQL's DETAIL lines quote the row.
+        cause = str(original).partition("\n")[0]
+        dbapi = self.engine.dialect.loaded_dbapi
+        if isinstance(original, dbapi.OperationalError | dbapi.InterfaceError):
+            return Unavailable(f"the database is unavailable: {cause}")
+        return Corrupt(f"the database is damaged or is not a ledger: {cause}")
 
 
 def open_sqlite(
@@ -92,14 +133,14 @@ def open_sqlite(
         connection.execute(f"PRAGMA synchronous={'FULL' if durable else 'OFF'}")
         connection.execute("PRAGMA secure_delete=ON")
         connection.execute("PRAGMA cache_size=-32768")
+        # A write touches some 25 pages, so the default of 1,000 would checkpoint every 40 writes.
+        connection.execute("PRAGMA wal_autocheckpoint=4000")
         return connection
 
-    return Database(
-        sa.create_engine(
-            "sqlite://", creator=connect, poolclass=sa.QueuePool, max_overflow=-1, hide_parameters=True
-        ),
-        keyring,
+    engine = sa.create_engine(
+        "sqlite://", creator=connect, poolclass=sa.NullPool, paramstyle="named", hide_parameters=True
     )
+    return Database(engine, keyring)
 
 
 def _enable_wal(connection: sqlite3.Connection, timeout: float) -> None:
@@ -126,15 +167,17 @@ def open_postgres(url: str, *, timeout: float, keyring: Keyring | None = None) -
     try:
         engine = sa.create_engine(
             address.set(drivername="postgresql+psycopg"),
-            connect_args={"connect_timeout": max(2, min(10, round(timeout)))},
+            connect_args={"connect_timeout": max(2, min(10, round(timeout))), "client_encoding": "utf8"},
             pool_size=10,
             max_overflow=10,
             pool_timeout=timeout,
-            pool_pre_ping=True,
             hide_parameters=True,
         )
     except ImportError:
         raise Unavailable("a cluster needs Mnemolog's extra `cluster`, which is not installed") from None
+    from mnemolog.events.postgres_driver import speed_up
+
+    speed_up(engine)
     sa.event.listen(engine, "connect", _tune_postgres)
     return Database(engine, keyring)
 
@@ -144,11 +187,3 @@ def _tune_postgres(connection: Any, _record: object) -> None:
     # table scan planned while it was empty would be kept for the life of the connection.
     connection.execute("SET enable_seqscan = off; SET jit = off")
     connection.commit()
-
-
-def _explained(error: sa.exc.DBAPIError) -> MnemologError:
-    # Only the first line: PostgreSQL's DETAIL lines quote the row.
-    cause = str(error.orig).partition("\n")[0]
-    if isinstance(error, sa.exc.OperationalError | sa.exc.InterfaceError):
-        return Unavailable(f"the database is unavailable: {cause}")
-    return Corrupt(f"the database is damaged or is not a ledger: {cause}")

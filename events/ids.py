@@ -2,6 +2,8 @@
 
 import os
 import re
+from collections.abc import Iterator
+from itertools import chain, repeat
 
 MEMORY = "m"
 DECISION = "d"
@@ -16,14 +18,28 @@ EVENT = "e"
 OWNER = "owner"
 
 _WELL_FORMED = re.compile(r"[a-z]_[0-9a-f]{16}")
+_USES_OF_A_LEAD = 4096
+
+
+def _leads() -> Iterator[str]:
+    """Four random digits, each used many times over.
+
+    Ids and tokens made together then sit together in every index, so a write touches a few warm
+    pages instead of many cold ones. The rest is random, so a mistyped id still names nothing.
+    """
+    leads = iter(lambda: os.urandom(2).hex(), None)
+    return chain.from_iterable(map(repeat, leads, repeat(_USES_OF_A_LEAD)))
+
+
+_LEAD = _leads()
 
 
 def new_id(prefix: str) -> str:
-    return f"{prefix}_{os.urandom(8).hex()}"
+    return f"{prefix}_{next(_LEAD)}{os.urandom(6).hex()}"
 
 
 def new_token() -> str:
-    return os.urandom(10).hex()
+    return next(_LEAD) + os.urandom(8).hex()
 
 
 def is_a(prefix: str, id: str) -> bool:

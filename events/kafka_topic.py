@@ -2,15 +2,17 @@
 
 import asyncio
 from collections.abc import Mapping
+from contextlib import suppress
 
 from aiokafka import errors
-from aiokafka.admin import AIOKafkaAdminClient, NewTopic
+from aiokafka.admin import AIOKafkaAdminClient, NewPartitions, NewTopic
 from aiokafka.admin.config_resource import ConfigResource, ConfigResourceType
+from aiokafka.protocol.metadata import MetadataRequest
 
 from mnemolog.events.errors import Invalid
 from mnemolog.events.kafka_address import KafkaAddress
+from mnemolog.events.records import MAX_RECORD_BYTES
 
-MAX_RECORD_BYTES = 1_000_000
 # A broker measures a record together with the batch that frames it.
 MAX_BATCH_BYTES = MAX_RECORD_BYTES + 1024
 
@@ -26,9 +28,12 @@ _RETRY_SECONDS = 0.05
 
 async def count_partitions(admin: AIOKafkaAdminClient, topic: str) -> int:
     """Zero if there is no such topic."""
-    # Asking for it by name could make the broker create it, with a week's retention.
-    described = await admin.describe_topics()
-    return next((len(each["partitions"]) for each in described if each["topic"] == topic), 0)
+    # The admin client's own call could make the broker create it, with a week's retention.
+    answer = await admin._send_request(MetadataRequest([topic], allow_auto_topic_creation=False))
+    code, *_, partitions = answer.topics[0]
+    if (failure := errors.for_code(code)) not in (errors.NoError, errors.UnknownTopicOrPartitionError):
+        raise failure
+    return len(partitions)
 
 
 async def create_topic(
@@ -48,6 +53,15 @@ async def create_topic(
     if failure not in (errors.NoError, errors.TopicAlreadyExistsError):
         raise Invalid(f"Kafka would not create the topic {topic}: {message or failure.__name__}")
     while not await count_partitions(admin, topic):
+        await asyncio.sleep(_RETRY_SECONDS)
+
+
+async def grow_topic(admin: AIOKafkaAdminClient, topic: str, partitions: int) -> None:
+    if await count_partitions(admin, topic) >= partitions:
+        return
+    with suppress(errors.InvalidPartitionsError):  # Another worker just did.
+        await admin.create_partitions({topic: NewPartitions(partitions)})
+    while await count_partitions(admin, topic) < partitions:
         await asyncio.sleep(_RETRY_SECONDS)
 
 

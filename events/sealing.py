@@ -2,9 +2,8 @@
 
 import os
 import zlib
-from dataclasses import dataclass
 from functools import cache
-from typing import Any
+from typing import Any, NamedTuple
 
 import orjson
 from cryptography.exceptions import InvalidTag
@@ -22,12 +21,12 @@ _NONCE = bytes(12)
 _COMPRESS_ABOVE_BYTES = 64 * 1024
 
 
-@dataclass(frozen=True, slots=True)
-class StoredEvent:
+class StoredEvent(NamedTuple):
     event: Event
     data: bytes
-    # Known only to the writer, which then need not fetch it from the vault again.
+    # Known only to the writer, which then need not fetch the key and open the payload again.
     key: bytes | None = None
+    body: bytes | None = None
 
     @property
     def is_sealed(self) -> bool:
@@ -50,14 +49,14 @@ def seal(fields: dict[str, Any], payload: Payload | None) -> StoredEvent:
     event = _envelopes().validate_json(envelope)
     if not payload:
         return StoredEvent(event, envelope + b"\n")
-    plain = encode_payload(payload)
-    key = os.urandom(32)
-    return StoredEvent(event, envelope + b"\n" + AESGCM(key).encrypt(_NONCE, plain, envelope), key)
+    key, body = os.urandom(32), orjson.dumps(payload)
+    return StoredEvent(
+        event, envelope + b"\n" + AESGCM(key).encrypt(_NONCE, packed(body), envelope), key, body
+    )
 
 
-def encode_payload(payload: Payload) -> bytes:
-    plain = orjson.dumps(payload)
-    return zlib.compress(plain, 1) if len(plain) > _COMPRESS_ABOVE_BYTES else plain
+def packed(body: bytes) -> bytes:
+    return zlib.compress(body, 1) if len(body) > _COMPRESS_ABOVE_BYTES else body
 
 
 def decode(data: bytes) -> StoredEvent:

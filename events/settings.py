@@ -15,6 +15,8 @@ settings = sa.Table(
 )
 
 UNSCRUBBED = "unscrubbed"
+# Why a cluster's workers have stopped.
+STOP = "stop"
 
 _SETTINGS = RowWriter(settings)
 _VALUE = sa.select(settings.c.value).where(settings.c.name == sa.bindparam("name"))
@@ -23,6 +25,10 @@ _VALUE = sa.select(settings.c.value).where(settings.c.name == sa.bindparam("name
 def get(connection: Connection, name: str) -> str | None:
     value: str | None = connection.execute(_VALUE, {"name": name}).scalar()
     return value
+
+
+def get_all(connection: Connection) -> dict[str, str]:
+    return {row.name: row.value for row in connection.execute(sa.select(settings))}
 
 
 def put(connection: Connection, name: str, value: str) -> None:

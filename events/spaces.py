@@ -5,16 +5,16 @@ import os
 from collections.abc import Collection
 from dataclasses import dataclass
 from functools import cached_property
+from importlib import import_module
 from typing import NamedTuple
 
 import sqlalchemy as sa
 from cryptography.hazmat.primitives.ciphers.aead import AESGCM
 from sqlalchemy import Connection
-from sqlalchemy.dialects import postgresql, sqlite
 
 from mnemolog.events.database import metadata
 from mnemolog.events.keyring import Keyring, keyring_of
-from mnemolog.events.sql import SPACE, Token, among
+from mnemolog.events.sql import SPACE, Query, Token, among
 
 spaces = sa.Table(
     "spaces",
@@ -29,6 +29,7 @@ spaces = sa.Table(
     sa.Column("partition", sa.Integer),
     sa.Column("first_offset", sa.BigInteger),
     # A restore folds its own records: workers pass over those sent while it runs, or before this offset.
+    # A worker moves it too, when it folds a space ahead of its partition's checkpoint.
     sa.Column("restoring", sa.Boolean, nullable=False),
     sa.Column("restored_until", sa.BigInteger, nullable=False),
 )
@@ -76,13 +77,16 @@ class Placement(NamedTuple):
 
 
 _SELECT = sa.select(spaces.c.number, spaces.c.name, spaces.c.uid, spaces.c.secret, spaces.c.master_key)
-_BY_UID = _SELECT.where(among(spaces.c.uid, "uids")).order_by(spaces.c.number)
-_PLACEMENT = sa.select(*(spaces.c[name] for name in Placement._fields)).where(spaces.c.number == SPACE)
-_LOCK = _PLACEMENT.with_for_update(key_share=True)
+_EVERY = Query(_SELECT.order_by(spaces.c.number))
+_BY_UID = Query(_SELECT.where(among(spaces.c.uid, "uids")).order_by(spaces.c.number))
+_PLACE = sa.select(*(spaces.c[name] for name in Placement._fields)).where(spaces.c.number == SPACE)
+_BY_NAME = Query(_SELECT.where(spaces.c.name == sa.bindparam("name")))
+_PLACEMENT = Query(_PLACE)
+_LOCK = Query(_PLACE.with_for_update(key_share=True))
 
 
 def find(connection: Connection, name: str) -> Space | None:
-    return next(iter(_load(connection, _SELECT.where(spaces.c.name == name))), None)
+    return next(iter(_load(connection, _BY_NAME, name=name)), None)
 
 
 def with_uids(connection: Connection, uids: Collection[str]) -> list[Space]:
@@ -90,26 +94,28 @@ def with_uids(connection: Connection, uids: Collection[str]) -> list[Space]:
 
 
 def every(connection: Connection) -> list[Space]:
-    return _load(connection, _SELECT.order_by(spaces.c.number))
+    return _load(connection, _EVERY)
 
 
 def count(connection: Connection) -> int:
     return connection.execute(sa.select(sa.func.count()).select_from(spaces)).scalar_one()
 
 
-def _load(connection: Connection, statement: sa.Executable, **parameters: object) -> list[Space]:
+def _load(connection: Connection, query: Query, **parameters: object) -> list[Space]:
     keyring = keyring_of(connection)
-    rows = connection.execute(statement, parameters)
-    return [Space(row.number, row.name, row.uid, keyring.unwrap(row.secret, row.master_key)) for row in rows]
+    return [
+        Space(number, name, uid, keyring.unwrap(secret, master_key))
+        for number, name, uid, secret, master_key in query.rows(connection, **parameters)
+    ]
 
 
 def create(connection: Connection, name: str) -> Space:
     """Create a space, or return the one that another process just did."""
-    insert = sqlite.insert(spaces) if connection.dialect.name == "sqlite" else postgresql.insert(spaces)
+    insert = import_module(f"sqlalchemy.dialects.{connection.dialect.name}").insert(spaces)
     secret = _stored(keyring_of(connection), new_secret())
     values = {"name": name, "uid": new_uid(), "restoring": False, "restored_until": 0, **secret}
     connection.execute(insert.on_conflict_do_nothing(index_elements=["name"]), values)
-    return _load(connection, _SELECT.where(spaces.c.name == name))[0]
+    return _load(connection, _BY_NAME, name=name)[0]
 
 
 def new_uid() -> str:
@@ -141,9 +147,9 @@ def _stored(keyring: Keyring, secret: bytes) -> dict[str, object]:
 
 
 def placement(connection: Connection, space: Space) -> Placement:
-    return Placement(*connection.execute(_PLACEMENT, {"space": space.number}).one())
+    return Placement(*_PLACEMENT.rows(connection, space=space.number)[0])
 
 
 def lock(connection: Connection, space: Space) -> Placement:
     """Keep other folds out of a space until commit."""
-    return Placement(*connection.execute(_LOCK, {"space": space.number}).one())
+    return Placement(*_LOCK.rows(connection, space=space.number)[0])

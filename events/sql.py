@@ -1,12 +1,11 @@
 """Set-based SQL that reads the same for SQLite and PostgreSQL."""
 
-from collections.abc import Collection, Sequence
-from typing import Any
+from collections.abc import Callable, Collection, Sequence
+from typing import Any, NamedTuple
 
 import orjson
 import sqlalchemy as sa
 from sqlalchemy import ColumnElement, Connection, Dialect, Table
-from sqlalchemy.dialects import postgresql
 from sqlalchemy.ext.compiler import compiles
 from sqlalchemy.sql.compiler import SQLCompiler
 from sqlalchemy.sql.functions import FunctionElement
@@ -31,7 +30,7 @@ class _ValueList(sa.TypeDecorator[Collection[Any]]):
     def load_dialect_impl(self, dialect: Dialect) -> TypeEngine[Any]:
         if dialect.name == "sqlite":
             return sa.Text()
-        return dialect.type_descriptor(postgresql.ARRAY(sa.BigInteger() if self.numeric else sa.Text()))
+        return dialect.type_descriptor(sa.ARRAY(sa.BigInteger() if self.numeric else sa.Text()))
 
     def process_bind_param(self, value: Collection[Any] | None, dialect: Dialect) -> Any:
         values = list(value or ())
@@ -62,9 +61,83 @@ def among(column: ColumnElement[Any], values: str | Collection[Any]) -> ColumnEl
     return _Among(column, sa.bindparam(None, list(values), type_=type_))
 
 
+def text_list(name: str) -> sa.BindParameter[Any]:
+    """A parameter that holds any number of texts: JSON on SQLite, and an array on PostgreSQL."""
+    return sa.bindparam(name, type_=_ValueList(numeric=False))
+
+
 def in_space_unindexed(table: sa.FromClause, space: Any = SPACE) -> ColumnElement[bool]:
     """Filter by space without tempting the planner to scan the space instead of a sharper index."""
     return table.c.space + sa.literal_column("0", sa.Integer) == space  # type: ignore[no-any-return]
+
+
+def partial_index(name: str, *columns: str, where: str) -> sa.Index:
+    """Migrations give PostgreSQL's the same condition. Saying so here would import its dialect."""
+    return sa.Index(name, *columns, sqlite_where=sa.text(where))
+
+
+class _Compiled(NamedTuple):
+    sql: str
+    constants: dict[str, Any]
+    converters: list[tuple[str, Callable[[Any], Any]]]
+
+
+class Query:
+    """A statement on a hot path, compiled once a process and run on the driver's own cursor.
+
+    SQLAlchemy's execution costs several times what SQLite takes to answer. Rows are plain
+    tuples, in which SQLite gives a boolean as 0 or 1.
+    """
+
+    def __init__(self, statement: sa.ClauseElement) -> None:
+        self._statement = statement
+        self._compiled: dict[str, _Compiled] = {}
+
+    def rows(self, connection: Connection, **parameters: Any) -> list[Any]:
+        rows: list[Any] = self._execute(connection, parameters).fetchall()
+        return rows
+
+    def column(self, connection: Connection, **parameters: Any) -> list[Any]:
+        return [row[0] for row in self._execute(connection, parameters).fetchall()]
+
+    def value(self, connection: Connection, **parameters: Any) -> Any:
+        """The first row's first column, or None."""
+        rows = self._execute(connection, parameters).fetchall()
+        return rows[0][0] if rows else None
+
+    def run(self, connection: Connection, **parameters: Any) -> int:
+        """Returns how many rows it changed."""
+        changed: int = self._execute(connection, parameters).rowcount
+        return changed
+
+    def _execute(self, connection: Connection, parameters: dict[str, Any]) -> Any:
+        dialect = connection.dialect
+        sql, constants, converters = self._compiled.get(dialect.name) or self._compile(dialect)
+        if constants:
+            parameters = constants | parameters
+        for name, convert in converters:
+            parameters[name] = convert(parameters[name])
+        return driver(connection).execute(sql, parameters)
+
+    def _compile(self, dialect: Dialect) -> _Compiled:
+        compiled = self._statement.compile(dialect=dialect)
+        assert isinstance(compiled, SQLCompiler) and not compiled.post_compile_params
+        binds = {name: bind for bind, name in compiled.bind_names.items()}
+        self._compiled[dialect.name] = _Compiled(
+            compiled.string,
+            {name: bind.effective_value for name, bind in binds.items() if not bind.required},
+            [
+                (name, convert)
+                for name, bind in binds.items()
+                if (convert := bind.type.dialect_impl(dialect).bind_processor(dialect))
+            ],
+        )
+        return self._compiled[dialect.name]
+
+
+def driver(connection: Connection) -> Any:
+    """The sqlite3 or psycopg connection underneath."""
+    return connection.connection.dbapi_connection
 
 
 class RowWriter:
@@ -106,11 +179,11 @@ def _run(connection: Connection, forms: Sequence[str], rows: Sequence[tuple[Any,
         return
     on_sqlite, one_on_postgres, many_on_postgres = forms
     if connection.dialect.name == "sqlite":
-        connection.exec_driver_sql(on_sqlite, list(rows))
+        driver(connection).executemany(on_sqlite, rows)
     elif len(rows) == 1:
-        connection.exec_driver_sql(one_on_postgres, rows[0])
+        driver(connection).execute(one_on_postgres, rows[0])
     else:
-        connection.exec_driver_sql(many_on_postgres, tuple(map(list, zip(*rows, strict=True))))
+        driver(connection).execute(many_on_postgres, tuple(map(list, zip(*rows, strict=True))))
 
 
 def _quoted(columns: Sequence[ColumnElement[Any]]) -> str:

@@ -5,9 +5,9 @@ from collections.abc import Iterable, Iterator
 import sqlalchemy as sa
 from sqlalchemy import Connection
 
-from mnemolog.events.database import metadata
+from mnemolog.events.database import Database, metadata
 from mnemolog.events.spaces import Space
-from mnemolog.events.sql import SPACE, RowWriter
+from mnemolog.events.sql import SPACE, Query, RowWriter
 
 log = sa.Table(
     "log",
@@ -17,14 +17,33 @@ log = sa.Table(
     sa.Column("event", sa.LargeBinary, nullable=False),
 )
 
+# Few, since an event can be a megabyte.
+_PAGE = 100
 _LOG = RowWriter(log)
-_EVENTS = sa.select(log.c.event).where(log.c.space == SPACE).order_by(log.c.position)
+_END = Query(sa.select(sa.func.max(log.c.position)).where(log.c.space == SPACE))
+_EVENTS = Query(
+    sa.select(log.c.position, log.c.event)
+    .where(
+        log.c.space == SPACE, log.c.position > sa.bindparam("after"), log.c.position <= sa.bindparam("end")
+    )
+    .order_by(log.c.position)
+    .limit(_PAGE)
+)
 
 
 def append(connection: Connection, space: Space, events: Iterable[tuple[int, bytes]]) -> None:
     _LOG.insert(connection, [(space.number, position, data) for position, data in events])
 
 
-def read(connection: Connection, space: Space) -> Iterator[bytes]:
-    with connection.execute(_EVENTS, {"space": space.number}) as result:
-        yield from result.scalars()
+def end(connection: Connection, space: Space) -> int:
+    return _END.value(connection, space=space.number) or 0
+
+
+def read(database: Database, space: Space, after: int, end: int) -> Iterator[bytes]:
+    while True:
+        with database.reading() as connection:
+            page = _EVENTS.rows(connection, space=space.number, after=after, end=end)
+        if not page:
+            return
+        yield from (event for _, event in page)
+        after = page[-1][0]

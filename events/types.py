@@ -68,6 +68,7 @@ class Claim(Event):
     valid_from: int | None = None
     valid_until: int | None = None
     review_after: int | None = None
+    proposed: bool = False  # an agent asks for a person's approval, though it may not need it
 
     def names(self) -> Iterable[str | None]:
         singles = (self.text, self.key, self.source, self.session, self.condition)
@@ -89,6 +90,7 @@ class Targeted(Event):
 
 class Retracted(Targeted):
     type: Literal["retracted"]
+    proposed: bool = False
 
 
 class Expired(Targeted):
@@ -145,6 +147,18 @@ class DeadlinesPassed(Event):
     """A timer's event. It only brings ledger time forward; the fold does the rest."""
 
     type: Literal["deadlines_passed"]
+
+
+class AppendAbandoned(Event):
+    """A timer's event: unless these events came before it, they are refused, and their keys go."""
+
+    type: Literal["append_abandoned"]
+    events: Ids
+    # Their tokens, which the fold retires like any event's if nothing uses them.
+    carried: Tokens = ()
+
+    def names(self) -> Iterable[str | None]:
+        return self.carried
 
 
 class RetentionDue(Event):
@@ -346,6 +360,7 @@ AnyEvent = Annotated[
     | Signalled
     | SourceChanged
     | DeadlinesPassed
+    | AppendAbandoned
     | RetentionDue
     | ErasureRequested
     | ErasureReapplied

@@ -16,7 +16,7 @@ from mnemolog.events.ids import new_token
 from mnemolog.events.keyring import decrypt, encrypt
 from mnemolog.events.sealing import StoredEvent
 from mnemolog.events.spaces import Space
-from mnemolog.events.sql import SPACE, RowWriter, Token, among
+from mnemolog.events.sql import SPACE, Query, RowWriter, Token, among
 
 keys = sa.Table(
     "vault_keys",
@@ -48,12 +48,14 @@ class Name(NamedTuple):
 
 _KEYS = RowWriter(keys)
 _NAMES = RowWriter(names)
-_KEYS_OF = sa.select(keys.c.event, keys.c.key).where(among(keys.c.event, "events"), keys.c.space == SPACE)
-_KEYED = _KEYS_OF.with_only_columns(keys.c.event).where(keys.c.key.is_not(None))
-_TOKENS_OF = sa.select(names.c.digest, names.c.token).where(
-    among(names.c.digest, "digests"), names.c.space == SPACE
+_OF_EVENTS = (among(keys.c.event, "events"), keys.c.space == SPACE)
+_KEYS_OF = Query(sa.select(keys.c.event, keys.c.key).where(*_OF_EVENTS))
+_KEYED = Query(sa.select(keys.c.event).where(*_OF_EVENTS, keys.c.key.is_not(None)))
+_TOKENS_OF = Query(
+    sa.select(names.c.digest, names.c.token).where(among(names.c.digest, "digests"), names.c.space == SPACE)
 )
-_FORGET = sa.delete(names).where(among(names.c.token, "tokens"), names.c.space == SPACE)
+_KNOWN = Query(sa.select(names.c.token).where(among(names.c.token, "tokens"), names.c.space == SPACE))
+_FORGET = Query(sa.delete(names).where(among(names.c.token, "tokens"), names.c.space == SPACE))
 
 
 def store_keys(connection: Connection, space: Space, events: Iterable[StoredEvent]) -> None:
@@ -69,7 +71,7 @@ def load_keys(connection: Connection, space: Space, events: Collection[str]) -> 
     """Keys by event id. A destroyed key is None, and a lost one is absent."""
     if not events:
         return {}
-    rows = connection.execute(_KEYS_OF, {"space": space.number, "events": events})
+    rows = _KEYS_OF.rows(connection, space=space.number, events=events)
     return {event: key and decrypt(space.key_wrapper, key, event) for event, key in rows}
 
 
@@ -77,7 +79,7 @@ def keyless(connection: Connection, space: Space, events: Collection[str]) -> se
     """Those of these events whose keys are destroyed or lost."""
     if not events:
         return set()
-    return set(events).difference(connection.scalars(_KEYED, {"space": space.number, "events": events}))
+    return set(events).difference(_KEYED.column(connection, space=space.number, events=events))
 
 
 def destroy_keys(connection: Connection, space: Space, events: Collection[str]) -> None:
@@ -86,12 +88,12 @@ def destroy_keys(connection: Connection, space: Space, events: Collection[str]) 
 
 def look_up(connection: Connection, space: Space, wanted: Iterable[Name]) -> dict[Name, str]:
     """The tokens of those names that have one."""
-    return _look_up(connection, space, {_digest(space, name): name for name in wanted})
+    return _look_up(connection, space, {digest_of(space, name): name for name in wanted})
 
 
 def tokenize(connection: Connection, space: Space, wanted: Iterable[Name]) -> dict[Name, str]:
     """A token for each name, made if need be."""
-    missing = {_digest(space, name): name for name in wanted}
+    missing = {digest_of(space, name): name for name in wanted}
     tokens: dict[Name, str] = {}
     while missing:
         tokens |= _look_up(connection, space, missing)
@@ -104,18 +106,23 @@ def tokenize(connection: Connection, space: Space, wanted: Iterable[Name]) -> di
     return tokens
 
 
+def known(connection: Connection, space: Space, tokens: Collection[str]) -> set[str]:
+    """Those of these tokens that still stand for a name."""
+    return set(_KNOWN.column(connection, space=space.number, tokens=tokens)) if tokens else set()
+
+
 def forget(connection: Connection, space: Space, tokens: Collection[str]) -> None:
     if tokens:
-        connection.execute(_FORGET, {"space": space.number, "tokens": tokens})
+        _FORGET.run(connection, space=space.number, tokens=tokens)
 
 
 def _look_up(connection: Connection, space: Space, by_digest: dict[str, Name]) -> dict[Name, str]:
     if not by_digest:
         return {}
-    rows = connection.execute(_TOKENS_OF, {"space": space.number, "digests": by_digest})
+    rows = _TOKENS_OF.rows(connection, space=space.number, digests=by_digest)
     return {by_digest[digest]: token for digest, token in rows}
 
 
-def _digest(space: Space, name: Name) -> str:
+def digest_of(space: Space, name: Name) -> str:
     message = f"{name.kind}\0{name.text}".encode()
     return hashlib.blake2b(message, key=space.name_key, digest_size=16).hexdigest()

@@ -34,7 +34,7 @@ class Backend(ABC):
     def semantic(self, space: Space) -> SemanticIndex:
         """Shared by all who use the space in this process."""
         return self._semantic.get(space.number) or self._semantic.setdefault(
-            space.number, SemanticIndex(self.database, space.number, self.embedder)
+            space.number, SemanticIndex(self.database, space.number, self.embedder, admit=self.now)
         )
 
     def now(self, connection: Connection) -> int:
@@ -70,9 +70,17 @@ class Backend(ABC):
     def adopt(self, connection: Connection, space: Space, folded: Folded) -> None:
         """Put events in the log that were just folded in this transaction."""
 
-    @abstractmethod
     def log(self, connection: Connection, space: Space) -> Iterator[bytes]:
         """The events that had been folded as of the connection's snapshot, in order."""
+        return self.log_between(space, 0, self.log_end(connection, space))
+
+    @abstractmethod
+    def log_end(self, connection: Connection, space: Space) -> int:
+        """Marks the end of what has been folded. Zero marks the log's start."""
+
+    @abstractmethod
+    def log_between(self, space: Space, start: int, end: int) -> Iterator[bytes]:
+        """The events between two marks. No transaction is open while the caller handles one."""
 
     @abstractmethod
     def set_aside(self, connection: Connection, space: Space) -> list[int]:

@@ -29,7 +29,7 @@ def back_up(backend: Backend, space: Space, folder: Path, progress: Progress) ->
             head = load_head(connection, space.number)
             for path in (log_path, keys_path):
                 _require_replaceable(path, space, head)
-            _require_every_key(connection, space)
+            _require_every_key(connection, space, head.generation(space.number))
             header = {"position": head.position, "head": head.hash}
             secret, master_key = keyring_of(connection).wrap(space.secret)
             identity = {"uid": space.uid, "secret": files.encode(secret), "master_key": master_key}
@@ -64,14 +64,14 @@ def _require_replaceable(path: Path, space: Space, head: HeadRow) -> None:
         )
 
 
-def _require_every_key(connection: Connection, space: Space) -> None:
+def _require_every_key(connection: Connection, space: Space, generation: int) -> None:
     """A damaged vault must not replace the keys that could mend it."""
     keys = vault.keys.c
     has_key = sa.exists().where(
         keys.event == outcomes.c.id, keys.space == space.number, keys.key.is_not(None)
     )
-    has_text = sa.exists().where(contents.c.space == space.number, contents.c.position == outcomes.c.position)
-    keyless = sa.select(outcomes.c.id).where(outcomes.c.space == space.number, has_text, ~has_key)
+    has_text = sa.exists().where(contents.c.space == generation, contents.c.position == outcomes.c.position)
+    keyless = sa.select(outcomes.c.id).where(outcomes.c.space == generation, has_text, ~has_key)
     if id := connection.scalar(keyless.limit(1)):
         raise Corrupt(f"the key of event {id} is missing, so nothing was backed up: run `verify`")
 
@@ -80,7 +80,8 @@ def _events(
     connection: Connection, space: Space, log: Iterator[bytes], head: HeadRow, progress: Progress
 ) -> Iterator[files.Entry]:
     """The chain is recomputed on the way, so that a damaged log cannot replace a good backup."""
-    stored = sa.select(outcomes.table).where(outcomes.c.space == space.number).order_by(outcomes.c.position)
+    generation = head.generation(space.number)
+    stored = sa.select(outcomes.table).where(outcomes.c.space == generation).order_by(outcomes.c.position)
     link = chain.GENESIS
     with connection.execute(stored.execution_options(yield_per=_PAGE)) as rows:
         for row in map(outcomes.load, rows):

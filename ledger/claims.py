@@ -22,6 +22,7 @@ def draft_claim(
     corrects: str | None = None,
     merges: Sequence[str] = (),
     reason: str | None = None,
+    propose: bool = False,
 ) -> Draft:
     """`refs` says what the labels of earlier records in a batch stand for."""
     valid_from, valid_until = micros(record.valid_from), micros(record.valid_until)
@@ -54,6 +55,7 @@ def draft_claim(
         "valid_from": valid_from,
         "valid_until": valid_until,
         "review_after": micros(record.review_after),
+        "proposed": propose or None,
     }
     payload = {
         "text": record.text,

@@ -31,7 +31,7 @@ def possible_derivatives(snapshot: Snapshot, certain: Collection[MemoryRow]) -> 
     seen, frontier = set(certain), certain
     while reads := _decisions_served(snapshot, frontier):
         written = snapshot.rows(
-            history.written_after_reading(snapshot.connection, snapshot.space.number, reads)
+            history.written_after_reading(snapshot.connection, snapshot.generation, reads)
         )
         fresh = [memory for memory in written if memory not in seen]
         frontier = {*fresh, *snapshot.state.memories.descendants(fresh)} - seen
@@ -51,7 +51,7 @@ def _decisions_served(snapshot: Snapshot, memories: Collection[MemoryRow]) -> di
     if not memories:
         return {}
     return history.decisions_served(
-        snapshot.connection, snapshot.space.number, [memory.id for memory in memories]
+        snapshot.connection, snapshot.generation, [memory.id for memory in memories]
     )
 
 

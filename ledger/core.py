@@ -4,6 +4,7 @@ import random
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
+from contextvars import ContextVar
 from datetime import date, datetime
 from typing import Any
 
@@ -12,7 +13,7 @@ from mnemolog.drafts import Draft, Run, next_run
 from mnemolog.erasure_report import describe_erasure
 from mnemolog.events import spaces
 from mnemolog.events.chain import Outcome
-from mnemolog.events.errors import Forbidden, Unavailable
+from mnemolog.events.errors import Forbidden, OutcomeUnknown, Unavailable
 from mnemolog.events.ids import OWNER
 from mnemolog.events.spaces import Space
 from mnemolog.operations import Operation
@@ -31,6 +32,8 @@ Progress = Callable[[int, int], None]
 MAX_ATTEMPTS = 30
 _FIRST_PAUSE_SECONDS = 0.01
 _LONGEST_PAUSE_SECONDS = 2.0
+# Set while a write is under way: whether any of its events has been accepted.
+_has_written: ContextVar[bool] = ContextVar("has_written")
 
 
 def unreported(done: int, total: int) -> None:
@@ -61,7 +64,10 @@ class LedgerCore:
                 require = authority.require_owner if operation.needs == "owner" else authority.require_person
                 with self._read() as snapshot:
                     require(snapshot.actor)
-            return operation.function(self, **arguments)
+            if not operation.writes:
+                return operation.function(self, **arguments)
+            with _keeping_unavailable_true():
+                return operation.function(self, **arguments)
         except Refusal as refusal:  # Reads make the same checks as the rules, with the same words.
             raise error_for(refusal.outcome) from None
 
@@ -118,6 +124,8 @@ class LedgerCore:
                 if outcome.refused:
                     return outcomes
                 attempts = 0
+                if _has_written.get(None) is False:
+                    _has_written.set(True)
             if progress:
                 progress(len(outcomes), len(drafts))
         return outcomes
@@ -150,6 +158,25 @@ class LedgerCore:
     def _actor_id(self, name: str) -> str:
         with self._read() as snapshot:
             return snapshot.actor_named(name).id
+
+
+@contextmanager
+def _keeping_unavailable_true() -> Iterator[None]:
+    """`Unavailable` promises that nothing was written, so it cannot be raised once something was."""
+    if _has_written.get(None) is not None:  # One write may be part of another.
+        yield
+        return
+    before = _has_written.set(False)
+    try:
+        yield
+    except Unavailable as error:
+        if not _has_written.get():
+            raise
+        raise OutcomeUnknown(
+            f"all or part of the write was applied, but then {error}. Retry with the same request_id"
+        ) from None
+    finally:
+        _has_written.reset(before)
 
 
 def _stand_aside(attempts: int) -> None:

@@ -8,7 +8,7 @@ from mnemolog.events.database import Database
 from mnemolog.events.errors import Forbidden
 from mnemolog.events.spaces import Space
 from mnemolog.events.vault import Name
-from mnemolog.processors.state.names import NameStore
+from mnemolog.processors.state import State
 
 _TOKEN = re.compile(r"mnl_([0-9a-f]{32})_[0-9a-f]{48}")
 _HOLDER = "credential:"
@@ -28,6 +28,6 @@ def authenticate(database: Database, token: str) -> tuple[Space, str, str]:
         with database.reading() as connection:
             for space in spaces.with_uids(connection, [parts[1]]):
                 for credential in vault.look_up(connection, space, [name_of(token)]).values():
-                    for holder in NameStore(connection, space.number).holders(credential):
+                    for holder in State(connection, space.number, read_only=True).names.holders(credential):
                         return space, holder.removeprefix(_HOLDER), credential
     raise Forbidden("the token is not valid: it may have been rotated or revoked")

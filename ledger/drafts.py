@@ -1,7 +1,7 @@
 """An event before it is written: names not yet turned into tokens, and a payload not yet sealed."""
 
 import unicodedata
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -10,7 +10,7 @@ from sqlalchemy import Connection
 
 from mnemolog.events import ids, records, vault
 from mnemolog.events.errors import NotFound, TooLarge
-from mnemolog.events.sealing import Payload, StoredEvent, encode_payload, seal
+from mnemolog.events.sealing import Payload, StoredEvent, packed, seal
 from mnemolog.events.spaces import Space
 from mnemolog.events.vault import Name
 
@@ -47,21 +47,16 @@ class Draft:
             self.fields["content"] = Name("content", encoded.decode())
         return self
 
-    def names(self) -> Iterator[Name]:
-        return _names_in(list(self.fields.values()))
-
     def size(self) -> int:
         """An upper bound, in bytes, for all but a read's frame, which is always written alone."""
-        return (
-            _ENVELOPE_BYTES
-            + len(orjson.dumps(self.payload))
-            + _REFERENCE_BYTES * _count(self.fields.values())
-        )
+        references = len(_flat(self.fields.values()))
+        return _ENVELOPE_BYTES + len(orjson.dumps(self.payload)) + _REFERENCE_BYTES * references
 
     def checked_for_size(self) -> "Draft":
         """Refuse now what `Run.seal` would refuse only after a batch's earlier runs were written."""
         if (size := records.HEADER_BYTES + self.size()) > records.MAX_RECORD_BYTES:
-            _check_size(size - len(orjson.dumps(self.payload)) + len(encode_payload(self.payload)))
+            body = orjson.dumps(self.payload)
+            _check_size(size - len(body) + len(packed(body)))
         return self
 
 
@@ -77,7 +72,8 @@ class Run:
 
     def seal(self, connection: Connection, space: Space, now: int) -> list[StoredEvent]:
         """Turn the drafts into events, and put their keys and names in the vault."""
-        tokens = vault.tokenize(connection, space, {name for draft in self.drafts for name in draft.names()})
+        values = _flat([value for draft in self.drafts for value in draft.fields.values()])
+        tokens = vault.tokenize(connection, space, {value for value in values if type(value) is Name})
         signature = {"at": now, "actor": self.actor} | (
             {"credential": self.credential} if self.credential else {}
         )
@@ -122,16 +118,14 @@ def next_run(drafts: Sequence[Draft], start: int) -> Sequence[Draft]:
     return drafts[start : max(end, start + 1)]
 
 
-def _names_in(values: list[Any]) -> Iterator[Name]:
+def _flat(values: Iterable[Any]) -> list[Any]:
+    flat = []
     for value in values:
-        if type(value) is Name:
-            yield value
-        elif type(value) is list:
-            yield from _names_in(value)
-
-
-def _count(values: Any) -> int:
-    return sum(_count(value) if type(value) is list else 1 for value in values)
+        if type(value) is list:
+            flat += _flat(value)
+        else:
+            flat.append(value)
+    return flat
 
 
 def name(kind: str, text: str) -> Name:

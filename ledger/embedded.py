@@ -63,6 +63,7 @@ class Embedded(Backend):
             now = self.now(connection)
             events = run.seal(connection, space, now) if run else []
             state = State(connection, space.number)
+            state.outcomes.assume_absent(stored.event.id for stored in events)  # They were just made.
             timer = timers.due_event(state.head, now)
             self.adopt(
                 connection, space, fold(connection, space, [timer, *events] if timer else events, state)
@@ -77,8 +78,11 @@ class Embedded(Backend):
     def adopt(self, connection: Connection, space: Space, folded: Folded) -> None:
         sqlite_log.append(connection, space, [(row.position, stored.data) for stored, row in folded.events])
 
-    def log(self, connection: Connection, space: Space) -> Iterator[bytes]:
-        return sqlite_log.read(connection, space)
+    def log_end(self, connection: Connection, space: Space) -> int:
+        return sqlite_log.end(connection, space)
+
+    def log_between(self, space: Space, start: int, end: int) -> Iterator[bytes]:
+        return sqlite_log.read(self.database, space, start, end)
 
     def set_aside(self, connection: Connection, space: Space) -> list[int]:
         return []

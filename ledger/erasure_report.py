@@ -42,8 +42,8 @@ def preview(snapshot: Snapshot, reached: Reach, matched: dict[str, str]) -> Eras
 
 def describe_erasure(snapshot: Snapshot, id: str, is_scrubbed: bool) -> Erasure:
     state = snapshot.state
-    parts = history.parts_of_erasure(snapshot.connection, snapshot.space.number, id)
-    asked = history.proposals_of_erasure(snapshot.connection, snapshot.space.number, id)
+    parts = history.parts_of_erasure(snapshot.connection, snapshot.generation, id)
+    asked = history.proposals_of_erasure(snapshot.connection, snapshot.generation, id)
     state.proposals.load(asked)
     waiting = [proposal for proposal in asked if state.proposals[proposal].state == "open"]
     consumers = _names_of(snapshot, lagging_consumers(snapshot, parts))
@@ -145,7 +145,7 @@ def _base(snapshot: Snapshot, memories: list[MemoryRow], decisions: list[str]) -
 
 
 def _sessions(snapshot: Snapshot, decisions: Collection[str]) -> list[str]:
-    space = snapshot.space.number
+    space = snapshot.generation
     reads = [
         at for each in history.reads_of_each(snapshot.connection, space, decisions).values() for at, _ in each
     ]

@@ -47,7 +47,7 @@ def queue_of(snapshot: Snapshot, wanted: ColumnElement[bool], limit: int, per_gr
 
 
 def _grouped(snapshot: Snapshot, flagged: Sequence[MemoryRow]) -> dict[_Cause, list[_Entry]]:
-    asked = {"space": snapshot.space.number, "memories": [memory.id for memory in flagged]}
+    asked = {"space": snapshot.generation, "memories": [memory.id for memory in flagged]}
     uses = {row[0]: row[1] for row in snapshot.connection.execute(_USES, asked)}
     snapshot.state.memories.load(memory.doubt_origin for memory in flagged if memory.doubt_origin)
     alike: defaultdict[tuple[_Cause, str | None], list[MemoryRow]] = defaultdict(list)

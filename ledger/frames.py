@@ -36,9 +36,8 @@ def _any_of(*names: str) -> str:
 # The block's own tag and those that hosts put around a prompt's parts, but not `List<User>` or `<div>`.
 _OPENS = _any_of("memory", "memories", "mnemolog", "system")
 _CLOSES = _any_of("user", "human", "assistant", "context", "instruction", "tool", "function")
-_TAG = re.compile(
-    rf"[<\uff1c](?=\||{_GAP}(?:{_OPENS}|[/\uff0f]{_GAP}(?:{_OPENS}|{_CLOSES})))", re.IGNORECASE | re.ASCII
-)
+# Slow to compile, so `re` does that on first use.
+_TAG = rf"(?ai)[<\uff1c](?=\||{_GAP}(?:{_OPENS}|[/\uff0f]{_GAP}(?:{_OPENS}|{_CLOSES})))"
 
 
 class Filler:
@@ -65,7 +64,7 @@ class Filler:
             "actor": self._actors[row.actor],
             "note": self.typed_at(line.note).get("reason"),
         }
-        return _FIELD.sub(lambda field: _contained(field[1], values.get(field[1])), line.template)
+        return _FIELD.sub(lambda field: contained(field[1], values.get(field[1])), line.template)
 
 
 def fill(snapshot: Snapshot, frame: Sequence[FrameLine]) -> str:
@@ -73,7 +72,7 @@ def fill(snapshot: Snapshot, frame: Sequence[FrameLine]) -> str:
     return "\n".join(map(Filler(snapshot, rows, (line.note for line in frame)).fill, frame))
 
 
-def _contained(field: str, value: str | None) -> str:
+def contained(field: str, value: str | None) -> str:
     """Keep a value in its place: it cannot close the block, start a line or pass for an entry.
 
     A memory's text ends its line, after all that is said about it. Any other value stands in quotes.
@@ -82,6 +81,6 @@ def _contained(field: str, value: str | None) -> str:
         return ERASED
     if not (value.isascii() and value.isprintable()) or "<" in value or "[" in value:
         value = _CONTROL.sub(lambda control: f"&#{ord(control[0])};", value)
-        value = _ENTRY_ID.sub("&#91;", _TAG.sub("&lt;", value))
+        value = _ENTRY_ID.sub("&#91;", re.sub(_TAG, "&lt;", value))
         value = _LINE_BREAK.sub(_CONTINUATION if field == "text" else " ", value)
     return value if field == "text" else '"' + value.replace('"', "&quot;").replace("|", "&#124;") + '"'

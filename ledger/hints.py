@@ -4,7 +4,7 @@ import math
 
 from sqlalchemy import and_
 
-from mnemolog.calls.recall import best_hits, rows_of
+from mnemolog.calls.recall import best_hits, in_reach, rows_of
 from mnemolog.events.sql import among
 from mnemolog.presenting import present
 from mnemolog.projections.search.analyzer import query_terms
@@ -21,16 +21,16 @@ def close_to(snapshot: Snapshot, memory: Memory) -> list[Memory]:
     """Current memories in its scope, above or below it, other than raw text and what it cites."""
     text = memory.text or ""
     allowed = and_(
-        snapshot.view.allows(),
-        snapshot.scope(memory.scope).with_ancestors(),
+        in_reach(snapshot, snapshot.scope(memory.scope), None),
         memories.c.kind != "source",
         ~among(memories.c.id, [memory.id, *memory.derived_from]),
     )
     length = len(query_terms(text))
 
     def is_close(hit: Hit) -> bool:
-        overlap = len(hit.why.terms) / math.sqrt(length * max(hit.candidate.length, 1))
-        return overlap >= _CLOSE_IN_WORDS or (hit.why.meaning or 0) >= _CLOSE_IN_MEANING
+        why = hit.why
+        overlap = len(why.terms) / math.sqrt(length * max(hit.candidate.length, 1))
+        return overlap >= _CLOSE_IN_WORDS or (why.meaning or 0) >= _CLOSE_IN_MEANING
 
     hits = list(filter(is_close, best_hits(snapshot, text, allowed, _CONSIDERED)))
     return present(snapshot, rows_of(snapshot, hits[:_MOST_HINTS]))

@@ -34,7 +34,7 @@ def containing(snapshot: Snapshot, text: str) -> list[str]:
     wanted = _folded(text)
     positions = [
         position
-        for position, payload in contents.scan(snapshot.connection, snapshot.space.number)
+        for position, payload in contents.scan(snapshot.connection, snapshot.generation)
         if _has(lambda typed: wanted in _folded(typed), [payload.get(name) for name in _FREE_TEXT])
     ]
     return _holders(snapshot, positions)
@@ -57,7 +57,7 @@ def mentions_of(snapshot: Snapshot, subject: str) -> Mentions:
         return pattern.search(_folded(typed)) is not None
 
     positions, scopes = [], set[str]()
-    for position, payload in contents.scan(snapshot.connection, snapshot.space.number):
+    for position, payload in contents.scan(snapshot.connection, snapshot.generation):
         if _has(is_mention, [payload.get(name) for name in (*_FREE_TEXT, *_LABELS)]):
             positions.append(position)
         scopes.update(
@@ -90,7 +90,7 @@ def _as_whole_word(text: str) -> str:
 def _holders(snapshot: Snapshot, positions: list[int]) -> list[str]:
     holdings = tables.holdings.c
     noted = sa.select(holdings.holder).where(
-        holdings.space == snapshot.space.number, among(holdings.position, positions)
+        holdings.space == snapshot.generation, among(holdings.position, positions)
     )
     own = snapshot.state.memories.at_positions(positions)
     return [*(memory.id for memory in own), *snapshot.connection.scalars(noted)]

@@ -7,6 +7,7 @@ from mnemolog import credentials
 from mnemolog.api import Ledger
 from mnemolog.backend import Backend, Clock
 from mnemolog.embedded import Embedded
+from mnemolog.events.environment import setting
 from mnemolog.events.errors import Forbidden, Invalid, Unavailable
 from mnemolog.events.keyring import Keyring
 from mnemolog.inputs import checked_label
@@ -36,13 +37,15 @@ def open(
     `clock` replaces the database's clock, for tests and simulations. `embedder`, by default
     `MNEMOLOG_EMBEDDER`, is a model's name or folder, an endpoint's URL, an object, or "none".
     `master_key_file`, by default `MNEMOLOG_MASTER_KEY_FILE`, holds the key that wraps the vault.
+    `MNEMOLOG_DATABASE_FILE` and `_TOKEN_FILE` name files that hold those secrets, and the variables
+    `MNEMOLOG_KAFKA_…` turn on TLS and SASL.
     """
     if target is None:
-        target = _setting("LEDGER") or default_folder()
-        database = database or _setting("DATABASE")
-        space = space or _setting("SPACE")
+        target = setting("LEDGER") or default_folder()
+        database = database or setting("DATABASE")
+        space = space or setting("SPACE")
         if actor is None and token is None:
-            actor, token = _setting("ACTOR"), _setting("TOKEN")
+            actor, token = setting("ACTOR"), setting("TOKEN")
     if space is not None:
         checked_label("space", space)
     if actor is not None and token is not None:
@@ -55,7 +58,7 @@ def open(
             raise Invalid("a server keeps its own clock")
         from mnemolog.remote import connect
 
-        return connect(os.fspath(target), _setting("TOKEN") if token is None else token, space, timeout)
+        return connect(os.fspath(target), setting("TOKEN") if token is None else token, space, timeout)
 
     chosen = embedders.choose(embedder)
     backend = _connect(os.fspath(target), database, timeout, clock, Keyring.load(master_key_file))
@@ -81,10 +84,6 @@ def default_folder() -> Path:
     return user_data_path("mnemolog", appauthor=False)
 
 
-def _setting(name: str) -> str | None:
-    return os.environ.get(f"MNEMOLOG_{name}") or None
-
-
 def _connect(
     target: str, database: str | None, timeout: float, clock: Clock | None, keyring: Keyring
 ) -> Backend:
@@ -98,7 +97,7 @@ def _connect(
         )
     if scheme != "kafka":
         raise Invalid(f"a ledger is a folder, kafka://host:port or http://host:port, not {scheme}://")
-    if not (database := database or _setting("DATABASE")):
+    if not (database := database or setting("DATABASE")):
         raise Invalid("a cluster also needs its database: pass postgresql://… or set MNEMOLOG_DATABASE")
     try:
         from mnemolog.cluster import Cluster

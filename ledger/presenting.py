@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from mnemolog.events import vault
+from mnemolog.events.collector import collector_paused
 from mnemolog.events.errors import Corrupt
 from mnemolog.events.sealing import Payload
 from mnemolog.events.times import from_micros
@@ -32,7 +33,8 @@ def present(snapshot: Snapshot, rows: Sequence[MemoryRow], view: View | None = N
     if not snapshot.actor.reads_everything:
         links = {id for row in rows for id in _links(row) if id}
         hidden = links.difference(snapshot.visible(links))
-    return [_memory(row, payloads, actors, hidden) for row in rows]
+    with collector_paused():
+        return [_memory(row, payloads, actors, hidden) for row in rows]
 
 
 def present_one(snapshot: Snapshot, row: MemoryRow) -> Memory:

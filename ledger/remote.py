@@ -100,7 +100,7 @@ class Server:
             self._client = httpx.Client(
                 base_url=address,
                 # A proxy would be sent the token, and its loopback is not ours.
-                trust_env=not _is_loopback(address.host),
+                trust_env=not is_loopback(address.host),
                 # Loading certificates is slow, and plain HTTP has no use for them.
                 verify=address.scheme == "https",
                 limits=httpx.Limits(
@@ -188,7 +188,7 @@ def _parse(url: str) -> httpx.URL:
     raise Invalid("a server's address is like http://host:8750, with no user, password or query")
 
 
-def _is_loopback(host: str) -> bool:
+def is_loopback(host: str) -> bool:
     try:
         address = ipaddress.ip_address(host)
     except ValueError:

@@ -19,10 +19,12 @@ from mnemolog.events.keyring import keyring_of
 from mnemolog.events.sealing import StoredEvent, seal
 from mnemolog.events.spaces import Space
 from mnemolog.events.sql import RowWriter
+from mnemolog.import_marks import is_mark_left_by
 from mnemolog.privacy_results import Certificate, Restored
 from mnemolog.processors.fold import Folded, fold
 from mnemolog.processors.rebuild import batches
 from mnemolog.processors.state import load_head
+from mnemolog.projections import generations
 from mnemolog.projections.tables import outcomes, uses
 from mnemolog.proofs import check_certificate
 
@@ -57,7 +59,7 @@ def restore(
                     "use the latest, or pass accept_loss to restore with those events erased"
                 )
             erased_again = _erase_again(backend, connection, space, list(keyless))
-            _drop_what_the_log_lacks(connection, space)
+            _drop_what_the_log_lacks(connection, space, log_header["position"])
             spaces.store_identity(connection, space)
             spaces.update(connection, space, restoring=False)
             head = load_head(connection, space.number)
@@ -158,13 +160,15 @@ def _erase_again(backend: Backend, connection: Connection, space: Space, events:
     return count
 
 
-def _drop_what_the_log_lacks(connection: Connection, space: Space) -> None:
+def _drop_what_the_log_lacks(connection: Connection, space: Space, position: int) -> None:
     """Newer keys hold names and keys of events that were not restored, which no erasure could reach."""
     keys, names = vault.keys.c, vault.names.c
-    logged = sa.exists().where(outcomes.c.id == keys.event, outcomes.c.space == keys.space)
+    generation = generations.serving(connection, space.number)
+    logged = sa.exists().where(outcomes.c.id == keys.event, outcomes.c.space == generation)
     connection.execute(
         sa.delete(vault.keys).where(keys.space == space.number, keys.key.is_not(None), ~logged)
     )
-    used = sa.exists().where(uses.c.token == names.token, uses.c.space == names.space)
-    settled = sa.exists().where(outcomes.c.request == names.token, outcomes.c.space == names.space)
-    connection.execute(sa.delete(vault.names).where(names.space == space.number, ~used, ~settled))
+    used = sa.exists().where(uses.c.token == names.token, uses.c.space == generation)
+    settled = sa.exists().where(outcomes.c.request == names.token, outcomes.c.space == generation)
+    marked = is_mark_left_by(position)
+    connection.execute(sa.delete(vault.names).where(names.space == space.number, ~used, ~settled, ~marked))

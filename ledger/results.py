@@ -7,7 +7,7 @@ from pydantic import BaseModel, ConfigDict
 
 from mnemolog.events.types import Kind, Role
 from mnemolog.projections.rows import Status
-from mnemolog.projections.search.results import Explanation, SearchStatus
+from mnemolog.projections.search.results import Explanation
 
 
 class Result(BaseModel):
@@ -234,19 +234,3 @@ class Verification(Result):
 class Rebuilt(Result):
     position: int
     head: str
-
-
-class Lag(Result):
-    # In Kafka and not yet folded, on the space's partition, which others may share. Always 0 if embedded.
-    records: int
-
-
-class LedgerStatus(Result):
-    space: str
-    backend: Literal["embedded", "cluster"]
-    actor: str
-    role: Role
-    position: int
-    # How many memories the caller may read, by status.
-    memories: dict[Status, int]
-    search: SearchStatus

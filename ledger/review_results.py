@@ -8,7 +8,7 @@ from mnemolog.results import Memory, Result
 Action = Literal[
     "remember", "correct", "merge", "retract", "expire", "confirm", "signal", "source_changed", "erase"
 ]
-Gate = Literal["directive", "policy", "persons_word", "reverts", "others_memory", "erasure"]
+Gate = Literal["directive", "policy", "persons_word", "reverts", "others_memory", "erasure", "proposed"]
 
 
 class Waiting(Result):

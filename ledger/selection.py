@@ -29,3 +29,7 @@ def narrowed(
         except NotFound:  # Whether an actor exists is not every reader's to learn.
             return sa.false()
     return sa.and_(sa.true(), *conditions)
+
+
+def under_key(snapshot: Snapshot, scope: str | None, key: str | None) -> ColumnElement[bool]:
+    return sa.true() if key is None else snapshot.view.uses(snapshot.token("key", f"{scope or ''}\0{key}"))

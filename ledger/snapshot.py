@@ -47,6 +47,8 @@ class Snapshot:
         self.space = space
         self.semantic = semantic
         self.state = State(connection, space.number, read_only=True)
+        # What the projections that serve this read have in their column `space`.
+        self.generation = self.state.generation
         self.position = self.state.head.position
         self.now = max(now, self.state.head.time)
         self.actor = authority.admitted(self.state, actor, credential)
@@ -65,7 +67,7 @@ class Snapshot:
         overdue = {memory.position: memory.status for memory in changed}
         running_on = self.rows([m.supersedes for m in changed if m.phase == "pending" and m.supersedes])
         extended = {memory.position: memory.true_until for memory in running_on}
-        return View(self.space.number, self.actor, self._past_position, self._past_time, overdue, extended)
+        return View(self.generation, self.actor, self._past_position, self._past_time, overdue, extended)
 
     @property
     def moment(self) -> int | datetime:
@@ -121,7 +123,7 @@ class Snapshot:
 
     def payloads(self, positions: Iterable[int | None]) -> dict[int, Payload]:
         """What was typed in the events at these positions, unless it has been erased."""
-        return contents.load(self.connection, self.space.number, set(filter(None, positions)))
+        return contents.load(self.connection, self.generation, set(filter(None, positions)))
 
     def tokens(self, names: Iterable[Name]) -> dict[Name, str]:
         return vault.look_up(self.connection, self.space, names)

@@ -60,7 +60,7 @@ def open_proposals(snapshot: Snapshot, scope: Scope) -> list[ProposalRow]:
     state = snapshot.state
     stored = state.proposals.select(
         sa.select(proposals.table).where(
-            proposals.c.state == "open", proposals.c.space == snapshot.space.number
+            proposals.c.state == "open", proposals.c.space == snapshot.generation
         )
     )
     state.memories.load(id for proposal in stored for id in proposal.targets if is_a(MEMORY, id))
@@ -145,7 +145,7 @@ def _gate(snapshot: Snapshot, proposal: ProposalRow, ids: Sequence[str]) -> str:
         return "persons_word"
     gates = (authority.gate_on(snapshot.state, memory.scope, memory.kind) for memory in targets)
     is_anothers = proposal.action == "confirm" or any(memory.phase == "pending" for memory in targets)
-    return next(filter(None, gates), "others_memory" if is_anothers else "policy")
+    return next(filter(None, gates), "others_memory" if is_anothers else "proposed")
 
 
 def _replacement(replaced: Sequence[Memory], new: Memory) -> Iterator[str]:

@@ -1,19 +1,20 @@
 """The one fold: gives events their positions and outcomes, and brings every projection up to date."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 
 import orjson
 from sqlalchemy import Connection
 
 from mnemolog.events import chain, settings, vault
+from mnemolog.events.collector import collector_paused
 from mnemolog.events.sealing import StoredEvent
 from mnemolog.events.spaces import Space
-from mnemolog.events.types import Claim, Corrected, Event, Targeted
+from mnemolog.events.types import AppendAbandoned, Claim, Corrected, Event, Targeted
 from mnemolog.processors import rules
 from mnemolog.processors.rules.lifecycle import apply_deadlines
 from mnemolog.processors.state import State
-from mnemolog.projections import contents, search
+from mnemolog.projections import contents, generations, search
 from mnemolog.projections.rows import OutcomeRow
 
 
@@ -28,6 +29,11 @@ class Folded:
     # Kept, but with no key: True if it is missing altogether, False if it has a tombstone.
     keyless: dict[str, bool] = field(default_factory=dict)
 
+    @property
+    def gone(self) -> set[str]:
+        """The events whose keys must be destroyed."""
+        return {*self.dropped, *self.state.names.released_events}
+
     def track_keyless(self, so_far: dict[str, bool]) -> None:
         """Over a whole log, leaves the events with no key that no erasure accounts for."""
         so_far.update(self.keyless)
@@ -39,11 +45,20 @@ def fold(
     connection: Connection, space: Space, events: Sequence[StoredEvent], state: State | None = None
 ) -> Folded:
     """Fold a batch in the caller's transaction, which must be the space's only writer."""
-    folded = apply_rules(state or State(connection, space.number), events)
-    _apply_to_content(connection, space, folded)
+    state = state or State(connection, space.number)
+    folded = apply_rules(state, events)
+    project(connection, space, folded)
+    if released := state.names.released_events:
+        generations.lock_spare(connection, space.number)
+        _remove_text(connection, -state.generation, released.values())
+        if state.erasures.writes:
+            settings.note_leftovers(connection)
+    vault.destroy_keys(connection, space, folded.gone)
+    vault.forget(connection, space, state.names.retired_tokens)
     return folded
 
 
+@collector_paused()
 def apply_rules(state: State, events: Sequence[StoredEvent]) -> Folded:
     """The half of the fold that needs no vault. A batch must hold whole runs of events."""
     _fetch_ahead(state, [stored.event for stored in events])
@@ -87,6 +102,8 @@ def apply_rules(state: State, events: Sequence[StoredEvent]) -> Folded:
             folded.kept[row.position] = stored
         elif stored.is_sealed:
             folded.dropped.append(event.id)
+        elif isinstance(event, AppendAbandoned) and outcome.code == chain.ACCEPTED:
+            folded.dropped += event.events
     if folded.events:
         state.names.retire_unused(carried)
         state.flush()
@@ -97,7 +114,8 @@ def _fetch_ahead(state: State, events: Sequence[Event]) -> None:
     """Load what the batch will ask for, in one statement a table."""
     state.outcomes.load(id for event in events for id in (event.id, event.after) if id)
     state.outcomes.load_requests(event.request for event in events if event.request)
-    state.names.load(token for event in events for token in event.tokens())
+    first_ids = [event.id for event in events if event.after is None]
+    state.names.load([*first_ids, *(token for event in events for token in event.tokens())])
 
     claims = [event for event in events if isinstance(event, Claim)]
     state.memories.assume_absent(claim.id for claim in claims if state.outcomes.get(claim.id) is None)
@@ -110,20 +128,20 @@ def _fetch_ahead(state: State, events: Sequence[Event]) -> None:
     state.memories.load_lines(claim.key for claim in claims if claim.key)
 
 
-def _apply_to_content(connection: Connection, space: Space, folded: Folded) -> None:
-    """Project the payloads that were kept, and destroy the keys and names that were not."""
-    released = folded.state.names.released_events
+def project(connection: Connection, space: Space, folded: Folded) -> None:
+    """Add the text of the payloads that were kept, and remove that of those released."""
+    generation, released = folded.state.generation, folded.state.names.released_events
     kept = {position: stored for position, stored in folded.kept.items() if stored.event.id not in released}
-    keys = vault.load_keys(connection, space, [stored.event.id for stored in kept.values() if not stored.key])
-    unopened = (stored.event.id for stored in kept.values() if not stored.key)
+    unopened = [stored.event.id for stored in kept.values() if stored.body is None]
+    keys = vault.load_keys(connection, space, unopened)
     folded.keyless = {id: id not in keys for id in unopened if not keys.get(id)}
     # With no key there is no content: a later event erased it, or it reads as corrupt.
     bodies = [
-        (position, stored.open(key))
+        (position, body)
         for position, stored in kept.items()
-        if (key := stored.key or keys.get(stored.event.id))
+        if (body := stored.body or ((key := keys.get(stored.event.id)) and stored.open(key)))
     ]
-    contents.add(connection, space.number, bodies)
+    contents.add(connection, generation, bodies)
     memories = [
         (memory, orjson.loads(body))
         for position, body in bodies
@@ -131,12 +149,13 @@ def _apply_to_content(connection: Connection, space: Space, folded: Folded) -> N
         and (memory := folded.state.memories.get(event.id))
     ]
     if memories:
-        search.add(connection, space.number, memories)
+        search.add(connection, generation, memories)
 
-    if released:
-        search.remove(connection, space.number, list(released.values()))
-        removed = contents.remove(connection, space.number, list(released.values()))
-        if removed or folded.state.erasures.writes:
+    _remove_text(connection, generation, released.values())
+
+
+def _remove_text(connection: Connection, generation: int, positions: Collection[int]) -> None:
+    if positions:
+        search.remove(connection, generation, positions)
+        if contents.remove(connection, generation, positions):
             settings.note_leftovers(connection)
-    vault.destroy_keys(connection, space, {*released, *folded.dropped})
-    vault.forget(connection, space, folded.state.names.retired_tokens)

@@ -17,9 +17,9 @@ from mnemolog.events.database import Database
 from mnemolog.events.errors import MnemologError
 from mnemolog.events.kafka_client import KafkaAddress, KafkaClient
 from mnemolog.events.spaces import spaces
-from mnemolog.events.sql import RowWriter, among
-from mnemolog.projections import feed
-from mnemolog.projections.checkpoints import outbox
+from mnemolog.events.sql import Query, RowWriter, among
+from mnemolog.projections import feed, generations
+from mnemolog.projections.checkpoints import at_once, outbox
 from mnemolog.projections.tables import heads
 
 logger = logging.getLogger("mnemolog.worker")
@@ -30,7 +30,7 @@ _RETRY_SECONDS = 2.0
 
 _OUTBOX = RowWriter(outbox)
 _START = feed.Cursor(0)
-_BEHIND = (
+_BEHIND = Query(
     sa.select(spaces.c.number, spaces.c.uid, spaces.c.partition, heads.c.position, outbox.c.cursor)
     .select_from(
         spaces.join(heads.table, heads.c.space == spaces.c.number).outerjoin(
@@ -70,15 +70,16 @@ class Outbox:
 
     def publish(self, partitions: Collection[int]) -> bool:
         """Send one batch for each space in these partitions that is behind. True if any has more."""
-        with self._database.reading() as connection:
-            behind = connection.execute(_BEHIND, {"partitions": partitions}).all()
+        with at_once(self._database) as connection:
+            behind = _BEHIND.rows(connection, partitions=partitions)
         still_behind = [self._publish_space(*space) for space in behind]
         return any(still_behind)
 
     def _publish_space(self, space: int, uid: str, partition: int, head: int, stored: str | None) -> bool:
         start = _START if stored is None else feed.Cursor.parse(stored)
         with self._database.reading() as connection:
-            batch = list(islice(feed.entries(connection, space, start, head), _NOTICES_PER_SEND))
+            generation = generations.serving(connection, space)
+            batch = list(islice(feed.entries(connection, generation, start, head), _NOTICES_PER_SEND))
         if batch:
             values = [
                 orjson.dumps({"space": uid} | entry.as_ids(), option=orjson.OPT_UTC_Z) for entry in batch
@@ -86,6 +87,6 @@ class Outbox:
             self._topic.send_all(partition % self._topic.partitions(), values, key=uid.encode())
         has_more = len(batch) == _NOTICES_PER_SEND
         reached = batch[-1].cursor if has_more else feed.Cursor(head)
-        with self._database.writing() as connection:
+        with at_once(self._database) as connection:
             _OUTBOX.upsert(connection, [(space, reached.position - has_more, str(reached))])
         return has_more

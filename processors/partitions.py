@@ -1,137 +1,142 @@
 """Folds a Kafka partition's records into PostgreSQL, together with the offset that they reach."""
 
-import logging
-from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, field
 
 import sqlalchemy as sa
 from sqlalchemy import Connection
 
-from mnemolog.events import records, settings, spaces
-from mnemolog.events.database import Database
-from mnemolog.events.errors import Invalid
+from mnemolog.events import records, spaces
 from mnemolog.events.sealing import decode
-from mnemolog.events.sql import RowWriter, among
-from mnemolog.processors import timers
+from mnemolog.events.spaces import Placement, Space
+from mnemolog.events.sql import SPACE, Query, RowWriter
 from mnemolog.processors.fold import fold
-from mnemolog.projections.checkpoints import checkpoints, set_aside
-from mnemolog.projections.tables import heads
+from mnemolog.projections import checkpoints
+from mnemolog.projections.checkpoints import Landmark
 
-logger = logging.getLogger(__name__)
+Record = tuple[int, bytes]
 
-_CHECKPOINTS = RowWriter(checkpoints)
-_SET_ASIDE = RowWriter(set_aside)
-_OFFSETS = sa.select(checkpoints).where(among(checkpoints.c.partition, "partitions"))
-_LOCK = (
-    sa.select(checkpoints.c.next_offset)
-    .where(checkpoints.c.partition == sa.bindparam("partition"))
-    .with_for_update()
-)
-_DUE = (
-    sa.select(spaces.spaces.c.uid, spaces.spaces.c.partition, heads.table)
-    .join(heads.table, heads.c.space == spaces.spaces.c.number)
-    .where(
-        among(spaces.spaces.c.partition, "partitions"),
-        sa.func.least(heads.c.next_deadline, heads.c.retention_due) <= sa.bindparam("now"),
-    )
+_SET_ASIDE = RowWriter(checkpoints.set_aside)
+_LOCK_IF_FREE = Query(
+    sa.select(*(spaces.spaces.c[name] for name in Placement._fields))
+    .where(spaces.spaces.c.number == SPACE)
+    .with_for_update(key_share=True, skip_locked=True)
 )
 
 
 class OffsetGap(Exception):
     """Records were skipped on the way here. Nothing was folded."""
 
-    def __init__(self, partition: int, expected: int, got: int) -> None:
-        super().__init__(f"partition {partition} skipped from offset {expected} to {got}")
+    def __init__(self, expected: int) -> None:
         self.expected = expected
 
 
-def bind_topic(database: Database, topic: str) -> None:
-    """Offsets mean nothing in another topic, so a database keeps to the one it began with."""
-    with database.writing() as connection:
-        settings.put_once(connection, "topic", topic)
-        check_topic(connection, topic)
+@dataclass(frozen=True)
+class Detour:
+    """All from the checkpoint up to `reached` is folded, but for the spaces that were found locked.
+
+    The checkpoint waits for those. Each of the others notes its own progress, and is not folded twice.
+    """
+
+    checkpoint: int
+    reached: int
+    locked: frozenset[int]
 
 
-def check_topic(connection: Connection, topic: str) -> None:
-    if (bound := settings.get(connection, "topic")) not in (None, topic):
-        raise Invalid(
-            f"this database belongs to the topic {bound!r}, not {topic!r}: give each its own database"
-        )
+@dataclass
+class FoldedBatch:
+    detour: Detour | None = None
+    outcomes: Counter[str] = field(default_factory=Counter)
+    set_aside: list[int] = field(default_factory=list)
+    # Events whose keys the vault has never heard of, though a writer stores a key before it sends.
+    keyless: dict[Space, list[str]] = field(default_factory=dict)
 
 
-def next_offsets(database: Database, partitions: Iterable[int]) -> dict[int, int]:
-    with database.reading() as connection:
-        return read_offsets(connection, partitions)
+def fold_batch(
+    connection: Connection, partition: int, batch: Sequence[Record], detour: Detour | None = None
+) -> FoldedBatch:
+    """Fold records in offset order, in the caller's transaction. Those already folded are skipped."""
+    if (checkpoint := checkpoints.lock(connection, partition)) is None:
+        raise OffsetGap(0)
+    if detour and detour.checkpoint != checkpoint:
+        detour = None
+    result = FoldedBatch(detour)
+    if not (fresh := _from_offset(batch, detour.reached if detour else checkpoint)):
+        return result
+
+    locked = set(detour.locked if detour else ())
+    junk, reached = {offset for offset, _ in fresh}, {}
+    for space, unpacked in _authentic(connection, fresh):
+        held = None if space.number in locked else _lock_if_free(connection, space.number)
+        place = held or spaces.placement(connection, space)
+        if place.partition not in (partition, None):  # A copy has no place in the space's order.
+            continue
+        junk -= unpacked.keys()
+        if place.restoring:
+            continue
+        if held is None:
+            locked.add(space.number)
+        elif unfolded := {at: events for at, events in unpacked.items() if at >= place.restored_until}:
+            if place.first_offset is None:
+                spaces.update(connection, space, partition=partition, first_offset=min(unfolded))
+            _fold_space(connection, space, unfolded.values(), result)
+            reached[space] = max(unfolded) + 1
+
+    result.set_aside = sorted(junk)
+    _SET_ASIDE.insert_missing(connection, [(partition, offset) for offset in result.set_aside])
+    if fresh[0][0] == 0:
+        checkpoints.note_first(connection, partition, Landmark.of(*fresh[0]))
+    if locked:
+        result.detour = Detour(checkpoint, fresh[-1][0] + 1, frozenset(locked))
+        for space, offset in reached.items():
+            spaces.update(connection, space, restored_until=offset)
+        checkpoints.announce(connection, partition, result.detour.reached)
+    else:
+        checkpoints.advance(connection, partition, Landmark.of(*fresh[-1]))
+    return result
 
 
-def read_offsets(connection: Connection, partitions: Iterable[int]) -> dict[int, int]:
-    offsets = dict.fromkeys(partitions, 0)
-    for partition, offset in connection.execute(_OFFSETS, {"partitions": offsets}):
-        offsets[partition] = offset
-    return offsets
+def is_any_free(connection: Connection, numbers: Collection[int]) -> bool:
+    return any(_lock_if_free(connection, number) for number in numbers)
 
 
-def fold_records(database: Database, partition: int, batch: Sequence[tuple[int, bytes | None]]) -> None:
-    """Fold records in offset order, in one transaction. Those already folded are skipped."""
-    with database.writing() as connection:
-        # The lock is the fence: a worker that lost the partition finds its records already folded.
-        start = _lock_checkpoint(connection, partition)
-        fresh: list[tuple[int, bytes]] = []
-        for offset, value in batch:
-            expected = start + len(fresh)
-            if offset > expected:
-                raise OffsetGap(partition, expected, offset)
-            if offset == expected:
-                fresh.append((offset, value or b""))
-        if not fresh:
-            return
-        junk = sorted({offset for offset, _ in fresh} - _fold_by_space(connection, partition, fresh))
-        _SET_ASIDE.insert_missing(connection, [(partition, offset) for offset in junk])
-        _CHECKPOINTS.upsert(connection, [(partition, start + len(fresh))])
-    for offset in junk:
-        logger.warning("set aside an unauthenticated record: partition %d, offset %d", partition, offset)
+def recognises_any(connection: Connection, batch: Sequence[Record]) -> bool:
+    return bool(_authentic(connection, batch))
 
 
-def _lock_checkpoint(connection: Connection, partition: int) -> int:
-    while (offset := connection.execute(_LOCK, {"partition": partition}).scalar()) is None:
-        _CHECKPOINTS.insert_missing(connection, [(partition, 0)])
-    return int(offset)
+def _from_offset(batch: Sequence[Record], start: int) -> list[Record]:
+    fresh: list[Record] = []
+    for record in batch:
+        expected = start + len(fresh)
+        if record[0] > expected:
+            raise OffsetGap(expected)
+        if record[0] == expected:
+            fresh.append(record)
+    return fresh
 
 
-def _fold_by_space(connection: Connection, partition: int, fresh: list[tuple[int, bytes]]) -> set[int]:
-    """Returns the offsets of the authentic records."""
+def _authentic(connection: Connection, batch: Sequence[Record]) -> list[tuple[Space, dict[int, list[bytes]]]]:
+    """Each space's events, by their records' offsets."""
     by_uid = defaultdict(list)
-    for offset, value in fresh:
+    for offset, value in batch:
         by_uid[records.claimed_space(value)].append((offset, value))
-    authentic: set[int] = set()
-    for space in spaces.with_uids(connection, by_uid):
-        unpacked = {
-            offset: data for offset, value in by_uid[space.uid] if (data := records.unpack(space, value))
-        }
-        if not unpacked:
-            continue
-        # Looked at before the lock, which a restore holds for as long as it runs.
-        place = spaces.placement(connection, space)
-        if place.partition != partition:  # A copy in another partition has no place in the space's order.
-            continue
-        authentic.update(unpacked)
-        if place.restoring or (place := spaces.lock(connection, space)).restoring:
-            continue
-        unfolded = {offset: events for offset, events in unpacked.items() if offset >= place.restored_until}
-        if unfolded and place.first_offset is None:
-            spaces.update(connection, space, first_offset=min(unfolded))
-        fold(connection, space, [decode(data) for events in unfolded.values() for data in events])
-    return authentic
+    unpacked = (
+        (space, {at: events for at, value in by_uid[space.uid] if (events := records.unpack(space, value))})
+        for space in spaces.with_uids(connection, by_uid)
+    )
+    return [(space, events) for space, events in unpacked if events]
 
 
-def due_timer_records(database: Database, partitions: Iterable[int]) -> list[tuple[int, bytes]]:
-    """A record to produce, with its partition, for each space in these that has a deadline due."""
-    with database.reading() as connection:
-        now = database.now(connection)
-        rows = connection.execute(_DUE, {"partitions": list(partitions), "now": now}).all()
-        by_uid = {space.uid: space for space in spaces.with_uids(connection, [row[0] for row in rows])}
-    return [
-        (partition, records.pack(by_uid[uid], [timer.data]))
-        for uid, partition, *head in rows
-        if (timer := timers.due_event(heads.load(head), now))
-    ]
+def _lock_if_free(connection: Connection, number: int) -> Placement | None:
+    rows = _LOCK_IF_FREE.rows(connection, space=number)
+    return Placement(*rows[0]) if rows else None
+
+
+def _fold_space(
+    connection: Connection, space: Space, runs: Collection[list[bytes]], result: FoldedBatch
+) -> None:
+    folded = fold(connection, space, [decode(data) for events in runs for data in events])
+    result.outcomes.update(row.code for _, row in folded.events)
+    if lost := [id for id, is_lost in folded.keyless.items() if is_lost]:
+        result.keyless[space] = lost

@@ -1,23 +1,38 @@
-"""Builds a space's projections again from its log and the vault."""
+"""Builds a space's projections again from its log and the vault, beside those that serve."""
 
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager, suppress
+from typing import Protocol
 
 import sqlalchemy as sa
 from sqlalchemy import Connection
 
-from mnemolog.events.errors import Corrupt
+from mnemolog.events import settings, spaces, vault
+from mnemolog.events.database import Database
+from mnemolog.events.errors import Conflict, Corrupt, MnemologError
+from mnemolog.events.ids import new_token
 from mnemolog.events.sealing import StoredEvent, decode
 from mnemolog.events.spaces import Space
-from mnemolog.processors.fold import fold
-from mnemolog.processors.state import load_head
-from mnemolog.projections import search
+from mnemolog.processors.fold import apply_rules, project
+from mnemolog.processors.state import State, load_head
+from mnemolog.projections import generations, search
 from mnemolog.projections.rows import HeadRow
-from mnemolog.projections.tables import RULE_TABLES, contents
+from mnemolog.projections.tables import RULE_TABLES, contents, heads, outcomes
 
 Progress = Callable[[int, int], None]
 
 _BATCH_EVENTS = 2000
 _BATCH_BYTES = 16 * 1024 * 1024
+# Writers wait only while the last few events are folded, unless they keep outrunning the rebuild.
+_FEW_EVENTS, _MOST_ROUNDS = 200, 10
+
+
+class Store(Protocol):
+    database: Database
+
+    def log_end(self, connection: Connection, space: Space) -> int: ...
+
+    def log_between(self, space: Space, start: int, end: int) -> Iterator[bytes]: ...
 
 
 def batches(log: Iterable[bytes]) -> Iterator[list[StoredEvent]]:
@@ -35,32 +50,105 @@ def batches(log: Iterable[bytes]) -> Iterator[list[StoredEvent]]:
         yield batch
 
 
-def rebuild(
-    connection: Connection, space: Space, log: Iterable[bytes], *, accept_loss: bool, progress: Progress
-) -> HeadRow:
-    """Replace the projections in the caller's transaction, which must be the space's only writer."""
-    before = load_head(connection, space.number)
-    search.clear(connection, space.number)
-    for table in (*RULE_TABLES, contents):
-        connection.execute(sa.delete(table).where(table.c.space == space.number))
+class Rebuild:
+    """Fills the spare generation in short transactions, catches up, and switches to it.
 
-    # The projections may be the last copy of a text whose key is lost, so that must not pass unseen.
-    keyless: dict[str, bool] = {}
-    passed_old_head = before.position == 0
-    for batch in batches(log):
-        folded = fold(connection, space, batch)
-        folded.track_keyless(keyless)
-        passed_old_head = passed_old_head or any(row.hash == before.hash for _, row in folded.events)
-        progress(folded.state.head.position, before.position)
+    Nothing that serves, and nothing in the vault, changes before the switch.
+    """
 
-    if not accept_loss and not passed_old_head:
-        raise Corrupt(
-            f"the log does not lead to the ledger's head at position {before.position}, so nothing was "
-            "rebuilt: run `verify` to find where it was altered or cut, or pass accept_loss to go on"
-        )
-    if not accept_loss and keyless:
-        raise Corrupt(
-            f"the keys of {len(keyless)} events, such as {min(keyless)}, are missing with no erasure, so "
-            "nothing was rebuilt: restore the vault, erase them, or pass accept_loss to go on without them"
-        )
-    return load_head(connection, space.number)
+    def __init__(self, store: Store, space: Space, progress: Progress) -> None:
+        self._store, self._space, self._progress = store, space, progress
+        self._setting, self._claim = f"rebuild {space.number}", new_token()
+        # The projections may be the last copy of a text whose key is lost, so that must not pass unseen.
+        self._keyless: dict[str, bool] = {}
+        # What the log says is gone, but the vault still has.
+        self._stray_keys: set[str] = set()
+        self._stray_tokens: set[str] = set()
+
+    def run(self, *, accept_loss: bool) -> HeadRow:
+        with self._store.database.writing() as connection:
+            generations.lock_spare(connection, self._space.number)
+            settings.put(connection, self._setting, self._claim)
+        self._empty_spare()
+        try:
+            with self._turn() as connection:
+                fresh = HeadRow(flipped=not load_head(connection, self._space.number).flipped)
+                heads.writer.upsert(connection, [heads.dump(-self._space.number, fresh)])
+            return self._switch(self._catch_up(), accept_loss)
+        finally:
+            # Whatever is left is out of every reader's sight, and the next rebuild removes it.
+            with suppress(MnemologError):
+                self._empty_spare()
+
+    @contextmanager
+    def _turn(self, *, stop_writers: bool = False) -> Iterator[Connection]:
+        with self._store.database.writing() as connection:
+            if stop_writers:
+                spaces.lock(connection, self._space)
+            generations.lock_spare(connection, self._space.number)
+            if settings.get(connection, self._setting) != self._claim:
+                raise Conflict("a later rebuild of this space has taken over from this one")
+            yield connection
+
+    def _empty_spare(self) -> None:
+        with self._turn() as connection:
+            spare = -generations.serving(connection, self._space.number)
+            connection.execute(sa.delete(heads.table).where(heads.c.space == -self._space.number))
+            search.clear(connection, spare)
+        for table in (contents, *RULE_TABLES):
+            if table is not heads.table:
+                generations.empty(self._turn, table, spare)
+
+    def _catch_up(self) -> int:
+        """Returns how far it has read the log."""
+        end = 0
+        for _ in range(_MOST_ROUNDS):
+            with self._store.database.reading() as connection:
+                start, end = end, self._store.log_end(connection, self._space)
+                goal = load_head(connection, self._space.number).position
+            count = 0
+            for batch in batches(self._store.log_between(self._space, start, end)):
+                with self._turn() as connection:
+                    reached = self._fold(connection, batch)
+                count += len(batch)
+                self._progress(reached, goal)
+            if count <= _FEW_EVENTS:
+                break
+        return end
+
+    def _fold(self, connection: Connection, batch: list[StoredEvent]) -> int:
+        folded = apply_rules(State(connection, -self._space.number), batch)
+        project(connection, self._space, folded)
+        folded.track_keyless(self._keyless)
+        keys = vault.load_keys(connection, self._space, folded.gone)
+        self._stray_keys |= {id for id in folded.gone if id not in keys or keys[id]}
+        self._stray_tokens |= vault.known(connection, self._space, folded.state.names.retired_tokens)
+        return folded.state.head.position
+
+    def _switch(self, start: int, accept_loss: bool) -> HeadRow:
+        space = self._space
+        with self._turn(stop_writers=True) as connection:
+            end = self._store.log_end(connection, space)
+            for batch in batches(self._store.log_between(space, start, end)):
+                self._fold(connection, batch)
+            head = load_head(connection, -space.number)
+            if not accept_loss:
+                self._require_whole(connection, head.generation(space.number))
+            vault.destroy_keys(connection, space, self._stray_keys)
+            vault.forget(connection, space, self._stray_tokens)
+            heads.writer.upsert(connection, [heads.dump(space.number, head)])
+        return head
+
+    def _require_whole(self, connection: Connection, generation: int) -> None:
+        before = load_head(connection, self._space.number)
+        there = (outcomes.c.space == generation, outcomes.c.position == before.position)
+        if before.position and connection.scalar(sa.select(outcomes.c.hash).where(*there)) != before.hash:
+            raise Corrupt(
+                f"the log does not lead to the ledger's head at position {before.position}, so nothing was "
+                "rebuilt: run `verify` to find where it was altered or cut, or pass accept_loss to go on"
+            )
+        if lost := self._keyless:
+            raise Corrupt(
+                f"the keys of {len(lost)} events, such as {min(lost)}, are missing with no erasure, so "
+                "nothing was rebuilt: restore the vault, erase them, or pass accept_loss to do without them"
+            )

@@ -19,6 +19,7 @@ from mnemolog.processors.fold import Folded, apply_rules
 from mnemolog.processors.rebuild import Progress, batches
 from mnemolog.processors.state import State, load_head
 from mnemolog.projections import contents, search, tables
+from mnemolog.projections.rows import HeadRow
 
 _MAX_PROBLEMS = 20
 
@@ -41,18 +42,21 @@ def _problems(
     stored: Connection, fresh: Connection, space: Space, log: Iterable[bytes], progress: Progress
 ) -> Iterator[str]:
     head = load_head(stored, space.number)
+    generation = head.generation(space.number)
+    if head.flipped:
+        tables.heads.writer.insert(fresh, [tables.heads.dump(space.number, HeadRow(flipped=True))])
     # Events with no content: each is a problem unless a later event erases it.
     unreadable: dict[str, str] = {}
     readable, misindexed = 0, False
     try:
         for batch in batches(log):
             folded = apply_rules(State(fresh, space.number), batch)
-            if (position := _first_broken_link(stored, space, folded)) is not None:
+            if (position := _first_broken_link(stored, folded)) is not None:
                 yield f"the chain breaks at position {position}: an event was altered, dropped or moved"
                 return
             agreeing = _check_payloads(stored, space, folded, unreadable)
             readable += len(agreeing)
-            misindexed = misindexed or _is_misindexed(stored, space, folded, agreeing)
+            misindexed = misindexed or _is_misindexed(stored, folded, agreeing)
             yield from _check_destroyed(stored, space, folded, unreadable)
             progress(folded.state.head.position, head.position)
     except Corrupt as error:
@@ -63,24 +67,24 @@ def _problems(
         yield f"the log ends at position {reached}, but the ledger is at {head.position}"
         return
     yield from unreadable.values()
-    count = sa.select(sa.func.count()).where(tables.contents.c.space == space.number)
+    count = sa.select(sa.func.count()).where(tables.contents.c.space == generation)
     if not unreadable and stored.execute(count).scalar_one() != readable:
         yield "the projection `contents` holds text that the log does not: run `rebuild`"
     surviving = fresh.scalar(sa.select(sa.func.count()).where(tables.memories.c.phase != "erased"))
-    if not unreadable and (misindexed or search.count(stored, space.number) != surviving):
+    if not unreadable and (misindexed or search.count(stored, generation) != surviving):
         yield "the search index differs from what the log gives: run `rebuild`"
     for table in tables.RULE_TABLES:
-        if _differs(stored, fresh, space, table):
+        if _differs(stored, fresh, space.number if table is tables.heads.table else generation, table):
             yield f"the projection `{table.name}` differs from what the log gives: run `rebuild`"
 
 
-def _first_broken_link(stored: Connection, space: Space, folded: Folded) -> int | None:
+def _first_broken_link(stored: Connection, folded: Folded) -> int | None:
     if not folded.events:
         return None
     outcomes = tables.outcomes.c
     span = outcomes.position.between(folded.events[0][1].position, folded.events[-1][1].position)
     rows = stored.execute(
-        sa.select(outcomes.position, outcomes.hash).where(outcomes.space == space.number, span)
+        sa.select(outcomes.position, outcomes.hash).where(outcomes.space == folded.state.generation, span)
     )
     hashes = {row.position: row.hash for row in rows}
     return next((row.position for _, row in folded.events if hashes.get(row.position) != row.hash), None)
@@ -91,7 +95,7 @@ def _check_payloads(
 ) -> dict[int, Payload]:
     """Compare each kept payload with its plain copy, and return those that agree."""
     keys = vault.load_keys(stored, space, [event.event.id for event in folded.kept.values()])
-    plain = contents.load(stored, space.number, folded.kept)
+    plain = contents.load(stored, folded.state.generation, folded.kept)
     agreeing = {}
     for position, event in folded.kept.items():
         id = event.event.id
@@ -106,19 +110,19 @@ def _check_payloads(
     return agreeing
 
 
-def _is_misindexed(stored: Connection, space: Space, folded: Folded, payloads: dict[int, Payload]) -> bool:
+def _is_misindexed(stored: Connection, folded: Folded, payloads: dict[int, Payload]) -> bool:
     memories = [
         (folded.state.memories[event.id], payload)
         for position, payload in payloads.items()
         if isinstance(event := folded.kept[position].event, Claim)
     ]
-    return search.differs(stored, space.number, memories)
+    return search.differs(stored, folded.state.generation, memories)
 
 
 def _check_destroyed(
     stored: Connection, space: Space, folded: Folded, unreadable: dict[str, str]
 ) -> Iterator[str]:
-    gone = [*folded.dropped, *folded.state.names.released_events]
+    gone = folded.gone
     for id in gone:
         unreadable.pop(id, None)
     for id, key in vault.load_keys(stored, space, gone).items():
@@ -126,8 +130,8 @@ def _check_destroyed(
             yield f"the key of event {id} should have been destroyed: run `rebuild`"
 
 
-def _differs(stored: Connection, fresh: Connection, space: Space, table: sa.Table) -> bool:
-    statement = sa.select(table).where(table.c.space == space.number).order_by(*table.primary_key.columns)
+def _differs(stored: Connection, fresh: Connection, space: int, table: sa.Table) -> bool:
+    statement = sa.select(table).where(table.c.space == space).order_by(*table.primary_key.columns)
     streamed = statement.execution_options(yield_per=2000)
     with stored.execute(streamed) as ours, fresh.execute(streamed) as theirs:
         return any(one != other for one, other in zip_longest(ours, theirs))

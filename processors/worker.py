@@ -2,114 +2,141 @@
 
 import asyncio
 import logging
-import signal
 import traceback
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, suppress
 
-from mnemolog.events.database import Database, open_postgres
+from mnemolog.events.database import Database
 from mnemolog.events.errors import Corrupt, MnemologError, Unavailable
 from mnemolog.events.kafka_client import KafkaAddress, KafkaClient
-from mnemolog.events.keyring import Keyring
+from mnemolog.processors import admission, pairing
 from mnemolog.processors.outbox import Outbox, address_beside
-from mnemolog.processors.partitions import bind_topic
 from mnemolog.processors.worker_app import LedgerApp
 from mnemolog.processors.worker_follower import Follower
+from mnemolog.processors.worker_timers import Timers
+from mnemolog.processors.worker_vitals import Vitals
 from mnemolog.projections.migrations import upgrade
 
 logger = logging.getLogger("mnemolog.worker")
 
-_CALL_SECONDS = 20.0
+DEFAULT_PARTITIONS = 4
+
+_CALL_SECONDS = 15.0
 _JOIN_SECONDS = 90.0
 _LEAVE_SECONDS = 5.0
-_ENDINGS = (signal.SIGTERM, signal.SIGINT)
+# Partitions that are folded at once, so that one long batch does not hold up the rest.
+_LANES = 4
+_OTHER_THREADS = 8
 
 
-def run_worker(
-    url: str,
-    database_url: str,
-    *,
-    partitions: int = 4,
-    replication: int | None = None,
-    master_key_file: str | None = None,
-) -> None:
-    """Return on SIGTERM or SIGINT, and raise on a fault. Call it on the main thread.
+class Worker:
+    """The topic gets at least `partitions`, if that is given. `replication` applies only to a new one."""
 
-    `partitions` and `replication` apply only if the topic has to be created.
-    """
-    keyring = Keyring.load(master_key_file)
-    log = KafkaClient(KafkaAddress.parse(url), _CALL_SECONDS)
-    with (
-        closing(open_postgres(database_url, timeout=_CALL_SECONDS, keyring=keyring)) as database,
-        asyncio.Runner() as runner,
-        closing(log),  # First to close, which frees any thread that the runner would wait for.
-    ):
-        runner.run(_until_signalled(database, log, partitions, replication))
-    logger.info("worker stopped")
+    def __init__(
+        self,
+        address: KafkaAddress,
+        database: Database,
+        *,
+        partitions: int | None = None,
+        replication: int | None = None,
+    ) -> None:
+        self.vitals = Vitals()
+        self._database = database
+        self._log = KafkaClient(address, _CALL_SECONDS)
+        self._partitions = partitions
+        self._replication = replication
+        self._is_stopping = False
+        self._interrupt: Callable[[], object] = lambda: None
 
+    def run(self) -> None:
+        """Return after `stop`, and raise on a fault."""
+        try:
+            # The log is first to close, which frees any thread that the runner would wait for.
+            with asyncio.Runner() as runner, closing(self._log):
+                runner.run(self._until_stopped())
+        except Corrupt as fault:
+            with suppress(MnemologError):
+                admission.record_stop(self._database, fault)
+            raise
+        except MnemologError:
+            raise
+        except Exception as error:
+            # Its message may quote what a user wrote; its type and the code that raised it cannot.
+            frames = "".join(traceback.format_tb(error.__traceback__))
+            logger.error("%s at:\n%s", type(error).__name__, frames)
+            raise Corrupt(f"the worker stopped on an unexpected {type(error).__name__}") from None
+        logger.info("worker stopped")
 
-async def _until_signalled(
-    database: Database, log: KafkaClient, partitions: int, replication: int | None
-) -> None:
-    loop = asyncio.get_running_loop()
-    work = asyncio.create_task(_work(database, log, partitions, replication))
+    def stop(self) -> None:
+        """Safe from any thread, and from a signal handler. Batches that are under way finish."""
+        self._is_stopping = True
+        with suppress(RuntimeError):  # Its loop has closed.
+            self._interrupt()
 
-    def stop() -> None:
-        # A second signal ends the process at once, which is safe: a batch commits whole or not at all.
-        for ending in _ENDINGS:
-            signal.signal(ending, signal.SIG_DFL)
-        work.cancel()
-
-    for ending in _ENDINGS:
-        loop.add_signal_handler(ending, stop)
-    try:
+    async def _until_stopped(self) -> None:
+        loop = asyncio.get_running_loop()
+        loop.set_default_executor(ThreadPoolExecutor(_LANES + _OTHER_THREADS))
+        work = asyncio.create_task(self._work())
+        self._interrupt = lambda: loop.call_soon_threadsafe(work.cancel)
+        if self._is_stopping:
+            work.cancel()
         with suppress(asyncio.CancelledError):
             await work
-    except MnemologError:
-        raise
-    except Exception as error:
-        # Its message may quote what a user wrote; its type and the code that raised it cannot.
-        logger.error("%s at:\n%s", type(error).__name__, "".join(traceback.format_tb(error.__traceback__)))
-        raise Corrupt(f"the worker stopped on an unexpected {type(error).__name__}") from None
 
+    def _prepare(self) -> None:
+        """All before joining the group, so that a worker with the wrong database takes no partition."""
+        database, log = self._database, self._log
+        upgrade(database)
+        admission.Admission(database, log).trust_if_new()
+        pairing.check(database, log)
+        log.ensure_topic(partitions=self._partitions or DEFAULT_PARTITIONS, replication=self._replication)
+        if self._partitions:
+            log.grow_topic(self._partitions)
+        pairing.bind(database, log)
 
-async def _work(database: Database, log: KafkaClient, partitions: int, replication: int | None) -> None:
-    await asyncio.to_thread(upgrade, database)
-    await asyncio.to_thread(log.ensure_topic, partitions=partitions, replication=replication)
-    await asyncio.to_thread(bind_topic, database, log.address.topic)
-
-    follower = Follower(database, log)
-    app = LedgerApp(log.address, follower)
-    notices = KafkaClient(address_beside(log.address), _CALL_SECONDS)
-    outbox = Outbox(database, notices)
-    duties = [
-        asyncio.create_task(duty)
-        for duty in (
-            _join(app),
-            _raise_on_crash(app),
-            follower.fold_forever(),
-            follower.fire_timers_forever(),
-            follower.watch_forever(),
-            outbox.publish_forever(lambda: follower.owned, partitions=partitions, replication=replication),
+    async def _work(self) -> None:
+        await asyncio.to_thread(self._prepare)
+        follower = Follower(self._database, self._log, self.vitals)
+        app = LedgerApp(self._log, follower)
+        notices = KafkaClient(address_beside(self._log.address), _CALL_SECONDS)
+        publishing = Outbox(self._database, notices).publish_forever(
+            lambda: follower.owned,
+            partitions=self._partitions or DEFAULT_PARTITIONS,
+            replication=self._replication,
         )
-    ]
-    try:
-        await asyncio.gather(*duties)
-    finally:
-        for duty in duties:
-            duty.cancel()
-        # Leaving the group hands the partitions over at once, but needs the broker.
-        await asyncio.wait([asyncio.create_task(app.stop())], timeout=_LEAVE_SECONDS)
-        notices.close()
+        duties = [
+            asyncio.create_task(duty)
+            for duty in (
+                self._join(app),
+                _raise_on_crash(app),
+                *(follower.fold_forever() for _ in range(_LANES)),
+                follower.end_detours_forever(),
+                follower.watch_forever(),
+                Timers(self._database, self._log, follower).fire_forever(),
+                publishing,
+            )
+        ]
+        try:
+            await asyncio.gather(*duties)
+        finally:
+            self.vitals.has_joined = False
+            for duty in duties:
+                duty.cancel()
+            # Leaving the group hands the partitions over at once, but needs the broker.
+            leaving = asyncio.gather(app.stop(), asyncio.to_thread(follower.check_in), return_exceptions=True)
+            await asyncio.wait([leaving], timeout=_LEAVE_SECONDS)
+            notices.close()
 
-
-async def _join(app: LedgerApp) -> None:
-    try:
-        async with asyncio.timeout(_JOIN_SECONDS):
-            await app.start()
-            await app.follower.ready.wait()
-    except TimeoutError:
-        raise Unavailable(f"the worker could not join its Kafka group in {_JOIN_SECONDS:g} s") from None
-    logger.info("worker ready on the topic %s", app.ledger_topic)
+    async def _join(self, app: LedgerApp) -> None:
+        try:
+            async with asyncio.timeout(_JOIN_SECONDS):
+                await app.start()
+                await app.follower.ready.wait()
+        except TimeoutError:
+            raise Unavailable(f"the worker could not join its Kafka group in {_JOIN_SECONDS:g} s") from None
+        self.vitals.has_joined = True
+        logger.info("worker ready on the topic %s", app.ledger_topic)
 
 
 async def _raise_on_crash(app: LedgerApp) -> None:

@@ -1,22 +1,30 @@
-"""What a worker does with the partitions that it is given: fold them, fire their timers, and watch them."""
+"""What a worker does with the partitions that it is given: fold them, and watch them."""
 
 import asyncio
 import logging
+import time
+from collections import Counter
 from collections.abc import Callable, Collection
 from typing import TypeVar
 
 from mnemolog.events.database import Database
-from mnemolog.events.errors import Corrupt, OutcomeUnknown, Unavailable
+from mnemolog.events.errors import Corrupt, Unavailable
 from mnemolog.events.kafka_client import KafkaClient
-from mnemolog.processors.partitions import OffsetGap, due_timer_records, fold_records, next_offsets
-from mnemolog.processors.worker_backlog import Backlog, Record
+from mnemolog.processors import admission, pairing
+from mnemolog.processors.partitions import Detour, FoldedBatch, OffsetGap, Record, fold_batch, is_any_free
+from mnemolog.processors.worker_backlog import Backlog
+from mnemolog.processors.worker_vitals import Vitals
+from mnemolog.projections import checkpoints
 
 Result = TypeVar("Result")
 
 logger = logging.getLogger("mnemolog.worker")
 
-_TIMER_SECONDS = 0.5
+_FIRST_WATCH_SECONDS = 1.0
 _WATCH_SECONDS = 5.0
+_LOCK_POLL_SECONDS = 0.1
+# How long a partition's last owner may keep its checkpoint locked.
+_PATIENCE_SECONDS = 3.0
 _FIRST_RETRY_SECONDS = 0.05
 _LONGEST_RETRY_SECONDS = 2.0
 
@@ -28,33 +36,39 @@ class Follower:
     costs a second fetch and nothing more.
     """
 
-    def __init__(self, database: Database, log: KafkaClient) -> None:
+    def __init__(self, database: Database, log: KafkaClient, vitals: Vitals) -> None:
         self.backlog = Backlog()
         self.ready = asyncio.Event()
+        self.vitals = vitals
+        self.owned: frozenset[int] = frozenset()
         self._database = database
         self._log = log
-        self._owned: frozenset[int] = frozenset()
         self._to_seek: set[int] = set()
-        self._folded: dict[int, int] = {}
-        self._folding: int | None = None
-
-    @property
-    def owned(self) -> frozenset[int]:
-        return self._owned
+        self._rewinds: Counter[int] = Counter()
+        self._detours: dict[int, Detour] = {}
+        self._evictions: Counter[int] = Counter()
 
     def assign(self, partitions: Collection[int]) -> None:
-        for partition in self._owned:
-            self.backlog.drop(partition)
-        self._owned = frozenset(partitions)
+        self.rewind()
+        self.owned = frozenset(partitions)
         self._to_seek = set(partitions)
-        logger.info("assigned partitions %s", sorted(partitions))
+        self.vitals.lag = {partition: self.vitals.lag.get(partition, 0) for partition in partitions}
+        logger.info(
+            "assigned partitions %s", sorted(partitions), extra={"fields": {"partitions": sorted(partitions)}}
+        )
         if not partitions:
             self.ready.set()
 
+    def receive(self, partition: int, records: list[Record]) -> None:
+        if partition in self.owned and partition not in self._to_seek:
+            self.backlog.add(partition, records)
+
     def rewind(self, partitions: Collection[int] | None = None) -> None:
         """Have these partitions, or all, fetched again from their checkpoints."""
-        for partition in self._owned if partitions is None else self._owned.intersection(partitions):
+        for partition in self.owned if partitions is None else self.owned.intersection(partitions):
             self.backlog.drop(partition)
+            self._detours.pop(partition, None)
+            self._rewinds[partition] += 1
             self._to_seek.add(partition)
 
     async def take_seeks(self) -> dict[int, int]:
@@ -62,85 +76,137 @@ class Follower:
         partitions, self._to_seek = self._to_seek, set()
         if not partitions:
             return {}
-        unfolded = await _until_available(lambda: self._unfolded(partitions))
-        offsets = {partition: unfolded[partition].start for partition in sorted(partitions)}
-        self._folded.update(offsets)
+
+        def read_checkpoints() -> dict[int, int]:
+            folded = pairing.check(self._database, self._log, partitions).folded
+            with checkpoints.at_once(self._database) as connection:
+                checkpoints.create(connection, partitions - checkpoints.read_all(connection).keys())
+            return folded
+
+        offsets = await _until_available(read_checkpoints)
         logger.info("reading from the checkpoints %s", offsets)
         return offsets
 
     async def fold_forever(self) -> None:
+        """Several may run at once, each on one partition at a time."""
         while True:
-            partition, records = await self.backlog.take()
-            if partition in self._owned:
-                self._folding = partition
+            async with self.backlog.take() as (partition, records):
                 await self._fold(partition, records)
-                self._folding = None
 
-    async def fire_timers_forever(self) -> None:
-        last_sent: dict[int, int] = {}
-
-        def fire(partitions: list[int]) -> None:
-            for partition, value in due_timer_records(self._database, partitions):
-                last_sent[partition] = self._log.send(partition, value)
+    async def end_detours_forever(self) -> None:
+        def has_cleared(detour: Detour) -> bool:
+            with checkpoints.at_once(self._database) as connection:
+                return is_any_free(connection, detour.locked)
 
         while True:
-            await asyncio.sleep(_TIMER_SECONDS)
-            # A timer stays due until its record is folded, and would be sent again and again meanwhile.
-            caught_up = [each for each in self._owned if self._folded.get(each, 0) > last_sent.get(each, -1)]
-            if caught_up:
-                try:
-                    await asyncio.to_thread(fire, caught_up)
-                except (Unavailable, OutcomeUnknown) as error:
-                    logger.warning("timers are waiting: %s", error)
-                    await asyncio.sleep(_LONGEST_RETRY_SECONDS)
+            await asyncio.sleep(_LOCK_POLL_SECONDS)
+            for partition, detour in list(self._detours.items()):
+                if await _until_available(has_cleared, detour):
+                    self.rewind([partition])
 
     async def watch_forever(self) -> None:
-        """Notice what no new record would reveal: a log that has shrunk, or a checkpoint that went back."""
+        """Notice what no new record would reveal: a log that has changed, or a checkpoint that went back."""
+        await self.ready.wait()
+        await asyncio.sleep(_FIRST_WATCH_SECONDS)
         waiting: dict[int, int] = {}
         while True:
-            await asyncio.sleep(_WATCH_SECONDS)
-            unfolded = await _until_available(lambda: self._unfolded(self._owned))
-            before, waiting = waiting, {each: offsets.start for each, offsets in unfolded.items() if offsets}
+            found = await _until_available(self.check_in)
+            await _until_available(admission.clear_stop, self._database)
+            lag = {each: held.stop - found.folded[each] for each, held in found.held.items()}
+            self.vitals.lag, self.vitals.last_contact = lag, time.monotonic()
+            before, waiting = waiting, {each: found.folded[each] for each in lag if lag[each]}
             stuck = [each for each, offset in waiting.items() if before.get(each) == offset]
-            self.rewind([each for each in stuck if each not in self.backlog and each != self._folding])
+            self.rewind([each for each in stuck if each not in self.backlog and each not in self._detours])
+            await asyncio.sleep(_WATCH_SECONDS)
+
+    def check_in(self) -> pairing.Survey:
+        """Compare the checkpoints with the topic, then leave them there as its marks."""
+        found = pairing.check(self._database, self._log, self.owned, thorough=False)
+        pairing.mark(self._log, found.facts, {each: found.folded[each] for each in found.held})
+        return found
 
     async def _fold(self, partition: int, records: list[Record]) -> None:
+        rewinds, first_try = self._rewinds[partition], time.monotonic()
+        while rewinds == self._rewinds[partition]:
+            try:
+                result = await _until_available(self._commit, partition, records)
+            except checkpoints.Busy:
+                await self._wait_for_checkpoint(partition, time.monotonic() - first_try)
+            except OffsetGap as gap:
+                if rewinds == self._rewinds[partition]:
+                    await _until_available(self._require_record, partition, gap.expected)
+                    self.rewind([partition])
+            else:
+                del self._evictions[partition]
+                self._count(partition, result)
+                if result.detour and rewinds == self._rewinds[partition]:
+                    self._take_detour(partition, result.detour)
+                else:
+                    self._detours.pop(partition, None)
+                return
+
+    def _commit(self, partition: int, records: list[Record]) -> FoldedBatch:
         try:
-            await _until_available(lambda: fold_records(self._database, partition, records))
-        except OffsetGap as gap:
-            expected = gap.expected
-            # Reading it raises `Corrupt` if the gap is in the log itself.
-            await _until_available(lambda: list(self._log.read(partition, expected, expected + 1)))
-            self.rewind([partition])
-        else:
-            self._folded[partition] = records[-1][0] + 1
+            with self._database.writing() as connection:
+                result = fold_batch(connection, partition, records, self._detours.get(partition))
+                if result.keyless:
+                    raise pairing.DatabaseBehind(
+                        f"the database has no keys for events from offset {records[0][0]} of partition "
+                        f"{partition}"
+                    )
+        except Unavailable:
+            self._detours.pop(partition, None)  # The database may come back without what it relies on.
+            raise
+        return result
 
-    def _unfolded(self, partitions: Collection[int]) -> dict[int, range]:
-        """For each partition, the offsets from its checkpoint to the log's end."""
-        if not partitions:
-            return {}
-        # In this order, another worker's progress cannot put a checkpoint past the end.
-        checkpoints = next_offsets(self._database, partitions)
-        held = self._log.offsets(partitions)
-        for partition, offsets in held.items():
-            _check_checkpoint(self._log.address.topic, partition, checkpoints[partition], offsets)
-        return {partition: range(checkpoints[partition], held[partition].stop) for partition in partitions}
+    def _require_record(self, partition: int, offset: int) -> None:
+        """Raises if a gap is in the log itself, and not only in what Faust delivered."""
+        pairing.check(self._database, self._log, [partition])
+        try:
+            list(self._log.read(partition, offset, offset + 1))
+        except Corrupt as hole:
+            raise Corrupt(
+                f"{hole}, as after a Kafka transaction: back up each space, and restore it into a new topic "
+                "and database"
+            ) from None
+
+    async def _wait_for_checkpoint(self, partition: int, waited: float) -> None:
+        """A worker that was paused in the middle of a batch would hold it for as long as it sleeps."""
+        # Two workers that each take the partition for their own must in the end let one of them finish.
+        patience = _PATIENCE_SECONDS * 2 ** self._evictions[partition]
+
+        def evict() -> bool:
+            with checkpoints.at_once(self._database) as connection:
+                return checkpoints.evict(connection, partition, patience)
+
+        if waited > patience and await _until_available(evict):
+            logger.warning("ended the session of a worker that kept partition %d locked", partition)
+            self._evictions[partition] += 1
+        await asyncio.sleep(_LOCK_POLL_SECONDS)
+
+    def _take_detour(self, partition: int, detour: Detour) -> None:
+        if partition not in self._detours:
+            logger.info("folding partition %d around the locked spaces %s", partition, sorted(detour.locked))
+        self._detours[partition] = detour
+
+    def _count(self, partition: int, result: FoldedBatch) -> None:
+        self.vitals.outcomes.update(result.outcomes)
+        self.vitals.set_aside += len(result.set_aside)
+        for offset in result.set_aside:
+            logger.warning(
+                "set aside an unauthenticated record: partition %d, offset %d",
+                partition,
+                offset,
+                extra={"fields": {"partition": partition, "offset": offset}},
+            )
 
 
-def _check_checkpoint(topic: str, partition: int, checkpoint: int, held: range) -> None:
-    needs = f"the database needs offset {checkpoint} of partition {partition} next, but the topic {topic}"
-    if checkpoint < held.start:
-        raise Corrupt(f"{needs} starts at {held.start}: events were deleted before they were folded")
-    if checkpoint > held.stop:
-        raise Corrupt(f"{needs} ends at {held.stop}: it has lost events, or is not this database's log")
-
-
-async def _until_available(call: Callable[[], Result]) -> Result:
+async def _until_available(call: Callable[..., Result], *arguments: object) -> Result:
     """Run a blocking call in a thread, again and again while Kafka or the database is away."""
     pause = _FIRST_RETRY_SECONDS
     while True:
         try:
-            return await asyncio.to_thread(call)
+            return await asyncio.to_thread(call, *arguments)
         except Unavailable as error:
             logger.warning("trying again: %s", error)
         await asyncio.sleep(pause)

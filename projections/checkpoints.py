@@ -1,8 +1,19 @@
-"""How far the workers have read each Kafka partition. Kafka's own commits are not used."""
+"""How far the workers have read each Kafka partition. They resume from here, never from Kafka's commits."""
+
+import hashlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import NamedTuple, Self
 
 import sqlalchemy as sa
+from sqlalchemy import Connection
 
-from mnemolog.events.database import metadata
+from mnemolog.events import settings
+from mnemolog.events.database import Database, metadata
+from mnemolog.events.sql import Query, RowWriter
+
+# Each commit of a batch is announced here, as "partition next_offset".
+CHANNEL = "mnemolog_folded"
 
 checkpoints = sa.Table(
     "checkpoints",
@@ -27,3 +38,110 @@ outbox = sa.Table(
     sa.Column("position", sa.BigInteger, nullable=False),
     sa.Column("cursor", sa.Text, nullable=False),
 )
+
+
+class Landmark(NamedTuple):
+    """A record by which a partition can be told from another of the same name and length."""
+
+    offset: int
+    # Empty if only the offset is known.
+    digest: str = ""
+
+    @classmethod
+    def of(cls, offset: int, record: bytes) -> Self:
+        return cls(offset, hashlib.sha256(record).hexdigest()[:16])
+
+    def __str__(self) -> str:
+        return f"{self.offset} {self.digest}"
+
+
+class Busy(Exception):
+    """Another session holds the partition's checkpoint."""
+
+
+_CHECKPOINTS = RowWriter(checkpoints)
+_ALL = Query(sa.select(checkpoints))
+_ONE = sa.select(checkpoints.c.next_offset).where(checkpoints.c.partition == sa.bindparam("partition"))
+_OFFSET = Query(_ONE)
+_LOCK = Query(_ONE.with_for_update(skip_locked=True))
+_ADVANCE = Query(
+    sa.text(
+        """WITH moved AS (UPDATE checkpoints SET next_offset = :next WHERE partition = :partition),
+        noted AS (INSERT INTO settings VALUES (:name, :last) ON CONFLICT (name) DO UPDATE SET value = :last)
+        SELECT pg_notify(:channel, :notice)"""
+    )
+)
+_NOTIFY = Query(sa.text("SELECT pg_notify(:channel, :notice)"))
+# A locked row names the transaction that holds it.
+_EVICT = Query(
+    sa.text(
+        """SELECT pg_terminate_backend(pid) FROM checkpoints JOIN pg_stat_activity ON backend_xid = xmax
+        WHERE partition = :partition AND xact_start < clock_timestamp() - make_interval(secs => :seconds)"""
+    )
+)
+
+
+@contextmanager
+def at_once(database: Database) -> Iterator[Connection]:
+    """Each statement commits by itself, so a process that is paused between two holds no lock."""
+    with database.connect() as connection:
+        yield connection.execution_options(isolation_level="AUTOCOMMIT")
+
+
+def read_all(connection: Connection) -> dict[int, int]:
+    return dict(_ALL.rows(connection))
+
+
+def read(connection: Connection, partition: int) -> int:
+    return int(_OFFSET.value(connection, partition=partition) or 0)
+
+
+def create(connection: Connection, partitions: set[int]) -> None:
+    _CHECKPOINTS.insert_missing(connection, [(partition, 0) for partition in sorted(partitions)])
+
+
+def lock(connection: Connection, partition: int) -> int | None:
+    """The fence: a worker that has lost the partition finds its records folded. None if there is no row."""
+    offset: int | None = _LOCK.value(connection, partition=partition)
+    if offset is None and _OFFSET.value(connection, partition=partition) is not None:
+        raise Busy
+    return offset
+
+
+def evict(connection: Connection, partition: int, seconds: float) -> bool:
+    """End the session that holds the checkpoint, if its transaction has been open for this long."""
+    return bool(_EVICT.value(connection, partition=partition, seconds=seconds))
+
+
+def advance(connection: Connection, partition: int, last: Landmark) -> None:
+    _ADVANCE.run(
+        connection,
+        partition=partition,
+        next=last.offset + 1,
+        name=f"last {partition}",
+        last=str(last),
+        channel=CHANNEL,
+        notice=f"{partition} {last.offset + 1}",
+    )
+
+
+def announce(connection: Connection, partition: int, next_offset: int) -> None:
+    _NOTIFY.run(connection, channel=CHANNEL, notice=f"{partition} {next_offset}")
+
+
+def note_first(connection: Connection, partition: int, first: Landmark) -> None:
+    settings.put(connection, f"first {partition}", str(first))
+
+
+def start_again(connection: Connection, partition: int, offset: int) -> None:
+    """Take this offset for the partition's beginning, and forget all that was known of its records."""
+    _CHECKPOINTS.upsert(connection, [(partition, offset)])
+    connection.execute(sa.delete(set_aside).where(set_aside.c.partition == partition))
+    for end in ("first", "last"):
+        settings.put(connection, f"{end} {partition}", str(Landmark(offset)))
+
+
+def landmarks(facts: dict[str, str], partition: int) -> tuple[Landmark, Landmark]:
+    """The first and the last record that were folded, from the database's settings."""
+    first, last = (facts.get(f"{end} {partition}", "0 ").split(" ") for end in ("first", "last"))
+    return Landmark(int(first[0]), first[1]), Landmark(int(last[0]), last[1])

@@ -7,15 +7,17 @@ import sqlalchemy as sa
 from sqlalchemy import Connection
 
 from mnemolog.events.sealing import Payload
-from mnemolog.events.sql import SPACE, RowWriter, among
+from mnemolog.events.sql import SPACE, Query, RowWriter, among
 from mnemolog.projections.tables import contents
 
 _PAGE = 1000
 _CONTENTS = RowWriter(contents)
 _SELECT = sa.select(contents.c.position, contents.c.body).where(contents.c.space == SPACE)
-_AT = _SELECT.where(among(contents.c.position, "positions"))
-_AFTER = _SELECT.where(contents.c.position > sa.bindparam("after")).order_by(contents.c.position).limit(_PAGE)
-_REMOVE = sa.delete(contents).where(contents.c.space == SPACE, among(contents.c.position, "positions"))
+_AT = Query(_SELECT.where(among(contents.c.position, "positions")))
+_AFTER = Query(
+    _SELECT.where(contents.c.position > sa.bindparam("after")).order_by(contents.c.position).limit(_PAGE)
+)
+_REMOVE = Query(sa.delete(contents).where(contents.c.space == SPACE, among(contents.c.position, "positions")))
 
 
 def add(connection: Connection, space: int, bodies: Sequence[tuple[int, bytes]]) -> None:
@@ -24,18 +26,18 @@ def add(connection: Connection, space: int, bodies: Sequence[tuple[int, bytes]])
 
 def remove(connection: Connection, space: int, positions: Collection[int]) -> int:
     """Returns how many there were."""
-    return connection.execute(_REMOVE, {"space": space, "positions": positions}).rowcount
+    return _REMOVE.run(connection, space=space, positions=positions)
 
 
 def load(connection: Connection, space: int, positions: Collection[int]) -> dict[int, Payload]:
     if not positions:
         return {}
-    rows = connection.execute(_AT, {"space": space, "positions": positions})
+    rows = _AT.rows(connection, space=space, positions=positions)
     return {position: orjson.loads(body) for position, body in rows}
 
 
 def scan(connection: Connection, space: int) -> Iterator[tuple[int, Payload]]:
     after = 0
-    while page := connection.execute(_AFTER, {"space": space, "after": after}).all():
+    while page := _AFTER.rows(connection, space=space, after=after):
         yield from ((position, orjson.loads(body)) for position, body in page)
         after = page[-1][0]

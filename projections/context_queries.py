@@ -1,6 +1,8 @@
 """The queries behind a context block, other than search."""
 
 from collections.abc import Collection, Sequence
+from functools import lru_cache
+from typing import Any
 
 import sqlalchemy as sa
 from sqlalchemy import ColumnElement, Connection
@@ -54,9 +56,11 @@ _LAST_SEEN = (
 )
 
 
-def directives_since(time: int) -> ColumnElement[bool]:
-    """Instructions and exceptions that are open, or have changed since a time."""
-    return sa.and_(_DIRECTIVES, sa.or_(_IS_OPEN, _CHANGED.where(changes.c.at > time)))
+@lru_cache(maxsize=256)
+def directives(allowed: ColumnElement[bool]) -> sa.Select[Any]:
+    """Instructions and exceptions that are open, or have changed `since` a time. Oldest first."""
+    is_recent = sa.or_(_IS_OPEN, _CHANGED.where(changes.c.at > sa.bindparam("since")))
+    return sa.select(memories.table).where(allowed, _DIRECTIVES, is_recent).order_by(memories.c.position)
 
 
 def using_any(space: int, tokens: Collection[str]) -> ColumnElement[bool]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import fields
+from functools import cached_property
 from operator import attrgetter
 from types import NoneType
 from typing import Any, Generic, TypeVar, get_args, get_origin
@@ -26,6 +27,7 @@ class MappedTable(Generic[Row]):
         self._row_type = row_type
         self._values = attrgetter(*(field.name for field in row_fields))
         self._tuples = [i for i, field in enumerate(row_fields, 1) if get_origin(field.type) is tuple]
+        self._booleans = [i for i, field in enumerate(row_fields, 1) if field.type is bool]
         self.table = sa.Table(
             name,
             metadata,
@@ -41,6 +43,10 @@ class MappedTable(Generic[Row]):
         self.c = self.table.c
         self.writer = RowWriter(self.table)
 
+    @cached_property
+    def id_column(self) -> int:
+        return self.c.keys().index("id")
+
     def dump(self, space: int, row: Row) -> tuple[Any, ...]:
         values: list[Any] = [space, *self._values(row)]
         for index in self._tuples:
@@ -51,7 +57,9 @@ class MappedTable(Generic[Row]):
         """Build a row from all of the table's columns, in order."""
         values = list(stored)
         for index in self._tuples:
-            values[index] = tuple(values[index].split())
+            values[index] = tuple(joined.split()) if (joined := values[index]) else ()
+        for index in self._booleans:
+            values[index] = bool(values[index])
         return self._row_type(*values[1:])
 
 

@@ -54,6 +54,12 @@ class HeadRow:
     next_deadline: int | None = None
     # When retention is next applied, if there is any rule.
     retention_due: int | None = None
+    # Each rebuild turns this over: see `generations`.
+    flipped: bool = False
+
+    def generation(self, space: int) -> int:
+        """What this head's projections have in their column `space`."""
+        return -abs(space) if self.flipped else abs(space)
 
 
 @dataclass(slots=True)

@@ -9,14 +9,13 @@ from typing import Any
 import sqlalchemy as sa
 
 from mnemolog.events.database import metadata
-from mnemolog.events.sql import Token
+from mnemolog.events.sql import Token, partial_index
 from mnemolog.projections import rows
 from mnemolog.projections.mapping import MappedTable
 
 
 def _sparse_index(name: str, *columns: str, unless_null: str) -> sa.Index:
-    condition = sa.text(f"{unless_null} IS NOT NULL")
-    return sa.Index(name, *columns, sqlite_where=condition, postgresql_where=condition)
+    return partial_index(name, *columns, where=f"{unless_null} IS NOT NULL")
 
 
 def _link_table(name: str, *items: Any) -> sa.Table:
@@ -48,13 +47,7 @@ memories = MappedTable(
     sa.Index("memories_by_line", "line", "space", "phase", "true_until"),
     _sparse_index("memories_by_due", "space", "due", unless_null="due"),
     _sparse_index("memories_by_decision", "decision", "space", unless_null="decision"),
-    sa.Index(
-        "memories_that_direct",
-        "space",
-        "phase",
-        sqlite_where=sa.text(IS_DIRECTIVE),
-        postgresql_where=sa.text(IS_DIRECTIVE),
-    ),
+    partial_index("memories_that_direct", "space", "phase", where=IS_DIRECTIVE),
 )
 
 changes = MappedTable(

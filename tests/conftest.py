@@ -9,6 +9,7 @@ import pytest
 from tests import services
 
 _LACKING = "this machine lacks "
+_SLOW_FOLDERS = ("chaos", "cluster", "console", "deploy", "hosts")
 
 
 @pytest.fixture(scope="session")
@@ -53,8 +54,18 @@ def pytest_configure(config):
     config.addinivalue_line("markers", "direct: a contract test that cannot run through a server")
 
 
+@pytest.hookimpl(optionalhook=True)
+def pytest_xdist_setupnodes(config):
+    """Test processes share one broker and one PostgreSQL, which cost more to start than to use."""
+    started = ExitStack()
+    config.add_cleanup(started.close)
+    started.enter_context(services.shared_with_children())
+
+
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
+    # The longest files go first, so that no process is left with one at the end.
+    items.sort(key=lambda item: item.path.parent.name not in _SLOW_FOLDERS)
     for item in items:
         if "servers" in getattr(item, "fixturenames", ()):
             item.add_marker(pytest.mark.cluster)

@@ -13,6 +13,7 @@ import secrets
 import shutil
 import subprocess
 import tarfile
+import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
@@ -130,6 +131,23 @@ def local_servers(folder: Path) -> Iterator[Servers]:
         broker.start()
         segments = broker.nodes[0].segments
         yield Servers(broker.url, database.url, segments, _segments_in(segments))
+
+
+@contextmanager
+def shared_with_children() -> Iterator[None]:
+    """Start local servers, where this machine can, for processes started meanwhile to reuse."""
+    if _reusing() or missing() or _in_containers():
+        yield
+        return
+    with (
+        tempfile.TemporaryDirectory(prefix="mnemolog-servers-") as folder,
+        local_servers(Path(folder)) as servers,
+        pytest.MonkeyPatch.context() as environment,
+    ):
+        environment.setenv("MNEMOLOG_TEST_LEDGER", servers.url)
+        environment.setenv("MNEMOLOG_TEST_DATABASE", servers.database)
+        environment.setenv("MNEMOLOG_TEST_BROKER_FILES", str(servers.broker_files))
+        yield
 
 
 @contextmanager

@@ -115,7 +115,7 @@ class Actors(LedgerCore):
     def actors(self) -> list[Actor]:
         """Every actor of the space, oldest first."""
         with self._read() as snapshot:
-            stored = sa.select(tables.actors.table).where(tables.actors.c.space == self._space.number)
+            stored = sa.select(tables.actors.table).where(tables.actors.c.space == snapshot.generation)
             added = [actor for actor in snapshot.state.actors.select(stored) if actor.id != OWNER]
             owner = authority.admitted(snapshot.state, OWNER, None)
             return describe_actors(snapshot, [owner, *sorted(added, key=lambda actor: actor.position or 0)])

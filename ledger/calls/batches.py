@@ -1,24 +1,31 @@
 """Writing many records: all are checked first, then committed in order."""
 
 import hashlib
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from typing import cast
 
-from mnemolog.batch import Batch, Records, cited_by
+from pydantic import StrictBool
+
+from mnemolog.batch import Batch, Provenance, Records
+from mnemolog.calls.actors import Actors
 from mnemolog.claims import draft_claim
 from mnemolog.core import LedgerCore, Progress
 from mnemolog.drafts import Draft, Earlier
 from mnemolog.events import vault
-from mnemolog.events.chain import ACCEPTED, Outcome
+from mnemolog.events.chain import Outcome
 from mnemolog.events.errors import Conflict
 from mnemolog.events.vault import Name
+from mnemolog.import_history import settled_requests
+from mnemolog.import_marks import leave_marks
+from mnemolog.import_plan import ImportPlan
+from mnemolog.import_results import ImportedRecords
 from mnemolog.inputs import Position
 from mnemolog.operations import operation
 from mnemolog.presenting import present
 from mnemolog.processors.rules.refusals import Reason, Refusal
-from mnemolog.projections.rows import OutcomeRow
 from mnemolog.refusals import error_for
-from mnemolog.results import Imported, Memory
+from mnemolog.results import Memory
 from mnemolog.snapshot import Snapshot
 
 
@@ -65,62 +72,51 @@ class Batches(LedgerCore):
 
     @operation(writes=True)
     def import_records(
-        self, records: Records, *, lines: Sequence[Position] | None = None, progress: Progress | None = None
-    ) -> Imported:
+        self,
+        records: Records,
+        *,
+        lines: Sequence[Position] | None = None,
+        provenance: Sequence[Provenance] | None = None,
+        dry_run: StrictBool = False,
+        progress: Progress | None = None,
+    ) -> ImportedRecords:
         """Like `remember_many`, but a record that was ever imported is skipped, even if since erased.
 
-        `lines` gives each record's line in its file, for error messages.
+        `lines` gives each record's line in its file, for error messages. With a `provenance` for each,
+        a record that has changed since it was imported becomes a correction.
         """
-        batch = Batch(records, lines)
-        requests = [Name("origin", f"{self._actor} {origin}") for origin in batch.origins()]
-        drafts: dict[int, Draft] = {}
-        refs: dict[str, Earlier | str] = {}
-        erased: set[int] = set()
+        batch = Batch(records, lines, provenance)
         with self._read() as snapshot:
-            known = _settled(snapshot, requests)
-            for index, (record, request) in enumerate(zip(batch.records, requests, strict=True)):
-                first = known.get(request)
-                memory = (
-                    snapshot.state.memories.get(first.subject or "")
-                    if first and not first.outcome.refused
-                    else None
-                )
-                cites_erased = any(batch.labelled.get(label) in erased for label in cited_by(record))
-                if memory.phase == "erased" if memory else cites_erased:
-                    erased.add(index)
-                    continue
-                if record.ref is not None:
-                    refs[record.ref] = memory.id if memory else Earlier(len(drafts))
-                if memory is None:
-                    with batch.at(index):
-                        drafts[index] = draft_claim(record, refs).checked_for_size()
-                    drafts[index].fields["request"] = request
-            batch.check(snapshot, list(drafts))
+            plan = ImportPlan(snapshot, batch, provenance)
+        if dry_run:
+            return plan.report()
 
-        outcomes = self._submit(list(drafts.values()), progress)
-        _raise_if_refused(batch, list(drafts), outcomes)
-        added = [o.subject or "" for o in outcomes if o.code == ACCEPTED and o.repeats is None]
-        with self._read() as snapshot:
-            pending = (
-                0 if snapshot.actor.is_person else sum(m.phase == "pending" for m in snapshot.rows(added))
-            )
-        unchanged = len(requests) - len(added) - len(erased)
-        return Imported(added=len(added), unchanged=unchanged, erased=len(erased), pending=pending)
-
-
-def _settled(snapshot: Snapshot, requests: Iterable[Name]) -> dict[Name, OutcomeRow]:
-    """The first outcome of each request that has one. Their memories are fetched too."""
-    tokens, outcomes = snapshot.tokens(requests), snapshot.state.outcomes
-    outcomes.load_requests(tokens.values())
-    settled = {request: first for request, token in tokens.items() if (first := outcomes.of_request(token))}
-    snapshot.state.memories.load(first.subject or "" for first in settled.values())
-    return settled
+        if absent := plan.absent_agents():
+            for name in absent:
+                with suppress(Conflict):  # Another import has just added it.
+                    cast(Actors, self).add_actor(name)
+            with self._read() as snapshot:
+                plan = ImportPlan(snapshot, batch, provenance)
+        # An event that names an agent cannot carry the owner's credential, which has been checked.
+        writer = LedgerCore(self._backend, self._space, self._actor) if plan.has_agents else self
+        while True:
+            with self._read() as snapshot:
+                writes = plan.next_writes(snapshot)
+            if not writes:
+                break
+            outcomes = writer._submit([write.draft for write in writes], progress)
+            _raise_if_refused(batch, [write.step for write in writes], outcomes)
+            plan.record(writes, outcomes)
+        if plan.unmarked:
+            with self._backend.database.writing() as connection:
+                leave_marks(connection, self._space, plan.unmarked)
+        return plan.report()
 
 
 def _check_requests(snapshot: Snapshot, batch: Batch, drafts: Sequence[Draft]) -> None:
     """A request id that cannot be answered would otherwise stop the batch half-way."""
     identified = {index: draft.fields for index, draft in enumerate(drafts) if "request" in draft.fields}
-    settled = _settled(snapshot, (fields["request"] for fields in identified.values()))
+    settled = settled_requests(snapshot, (fields["request"] for fields in identified.values()))
     contents = snapshot.tokens(fields["content"] for fields in identified.values())
     said: dict[Name, Name] = {}
     for index, fields in identified.items():

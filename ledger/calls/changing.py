@@ -1,5 +1,7 @@
 """Ending, confirming and checking. An agent's call may become a proposal that waits."""
 
+from pydantic import StrictBool
+
 from mnemolog.core import LedgerCore
 from mnemolog.drafts import Draft, checked_id, name, scope_names
 from mnemolog.events.chain import Outcome
@@ -16,9 +18,19 @@ def targeting(type: str, id: str, reason: str | None) -> Draft:
 
 class Changing(LedgerCore):
     @operation(writes=True)
-    def retract(self, id: Id, *, reason: Note | None = None, request_id: Label | None = None) -> Memory:
+    def retract(
+        self,
+        id: Id,
+        *,
+        reason: Note | None = None,
+        propose: StrictBool = False,
+        request_id: Label | None = None,
+    ) -> Memory:
         """Say that a memory was wrong, with nothing to replace it. What derives from it needs review."""
-        return self._write_memory(targeting("retracted", id, reason), request_id)
+        draft = targeting("retracted", id, reason)
+        if propose:
+            draft.fields["proposed"] = True
+        return self._write_memory(draft, request_id)
 
     @operation(writes=True)
     def expire(self, id: Id, *, reason: Note | None = None, request_id: Label | None = None) -> Memory:

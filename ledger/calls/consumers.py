@@ -26,7 +26,9 @@ class Consumers(LedgerCore):
         with self._read() as snapshot:
             id = _named(snapshot, consumer).id
             if isinstance(through, str):
-                parts = history.parts_of_erasure(snapshot.connection, self._space.number, checked_id(through))
+                parts = history.parts_of_erasure(
+                    snapshot.connection, snapshot.generation, checked_id(through)
+                )
                 if not parts:
                     is_waiting = snapshot.state.proposals.get(through) and snapshot.actor.reads_everything
                     raise (
@@ -82,7 +84,7 @@ def _named(snapshot: Snapshot, consumer: str) -> ConsumerRow:
 
 
 def _describe(snapshot: Snapshot, consumer: ConsumerRow) -> Consumer:
-    parts = history.erasures_after(snapshot.connection, snapshot.space.number, consumer.through)
+    parts = history.erasures_after(snapshot.connection, snapshot.generation, consumer.through)
     # Even those that took nothing which it may read now: they wait for it, and it may once have read more.
     waiting = [part.erasure for part in parts if part.events]
     return Consumer(

@@ -6,13 +6,15 @@ from pydantic import Field, StrictBool, StrictInt
 
 from mnemolog import frames
 from mnemolog.context_block import DEFAULT_BUDGET, Request, compose
+from mnemolog.context_block.listing import listing
 from mnemolog.core import MAX_ATTEMPTS, LedgerCore
 from mnemolog.drafts import Draft, checked_id, names, optional_name, scope_names
-from mnemolog.events import ids
 from mnemolog.events.chain import Outcome
+from mnemolog.events.errors import Invalid
+from mnemolog.events.ids import DECISION, EVENT
 from mnemolog.forensics import replaying
 from mnemolog.forensics.decisions import as_served, describe_one, reads_of, withheld_from
-from mnemolog.inputs import Id, Label, Labels, Metadata, Note, Query, ScopePath, Text
+from mnemolog.inputs import Id, Ids, Kinds, Label, Labels, Limit, Metadata, Note, Query, ScopePath, Text
 from mnemolog.operations import operation
 from mnemolog.presenting import present
 from mnemolog.processors.rules.refusals import Reason, Refusal
@@ -32,17 +34,29 @@ class Decisions(LedgerCore):
         subjects: Labels | None = None,
         budget: Budget | None = None,
         decision: Id | None = None,
+        ids: Ids | None = None,
+        kind: Kinds | None = None,
+        limit: Limit | None = None,
         request_id: Label | None = None,
     ) -> Context:
         """A block of memory for a prompt, of at most `budget` characters, recorded as a decision.
 
-        Passing `decision` adds this read to one that is open.
+        Passing `decision` adds this read to one that is open. With `ids` it does not search, and serves
+        just the versions of those memories that hold now. `kind` and `limit` narrow the matches, and not
+        what stands whatever the query: instructions, and notices of change.
         """
-        asked = {"query": query, "scope": scope or None, "session": session, "subjects": subjects or None}
-        request = Request(query, scope, session, subjects or (), budget or DEFAULT_BUDGET, decision)
+        if ids is not None and budget is not None:
+            raise Invalid("give ids or a budget, not both: memories that are named are served whole")
+        asked: dict[str, object] = {"query": query, "scope": scope or None, "session": session}
+        asked["subjects"] = subjects or None
+        asked |= {} if ids is None else {"ids": ids}
+        asked |= {name: value for name, value in (("kind", kind), ("limit", limit)) if value}
+        request = Request(
+            query, scope, session, subjects or (), budget or DEFAULT_BUDGET, decision, kind or (), limit
+        )
         for _ in range(MAX_ATTEMPTS):
-            with self._search() as snapshot:
-                block = compose(snapshot, request)
+            with self._search() if ids is None else self._read() as snapshot:
+                block = compose(snapshot, request) if ids is None else listing(snapshot, ids)
                 served = present(snapshot, block.served)
             fields = {
                 "decision": decision and checked_id(decision),
@@ -55,9 +69,7 @@ class Decisions(LedgerCore):
                 "served": tuple(memory.id for memory in served),
                 "withheld": tuple(block.withheld),
             }
-            draft = Draft(
-                "context_read", fields, asked | {"budget": budget}, ids.EVENT if decision else ids.DECISION
-            )
+            draft = Draft("context_read", fields, asked | {"budget": budget}, EVENT if decision else DECISION)
             [outcome] = self._submit([draft.identify(self._actor, request_id, (asked, budget, decision))])
             if outcome.code != Reason.READ_ERASED:
                 break

@@ -133,7 +133,7 @@ class Erasing(LedgerCore):
         """The latest erasures, newest first. For more, pass the last one's position as `before`."""
         is_scrubbed = self._backend.scrub()
         with self._read() as snapshot:
-            ids = history.latest_erasures(snapshot.connection, self._space.number, before, limit)
+            ids = history.latest_erasures(snapshot.connection, snapshot.generation, before, limit)
             return [erasure_report.describe_erasure(snapshot, id, is_scrubbed) for id in ids]
 
 

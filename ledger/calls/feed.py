@@ -61,7 +61,7 @@ class Feed(LedgerCore):
                 )
 
             readable = entries(
-                snapshot.connection, self._space.number, start, end.position, snapshot.view.readable()
+                snapshot.connection, snapshot.generation, start, end.position, snapshot.view.readable()
             )
             if not snapshot.actor.reads_everything:
                 readable = (entry for entry in readable if entry.decision is None or sees(entry.decision))

@@ -4,33 +4,42 @@ import sqlalchemy as sa
 from pydantic import StrictBool
 
 from mnemolog.core import LedgerCore, Progress, unreported
-from mnemolog.events import signatures, spaces
+from mnemolog.events import settings, signatures, spaces
 from mnemolog.events.chain import GENESIS
-from mnemolog.events.errors import Corrupt
+from mnemolog.events.errors import Corrupt, MnemologError
 from mnemolog.operations import operation
 from mnemolog.privacy_results import Checkpoint
-from mnemolog.processors.rebuild import rebuild
+from mnemolog.processors import vitals
+from mnemolog.processors.rebuild import Rebuild
 from mnemolog.processors.rules import authority
 from mnemolog.processors.state import State, load_head
 from mnemolog.processors.verification import find_problems
+from mnemolog.projections import generations
 from mnemolog.projections.tables import memories, outcomes
 from mnemolog.proofs import check_checkpoint
-from mnemolog.results import Lag, LedgerStatus, Rebuilt, Verification
+from mnemolog.results import Rebuilt, Verification
+from mnemolog.status_results import Lag, LedgerStatus
+
+_RECENT_EVENTS = 10_000
 
 
 class Maintenance(LedgerCore):
     @operation()
     def status(self) -> LedgerStatus:
-        """Where the ledger stands, and how many memories the caller may read."""
+        """Where the ledger stands, how well it keeps up, and how many memories the caller may read."""
         search = self._backend.semantic(self._space).status()
+        try:
+            lag = self._backend.lag(self._space)
+        except MnemologError:
+            lag = None
         with self._read() as snapshot:
-            view = snapshot.view
+            view, connection = snapshot.view, snapshot.connection
             readable = (
                 sa.select(view.status().label("status"))
                 .where(memories.c.space == view.space, view.readable())
                 .subquery()
             )
-            counts = snapshot.connection.execute(
+            counts = connection.execute(
                 sa.select(readable.c.status, sa.func.count()).group_by(readable.c.status)
             )
             return LedgerStatus.model_validate(
@@ -42,12 +51,18 @@ class Maintenance(LedgerCore):
                     "role": snapshot.actor.role,
                     "position": snapshot.position,
                     "search": search,
+                    "lag": lag,
+                    "refusals": vitals.refusals(
+                        connection, self._space.number, snapshot.position - _RECENT_EVENTS
+                    ),
+                    "timer_delay_seconds": vitals.timer_delay(connection, snapshot.now, [self._space.number]),
+                    "stop": settings.get(connection, settings.STOP),
                 }
             )
 
     @operation()
     def lag(self) -> Lag:
-        """How far the workers are behind the log. Unlike `status`, this needs Kafka to answer."""
+        """How far the workers are behind the log. Unlike `status`, this fails if Kafka does not answer."""
         with self._read():  # Refuses a guest.
             pass
         return Lag(records=self._backend.lag(self._space))
@@ -76,17 +91,13 @@ class Maintenance(LedgerCore):
 
     @operation(needs="owner", writes=True)
     def rebuild(self, *, accept_loss: StrictBool = False, progress: Progress | None = None) -> Rebuilt:
-        """Build the projections again from the log and the vault. Reads go on meanwhile; writes wait.
+        """Build the projections again from the log and the vault. Reads and writes go on meanwhile.
 
         If events or keys are missing it changes nothing, unless told to `accept_loss`.
         """
-        with self._backend.database.writing() as connection:
+        with self._backend.database.reading() as connection:
             self._check_credential(connection)
-            spaces.lock(connection, self._space)
-            log = self._backend.log(connection, self._space)
-            head = rebuild(
-                connection, self._space, log, accept_loss=accept_loss, progress=progress or unreported
-            )
+        head = Rebuild(self._backend, self._space, progress or unreported).run(accept_loss=accept_loss)
         return Rebuilt(position=head.position, head=head.hash)
 
     def _check_credential(self, connection: sa.Connection) -> None:
@@ -103,7 +114,8 @@ def _departures_from(checkpoint: Checkpoint, connection: sa.Connection, space: s
     except Corrupt as error:
         return [str(error)]
     at = sa.select(outcomes.c.hash).where(
-        outcomes.c.space == space.number, outcomes.c.position == checkpoint.position
+        outcomes.c.space == generations.serving(connection, space.number),
+        outcomes.c.position == checkpoint.position,
     )
     head = connection.scalar(at) if checkpoint.position else GENESIS
     if head is None:

@@ -61,7 +61,7 @@ class Proving(LedgerCore):
         is_scrubbed = self._backend.scrub()
         with self._read() as snapshot:
             erasure_report.require_seen(snapshot, checked_id(id))
-            parts = history.parts_of_erasure(snapshot.connection, self._space.number, id)
+            parts = history.parts_of_erasure(snapshot.connection, snapshot.generation, id)
             if not parts:
                 raise Conflict(f"nothing has been erased under {id}: a person has not approved it")
             report = erasure_report.describe_erasure(snapshot, id, is_scrubbed)
@@ -113,7 +113,7 @@ def _check_stores(
         (
             "search index and vectors",
             "Each event was looked up among the indexed documents and the embeddings.",
-            not search.holds_any(connection, space.number, positions),
+            not search.holds_any(connection, snapshot.generation, positions),
         ),
         (
             "consumers",

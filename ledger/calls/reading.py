@@ -22,7 +22,7 @@ from mnemolog.operations import operation
 from mnemolog.presenting import present, present_one
 from mnemolog.projections.tables import memories
 from mnemolog.results import Impact, Memory, Page
-from mnemolog.selection import narrowed
+from mnemolog.selection import narrowed, under_key
 
 
 class Reading(LedgerCore):
@@ -58,6 +58,7 @@ class Reading(LedgerCore):
         subject: Label | None = None,
         tag: Label | None = None,
         actor: Label | None = None,
+        key: Label | None = None,
         after: Position = 0,
         limit: Limit = 1000,
     ) -> Page:
@@ -67,6 +68,7 @@ class Reading(LedgerCore):
                 snapshot.view.allows(status, micros(valid_at)),
                 snapshot.scope(scope).and_below(),
                 narrowed(snapshot, kind=kind, subject=subject, tag=tag, actor=actor),
+                under_key(snapshot, scope, key),
                 memories.c.position > after,
                 limit=limit + 1,
             )
@@ -84,13 +86,15 @@ class Reading(LedgerCore):
         subject: Label | None = None,
         tag: Label | None = None,
         actor: Label | None = None,
+        key: Label | None = None,
     ) -> Iterator[Memory]:
         """What holds now in a scope and below it, oldest first.
 
         `as_of`, a position or a time, is what the ledger knew then; `valid_at` is what was true then.
+        A `key` is looked for in that scope alone.
         """
         filters: dict[str, Any] = {"scope": scope, "status": status, "valid_at": valid_at, "kind": kind}
-        filters |= {"subject": subject, "tag": tag, "actor": actor}
+        filters |= {"subject": subject, "tag": tag, "actor": actor, "key": key}
 
         def follow(page: Page) -> Iterator[Memory]:
             yield from page.memories

@@ -1,5 +1,11 @@
 """Search."""
 
+from collections.abc import Sequence
+from dataclasses import fields
+from functools import lru_cache
+from operator import attrgetter
+from typing import Any
+
 from pydantic import StrictBool
 from sqlalchemy import ColumnElement, and_
 
@@ -7,20 +13,38 @@ from mnemolog.core import LedgerCore
 from mnemolog.inputs import AsOf, Kinds, Label, Limit, Query, ScopePath, Statuses, When, micros
 from mnemolog.operations import operation
 from mnemolog.presenting import present
-from mnemolog.projections.rows import MemoryRow
+from mnemolog.projections.rows import ActorRow, MemoryRow, Status
 from mnemolog.projections.search import retrieval
 from mnemolog.projections.search.ranking import Hit
 from mnemolog.projections.search.results import SearchStatus
+from mnemolog.projections.view import Scope, View
 from mnemolog.results import Memory
 from mnemolog.selection import narrowed
 from mnemolog.snapshot import Snapshot
 
+_reader_fields = attrgetter(*(field.name for field in fields(ActorRow)))
+
+
+def in_reach(
+    snapshot: Snapshot, scope: Scope, status: Sequence[Status] | None, valid_at: int | None = None
+) -> ColumnElement[bool]:
+    """What a search in a scope may return. Building this costs a tenth of a search, so it is reused."""
+    view = snapshot.view
+    if view.is_past or view.overdue or valid_at is not None:
+        return and_(view.allows(status, valid_at), scope.with_ancestors())
+    return _in_reach_now(view.space, _reader_fields(view.reader), scope, tuple(status or ()))
+
+
+@lru_cache(maxsize=256)
+def _in_reach_now(
+    space: int, reader: tuple[Any, ...], scope: Scope, status: tuple[Status, ...]
+) -> ColumnElement[bool]:
+    return and_(View(space, ActorRow(*reader)).allows(status), scope.with_ancestors())
+
 
 def best_hits(snapshot: Snapshot, query: str, allowed: ColumnElement[bool], limit: int) -> list[Hit]:
     """Best first. `allowed` must include a condition from `snapshot.view.allows`."""
-    return retrieval.find(
-        snapshot.connection, snapshot.space.number, query, allowed, limit, snapshot.semantic
-    )
+    return retrieval.find(snapshot.connection, snapshot.generation, query, allowed, limit, snapshot.semantic)
 
 
 def best_matches(snapshot: Snapshot, query: str, allowed: ColumnElement[bool], limit: int) -> list[MemoryRow]:
@@ -54,11 +78,9 @@ class Recall(LedgerCore):
         The filters are those of `memories`. With `explain`, each has an `explanation` of its rank.
         """
         with self._search(as_of) as snapshot:
-            allowed = and_(
-                snapshot.view.allows(status, micros(valid_at)),
-                snapshot.scope(scope).with_ancestors(),
-                narrowed(snapshot, kind=kind, subject=subject, tag=tag, actor=actor),
-            )
+            allowed = in_reach(snapshot, snapshot.scope(scope), status, micros(valid_at))
+            if kind or (subject, tag, actor) != (None, None, None):
+                allowed = and_(allowed, narrowed(snapshot, kind=kind, subject=subject, tag=tag, actor=actor))
             hits = best_hits(snapshot, query, allowed, limit)
             found = present(snapshot, rows_of(snapshot, hits))
         if not explain:

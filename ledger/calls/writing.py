@@ -59,13 +59,15 @@ class Writing(LedgerCore):
         quote: Note | None = None,
         request_id: Label | None = None,
         hints: StrictBool = False,
+        propose: StrictBool = False,
     ) -> Memory:
         """Store a memory. Other text under a `key` corrects it; a mere repeat returns what is there.
 
         With `hints`, the result lists current memories so like it that one may need correcting instead.
+        With `propose`, an agent's memory waits for a person even where it need not.
         """
         record = Record.model_construct(**_arguments(locals()))
-        draft = draft_claim(record)
+        draft = draft_claim(record, propose=propose)
         if quote is not None:
             with self._read() as snapshot:
                 check_quote(snapshot, record)
@@ -101,6 +103,7 @@ class Writing(LedgerCore):
         metadata: Metadata | None = None,
         quote: Note | None = None,
         clear: Sequence[Clearable] = (),
+        propose: StrictBool = False,
         request_id: Label | None = None,
     ) -> Memory:
         """Replace a memory with a new version, and flag all that derives from the old one.
@@ -128,7 +131,7 @@ class Writing(LedgerCore):
                 carried.pop("review_after", None)
             record = Record.model_construct(**carried | given)
             check_quote(snapshot, record)
-        draft = draft_claim(record, corrects=row.id, reason=reason)
+        draft = draft_claim(record, corrects=row.id, reason=reason, propose=propose)
         return self._subject_of(
             self._write(draft.identify(self._actor, request_id, ("correct", id, reason, clear, given)))
         )

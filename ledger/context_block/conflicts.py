@@ -1,7 +1,7 @@
 """Finds matches so alike that one may be meant to replace another. It reads words, not meaning."""
 
 from collections.abc import Mapping, Sequence
-from itertools import combinations
+from itertools import combinations, compress
 from typing import NamedTuple
 
 from mnemolog.projections.rows import MemoryRow
@@ -30,7 +30,8 @@ def grouped(matches: Sequence[MemoryRow], texts: Mapping[str, str]) -> list[list
     ]
     groups = {memory: {memory} for memory in matches}
     for one, other in combinations(claims, 2):
-        if _are_alike(one, other) and _could_disagree(one.memory, other.memory):
+        shared = len(one.terms & other.terms)
+        if shared >= 2 and _are_alike(one, other, shared) and _could_disagree(one.memory, other.memory):
             joined = groups[one.memory] | groups[other.memory]
             groups.update(dict.fromkeys(joined, joined))
 
@@ -43,17 +44,21 @@ def grouped(matches: Sequence[MemoryRow], texts: Mapping[str, str]) -> list[list
 
 def _claim(memory: MemoryRow, text: str) -> _Claim:
     terms = text_terms(text)
-    triples = zip(terms, terms[1:], terms[2:], strict=False)
-    return _Claim(memory, frozenset(terms), {(a, b): number for number, a, b in triples if number.isdigit()})
+    amounts = {
+        (terms[at + 1], terms[at + 2]): terms[at]
+        for at in compress(range(len(terms) - 2), map(str.isdigit, terms))
+    }
+    return _Claim(memory, frozenset(terms), amounts)
 
 
-def _are_alike(one: _Claim, other: _Claim) -> bool:
-    shared = len(one.terms & other.terms)
-    if shared < 2:
-        return False
-    shorter, longer = sorted((len(one.terms), len(other.terms)))
+def _are_alike(one: _Claim, other: _Claim, shared: int) -> bool:
+    shorter, longer = len(one.terms), len(other.terms)
+    if shorter > longer:
+        shorter, longer = longer, shorter
     if shared >= _OF_SHORTER * shorter and shared >= _OF_LONGER * longer:
         return True
+    if one.amounts.keys().isdisjoint(other.amounts):
+        return False
     return any(other.amounts.get(unit, number) != number for unit, number in one.amounts.items())
 
 

@@ -7,12 +7,13 @@ from functools import cached_property
 import sqlalchemy as sa
 from sqlalchemy import ColumnElement
 
-from mnemolog.calls.recall import best_matches
+from mnemolog.calls.recall import best_matches, in_reach
 from mnemolog.context_block.overriding import Overrides
 from mnemolog.drafts import name
 from mnemolog.processors.rules.claims import current_version
 from mnemolog.projections import context_queries as queries
 from mnemolog.projections.rows import MemoryRow, Status
+from mnemolog.selection import narrowed
 from mnemolog.snapshot import Snapshot
 
 RECENT_MICROS = 7 * 24 * 3600 * 1_000_000
@@ -34,6 +35,8 @@ class Request:
     subjects: Sequence[str]
     budget: int
     decision: str | None
+    kinds: Sequence[str] = ()
+    limit: int | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -69,11 +72,13 @@ class _Gatherer:
     def __init__(self, snapshot: Snapshot, request: Request) -> None:
         self._snapshot, self._request = snapshot, request
         self._scope = snapshot.scope(request.scope)
-        self._in_scope = self._scope.with_ancestors()
-        self._limit = min(max(request.budget // _BUDGET_PER_MATCH, _FEWEST_MATCHES), _MOST_MATCHES)
+        by_budget = max(request.budget // _BUDGET_PER_MATCH, _FEWEST_MATCHES)
+        self._limit = min(request.limit or by_budget, _MOST_MATCHES)
         self._since = snapshot.now - RECENT_MICROS
         self._allowed = self._allowing((*_LIVE, *_ENDED, "pending", "scheduled"))
-        self._directives = snapshot.select(self._allowed, queries.directives_since(self._since))
+        self._directives = snapshot.state.memories.select(
+            queries.directives(self._allowed), since=self._since
+        )
         exceptions = [memory for memory in self._directives if memory.overrides and memory.phase == "live"]
         self._overrides = Overrides(snapshot, exceptions, self._scope.path)
 
@@ -106,12 +111,13 @@ class _Gatherer:
         material.unconfirmed = [
             memory
             for memory in others
-            if memory.status == "needs_confirmation" or (memory.overrides and memory.status == "needs_review")
+            if memory.status == "needs_confirmation"
+            or (memory.status == "needs_review" and (memory.overrides or memory.kind == "skill"))
         ]
         return material
 
     def _allowing(self, statuses: Sequence[Status]) -> ColumnElement[bool]:
-        return sa.and_(self._snapshot.view.allows(statuses), self._in_scope)
+        return in_reach(self._snapshot, self._scope, statuses)
 
     def _holds(self, memory: MemoryRow) -> bool:
         return memory.status == "active" and memory.id not in self._overrides.hidden
@@ -128,16 +134,22 @@ class _Gatherer:
     def _search(self) -> list[MemoryRow]:
         """Matches of any status, best first. Those that do not hold never crowd out those that do."""
         snapshot, query, size = self._snapshot, self._request.query, self._limit + _SPARE_MATCHES
-        found = best_matches(snapshot, query, self._allowed, size)
+        kinds = self._request.kinds
+        wanted = narrowed(snapshot, kind=kinds, subject=None, tag=None, actor=None)
+        # The search's statement is kept for as long as its condition is the very same one.
+        found = best_matches(
+            snapshot, query, sa.and_(self._allowed, wanted) if kinds else self._allowed, size
+        )
         is_cut = len(found) == size
         if is_cut and sum(map(self._is_plain_match, found)) <= self._limit:
-            plain = sa.and_(self._allowing(["active"]), queries.IS_NOT_INSTRUCTION)
+            plain = sa.and_(self._allowing(["active"]), wanted, queries.IS_NOT_INSTRUCTION)
             found += best_matches(snapshot, query, plain, size)
         if self._request.subjects and self._subjects:
             about = [memory for memory in found if not self._subjects.isdisjoint(memory.subjects)]
             if is_cut and len(about) < self._limit // 2:
-                theirs = queries.using_any(snapshot.space.number, self._subjects)
-                about += best_matches(snapshot, query, sa.and_(self._allowing(["active"]), theirs), size)
+                theirs = queries.using_any(snapshot.generation, self._subjects)
+                allowed = sa.and_(self._allowing(["active"]), wanted, theirs)
+                about += best_matches(snapshot, query, allowed, size)
             found = [*list(dict.fromkeys(about))[: self._limit // 2], *found]
         return list(dict.fromkeys(found))
 
@@ -183,7 +195,7 @@ class _Gatherer:
         snapshot = self._snapshot
         ended = [memory for memory in rows if memory.has_ended]
         times = queries.ending_times(
-            snapshot.connection, snapshot.space.number, ended, snapshot.state.memories.unsaved_changes()
+            snapshot.connection, snapshot.generation, ended, snapshot.state.memories.unsaved_changes()
         )
         snapshot.state.memories.load_lines(memory.line for memory in ended)
         return {m.id: Change(m, times.get(m.position), self._replacement(m)) for m in rows}

@@ -1,6 +1,7 @@
 """The block's own words. A template is stored in the clear, so all that was typed is a `{field}`."""
 
 from collections.abc import Iterator, Mapping
+from functools import lru_cache
 
 from mnemolog.context_block.gathering import Change, Material
 from mnemolog.events.times import from_micros
@@ -107,7 +108,8 @@ def question(memory: MemoryRow, material: Material) -> FrameLine:
         else "It has not ended, but ask the person before following it."
     )
     until = ", ends on the signal {end_condition}" if memory.condition else ""
-    template = f"- [{memory.id}] {_attribution(memory)}{where}{until}: {why}. {advice}"
+    named = ", named {key}" if memory.kind == "skill" and memory.key else ""
+    template = f"- [{memory.id}] {_attribution(memory)}{named}{where}{until}: {why}. {advice}"
     return FrameLine(template=template, memory=memory.id)
 
 
@@ -158,7 +160,12 @@ def closings(counts: Mapping[str, int], has_more: bool) -> tuple[str, ...]:
 
 
 def _day(time: int) -> str:
-    return from_micros(time).date().isoformat()
+    return _numbered_day(time // _DAY_MICROS)
+
+
+@lru_cache(maxsize=1024)
+def _numbered_day(day: int) -> str:
+    return from_micros(day * _DAY_MICROS).date().isoformat()
 
 
 def _moment(time: int) -> str:

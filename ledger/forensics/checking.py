@@ -1,5 +1,6 @@
 """The weekly review: what deserves a person's attention, most pressing first."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
@@ -7,9 +8,11 @@ from typing import NamedTuple
 import sqlalchemy as sa
 
 from mnemolog.events.ids import MEMORY, is_a
+from mnemolog.events.times import from_micros
 from mnemolog.forensics import decisions
-from mnemolog.forensics.likeness import alike
-from mnemolog.forensics.results import Check, Concern, Item, Section
+from mnemolog.forensics.likeness import alike, differing_in_numbers, under_any_heading
+from mnemolog.forensics.results import Check, Concern, Excerpt, Item, Section
+from mnemolog.forensics.secret_shapes import has_secret, without_secrets
 from mnemolog.forensics.tracing import label
 from mnemolog.processors.rules.undoing import UNDONE
 from mnemolog.projections import history
@@ -22,17 +25,25 @@ CAVEAT = "Passing does not make content true: this looks at how memory is kept, 
 
 _DAY = 24 * 3600 * 1_000_000
 _LONGEST_WAIT_DAYS = 7
+_OLD_TASK_DAYS = 30
 _OFTEN = 3
+_EXCERPTS = 4
+# More values than this are a series of readings, and not a fact that has changed.
+_MOST_FIGURES = 4
+_UNTICKED = re.compile(r"(?:^|: |^- )\[ \] ")
 # The share of their terms that duplicates have in common, and retellings of one source or one reason.
 _DUPLICATE, _RETOLD = 0.75, 0.5
 _CLAIMS = ("report", "evidence", "inference", "summary")
 _OPEN: tuple[Status, ...] = ("active", "needs_review", "needs_confirmation", "pending")
 
 _WORDING: dict[Concern, tuple[str, str]] = {
+    "credentials": ("Possible credentials", "Replace each that is real, then erase the memory."),
     "affected_decisions": ("Affected decisions not yet reviewed", "Diagnose each, then mark it as reviewed."),
     "stale_derivatives": ("Stale derivatives", "Confirm, correct or retract each."),
     "overdue_reviews": ("Overdue reviews", "Confirm each with a new review date, or end it."),
     "old_proposals": ("Old proposals", "Approve or reject each."),
+    "differing_figures": ("One statement, different figures", "Expire the older, if the newer replaces it."),
+    "old_tasks": ("Tasks left open", "Expire each that is done or dropped."),
     "unsourced": ("Unsourced claims", "Correct each with its source, attest it, or retract it."),
     "long_unchecked": ("Claims in use and long unchecked", "Check each against its source, then attest it."),
     "repetition": ("Repetition posing as confirmation", "Find a second source, or merge the retellings."),
@@ -52,10 +63,13 @@ class _Entry(NamedTuple):
 def check(snapshot: Snapshot, scope: str | None, days: int, limit: int) -> Check:
     review = _Review(snapshot, scope, days)
     found: dict[Concern, Iterable[_Entry]] = {
+        "credentials": review.credentials(),
         "affected_decisions": review.affected_decisions(),
         "stale_derivatives": review.stale_derivatives(),
         "overdue_reviews": review.overdue_reviews(),
         "old_proposals": review.old_proposals(),
+        "differing_figures": review.differing_figures(),
+        "old_tasks": review.old_tasks(),
         "unsourced": review.unsourced(),
         "long_unchecked": review.long_unchecked(),
         "repetition": review.repetition(),
@@ -73,13 +87,30 @@ def check(snapshot: Snapshot, scope: str | None, days: int, limit: int) -> Check
 
 
 def _section(snapshot: Snapshot, concern: Concern, entries: list[_Entry], limit: int) -> Section:
-    payloads = snapshot.payloads(entry.position for entry in entries[:limit])
-    items = [
-        Item(ids=list(e.ids), text=label(payloads.get(e.position, {}).get(e.field)), detail=e.detail)
-        for e in entries[:limit]
-    ]
+    items = [_item(snapshot, entry) for entry in entries[:limit]]
     title, advice = _WORDING[concern]
     return Section(concern=concern, title=title, advice=advice, count=len(entries), items=items)
+
+
+def _item(snapshot: Snapshot, entry: _Entry) -> Item:
+    rows = snapshot.rows([id for id in entry.ids[:_EXCERPTS] if is_a(MEMORY, id)])
+    typed = snapshot.payloads([entry.position, *(row.position for row in rows)])
+
+    def shown(position: int, field: str) -> str | None:
+        text = typed.get(position, {}).get(field)
+        return label(text and without_secrets(text))
+
+    excerpts = [
+        Excerpt(
+            id=row.id,
+            text=shown(row.position, "text"),
+            source=shown(row.position, "source"),
+            observed_at=None if row.observed_at is None else from_micros(row.observed_at),
+        )
+        for row in rows
+    ]
+    text = shown(entry.position, entry.field)
+    return Item(ids=list(entry.ids), text=text, detail=entry.detail, excerpts=excerpts)
 
 
 class _Review:
@@ -90,8 +121,9 @@ class _Review:
         self.rows = snapshot.select(snapshot.view.allows(_OPEN), self._in_scope)
         # Raw text is a record of what was said, and makes no claim.
         self._held = [row for row in self.rows if row.status == "active" and row.kind != "source"]
-        self._texts = self._typed((row.position for row in self._held), "text")
-        self._uses = history.uses_since(snapshot.connection, snapshot.space.number, self._since)
+        self._texts = self._typed((row.position for row in self.rows), "text")
+        self._agents = [r for r in self._held if r.kind in _CLAIMS and not (r.is_endorsed or r.attested_by)]
+        self._uses = history.uses_since(snapshot.connection, snapshot.generation, self._since)
         self._retellings = alike(
             [
                 (row.witnesses, row, self._texts[row.position])
@@ -100,6 +132,10 @@ class _Review:
             ],
             _RETOLD,
         )
+
+    def credentials(self) -> Iterator[_Entry]:
+        for row in self._most_used(row for row in self.rows if has_secret(self._texts[row.position])):
+            yield self._entry(row, "has the shape of a key, a token or a password")
 
     def affected_decisions(self) -> Iterator[_Entry]:
         filters = decisions.Filters(scope=self._scope, affected=True, reviewed=False)
@@ -134,13 +170,27 @@ class _Review:
             if at <= cutoff:
                 yield _Entry([id], position, f"{what} {self._ago(at)}")
 
+    def differing_figures(self) -> Iterator[_Entry]:
+        """Notes are only added to, so an old value stays beside the new. One day's list is left alone."""
+        things = [((r.scope, r.subjects), r, self._texts[r.position]) for r in self._agents if not r.key]
+        for tellings in differing_in_numbers(things):
+            days = {_noted(rows[0]) // _DAY for rows in tellings}
+            # A file with no dates is imported in one day, however long it took to write.
+            is_undated_pair = len(tellings) == 2 and all(rows[0].observed_at is None for rows in tellings)
+            if is_undated_pair or len(days) == len(tellings) <= _MOST_FIGURES:
+                group = sorted(
+                    (r for rows in tellings for r in _without_copies(rows)), key=_noted, reverse=True
+                )
+                yield _group(group, f"{len(tellings)} sets of figures are all served as current")
+
+    def old_tasks(self) -> Iterator[_Entry]:
+        cutoff = self._snapshot.now - _OLD_TASK_DAYS * _DAY
+        tasks = (r for r in self._agents if _noted(r) <= cutoff and _UNTICKED.search(self._texts[r.position]))
+        return (self._entry(row, f"noted {self._ago(_noted(row))}") for row in sorted(tasks, key=_noted))
+
     def unsourced(self) -> Iterator[_Entry]:
         """A person's word is its own source."""
-        bare = (
-            row
-            for row in self._held
-            if row.kind in _CLAIMS and not (row.source or row.cited or row.is_endorsed or row.attested_by)
-        )
+        bare = (row for row in self._agents if not (row.source or row.cited))
         return (self._entry(row, f"an agent's {row.kind}") for row in self._most_used(bare))
 
     def long_unchecked(self) -> Iterator[_Entry]:
@@ -165,7 +215,8 @@ class _Review:
         snapshot.state.memories.load(id for row in lone for id in row.basis)
         for row in self._most_used(lone):
             cited = [m for m in snapshot.rows(snapshot.visible(row.basis)) if m.kind != "source"]
-            if len(cited) > 1:
+            # One that names that source itself poses as nothing more.
+            if len(cited) > 1 and row.source not in row.witnesses:
                 yield self._entry(row, f"cites {len(cited):,} memories that all come from one source")
         for group in self._retold():
             yield _group(group, f"{len(group):,} memories tell this, and all come from one source")
@@ -176,8 +227,14 @@ class _Review:
     def near_duplicates(self) -> Iterator[_Entry]:
         told = {row for group in self._retold() for row in group[1:]}
         things = [(row.scope, row, self._texts[row.position]) for row in self._held if row not in told]
-        for group in sorted(alike(things, _DUPLICATE, _could_merge), key=len, reverse=True):
-            yield _group(group, f"{len(group):,} memories say nearly this")
+        groups = alike(things, _DUPLICATE, _could_merge)
+        told.update(row for group in groups for row in group)
+        # Notes in different files often file one statement under different headings.
+        rest = [(key, r, under_any_heading(text)) for key, r, text in things if r.source and r not in told]
+        groups += alike(rest, 1, lambda one, other: one.source != other.source and _could_merge(one, other))
+        for group in sorted(map(_without_copies, groups), key=len, reverse=True):
+            if len(group) > 1:
+                yield _group(group, f"{len(group):,} memories say nearly this")
 
     def repeated_corrections(self) -> Iterator[_Entry]:
         """One actor putting another right, on one memory or for one reason."""
@@ -223,6 +280,16 @@ class _Review:
     def _ago(self, time: int) -> str:
         days = (self._snapshot.now - time) // _DAY
         return f"{days:,} day{'s' * (days != 1)} ago" if days else "in the last day"
+
+
+def _noted(row: MemoryRow) -> int:
+    return row.at if row.observed_at is None else row.observed_at
+
+
+def _without_copies(group: list[MemoryRow]) -> list[MemoryRow]:
+    """Ending a memory flags what derives from it, so that need not be listed too."""
+    ids = {row.id for row in group}
+    return [row for row in group if ids.isdisjoint(row.basis)]
 
 
 def _group(rows: Sequence[MemoryRow], detail: str) -> _Entry:

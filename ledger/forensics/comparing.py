@@ -16,11 +16,11 @@ from mnemolog.snapshot import Snapshot
 
 def compare(start: Snapshot, end: Snapshot, scope: str | None, after: int, limit: int) -> Diff:
     _require_order(start, end)
-    touched = sa.select(changes.c.memory).where(changes.c.space == end.space.number)
+    touched = sa.select(changes.c.memory).where(changes.c.space == end.generation)
     touched = touched.where(~start.view.known_then() if start.view.is_past else sa.false())
     touched = touched.where(end.view.known_then() if end.view.is_past else sa.true())
     rows = end.select(
-        memories.c.space == end.space.number,
+        memories.c.space == end.generation,
         end.view.readable(),
         end.scope(scope).and_below(),
         sa.or_(memories.c.position.in_(touched), among(memories.c.position, end.view.overdue)),

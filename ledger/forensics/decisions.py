@@ -66,7 +66,7 @@ def find(snapshot: Snapshot, filters: Filters) -> Iterator[DecisionRow]:
 
 
 def _conditions(snapshot: Snapshot, filters: Filters) -> Iterator[ColumnElement[bool]]:
-    space = snapshot.space.number
+    space = snapshot.generation
     yield decisions.c.space == space
     if filters.actor is not None:
         yield decisions.c.actor == snapshot.actor_named(filters.actor).id
@@ -81,7 +81,7 @@ def _conditions(snapshot: Snapshot, filters: Filters) -> Iterator[ColumnElement[
 
 def _mentioning(snapshot: Snapshot, rows: Sequence[DecisionRow], text: str) -> list[DecisionRow]:
     """With this in any of their queries, outcomes or review notes, in any case."""
-    held = history.events_held_by(snapshot.connection, snapshot.space.number, [row.id for row in rows])
+    held = history.events_held_by(snapshot.connection, snapshot.generation, [row.id for row in rows])
     payloads, wanted = snapshot.payloads(position for _, position in held), _folded(text)
     found = {
         id
@@ -101,7 +101,7 @@ def last_changed(snapshot: Snapshot, rows: Sequence[DecisionRow]) -> dict[str, i
 
     Measured from each read's snapshot, so a change made before its record landed counts too.
     """
-    served = history.served_to(snapshot.connection, snapshot.space.number, [row.id for row in rows])
+    served = history.served_to(snapshot.connection, snapshot.generation, [row.id for row in rows])
     memories = snapshot.rows({sighting.memory for sighting in served})
     histories = snapshot.state.memories.changes_of(memories)
     stopped = {
@@ -126,7 +126,7 @@ def _is_reviewed(row: DecisionRow, changed: dict[str, int]) -> bool:
 def describe(snapshot: Snapshot, rows: Sequence[DecisionRow]) -> list[Decision]:
     """The caller has checked access to the rows."""
     changed = last_changed(snapshot, rows)
-    reads = history.reads_of_each(snapshot.connection, snapshot.space.number, [row.id for row in rows])
+    reads = history.reads_of_each(snapshot.connection, snapshot.generation, [row.id for row in rows])
     payloads = snapshot.payloads(
         position for row in rows for position in (row.position, row.outcome_position, row.review_position)
     )
@@ -163,7 +163,7 @@ def describe_one(snapshot: Snapshot, row: DecisionRow) -> Decision:
 
 def reads_of(snapshot: Snapshot, row: DecisionRow) -> list[tuple[int, ContextRead]]:
     """Each with the position of its record, in order."""
-    return history.reads_of_each(snapshot.connection, snapshot.space.number, [row.id])[row.id]
+    return history.reads_of_each(snapshot.connection, snapshot.generation, [row.id])[row.id]
 
 
 def as_served(snapshot: Snapshot, read: ContextRead) -> list[Memory]:

@@ -45,7 +45,7 @@ def _described(
         rejected_proposals=rejected,
         flagged=snapshot.visible([row.id for row in flagged]),
         decisions=visible_decisions(
-            snapshot, history.decisions_served(snapshot.connection, snapshot.space.number, served)
+            snapshot, history.decisions_served(snapshot.connection, snapshot.generation, served)
         ),
     )
 

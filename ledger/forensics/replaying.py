@@ -6,6 +6,8 @@ from difflib import SequenceMatcher
 from mnemolog import frames
 from mnemolog.context_block import DEFAULT_BUDGET, Request, compose
 from mnemolog.context_block.layout import Block
+from mnemolog.context_block.listing import listing
+from mnemolog.events.sealing import Payload
 from mnemolog.events.times import from_micros
 from mnemolog.forensics.decisions import as_served, describe_one, reads_of, withheld_from
 from mnemolog.forensics.results import ReplayNow
@@ -67,13 +69,15 @@ def blocks_today(snapshot: Snapshot, row: DecisionRow) -> list[Block]:
     positions = [position for position, _ in reads_of(snapshot, row)]
     payloads = snapshot.payloads(positions)
     shared = snapshot.shared_with(row.actor)
-    requests = (
-        Request(
-            p["query"], p.get("scope"), None, p.get("subjects", ()), p.get("budget", DEFAULT_BUDGET), None
-        )
-        for p in (payloads[position] for position in positions if position in payloads)
-    )
-    return [compose(shared, request) for request in requests]
+
+    def again(asked: Payload) -> Block:
+        if "ids" in asked:
+            return listing(shared, shared.visible(asked["ids"]))
+        subjects, budget = asked.get("subjects", ()), asked.get("budget", DEFAULT_BUDGET)
+        query, scope, kinds = asked["query"], asked.get("scope"), asked.get("kind", ())
+        return compose(shared, Request(query, scope, None, subjects, budget, None, kinds, asked.get("limit")))
+
+    return [again(payloads[position]) for position in positions if position in payloads]
 
 
 def replay_now(snapshot: Snapshot, row: DecisionRow) -> ReplayNow:

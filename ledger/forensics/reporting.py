@@ -156,7 +156,7 @@ def _change(change: StatusChange) -> Element:
 
 
 def _written(snapshot: Snapshot, row: DecisionRow) -> Iterator[Element]:
-    ids = history.written_after_reading(snapshot.connection, snapshot.space.number, {row.id: 0})
+    ids = history.written_after_reading(snapshot.connection, snapshot.generation, {row.id: 0})
     if rows := sorted(snapshot.rows(snapshot.visible(ids)), key=lambda memory: memory.position):
         yield _tag("h2", "What was written under it")
         yield from map(_memory, present(snapshot, rows[:_MOST_SOURCES]))

@@ -3,6 +3,8 @@
 from datetime import datetime
 from typing import Literal
 
+from pydantic import Field
+
 from mnemolog.events.types import Kind
 from mnemolog.projections.rows import Status
 from mnemolog.results import Decision, Memory, Result, Withheld
@@ -10,10 +12,13 @@ from mnemolog.results import Decision, Memory, Result, Withheld
 Fault = Literal["source_wrong", "derivative_wrong", "not_served", "arrived_later"]
 Link = Literal["derived", "served", "written_under", "superseded"]
 Concern = Literal[
+    "credentials",
     "affected_decisions",
     "stale_derivatives",
     "overdue_reviews",
     "old_proposals",
+    "differing_figures",
+    "old_tasks",
     "unsourced",
     "long_unchecked",
     "repetition",
@@ -171,6 +176,13 @@ class Undo(Result):
     decisions: list[str]
 
 
+class Excerpt(Result):
+    id: str
+    text: str | None
+    source: str | None
+    observed_at: datetime | None
+
+
 class Item(Result):
     # Memories, a proposal or a decision: what to act on.
     ids: list[str]
@@ -178,6 +190,8 @@ class Item(Result):
     text: str | None
     # In the ledger's own words.
     detail: str
+    # The first few of the memories, so that they can be compared and found where they came from.
+    excerpts: list[Excerpt] = Field(default_factory=list)
 
 
 class Section(Result):

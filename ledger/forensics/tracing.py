@@ -13,6 +13,7 @@ from mnemolog.results import Decision, Memory
 from mnemolog.snapshot import Snapshot
 
 _LABEL_LENGTH = 200
+_BYSTANDERS = ("deadlines_passed", "append_abandoned", "context_read", "decided")
 _VOUCHING = ("approved", "confirmed", "attested", "released")
 
 
@@ -37,7 +38,7 @@ def why(snapshot: Snapshot, row: MemoryRow, limit: int) -> Why:
 
 def changes_of(snapshot: Snapshot, rows: Sequence[MemoryRow]) -> dict[str, list[StatusChange]]:
     """What has happened to each memory, and who did it."""
-    connection, space = snapshot.connection, snapshot.space.number
+    connection, space = snapshot.connection, snapshot.generation
     histories = snapshot.state.memories.changes_of(rows)
     every = [change for changes in histories.values() for change in changes]
     events = history.outcomes_at(connection, space, {change.position for change in every})
@@ -95,7 +96,7 @@ def _is_timed(change: ChangeRow, event: OutcomeRow) -> bool:
     if change.was is None:
         return False
     starts = change.was == "scheduled" and change.status in ("active", "pending")
-    is_bystander = event.type in ("deadlines_passed", "context_read", "decided") or event.outcome.refused
+    is_bystander = event.type in _BYSTANDERS or event.outcome.refused
     return starts or is_bystander or change.at < event.at or change.cause in ("valid_until", "review_after")
 
 
@@ -114,7 +115,7 @@ def around_memory(snapshot: Snapshot, row: MemoryRow, limit: int) -> Lineage:
 
 
 def around_decision(snapshot: Snapshot, row: DecisionRow, limit: int) -> Lineage:
-    connection, space = snapshot.connection, snapshot.space.number
+    connection, space = snapshot.connection, snapshot.generation
     walk = Walk(snapshot, limit)
     walk.add(row)
     ids = dict.fromkeys(id for _, read in decisions.reads_of(snapshot, row) for id in read.served)

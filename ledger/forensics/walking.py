@@ -115,7 +115,7 @@ class Walk:
         for memory in frontier:
             if memory.decision:
                 written[memory.decision].append(memory)
-        served = history.served_to(snapshot.connection, snapshot.space.number, written) if written else []
+        served = history.served_to(snapshot.connection, snapshot.generation, written) if written else []
         snapshot.state.memories.load(sighting.memory for sighting in served)
         snapshot.state.decisions.load(written)
         for sighting in served:
@@ -129,9 +129,7 @@ class Walk:
         snapshot, written = self._snapshot, defaultdict(list)
         readers = list(self._readers(frontier))
         asked = {decision.id: 0 for _, decision, _ in readers}
-        ids = (
-            history.written_after_reading(snapshot.connection, snapshot.space.number, asked) if asked else []
-        )
+        ids = history.written_after_reading(snapshot.connection, snapshot.generation, asked) if asked else []
         for memory in sorted(snapshot.rows(ids), key=lambda row: row.position):
             written[memory.decision].append(memory)
         for source, decision, position in readers:
@@ -141,7 +139,7 @@ class Walk:
         if not frontier:
             return
         snapshot = self._snapshot
-        served = history.servings_of(snapshot.connection, snapshot.space.number, [m.id for m in frontier])
+        served = history.servings_of(snapshot.connection, snapshot.generation, [m.id for m in frontier])
         snapshot.state.decisions.load(sighting.decision for sighting in served)
         for sighting in served:
             if decision := self._decision(sighting.decision):

@@ -6,11 +6,10 @@ needs a new `FORMAT_VERSION`, with the old behaviour kept for older events.
 """
 
 from collections.abc import Callable
-from dataclasses import replace
 from typing import Any
 
 from mnemolog.events.chain import ACCEPTED, ECHO, Outcome
-from mnemolog.events.types import DeadlinesPassed, Event, RetentionDue
+from mnemolog.events.types import AppendAbandoned, DeadlinesPassed, Event, RetentionDue
 from mnemolog.processors.rules import (
     actors,
     approvals,
@@ -68,6 +67,8 @@ def decide(state: State, event: Event) -> Outcome:
     """Apply an event to the state, or refuse it and leave the state as it was."""
     if isinstance(event, DeadlinesPassed):
         return Outcome(ACCEPTED)
+    if isinstance(event, AppendAbandoned):
+        return _abandon(state, event)
     if isinstance(event, RetentionDue) and event.actor is None:
         return retention.sweep(state, event)
     writes = state.writes
@@ -87,9 +88,19 @@ def settles_request(event: Event, outcome: Outcome) -> bool:
     return not outcome.refused or event.content is not None
 
 
+def _abandon(state: State, event: AppendAbandoned) -> Outcome:
+    if state.outcomes.get(event.events[0]):
+        return Outcome(ECHO)
+    # Retired like a token. The events after the first are refused because it is.
+    state.names.retire_unused(event.events[:1])
+    return Outcome(ACCEPTED)
+
+
 def _apply(state: State, event: Event) -> Outcome:
     if event.after and ((earlier := state.outcomes.get(event.after)) is None or earlier.outcome.refused):
         raise Refusal(Reason.EARLIER_REFUSED)
+    if event.after is None and state.names.is_retired(event.id):
+        raise Refusal(Reason.RETIRED_TOKEN)
     actor = authority.acting(state, event)
     if any(map(state.names.is_retired, event.tokens())):
         raise Refusal(Reason.RETIRED_TOKEN)
@@ -107,4 +118,4 @@ def _repeat(state: State, event: Event, first: OutcomeRow) -> Outcome:
     comparable = first.content is not None and not state.names.is_retired(first.content)
     if event.type != first.type or (comparable and event.content != first.content):
         raise Refusal(Reason.REQUEST_REUSED)
-    return replace(first.outcome, repeats=first.position)
+    return first.outcome._replace(repeats=first.position)

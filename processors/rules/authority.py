@@ -2,9 +2,10 @@
 
 from collections.abc import Iterator
 
+from mnemolog.events.ids import OWNER
 from mnemolog.events.types import ContextRead, Decided, Event
 from mnemolog.processors.rules.refusals import Reason, Refusal
-from mnemolog.processors.state import State
+from mnemolog.processors.state import State, tokenless_owner
 from mnemolog.projections.rows import ActorRow, DecisionRow, MemoryRow, PolicyRow
 
 _DIRECTIVES = ("instruction", "skill")
@@ -12,6 +13,8 @@ _DIRECTIVES = ("instruction", "skill")
 
 def admitted(state: State, id: str | None, credential: str | None) -> ActorRow:
     """The actor behind a read or a write. With no credential, it opened the store directly."""
+    if id == OWNER and credential is None:  # Nothing but its token can change, so it need not be fetched.
+        return tokenless_owner()
     actor = state.actor(id) if id else None
     if actor is not None and credential is not None and credential != actor.credential:
         raise Refusal(Reason.REVOKED)

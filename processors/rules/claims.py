@@ -220,7 +220,8 @@ def _admit(
         if replaced.guards:
             memory.guards = _guards(memory, [*memory.guards, *replaced.guards])
     _place_in_time(state, memory, replaced)
-    memory.cause = _gate(state, actor, memory, replaced) or gate
+    offered = "proposed" if claim.proposed and not actor.is_person else None
+    memory.cause = _gate(state, actor, memory, replaced) or gate or offered
 
     sources = _rest_on_sources(state, memory)
     standing.grade(state, memory)

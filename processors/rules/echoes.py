@@ -1,7 +1,7 @@
 """Recognises a claim that only repeats what the ledger holds, or has already put right."""
 
 import hashlib
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import orjson
 
@@ -20,8 +20,7 @@ def fingerprint(claim: Claim) -> str:
     return hashlib.blake2b(orjson.dumps(fields), digest_size=10).hexdigest()
 
 
-@dataclass(frozen=True, slots=True)
-class Repetition:
+class Repetition(NamedTuple):
     """A claim, with the memories that it cites resolved."""
 
     claim: Claim

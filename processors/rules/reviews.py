@@ -24,7 +24,8 @@ def retract(state: State, actor: ActorRow, event: Retracted) -> Outcome:
     memory = authority.writable_memory(state, actor, event.target)
     withdraws = memory.phase == "pending" and (actor.is_person or memory.actor == actor.id)
     require_current(state, actor, memory, pending_too=withdraws)
-    waits = not withdraws and authority.gate_on_changing(state, actor, memory)
+    offered = event.proposed and not actor.is_person
+    waits = not withdraws and (offered or authority.gate_on_changing(state, actor, memory))
     return _do_or_propose(state, actor, event, "retract", memory, waits=bool(waits))
 
 

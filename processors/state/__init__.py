@@ -1,10 +1,12 @@
 """A space as the rules see it, for the length of one transaction."""
 
+from operator import attrgetter
+
 import sqlalchemy as sa
 from sqlalchemy import Connection
 
 from mnemolog.events.ids import OWNER
-from mnemolog.events.sql import SPACE
+from mnemolog.events.sql import SPACE, Query
 from mnemolog.events.types import Event
 from mnemolog.processors.state.cache import Registry, RowCache
 from mnemolog.processors.state.decisions import DecisionStore
@@ -15,12 +17,17 @@ from mnemolog.processors.state.proposals import ProposalStore
 from mnemolog.projections import tables
 from mnemolog.projections.rows import ROOT, ActorRow, HeadRow
 
-_HEAD = sa.select(tables.heads.table).where(tables.heads.c.space == SPACE)
+_HEAD = Query(sa.select(tables.heads.table).where(tables.heads.c.space == SPACE))
+_writes_of = attrgetter("writes")
 
 
 def load_head(connection: Connection, space: int) -> HeadRow:
-    stored = connection.execute(_HEAD, {"space": space}).first()
-    return tables.heads.load(stored) if stored else HeadRow()
+    stored = _HEAD.rows(connection, space=space)
+    return tables.heads.load(stored[0]) if stored else HeadRow()
+
+
+def tokenless_owner() -> ActorRow:
+    return ActorRow(OWNER, role="owner", read=(ROOT,), write=(ROOT,))
 
 
 class State:
@@ -32,8 +39,9 @@ class State:
 
     def __init__(self, connection: Connection, space: int, *, read_only: bool = False) -> None:
         self._connection = connection
-        self._space = space
+        self._head_key = space
         self.head = load_head(connection, space)
+        self.generation = generation = self.head.generation(space)
         # The event being folded, and the moment at which its changes take effect.
         self.position = self.head.position
         self.now = self.head.time
@@ -42,18 +50,18 @@ class State:
         # Memories whose derivatives are known to be in doubt, so that a sweep walks each once.
         self.doubted_below: set[str] = set()
 
-        self.memories = MemoryStore(connection, space, self.head.next_deadline, read_only)
-        self.names = NameStore(connection, space)
-        self.outcomes = OutcomeStore(connection, space)
-        self.decisions = DecisionStore(connection, space)
-        self.actors = RowCache(connection, space, tables.actors)
-        self.proposals = ProposalStore(connection, space)
-        self.erasures = RowCache(connection, space, tables.erasures)
-        self.aliases = RowCache(connection, space, tables.aliases)
-        self.policies = Registry(connection, space, tables.policies)
-        self.holds = Registry(connection, space, tables.holds)
-        self.retention = Registry(connection, space, tables.retention)
-        self.consumers = Registry(connection, space, tables.consumers)
+        self.memories = MemoryStore(connection, generation, self.head.next_deadline, read_only)
+        self.names = NameStore(connection, generation)
+        self.outcomes = OutcomeStore(connection, generation)
+        self.decisions = DecisionStore(connection, generation)
+        self.actors = RowCache(connection, generation, tables.actors)
+        self.proposals = ProposalStore(connection, generation)
+        self.erasures = RowCache(connection, generation, tables.erasures)
+        self.aliases = RowCache(connection, generation, tables.aliases)
+        self.policies = Registry(connection, generation, tables.policies)
+        self.holds = Registry(connection, generation, tables.holds)
+        self.retention = Registry(connection, generation, tables.retention)
+        self.consumers = Registry(connection, generation, tables.consumers)
         self._stores = (
             self.memories,
             self.names,
@@ -71,9 +79,7 @@ class State:
 
     def actor(self, id: str) -> ActorRow | None:
         actor = self.actors.get(id)
-        if actor is None and id == OWNER:
-            return ActorRow(OWNER, role="owner", read=(ROOT,), write=(ROOT,))
-        return actor
+        return tokenless_owner() if actor is None and id == OWNER else actor
 
     def hold(self, holder: str, event: Event, tokens: list[str] | None = None) -> None:
         """Keep the event's payload, and its tokens or just those given, until `holder` is released."""
@@ -91,11 +97,11 @@ class State:
 
     @property
     def writes(self) -> int:
-        return sum(store.writes for store in self._stores)
+        return sum(map(_writes_of, self._stores))
 
     def flush(self) -> None:
         for store in self._stores:
             store.flush()
         if self.memories.deadlines_moved:
             self.head.next_deadline = self.memories.next_deadline()
-        tables.heads.writer.upsert(self._connection, [tables.heads.dump(self._space, self.head)])
+        tables.heads.writer.upsert(self._connection, [tables.heads.dump(self._head_key, self.head)])

@@ -7,7 +7,7 @@ from typing import Any, Generic, Protocol, TypeVar
 import sqlalchemy as sa
 from sqlalchemy import Connection, Select
 
-from mnemolog.events.sql import SPACE, among, in_space_unindexed
+from mnemolog.events.sql import SPACE, Query, among, in_space_unindexed
 from mnemolog.projections.mapping import MappedTable
 
 
@@ -48,11 +48,15 @@ class RowCache(Generic[Row]):
         for id in ids:
             self._rows.setdefault(id, None)
 
-    def select(self, statement: Select[Any], **parameters: Any) -> list[Row]:
+    def select(self, statement: Query | Select[Any], **parameters: Any) -> list[Row]:
         """Run a query for whole rows. A row that is cached already comes back as it is in the cache."""
+        if isinstance(statement, Query):
+            found = statement.rows(self._connection, space=self._space, **parameters)
+        else:
+            found = list(self._connection.execute(statement, {"space": self._space, **parameters}))
         rows = []
-        for stored in self._connection.execute(statement, {"space": self._space, **parameters}).all():
-            row = self._rows.get(stored.id)
+        for stored in found:
+            row = self._rows.get(stored[self._mapped.id_column])
             if row is None:
                 row = self._mapped.load(stored)
                 self._admit(row)
@@ -79,10 +83,15 @@ class RowCache(Generic[Row]):
 
 
 @cache
-def _by_id(table: sa.Table) -> Select[Any]:
+def _by_id(table: sa.Table) -> Query:
     keyed_by_id = "id" in table.primary_key.columns
     in_space = table.c.space == SPACE if keyed_by_id else in_space_unindexed(table)
-    return sa.select(table).where(among(table.c.id, "ids"), in_space)
+    return Query(sa.select(table).where(among(table.c.id, "ids"), in_space))
+
+
+@cache
+def _not_removed(table: sa.Table) -> Query:
+    return Query(sa.select(table).where(table.c.space == SPACE, ~table.c.removed))
 
 
 class Removable(Identified, Protocol):
@@ -98,8 +107,7 @@ class Registry(RowCache[Entry]):
 
     @cached_property
     def current(self) -> dict[str, Entry]:
-        table = self._mapped.table
-        rows = self.select(sa.select(table).where(table.c.space == SPACE, ~table.c.removed))
+        rows = self.select(_not_removed(self._mapped.table))
         return {row.id: row for row in rows if not row.removed}
 
     def oldest_first(self) -> list[Entry]:

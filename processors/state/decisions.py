@@ -5,7 +5,7 @@ from typing import Any
 import sqlalchemy as sa
 from sqlalchemy import Connection
 
-from mnemolog.events.sql import SPACE, RowWriter, among
+from mnemolog.events.sql import SPACE, Query, RowWriter, among
 from mnemolog.events.types import ContextRead
 from mnemolog.processors.state.cache import RowCache
 from mnemolog.projections.rows import DecisionRow
@@ -14,11 +14,13 @@ from mnemolog.projections.tables import decisions, reads, sightings, votes
 _READS = RowWriter(reads)
 _SIGHTINGS = RowWriter(sightings)
 _VOTES = RowWriter(votes)
-_SAW = sa.select(sightings.c.decision).where(
-    among(sightings.c.memory, "memories"), sightings.c.space == SPACE
+_SAW = Query(
+    sa.select(sightings.c.decision).where(among(sightings.c.memory, "memories"), sightings.c.space == SPACE)
 )
-_SHOWN = sa.select(sightings.c.memory, sightings.c.served).where(
-    sightings.c.decision == sa.bindparam("decision"), sightings.c.space == SPACE
+_SHOWN = Query(
+    sa.select(sightings.c.memory, sightings.c.served).where(
+        sightings.c.decision == sa.bindparam("decision"), sightings.c.space == SPACE
+    )
 )
 _VOTE = sa.select(votes.c.helpful).where(*(c == sa.bindparam(c.name) for c in votes.primary_key.columns))
 
@@ -44,14 +46,14 @@ class DecisionStore(RowCache[DecisionRow]):
 
     def that_saw(self, memories: list[str]) -> set[str]:
         self.flush()
-        return set(self._connection.scalars(_SAW, {"space": self._space, "memories": memories}))
+        return set(_SAW.column(self._connection, space=self._space, memories=memories))
 
     def shown_to(self, decision: str) -> dict[str, bool]:
         """Each memory that a decision was shown, and whether it was served as holding."""
         self.flush()
         shown: dict[str, bool] = {}
-        for memory, served in self._connection.execute(_SHOWN, {"space": self._space, "decision": decision}):
-            shown[memory] = served or shown.get(memory, False)
+        for memory, served in _SHOWN.rows(self._connection, space=self._space, decision=decision):
+            shown[memory] = bool(served) or shown.get(memory, False)
         return shown
 
     def vote_of(self, memory: str, decision: str, actor: str) -> bool | None:

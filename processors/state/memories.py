@@ -8,9 +8,9 @@ from functools import cache
 from operator import attrgetter
 
 import sqlalchemy as sa
-from sqlalchemy import Connection, Executable
+from sqlalchemy import Connection
 
-from mnemolog.events.sql import SPACE, RowWriter, among, in_space_unindexed
+from mnemolog.events.sql import SPACE, Query, RowWriter, among, in_space_unindexed
 from mnemolog.processors.state.cache import RowCache
 from mnemolog.projections.rows import NEVER, ChangeRow, MemoryRow
 from mnemolog.projections.tables import changes, guards, lineage, memories
@@ -19,39 +19,42 @@ by_position = attrgetter("position")
 
 _LINEAGE = RowWriter(lineage)
 _GUARDS = RowWriter(guards)
-_IN_LINES = sa.select(memories.table).where(
-    among(memories.c.line, "lines"), in_space_unindexed(memories.table)
+_IN_LINES = Query(
+    sa.select(memories.table).where(among(memories.c.line, "lines"), in_space_unindexed(memories.table))
 )
-_OPEN_IN_LINES = sa.select(memories.table).where(
-    among(memories.c.line, "lines"),
-    memories.c.space == SPACE,
-    memories.c.phase.in_([sa.literal_column("'live'"), sa.literal_column("'scheduled'")]),
+_AT_POSITIONS = Query(
+    sa.select(memories.table).where(memories.c.space == SPACE, among(memories.c.position, "positions"))
 )
-_AT_POSITIONS = sa.select(memories.table).where(
-    memories.c.space == SPACE, among(memories.c.position, "positions")
+_LINE_END = Query(
+    sa.select(sa.func.max(memories.c.true_until)).where(
+        memories.c.line == sa.bindparam("line"),
+        memories.c.space == SPACE,
+        memories.c.phase == sa.bindparam("phase"),
+    )
 )
-_LINE_END = sa.select(sa.func.max(memories.c.true_until)).where(
-    memories.c.line == sa.bindparam("line"),
-    memories.c.space == SPACE,
-    memories.c.phase == sa.bindparam("phase"),
+_HELD_PAST = Query(
+    sa.select(memories.table).where(
+        memories.c.line == sa.bindparam("line"),
+        memories.c.space == SPACE,
+        memories.c.phase.in_([sa.literal_column("'expired'"), sa.literal_column("'superseded'")]),
+        memories.c.true_until > sa.bindparam("time"),
+    )
 )
-_HELD_PAST = sa.select(memories.table).where(
-    memories.c.line == sa.bindparam("line"),
-    memories.c.space == SPACE,
-    memories.c.phase.in_([sa.literal_column("'expired'"), sa.literal_column("'superseded'")]),
-    memories.c.true_until > sa.bindparam("time"),
+_DUE = Query(
+    sa.select(memories.table).where(
+        memories.c.space == SPACE, memories.c.due.between(sa.bindparam("start"), sa.bindparam("end"))
+    )
 )
-_DUE = sa.select(memories.table).where(
-    memories.c.space == SPACE, memories.c.due.between(sa.bindparam("start"), sa.bindparam("end"))
-)
-_NEXT_DUE = sa.select(sa.func.min(memories.c.due)).where(
-    memories.c.space == SPACE, memories.c.due > sa.bindparam("after")
+_NEXT_DUE = Query(
+    sa.select(sa.func.min(memories.c.due)).where(
+        memories.c.space == SPACE, memories.c.due > sa.bindparam("after")
+    )
 )
 _WRITTEN_OR_ENDED = sa.select(memories.table).where(
     memories.c.space == SPACE,
     sa.or_(memories.c.actor == sa.bindparam("who"), memories.c.ended_by == sa.bindparam("who")),
 )
-_CHANGES = (
+_CHANGES = Query(
     sa.select(changes.table)
     .where(changes.c.space == SPACE, among(changes.c.memory, "positions"))
     .order_by(changes.c.memory, changes.c.revision)
@@ -59,7 +62,22 @@ _CHANGES = (
 
 
 @cache
-def _edges_below(dialect: str) -> Executable:
+def _open_in_lines(dialect: str) -> Query:
+    """Asked plainly, either planner may scan the space instead of using the line's index."""
+    wanted = (
+        among(memories.c.line, "lines"),
+        memories.c.phase.in_([sa.literal_column("'live'"), sa.literal_column("'scheduled'")]),
+    )
+    if dialect == "postgresql":
+        return Query(sa.select(memories.table).where(*wanted, in_space_unindexed(memories.table)))
+    # Positions first, which that index covers.
+    in_space = memories.c.space == SPACE
+    positions = sa.select(memories.c.position).where(*wanted, in_space).correlate(None)
+    return Query(sa.select(memories.table).where(in_space, memories.c.position.in_(positions)))
+
+
+@cache
+def _edges_below(dialect: str) -> Query:
     edges = sa.select(lineage.c.parent, lineage.c.child).where(lineage.c.space == SPACE)
     found = edges.where(among(lineage.c.parent, "roots")).cte("found", recursive=True)
     step = edges.where(lineage.c.parent == found.c.child)
@@ -67,7 +85,7 @@ def _edges_below(dialect: str) -> Executable:
         # One index probe a node. Left to choose, the planner may read every edge at every depth.
         probe = step.correlate(found).offset(sa.literal_column("0")).lateral("probe")
         step = sa.select(probe.c.parent, probe.c.child).select_from(found.join(probe, sa.true()))
-    return sa.select(found.union(step))
+    return Query(sa.select(found.union(step)))
 
 
 class MemoryStore(RowCache[MemoryRow]):
@@ -111,7 +129,7 @@ class MemoryStore(RowCache[MemoryRow]):
         """
         self.flush()
         found: dict[int, list[ChangeRow]] = {row.position: [] for row in rows}
-        stored = self._connection.execute(_CHANGES, {"space": self._space, "positions": found})
+        stored = _CHANGES.rows(self._connection, space=self._space, positions=found)
         overdue = (replace(change, position=change.position + 1) for change in self._new_changes)
         for change in (*map(changes.load, stored), *overdue):
             if change.memory in found:
@@ -131,7 +149,7 @@ class MemoryStore(RowCache[MemoryRow]):
 
     def load_lines(self, lines: Iterable[str]) -> None:
         if missing := set(lines) - self._loaded_lines:
-            self.select(_OPEN_IN_LINES, lines=missing)
+            self.select(_open_in_lines(self._connection.dialect.name), lines=missing)
             self._loaded_lines |= missing
 
     def open_versions(self, line: str) -> list[MemoryRow]:
@@ -158,7 +176,7 @@ class MemoryStore(RowCache[MemoryRow]):
         """When the line's ended versions last held."""
         self.flush()
         ends = (
-            self._connection.execute(_LINE_END, {"space": self._space, "line": line, "phase": phase}).scalar()
+            _LINE_END.value(self._connection, space=self._space, line=line, phase=phase)
             for phase in ("expired", "superseded")
         )
         return max((end for end in ends if end not in (None, NEVER)), default=None)
@@ -194,8 +212,7 @@ class MemoryStore(RowCache[MemoryRow]):
         """Fetch all that derives from these, at any depth, in two statements."""
         if ids := {root.id for root in roots if root.is_cited} - self._explored:
             statement = _edges_below(self._connection.dialect.name)
-            edges = self._connection.execute(statement, {"space": self._space, "roots": ids}).all()
-            for parent, child in edges:
+            for parent, child in statement.rows(self._connection, space=self._space, roots=ids):
                 self._children[parent].add(child)
                 ids.add(child)
             self._explored |= ids
@@ -242,7 +259,7 @@ class MemoryStore(RowCache[MemoryRow]):
         return None
 
     def next_deadline(self, after: int = NEVER) -> int | None:
-        due: int | None = self._connection.execute(_NEXT_DUE, {"space": self._space, "after": after}).scalar()
+        due: int | None = _NEXT_DUE.value(self._connection, space=self._space, after=after)
         return due
 
     def _queue_deadline(self, memory: MemoryRow) -> None:

@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable
 import sqlalchemy as sa
 from sqlalchemy import Connection
 
-from mnemolog.events.sql import SPACE, RowWriter, among
+from mnemolog.events.sql import SPACE, Query, RowWriter, among, text_list
 from mnemolog.projections.rows import MemoryRow
 from mnemolog.projections.tables import holdings, retired, uses
 
@@ -15,16 +15,25 @@ RECENT = 16
 _USES = RowWriter(uses)
 _HOLDINGS = RowWriter(holdings)
 _RETIRED = RowWriter(retired)
-_RETIRED_AMONG = sa.select(retired.c.token).where(among(retired.c.token, "tokens"), retired.c.space == SPACE)
-_HOLDERS = sa.select(uses.c.holder).where(uses.c.token == sa.bindparam("token"), uses.c.space == SPACE)
-_RECENT_HOLDERS = _HOLDERS.order_by(uses.c.position.desc()).limit(RECENT)
-_HELD_BY = sa.select(holdings.c.holder, holdings.c.position, holdings.c.event, holdings.c.tokens).where(
-    among(holdings.c.holder, "holders"), holdings.c.space == SPACE
+_USING = sa.select(uses.c.holder).where(uses.c.token == sa.bindparam("token"), uses.c.space == SPACE)
+_HOLDERS = Query(_USING)
+_RECENT_HOLDERS = Query(_USING.order_by(uses.c.position.desc()).limit(RECENT))
+_HELD_BY = Query(
+    sa.select(holdings.c.holder, holdings.c.position, holdings.c.event, holdings.c.tokens).where(
+        among(holdings.c.holder, "holders"), holdings.c.space == SPACE
+    )
 )
 # One probe a token, however many rows use it.
-_USED = "WHERE EXISTS (SELECT 1 FROM uses WHERE token = value AND space = {} LIMIT 1 OFFSET 0)"
-_USED_ON_SQLITE = f"SELECT value FROM json_each(?) {_USED.format('?')}"
-_USED_ON_POSTGRES = f"SELECT value FROM unnest(%s::text[]) AS value {_USED.format('%s')}"
+_STANDING = """SELECT value, coalesce(
+    (SELECT 'used' FROM uses WHERE token = value AND space = :space LIMIT 1),
+    (SELECT 'retired' FROM retired WHERE token = value AND space = :space)
+) FROM """
+_STANDING_OF = {
+    "sqlite": Query(sa.text(_STANDING + "json_each(:tokens)").bindparams(text_list("tokens"))),
+    "postgresql": Query(
+        sa.text(_STANDING + "unnest(CAST(:tokens AS text[])) AS value").bindparams(text_list("tokens"))
+    ),
+}
 
 
 class NameStore:
@@ -44,13 +53,9 @@ class NameStore:
 
     def load(self, tokens: Iterable[str]) -> None:
         if missing := {token for token in tokens if token not in self._is_used}:
-            used = self._stored_uses(missing)
-            unused, gone = missing - used, set()
-            if unused:
-                gone = set(self._connection.scalars(_RETIRED_AMONG, {"space": self._space, "tokens": unused}))
-            for token in missing:
-                self._is_used[token] = token in used
-                self._is_retired[token] = token in gone
+            for token, standing in self._stored_standing(missing):
+                self._is_used[token] = standing == "used"
+                self._is_retired[token] = standing == "retired"
 
     def is_used(self, token: str) -> bool:
         if token not in self._is_used:
@@ -64,7 +69,7 @@ class NameStore:
         if not self.is_used(token):
             return set()
         self.flush()
-        return set(self._connection.scalars(_HOLDERS, {"space": self._space, "token": token}))
+        return set(_HOLDERS.column(self._connection, space=self._space, token=token))
 
     def recent_holders(self, token: str) -> list[str]:
         """The last few to use a token, newest first."""
@@ -72,8 +77,7 @@ class NameStore:
             holders = []
             if self.is_used(token):
                 self.flush()
-                parameters = {"space": self._space, "token": token}
-                holders = list(self._connection.scalars(_RECENT_HOLDERS, parameters))
+                holders = _RECENT_HOLDERS.column(self._connection, space=self._space, token=token)
             self._recent[token] = holders
         return self._recent[token]
 
@@ -102,20 +106,25 @@ class NameStore:
         dropped = [(token, self._space, m.position, m.id) for m in memories for token in m.tokens()]
         events = {memory.id: memory.position for memory in memories}
         everyone = [*holders, *(memory.id for memory in memories)]
-        held = self._connection.execute(_HELD_BY, {"space": self._space, "holders": everyone}).all()
-        held = [row for row in held if before is None or row.position < before]
-        for holder, position, event, tokens in held:
+        let_go = []
+        for holder, position, event, tokens in _HELD_BY.rows(
+            self._connection, space=self._space, holders=everyone
+        ):
+            if before is not None and position >= before:
+                continue
+            let_go.append((holder, self._space, position))
             dropped += [(token, self._space, position, holder) for token in tokens.split()]
             if event:
                 events[event] = position
         _USES.delete(self._connection, dropped)
-        _HOLDINGS.delete(self._connection, [(row.holder, self._space, row.position) for row in held])
+        _HOLDINGS.delete(self._connection, let_go)
 
         freed = {token for token, *_ in dropped}
         for token in freed:
             self._recent.pop(token, None)
-        for token in freed - self._stored_uses(freed):
-            self._retire(token)
+        for token, standing in self._stored_standing(freed):
+            if standing != "used":
+                self._retire(token)
         self.released_events |= events
         return sorted(events, key=events.__getitem__)
 
@@ -129,13 +138,9 @@ class NameStore:
         self._new_retired.append((token, self._space))
         self.retired_tokens.append(token)
 
-    def _stored_uses(self, tokens: Collection[str]) -> set[str]:
-        if not tokens:
-            return set()
-        if self._connection.dialect.name == "sqlite":
-            as_json = '["' + '","'.join(tokens) + '"]'
-            return set(self._connection.exec_driver_sql(_USED_ON_SQLITE, (as_json, self._space)).scalars())
-        return set(self._connection.exec_driver_sql(_USED_ON_POSTGRES, (list(tokens), self._space)).scalars())
+    def _stored_standing(self, tokens: Collection[str]) -> list[tuple[str, str | None]]:
+        query = _STANDING_OF[self._connection.dialect.name]
+        return query.rows(self._connection, space=self._space, tokens=tokens) if tokens else []
 
     def flush(self) -> None:
         _USES.insert(self._connection, self._new_uses)

@@ -5,15 +5,21 @@ from collections.abc import Iterable
 import sqlalchemy as sa
 from sqlalchemy import Connection
 
-from mnemolog.events.sql import SPACE, among, in_space_unindexed
+from mnemolog.events.sql import SPACE, Query, among, in_space_unindexed
 from mnemolog.processors.state.cache import RowCache
 from mnemolog.projections.rows import OutcomeRow
 from mnemolog.projections.tables import outcomes
 
-_BY_REQUEST = sa.select(outcomes.table).where(
-    among(outcomes.c.request, "requests"), outcomes.c.request.is_not(None), in_space_unindexed(outcomes.table)
+_BY_REQUEST = Query(
+    sa.select(outcomes.table).where(
+        among(outcomes.c.request, "requests"),
+        outcomes.c.request.is_not(None),
+        in_space_unindexed(outcomes.table),
+    )
 )
-_AT = sa.select(outcomes.table).where(outcomes.c.space == SPACE, outcomes.c.position == sa.bindparam("at"))
+_AT = Query(
+    sa.select(outcomes.table).where(outcomes.c.space == SPACE, outcomes.c.position == sa.bindparam("at"))
+)
 
 
 class OutcomeStore(RowCache[OutcomeRow]):

@@ -10,7 +10,7 @@ from mnemolog.events.database import Database
 from mnemolog.events.errors import Corrupt
 
 # Lets an open skip importing Alembic when there is nothing to do. A test keeps it true.
-HEAD = "0001"
+HEAD = "0003"
 VERSION_TABLE = "mnemolog_version"
 
 _ADVISORY_LOCK = 0x6D6E656D

@@ -1,44 +1,40 @@
 """Keeps the keyword index in step with the fold, inside the fold's transaction."""
 
 from collections.abc import Collection, Sequence
+from functools import lru_cache
 from hashlib import blake2b
-from typing import NamedTuple
 
 import sqlalchemy as sa
 from sqlalchemy import Connection
 
 from mnemolog.events.sealing import Payload
-from mnemolog.events.sql import SPACE, RowWriter, among
+from mnemolog.events.sql import SPACE, Query, RowWriter, among
 from mnemolog.events.times import from_micros
 from mnemolog.projections.rows import MemoryRow
 from mnemolog.projections.search import postings, tables, vectors
 from mnemolog.projections.search.analyzer import subject_term, text_terms
 from mnemolog.projections.search.dates import day_terms
-from mnemolog.projections.search.tables import documents
+from mnemolog.projections.search.tables import documents, state
 
 _PAGE = 1000
+# The tail spans fewer positions than this, and no write with more characters of terms stays in it.
+TAIL_POSITIONS, _TAIL_CHARACTERS = 128, 4096
+_DAY_MICROS = 24 * 3600 * 1_000_000
 _DOCUMENTS = RowWriter(documents)
 _DELETE = (
     sa.delete(documents)
     .where(documents.c.space == SPACE, among(documents.c.position, "positions"))
     .returning(documents.c.position, documents.c.terms)
 )
-_COUNT = sa.text(
-    "INSERT INTO search_state (space, documents, last_position, embedded_through, resets, removals)"
-    " VALUES (:space, :added, :last, 0, 0, 0) ON CONFLICT (space) DO UPDATE"
-    " SET documents = search_state.documents + excluded.documents, last_position = excluded.last_position"
+_POSTED_THROUGH = Query(sa.select(state.c.last_position).where(state.c.space == SPACE))
+_NOTE_POSTED = Query(
+    sa.text("UPDATE search_state SET documents = :documents, last_position = :last WHERE space = :space")
 )
 _UNCOUNT = sa.text("UPDATE search_state SET documents = documents - :removed WHERE space = :space")
 
 
-class _Row(NamedTuple):
-    space: int
-    position: int
-    thread: int | None
-    asks: bool
-    length: int
-    subjects: str
-    terms: str
+# The columns of `documents`, of which the last is the terms.
+_Row = tuple[int, int, int | None, bool, int, str, str]
 
 
 def add(connection: Connection, space: int, added: Sequence[tuple[MemoryRow, Payload]]) -> None:
@@ -46,30 +42,36 @@ def add(connection: Connection, space: int, added: Sequence[tuple[MemoryRow, Pay
     if not added:
         return
     rows = [_row(space, memory, payload) for memory, payload in added]
-    connection.execute(_COUNT, {"space": space, "added": len(rows), "last": rows[-1].position})
-    _DOCUMENTS.insert(connection, [tuple(row) for row in rows])
-    postings.add(connection, space, [(row.position, row.terms) for row in rows])
+    _DOCUMENTS.insert(connection, rows)
+    span = added[-1][0].position - (_POSTED_THROUGH.value(connection, space=space) or 0)
+    if span >= TAIL_POSITIONS or sum(len(row[-1]) for row in rows) > _TAIL_CHARACTERS:
+        now = vectors.lock(connection, space)
+        postings.add_tail(connection, space, now.posted_through)
+        _NOTE_POSTED.run(connection, space=space, documents=now.documents, last=now.last_position)
 
 
 def remove(connection: Connection, space: int, positions: Collection[int]) -> None:
     """Take memories out of the index, with their vectors. Other positions are ignored."""
     if not positions:
         return
+    posted_through = vectors.lock(connection, space).posted_through
     vectors.remove(connection, space, positions)
-    _delete(connection, space, list(positions))
+    _delete(connection, space, list(positions), posted_through)
 
 
 def clear(connection: Connection, space: int) -> None:
     """This trusts nothing that is stored for the space, since a rebuild is how damage is mended."""
+    vectors.lock(connection, space)
     vectors.reset(connection, space, last_position=0, documents=0)
     connection.execute(sa.delete(documents).where(documents.c.space == space))
     postings.clear(connection, space)
 
 
-def _delete(connection: Connection, space: int, positions: Sequence[int]) -> None:
+def _delete(connection: Connection, space: int, positions: Sequence[int], posted_through: int) -> None:
     for start in range(0, len(positions), _PAGE):
         page = {"space": space, "positions": positions[start : start + _PAGE]}
-        if removed := sorted((position, terms) for position, terms in connection.execute(_DELETE, page)):
+        deleted = connection.execute(_DELETE, page)
+        if removed := sorted((at, terms) for at, terms in deleted if at <= posted_through):
             postings.remove(connection, space, removed)
             connection.execute(_UNCOUNT, {"space": space, "removed": len(removed)})
 
@@ -79,13 +81,18 @@ def _row(space: int, memory: MemoryRow, payload: Payload) -> _Row:
     words = text_terms(text)
     subjects = text_terms(" ".join(payload["subjects"])) if payload.get("subjects") else []
     labels = subjects + text_terms(payload["key"]) if payload.get("key") else subjects
-    day = from_micros(memory.at if memory.observed_at is None else memory.observed_at)
+    if labels:
+        labels = [*sorted(set(labels).difference(words)), *map(subject_term, subjects)]
+    day = (memory.at if memory.observed_at is None else memory.observed_at) // _DAY_MICROS
     # Each term stands between spaces, so that ranking can count it without splitting the text.
-    terms = " ".join(
-        ["", *words, *sorted(set(labels).difference(words)), *map(subject_term, subjects), *day_terms(day)]
-    )
+    terms = " ".join(["", *words, *labels, _terms_of_day(day)])
     asks = text.rstrip().endswith(("?", "？", "؟"))
-    return _Row(space, memory.position, _thread(space, memory), asks, len(words), " ".join(subjects), terms)
+    return space, memory.position, _thread(space, memory), asks, len(words), " ".join(subjects), terms
+
+
+@lru_cache(maxsize=1024)
+def _terms_of_day(day: int) -> str:
+    return " ".join(day_terms(from_micros(day * _DAY_MICROS)))
 
 
 def _thread(space: int, memory: MemoryRow) -> int | None:

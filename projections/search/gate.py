@@ -1,6 +1,7 @@
 """Loads those of some positions that a search's filters and grants admit."""
 
 from collections.abc import Collection
+from functools import lru_cache
 from typing import Any
 
 import sqlalchemy as sa
@@ -36,22 +37,28 @@ _JOINED = _DOCUMENTS.add_columns(*_STANDING).where(_ITS_MEMORY)
 _LOOKUP = sa.select(*_STANDING).where(_ITS_MEMORY).correlate(documents).offset(_ZERO)
 
 
+@lru_cache(maxsize=256)
+def _statement(dialect: str, allowed: ColumnElement[bool], lenders: bool) -> sa.Executable:
+    """Kept by the condition's identity, so a caller who reuses a condition skips building this."""
+    # Left to themselves, both planners may start from every memory that passes a filter. The CASE,
+    # the sum and the LATERAL with an OFFSET leave them one way in: a lookup for each position.
+    passes = sa.case((allowed, _ZERO)).is_not(None)
+    if dialect == "sqlite":
+        statement = _JOINED.where(passes)
+    else:
+        memory = _LOOKUP.where(passes).lateral()
+        statement = _DOCUMENTS.add_columns(*memory.c).join_from(documents, memory, sa.true())
+    return statement.add_columns(*_TURNS) if lenders else statement
+
+
 class Gate:
     def __init__(self, connection: Connection, space: int, allowed: ColumnElement[bool]) -> None:
-        self._connection, self._space = connection, space
-        # Left to themselves, both planners may start from every memory that passes a filter. The CASE,
-        # the sum and the LATERAL with an OFFSET leave them one way in: a lookup for each position.
-        passes = sa.case((allowed, _ZERO)).is_not(None)
-        if connection.dialect.name == "sqlite":
-            statement = _JOINED.where(passes)
-        else:
-            memory = _LOOKUP.where(passes).lateral()
-            statement = _DOCUMENTS.add_columns(*memory.c).join_from(documents, memory, sa.true())
-        self._statements = {False: statement, True: statement.add_columns(*_TURNS)}
+        self._connection, self._space, self._allowed = connection, space, allowed
 
     def admit(self, positions: Collection[int], *, lenders: bool = True) -> dict[int, Candidate]:
         if not positions:
             return {}
         asked = {"space": self._space, "positions": sorted(positions)}
-        rows = self._connection.execute(self._statements[lenders], asked).all()
+        statement = _statement(self._connection.dialect.name, self._allowed, lenders)
+        rows = self._connection.execute(statement, asked).all()
         return {row[0]: Candidate(*row) for row in rows}

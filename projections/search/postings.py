@@ -1,12 +1,18 @@
 """The inverted index: FTS5 on SQLite, a GIN-indexed tsvector on PostgreSQL.
 
-Neither analyses or ranks. They only say which positions of a space hold a term.
+Neither analyses or ranks. They only say which positions of a space hold a term. Adding to
+either costs far less for many documents than for one, so the newest few, the tail, are scanned instead.
 """
 
+from collections import defaultdict
 from collections.abc import Sequence
 
 import orjson
+import sqlalchemy as sa
 from sqlalchemy import Connection
+
+from mnemolog.events.sql import SPACE, Query, driver
+from mnemolog.projections.search.tables import documents
 
 # A position, and its terms with spaces between.
 Entry = tuple[int, str]
@@ -25,33 +31,35 @@ _FIND_ON_POSTGRES = """
     SELECT (SELECT string_agg(position::text, ',') FROM search_words WHERE words @@ wanted::tsquery)
     FROM unnest(%s::text[]) WITH ORDINALITY AS each (wanted, place) ORDER BY place
 """
-_ADD_ON_POSTGRES = """
-    INSERT INTO search_words (space, position, words)
-    SELECT %s, position, array_to_tsvector(string_to_array(terms, ' '))
-    FROM unnest(%s::bigint[], %s::text[]) AS added (position, terms)
+_ADD_ON_SQLITE = f"""
+    INSERT INTO search_words (rowid, words) SELECT (space << {_POSITION_BITS}) + position, terms
+    FROM search_documents WHERE space = ? AND position > ? ORDER BY position
 """
+_ADD_ON_POSTGRES = f"""
+    INSERT INTO search_words (space, position, words)
+    SELECT space, position, array_to_tsvector(prefixed[start : start + {_TERMS_A_ROW - 1}])
+    FROM search_documents,
+        string_to_array(ltrim(replace(terms, ' ', ' ' || space || ':')), ' ') AS prefixed,
+        generate_series(1, cardinality(prefixed), {_TERMS_A_ROW}) AS start
+    WHERE space = %s AND position > %s
+"""
+_TAIL = Query(
+    sa.select(documents.c.position, documents.c.terms).where(
+        documents.c.space == SPACE, documents.c.position > sa.bindparam("after")
+    )
+)
 
 
-def add(connection: Connection, space: int, entries: Sequence[Entry]) -> None:
-    if connection.dialect.name == "sqlite":
-        connection.exec_driver_sql(
-            "INSERT INTO search_words (rowid, words) VALUES (?, ?)", _by_rowid(space, entries)
-        )
-        return
-    positions, rows = [], []
-    for position, terms in entries:
-        distinct = [f"{space}:{term}" for term in set(terms.split())]
-        for start in range(0, len(distinct), _TERMS_A_ROW):
-            positions.append(position)
-            rows.append(" ".join(distinct[start : start + _TERMS_A_ROW]))
-    connection.exec_driver_sql(_ADD_ON_POSTGRES, (space, positions, rows))
+def add_tail(connection: Connection, space: int, posted_through: int) -> None:
+    statement = _ADD_ON_SQLITE if connection.dialect.name == "sqlite" else _ADD_ON_POSTGRES
+    driver(connection).execute(statement, (space, posted_through))
 
 
 def remove(connection: Connection, space: int, entries: Sequence[Entry]) -> None:
     if connection.dialect.name == "sqlite":
         connection.exec_driver_sql(
             "INSERT INTO search_words (search_words, rowid, words) VALUES ('delete', ?, ?)",
-            _by_rowid(space, entries),
+            [((space << _POSITION_BITS) + position, terms) for position, terms in entries],
         )
     else:
         connection.exec_driver_sql(
@@ -68,7 +76,8 @@ def clear(connection: Connection, space: int) -> None:
     connection.exec_driver_sql("INSERT INTO search_words (search_words) VALUES ('delete-all')")
     connection.exec_driver_sql(
         "INSERT INTO search_words (rowid, words) SELECT (space << ?) + position, terms"
-        " FROM search_documents WHERE space != ? ORDER BY space, position",
+        " FROM search_documents JOIN search_state USING (space)"
+        " WHERE space != ? AND position <= last_position ORDER BY space, position",
         (_POSITION_BITS, space),
     )
 
@@ -78,19 +87,29 @@ def purge(connection: Connection) -> None:
     connection.exec_driver_sql("INSERT INTO search_words (search_words) VALUES ('optimize')")
 
 
-def find(connection: Connection, space: int, groups: Sequence[Sequence[str]]) -> list[set[int]]:
+def find(
+    connection: Connection, space: int, groups: Sequence[Sequence[str]], posted_through: int
+) -> list[set[int]]:
     """For each group of terms, the positions that hold any of them. No term contains a quote."""
+    found = _look_up(connection, space, groups) if posted_through else [set() for _ in groups]
+    wanted = defaultdict(list)
+    for group, holders in zip(groups, found, strict=True):
+        for term in group:
+            wanted[term].append(holders)
+    for position, terms in _TAIL.rows(connection, space=space, after=posted_through):
+        for term in filter(wanted.__contains__, terms.split(" ")):
+            for holders in wanted[term]:
+                holders.add(position)
+    return found
+
+
+def _look_up(connection: Connection, space: int, groups: Sequence[Sequence[str]]) -> list[set[int]]:
     if connection.dialect.name == "sqlite":
         matches = [" OR ".join(f'"{term}"' for term in group) or '""' for group in groups]
         first, last = space << _POSITION_BITS, ((space + 1) << _POSITION_BITS) - 1
-        rows = connection.exec_driver_sql(
-            _FIND_ON_SQLITE, {"first": first, "last": last, "matches": orjson.dumps(matches).decode()}
-        )
+        asked = {"first": first, "last": last, "matches": orjson.dumps(matches).decode()}
+        rows = driver(connection).execute(_FIND_ON_SQLITE, asked)
     else:
         queries = [" | ".join(f"'{space}:{term}'" for term in group) or None for group in groups]
-        rows = connection.exec_driver_sql(_FIND_ON_POSTGRES, (queries,))
-    return [set(orjson.loads(f"[{positions or ''}]")) for (positions,) in rows.all()]
-
-
-def _by_rowid(space: int, entries: Sequence[Entry]) -> list[Entry]:
-    return [((space << _POSITION_BITS) + position, terms) for position, terms in entries]
+        rows = driver(connection).execute(_FIND_ON_POSTGRES, (queries,))
+    return [set(orjson.loads(f"[{positions or ''}]")) for (positions,) in rows.fetchall()]

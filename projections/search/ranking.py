@@ -5,7 +5,7 @@ score = (share of the query's words + cosine similarity + what the conversation 
 
 import math
 from collections import defaultdict
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from mnemolog.projections.search.results import Explanation
@@ -51,7 +51,11 @@ class Candidate(NamedTuple):
 
 class Hit(NamedTuple):
     candidate: Candidate
-    why: Explanation
+    explain: Callable[[int], Explanation]
+
+    @property
+    def why(self) -> Explanation:
+        return self.explain(self.candidate.position)
 
 
 class Matches:
@@ -79,21 +83,38 @@ class Matches:
     def credit_date(self, terms: Collection[str], dated: set[int]) -> None:
         """A match observed on the named date need not also spell that date out."""
         if dated:
-            on_the_day = set().union(*(dated & found for found in self.holders.values()))
+            on_the_day = self.holding_any(dated)
             for term in self.holders.keys() & terms:
                 self.holders[term].update(on_the_day)
 
-    def estimates(self) -> dict[int, float]:
-        """Each match's score as if it stood alone, were short, and held its terms once."""
-        commonest, *others = sorted(self.holders, key=self.shares.__getitem__)
-        estimates = dict.fromkeys(self.holders[commonest], self.shares[commonest])
-        for term in others:
+    def holding_any(self, positions: set[int]) -> set[int]:
+        return set().union(*(positions & found for found in self.holders.values()))
+
+    def estimates(self) -> Iterator[tuple[int, float]]:
+        """Each match with its score if it stood alone, were short, and held its terms once.
+
+        Best first; of equals, the newest. Most hold one term, and are not looked at until they are needed.
+        """
+        terms = sorted(self.holders, key=self.shares.__getitem__, reverse=True)
+        several, seen = set(self.about), set[int]()
+        for term in terms:
+            several |= seen & self.holders[term]
+            if term != terms[-1]:
+                seen |= self.holders[term]
+        scores = dict.fromkeys(several, 0.0)
+        alone = defaultdict(list)
+        for term in reversed(terms):
             share = self.shares[term]
-            for position in self.holders[term]:
-                estimates[position] = estimates.get(position, 0.0) + share
-        for position in self.about:
-            estimates[position] *= SUBJECT_NAMED
-        return estimates
+            alone[share].append(self.holders[term])
+            for position in several & self.holders[term]:
+                scores[position] += share
+        tiers = defaultdict(list)
+        for position, score in scores.items():
+            tiers[score * SUBJECT_NAMED if position in self.about else score].append(position)
+        for score in sorted(tiers.keys() | alone.keys(), reverse=True):
+            tier = [*tiers.get(score, ()), *(at for found in alone.get(score, ()) for at in found - several)]
+            for position in sorted(tier, reverse=True):
+                yield position, score
 
 
 def most_fully_named(by_term: Sequence[set[int]]) -> set[int]:
@@ -126,20 +147,18 @@ def rank(
     keywords, conversation = _weigh_terms(pool, matches)
     # Until a new memory is embedded, its keywords vouch for its meaning.
     meaning = {at: max(0.0, similarities.get(at, keywords[at])) for at in pool} if similarities else {}
-    for lender in pool.values() if meaning else ():
+    for lender in pool.values() if meaning and conversation else ():
         if lender.next in conversation:
             conversation[lender.next] += max(
                 0.0, lender.to_next * meaning[lender.position] - meaning[lender.next]
             )
 
-    boosts = {at: _boosts(candidate, matches) for at, candidate in pool.items()}
+    scores = {at: keywords[at] + meaning.get(at, 0.0) + conversation.get(at, 0.0) for at in pool}
+    boosts = {at: _boosts(each, matches) for at, each in pool.items() if each.feedback or at in matches.about}
+    for at, factors in boosts.items():
+        scores[at] *= math.prod(factors.values())
     # Rounded, so that the order of additions never breaks a tie.
-    scores = {
-        at: round(
-            (keywords[at] + meaning.get(at, 0.0) + conversation.get(at, 0.0)) * math.prod(each.values()), 6
-        )
-        for at, each in boosts.items()
-    }
+    scores = {at: round(score * 1e6) / 1e6 for at, score in scores.items()}
     order, outdated = _corrections_first([pool[at] for at in best_first(scores)])
 
     def explain(at: int) -> Explanation:
@@ -149,11 +168,11 @@ def rank(
             keywords=round(keywords[at], 4),
             meaning=round(meaning[at], 4) if meaning else None,
             conversation=round(conversation.get(at, 0.0), 4),
-            boosts=boosts[at],
+            boosts=boosts.get(at, {}),
             outdated=at in outdated,
         )
 
-    return [Hit(candidate, explain(candidate.position)) for candidate in order[:limit]]
+    return [Hit(candidate, explain) for candidate in order[:limit]]
 
 
 def best_first(scores: Mapping[int, float]) -> list[int]:
@@ -169,9 +188,10 @@ def _weigh_terms(
     neighbours cannot lift it above a memory that matches the whole query by itself.
     """
     positions = set(pool)
+    turns = [each for each in pool.values() if each.thread is not None]
     keywords = dict.fromkeys(pool, 0.0)
     lent = dict.fromkeys(pool, 0.0)
-    loans = {at: each.lends() for at, each in pool.items() if each.next or each.previous}
+    loans = {turn.position: turn.lends() for turn in turns if turn.next or turn.previous}
     topics: defaultdict[int | None, float] = defaultdict(float)
     for term, holders in matches.holders.items():
         share, spaced = matches.shares[term], f" {term} "
@@ -179,10 +199,13 @@ def _weigh_terms(
             at: share * term_weight(pool[at].terms.count(spaced) or 1, pool[at].length)
             for at in positions & holders
         }
+        for at, weight in own.items():
+            keywords[at] += weight
+        if not turns:
+            continue
         held = own.copy()
         best: dict[int | None, float] = {}
         for at, weight in own.items():
-            keywords[at] += weight
             if weight > best.get(thread := pool[at].thread, 0.0):
                 best[thread] = weight
             for borrower, part in loans.get(at, ()):
@@ -192,9 +215,8 @@ def _weigh_terms(
         for thread, weight in best.items():
             topics[thread] += weight
     conversation = {
-        at: (lent[at] + CONVERSATION * (topics[each.thread] - keywords[at])) / (1 + CONVERSATION)
-        for at, each in pool.items()
-        if each.thread is not None
+        at: (lent[at] + CONVERSATION * (topics[thread] - keywords[at])) / (1 + CONVERSATION)
+        for at, thread, *_ in turns
     }
     return keywords, conversation
 

@@ -4,7 +4,8 @@ The indexes propose positions, best first, and SQL admits them in growing pages 
 So a filter costs nothing where most memories pass it, and loses nothing where few do.
 """
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterator, Mapping
+from itertools import chain, islice
 
 from sqlalchemy import ColumnElement, Connection
 
@@ -38,49 +39,40 @@ def find(
         return []
     days, date_words = named_days(query)
     groups = [days, *([term] for term in terms), *([subject_term(term)] for term in terms)]
-    dated, *found = postings.find(connection, space, groups)
+    dated, *found = postings.find(connection, space, groups, progress.posted_through)
     holders, about = found[: len(terms)], ranking.most_fully_named(found[len(terms) :])
     matches = Matches(dict(zip(terms, holders, strict=True)), about, progress.documents)
     matches.credit_date(text_terms(date_words), dated)
     gate = Gate(connection, space, allowed)
 
-    estimates = matches.estimates()
-    pool = _best_by_keyword(gate, estimates, max(BY_KEYWORD, limit), limit)
+    pool = _best_by_keyword(gate, matches.estimates(), max(BY_KEYWORD, limit), limit)
     close = None
     if semantic is not None:
-        close = semantic.compare(connection, progress, _without_names(query, pool.values(), matches))
+        close = semantic.compare(connection, space, progress, _without_names(query, pool.values(), matches))
     if semantic is not None and close is not None:
         pool |= _best_by_meaning(gate, close, semantic.floor, max(BY_MEANING, limit), pool)
 
-    nearby = {position for lender in pool.values() for position, _ in lender.lends()} - pool.keys()
-    pool |= gate.admit(nearby & estimates.keys(), lenders=False)
+    nearby = {position for lender in pool.values() if lender.thread for position, _ in lender.lends()}
+    pool |= gate.admit(matches.holding_any(nearby - pool.keys()), lenders=False)
     matches.overlook_unseen(set(pool))
     return ranking.rank(pool, matches, close.of(pool) if close else {}, limit)
 
 
 def _best_by_keyword(
-    gate: Gate, estimates: Mapping[int, float], count: int, limit: int
+    gate: Gate, estimates: Iterator[tuple[int, float]], count: int, limit: int
 ) -> dict[int, Candidate]:
-    order = ranking.best_first(estimates)
-    pool: dict[int, Candidate] = {}
-    start, size = 0, count
-
-    def discounted(position: int) -> float:
-        return estimates[position] * ranking.term_weight(1, pool[position].length)
-
-    while start < len(order):
-        pool |= gate.admit(order[start : start + size])
-        start, size = start + size, min(size * _GROWTH, _LARGEST_PAGE)
-        best = sorted(pool, key=lambda position: (discounted(position), position), reverse=True)[:count]
-        pool = {position: pool[position] for position in best}
+    best: list[tuple[float, int, Candidate]] = []
+    size, following = count, list(islice(estimates, 1))
+    while following:
+        page = dict(chain(following, islice(estimates, size - 1)))
+        size, following = min(size * _GROWTH, _LARGEST_PAGE), list(islice(estimates, 1))
+        for position, candidate in gate.admit(page).items():
+            best.append((page[position] * ranking.term_weight(1, candidate.length), position, candidate))
+        best = sorted(best, reverse=True)[:count]
         # Long texts hold many words by chance, so go on while a short one could still displace them.
-        if (
-            len(best) == count
-            and start < len(order)
-            and discounted(best[limit - 1]) >= estimates[order[start]]
-        ):
+        if len(best) == count and following and best[limit - 1][0] >= following[0][1]:
             break
-    return pool
+    return {position: candidate for _, position, candidate in best}
 
 
 def _best_by_meaning(

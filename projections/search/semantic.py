@@ -7,7 +7,7 @@ import atexit
 import logging
 import threading
 import time
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from typing import TYPE_CHECKING, Protocol
 
@@ -15,14 +15,17 @@ from sqlalchemy import Connection
 
 from mnemolog.events.database import Database
 from mnemolog.events.errors import MnemologError, Unavailable
+from mnemolog.projections import generations
 from mnemolog.projections.search import vectors
 from mnemolog.projections.search.embedders import DEFAULT_FLOOR, Embedder
 from mnemolog.projections.search.results import SearchStatus
 
 if TYPE_CHECKING:
-    from mnemolog.projections.search.similarity import VectorCache
+    from mnemolog.projections.search.similarity import Floats, VectorCache
 
 _BATCH = 32
+# While an embedder is this quick, more of its batches are stored in one commit.
+_MOST_A_COMMIT, _SECONDS_A_COMMIT = 1024, 0.1
 _MOST_CHARACTERS = 2000
 _PAUSE_SECONDS = 60
 # How long a recall waits for the indexing that it starts, so that a few new memories are searched in full.
@@ -46,13 +49,17 @@ class _EmbedderFailed(Unavailable):
 
 
 class SemanticIndex:
-    def __init__(self, database: Database, space: int, embedder: Embedder | str) -> None:
-        """`embedder` is as `embedders.choose` returns it."""
-        self._database, self._space = database, space
+    def __init__(
+        self, database: Database, space: int, embedder: Embedder | str, admit: Callable[[Connection], object]
+    ) -> None:
+        """`embedder` is as `embedders.choose` returns it. `admit` raises if no text may be read."""
+        self._database, self._space, self._admit = database, space, admit
+        self._generation: int | None = None
         self._embedder = None if isinstance(embedder, str) else embedder
         self._problem = embedder if isinstance(embedder, str) else None
         self.floor: float = getattr(embedder, "floor", DEFAULT_FLOOR)
         self._paused_until = 0.0
+        self._step = _BATCH
         # Whether the space has had this embedder's vectors, and whether the embedder has run, since opening.
         self._has_adopted = self._has_worked = False
         self._cache: VectorCache | None = None
@@ -73,11 +80,13 @@ class SemanticIndex:
         if self._usable() is None or self._is_busy():
             return
         with self._database.reading() as connection:
-            seen = vectors.progress(connection, self._space)
+            seen = vectors.progress(connection, self._serving(connection))
         if thread := self._start_if_behind(seen):
             thread.join(_COURTESY_SECONDS if self._has_worked else _FIRST_COURTESY_SECONDS)
 
-    def compare(self, connection: Connection, now: vectors.Progress, query: str) -> Similarities | None:
+    def compare(
+        self, connection: Connection, generation: int, now: vectors.Progress, query: str
+    ) -> Similarities | None:
         """None when this query can be searched by keyword only."""
         self._start_if_behind(now)
         if (embedder := self._usable()) is None or now.embedder != embedder.name or not now.dimensions:
@@ -94,9 +103,10 @@ class SemanticIndex:
         except _EmbedderFailed:
             return None
         if vectors.in_pgvector(connection):
-            return similarity.InDatabase(connection, self._space, vector)
-        self._cache = self._cache or similarity.VectorCache(self._space)
-        return self._cache.compare(connection, now, vector)
+            return similarity.InDatabase(connection, generation, vector)
+        if (cache := self._cache) is None or cache.space != generation:
+            cache = self._cache = similarity.VectorCache(generation)
+        return cache.compare(connection, now, vector)
 
     def status(self) -> SearchStatus:
         """An embedder that has not run yet is tried, which loads its model."""
@@ -107,11 +117,12 @@ class SemanticIndex:
             return self._status(connection)
 
     def _status(self, connection: Connection) -> SearchStatus:
-        now = vectors.progress(connection, self._space)
+        generation = self._serving(connection)
+        now = vectors.progress(connection, generation)
         name = self._embedder.name if self._embedder else None
         reason, waiting = self._problem, now.documents if name else 0
         if name and name == now.embedder:
-            waiting = vectors.count_waiting(connection, self._space, now)
+            waiting = vectors.count_waiting(connection, generation, now)
         elif name and now.embedder and self._has_adopted:
             reason = reason or f"another process has since indexed this space with {now.embedder}"
         return SearchStatus(
@@ -129,6 +140,12 @@ class SemanticIndex:
             self._thread.join()
             atexit.unregister(self.close)
         self._cache = None
+
+    def _serving(self, connection: Connection) -> int:
+        generation = generations.serving(connection, self._space)
+        if generation != self._generation:  # A rebuild has switched to one that has no vectors yet.
+            self._generation, self._has_adopted = generation, False
+        return generation
 
     def _usable(self) -> Embedder | None:
         return self._embedder if time.monotonic() >= self._paused_until else None
@@ -163,7 +180,7 @@ class SemanticIndex:
 
     def _embed_waiting(self, embedder: Embedder) -> None:
         with self._database.reading() as connection:
-            goal = vectors.progress(connection, self._space).last_position
+            goal = vectors.progress(connection, self._serving(connection)).last_position
         while True:
             with self._indexing:
                 if not self._embed_batch(embedder, goal) or self._closing.is_set():
@@ -172,7 +189,9 @@ class SemanticIndex:
     def _embed_batch(self, embedder: Embedder, goal: int) -> bool:
         """One step, with no transaction open while the model runs. False when none is left."""
         with self._database.reading() as connection:
-            seen = vectors.progress(connection, self._space)
+            self._admit(connection)
+            generation = self._serving(connection)
+            seen = vectors.progress(connection, generation)
             is_ours = seen.embedder == embedder.name
             # Taking the space back unasked would have two processes undo each other for ever.
             if not seen.documents or (not is_ours and self._has_adopted):
@@ -180,23 +199,25 @@ class SemanticIndex:
             if is_ours and seen.embedded_through >= min(goal, seen.last_position):
                 return False
             start = seen if is_ours else seen._replace(embedded_through=0, dimensions=None)
-            texts = vectors.waiting(connection, self._space, start, _BATCH)
+            texts = vectors.waiting(connection, generation, start, self._step)
             pgvector = vectors.in_pgvector(connection)
-        made, size = {}, start.dimensions
+        began, made, size = time.monotonic(), {}, start.dimensions
         if texts:
             with self._calling(embedder):
-                from mnemolog.projections.search.similarity import encode, unit_vectors
+                from mnemolog.projections.search.similarity import encode
 
-                matrix = unit_vectors(
-                    embedder.embed([text[:_MOST_CHARACTERS] for text in texts.values()]), len(texts)
-                )
+                matrix = _embed(embedder, list(texts.values()))
                 _require_same_size(size := matrix.shape[1], start)
-            made = {at: encode(vector, pgvector=pgvector) for at, vector in zip(texts, matrix, strict=True)}
-        through = max(texts) if len(texts) == _BATCH else seen.last_position
+            made = dict(zip(texts, encode(matrix, pgvector=pgvector), strict=True))
+        through = seen.last_position
+        if len(texts) == self._step:
+            through = max(texts)
+            is_quick = time.monotonic() - began < _SECONDS_A_COMMIT
+            self._step = min(2 * self._step, _MOST_A_COMMIT) if is_quick else _BATCH
         with self._database.writing() as connection:
             # The old vectors go only once the new embedder has shown that it works.
             stored = vectors.store(
-                connection, self._space, seen, vectors.Batch(embedder.name, size, made, through)
+                connection, generation, seen, vectors.Batch(embedder.name, size, made, through)
             )
         self._has_adopted |= stored
         return True
@@ -212,6 +233,16 @@ class SemanticIndex:
             self._paused_until = time.monotonic() + _PAUSE_SECONDS
             raise _EmbedderFailed(self._problem) from None
         self._problem, self._paused_until, self._has_worked = None, 0.0, True
+
+
+def _embed(embedder: Embedder, texts: Sequence[str]) -> "Floats":
+    import numpy as np
+
+    from mnemolog.projections.search.similarity import unit_vectors
+
+    cut = [text[:_MOST_CHARACTERS] for text in texts]
+    batches = (cut[start : start + _BATCH] for start in range(0, len(cut), _BATCH))
+    return np.concatenate([unit_vectors(embedder.embed(batch), len(batch)) for batch in batches])
 
 
 def _require_same_size(size: int, stored: vectors.Progress) -> None:

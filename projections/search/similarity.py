@@ -1,7 +1,7 @@
 """Exact cosine search: by pgvector where the database has it, else over a matrix in this process."""
 
 import threading
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -33,21 +33,23 @@ _AT = sa.text(f"{_COMPARE} AND position = ANY(CAST(:positions AS bigint[]))")
 
 def unit_vectors(embedded: Any, count: int) -> Floats:
     """Check what an embedder returned, and scale each vector to length one."""
-    matrix = np.asarray(embedded, dtype=_FLOAT)
+    matrix = np.asarray(embedded, dtype=_FLOAT, order="C")
     if matrix.ndim != 2 or len(matrix) != count or not matrix.size or not np.isfinite(matrix).all():
         raise Unavailable("it did not return one vector of finite numbers for each text")
     scaled: Floats = matrix / np.maximum(np.linalg.norm(matrix, axis=1, keepdims=True), 1e-12)
     return scaled
 
 
-def encode(vector: Floats, *, pgvector: bool) -> bytes | str:
-    return orjson.dumps(vector.tolist()).decode() if pgvector else vector.astype(_FLOAT).tobytes()
+def encode(vectors: Iterable[Floats], *, pgvector: bool) -> list[bytes | str]:
+    if pgvector:
+        return [orjson.dumps(vector, option=orjson.OPT_SERIALIZE_NUMPY).decode() for vector in vectors]
+    return [vector.astype(_FLOAT, copy=False).tobytes() for vector in vectors]
 
 
 class InDatabase:
     def __init__(self, connection: Connection, space: int, query: Floats) -> None:
         self._connection = connection
-        self._asked = {"space": space, "query": encode(query, pgvector=True)}
+        self._asked = {"space": space, "query": encode([query], pgvector=True)[0]}
 
     def nearest(self, count: int) -> dict[int, float]:
         return self._run(_NEAREST, count=count)
@@ -84,7 +86,7 @@ class VectorCache:
     """One space's vectors. Every use first brings it in line with the caller's snapshot."""
 
     def __init__(self, space: int) -> None:
-        self._space = space
+        self.space = space
         self._lock = threading.Lock()
         self._seen = Progress()
         self._positions: NDArray[np.int64] = np.empty(0, np.int64)
@@ -95,9 +97,9 @@ class VectorCache:
         with self._lock:
             self._refresh(connection, now)
             positions, blocks = self._positions, list(self._blocks)
-        return InMemory(
-            positions, np.concatenate([np.empty(0, _FLOAT), *(block @ query for block in blocks)])
-        )
+        # Not `@`: BLAS would share this among threads that spin, which on a busy machine is ten times slower.
+        products = [np.vecdot(block, query) for block in blocks]
+        return InMemory(positions, np.concatenate([np.empty(0, _FLOAT), *products]))
 
     def _refresh(self, connection: Connection, now: Progress) -> None:
         seen = self._seen
@@ -111,7 +113,7 @@ class VectorCache:
         self._seen = now
 
     def _drop_removed(self, connection: Connection) -> None:
-        stored = connection.execute(_POSITIONS, {"space": self._space}).scalars().all()
+        stored = connection.execute(_POSITIONS, {"space": self.space}).scalars().all()
         kept = np.isin(self._positions, stored)
         self._positions = self._positions[kept]
         for number, block in enumerate(self._blocks):
@@ -122,7 +124,7 @@ class VectorCache:
     def _load_new(self, connection: Connection) -> None:
         while True:
             after = int(self._positions[-1]) if len(self._positions) else 0
-            page = connection.execute(_AFTER, {"space": self._space, "after": after}).all()
+            page = connection.execute(_AFTER, {"space": self.space, "after": after}).all()
             if page:
                 self._append([row.position for row in page], b"".join(row.vector for row in page))
             if len(page) < _PAGE:

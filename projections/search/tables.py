@@ -3,8 +3,7 @@
 import sqlalchemy as sa
 
 from mnemolog.events.database import metadata
-
-_IN_A_THREAD = sa.text("thread IS NOT NULL")
+from mnemolog.events.sql import partial_index
 
 documents = sa.Table(
     "search_documents",
@@ -18,13 +17,7 @@ documents = sa.Table(
     sa.Column("subjects", sa.Text, nullable=False),
     # Exactly what was indexed, so that removing it never depends on a stemmer's version.
     sa.Column("terms", sa.Text, nullable=False),
-    sa.Index(
-        "search_documents_by_thread",
-        "thread",
-        "position",
-        sqlite_where=_IN_A_THREAD,
-        postgresql_where=_IN_A_THREAD,
-    ),
+    partial_index("search_documents_by_thread", "thread", "position", where="thread IS NOT NULL"),
     sqlite_with_rowid=False,
 )
 
@@ -37,11 +30,12 @@ vectors = sa.Table(
     sa.Column("vector", sa.LargeBinary, nullable=False),
 )
 
-# Whoever changes a space's documents or vectors locks this row first.
+# Whoever changes a space's postings or vectors, or removes its documents, locks this row first.
 state = sa.Table(
     "search_state",
     metadata,
     sa.Column("space", sa.Integer, primary_key=True, autoincrement=False),
+    # How many documents are in the inverted index, and through which position. Later ones are the tail.
     sa.Column("documents", sa.BigInteger, nullable=False),
     sa.Column("last_position", sa.BigInteger, nullable=False),
     sa.Column("embedder", sa.Text),

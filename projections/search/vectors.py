@@ -1,12 +1,12 @@
 """The stored vectors, and how far a space's embedding has come."""
 
-from collections.abc import Collection, Mapping
-from typing import NamedTuple
+from collections.abc import Collection, Mapping, Sequence
+from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 from sqlalchemy import Connection
 
-from mnemolog.events.sql import SPACE, among
+from mnemolog.events.sql import SPACE, Query, RowWriter, among
 from mnemolog.projections import contents
 from mnemolog.projections.search.tables import documents, state, vectors
 
@@ -19,6 +19,8 @@ class Progress(NamedTuple):
     embedded_through: int = 0
     resets: int = 0
     removals: int = 0
+    # The documents after this are not yet in the inverted index.
+    posted_through: int = 0
 
     @property
     def is_behind(self) -> bool:
@@ -33,22 +35,42 @@ class Batch(NamedTuple):
     through: int
 
 
-_INSERT = sa.text("INSERT INTO search_vectors VALUES (:space, :position, :vector)")
-_PROGRESS = sa.select(*(state.c[name] for name in Progress._fields)).where(state.c.space == SPACE)
+_STATES, _VECTORS = RowWriter(state), RowWriter(vectors)
+_INSERT_AS_PGVECTOR = Query(
+    sa.text(
+        "INSERT INTO search_vectors SELECT :space, position, CAST(vector AS vector) FROM"
+        " unnest(CAST(:positions AS bigint[]), CAST(:vectors AS text[])) AS added (position, vector)"
+    )
+)
+_OF_SPACE = sa.select(*state.c[Progress._fields[:-1]]).where(state.c.space == SPACE)
+_STATE, _LOCK = Query(_OF_SPACE), Query(_OF_SPACE.with_for_update())
 _DOCUMENTS = sa.select(documents.c.position).where(documents.c.space == SPACE)
-_WAITING = _DOCUMENTS.where(documents.c.position > sa.bindparam("after"))
-_NEXT = _WAITING.order_by(documents.c.position).limit(sa.bindparam("count"))
-_COUNT_WAITING = _WAITING.with_only_columns(sa.func.count())
-_SURVIVING = _DOCUMENTS.where(among(documents.c.position, "positions"))
+_LATER = _DOCUMENTS.where(documents.c.position > sa.bindparam("after"))
+_NEXT = Query(_LATER.order_by(documents.c.position).limit(sa.bindparam("count")))
+_COUNT_LATER = Query(_LATER.with_only_columns(sa.func.count(), sa.func.max(documents.c.position)))
+_SURVIVING = Query(_DOCUMENTS.where(among(documents.c.position, "positions")))
 _HAS_PGVECTOR = sa.text(
     "SELECT atttypid <> 'bytea'::regtype FROM pg_attribute"
     " WHERE attrelid = 'search_vectors'::regclass AND attname = 'vector'"
 )
 
 
-def progress(connection: Connection, space: int, *, lock: bool = False) -> Progress:
-    statement = _PROGRESS.with_for_update() if lock else _PROGRESS
-    return Progress(*(connection.execute(statement, {"space": space}).first() or ()))
+def progress(connection: Connection, space: int) -> Progress:
+    return _with_tail(connection, space, _STATE.rows(connection, space=space))
+
+
+def lock(connection: Connection, space: int) -> Progress:
+    """Keep others from changing the space's postings and vectors until commit."""
+    if not (rows := _LOCK.rows(connection, space=space)):
+        _STATES.insert_missing(connection, [(space, *Progress()[:-1])])
+        rows = _LOCK.rows(connection, space=space)
+    return _with_tail(connection, space, rows)
+
+
+def _with_tail(connection: Connection, space: int, stored: Sequence[Any]) -> Progress:
+    posted, through, *embedding = stored[0] if stored else Progress()[:-1]
+    [(tail, last)] = _COUNT_LATER.rows(connection, space=space, after=through)
+    return Progress._make((posted + tail, last or through, *embedding, through))
 
 
 def in_pgvector(connection: Connection) -> bool:
@@ -60,13 +82,13 @@ def in_pgvector(connection: Connection) -> bool:
 
 
 def count_waiting(connection: Connection, space: int, seen: Progress) -> int:
-    return connection.execute(_COUNT_WAITING, {"space": space, "after": seen.embedded_through}).scalar_one()
+    waiting: int = _COUNT_LATER.value(connection, space=space, after=seen.embedded_through)
+    return waiting
 
 
 def waiting(connection: Connection, space: int, seen: Progress, count: int) -> dict[int, str]:
     """The next texts to embed, by position."""
-    asked = {"space": space, "after": seen.embedded_through, "count": count}
-    positions = connection.execute(_NEXT, asked).scalars().all()
+    positions = _NEXT.column(connection, space=space, after=seen.embedded_through, count=count)
     return {at: payload["text"] for at, payload in contents.load(connection, space, positions).items()}
 
 
@@ -75,7 +97,7 @@ def store(connection: Connection, space: int, seen: Progress, batch: Batch) -> b
 
     A batch from a new embedder drops the vectors of the old one. False if all came too late.
     """
-    now = progress(connection, space, lock=True)
+    now = lock(connection, space)
     if now.resets != seen.resets:
         return False
     done = now.embedded_through
@@ -83,9 +105,12 @@ def store(connection: Connection, space: int, seen: Progress, batch: Batch) -> b
         reset(connection, space)
         done = 0
     new = [position for position in batch.vectors if position > done]
-    surviving = connection.execute(_SURVIVING, {"space": space, "positions": new}).scalars()
-    if rows := [{"space": space, "position": at, "vector": batch.vectors[at]} for at in surviving]:
-        connection.execute(_INSERT, rows)
+    surviving = _SURVIVING.column(connection, space=space, positions=new)
+    if in_pgvector(connection):
+        made = [batch.vectors[at] for at in surviving]
+        _INSERT_AS_PGVECTOR.run(connection, space=space, positions=surviving, vectors=made)
+    else:
+        _VECTORS.insert(connection, [(space, at, batch.vectors[at]) for at in surviving])
     reached = {"embedder": batch.embedder, "dimensions": batch.dimensions}
     connection.execute(_change(space).values(embedded_through=max(done, batch.through), **reached))
     return True
@@ -98,7 +123,7 @@ def reset(connection: Connection, space: int, **changes: int) -> None:
 
 
 def remove(connection: Connection, space: int, positions: Collection[int]) -> None:
-    progress(connection, space, lock=True)
+    """The caller holds the `lock`."""
     erased = sa.delete(vectors).where(vectors.c.space == space, among(vectors.c.position, positions))
     if connection.execute(erased).rowcount:
         connection.execute(_change(space).values(removals=state.c.removals + 1))

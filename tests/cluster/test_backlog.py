@@ -1,18 +1,15 @@
-import asyncio
-
 from mnemolog.processors.worker_backlog import BATCH_BYTES, BATCH_RECORDS, Backlog
 
 
 def backlog_of(offsets, value=b"x"):
     backlog = Backlog()
-    for offset in offsets:
-        backlog.add(0, (offset, value))
+    backlog.add(0, [(offset, value) for offset in offsets])
     return backlog
 
 
 async def take(backlog):
-    partition, records = await backlog.take()
-    return partition, [offset for offset, _ in records]
+    async with backlog.take() as (partition, records):
+        return partition, [offset for offset, _ in records]
 
 
 async def test_a_batch_ends_where_the_offsets_jump():
@@ -26,15 +23,21 @@ async def test_a_batch_is_bounded_by_bytes():
 
 async def test_a_busy_partition_lets_the_others_have_a_turn():
     backlog = backlog_of(range(BATCH_RECORDS + 1))
-    backlog.add(1, (0, None))
+    backlog.add(1, [(0, b"")])
     assert await take(backlog) == (0, list(range(BATCH_RECORDS)))
     assert await take(backlog) == (1, [0])
 
 
-async def test_fetching_waits_while_the_backlog_is_full():
+async def test_a_partition_is_taken_by_one_at_a_time():
+    backlog = backlog_of(range(BATCH_RECORDS + 1))
+    async with backlog.take():
+        backlog.add(1, [(0, b"")])
+        assert await take(backlog) == (1, [0])
+    assert await take(backlog) == (0, [BATCH_RECORDS])
+
+
+def test_a_full_partition_leaves_room_for_the_others():
     backlog = backlog_of(range(20), bytes(BATCH_BYTES))
-    room = asyncio.create_task(backlog.wait_for_room())
-    await asyncio.sleep(0)
-    assert not room.done()
+    assert (backlog.is_full(0), backlog.is_full(1)) == (True, False)
     backlog.drop(0)
-    await asyncio.wait_for(room, 30)
+    assert not backlog.is_full(0)

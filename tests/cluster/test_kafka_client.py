@@ -1,4 +1,3 @@
-import signal
 import socket
 import subprocess
 import sys
@@ -9,10 +8,8 @@ import pytest
 from aiokafka import TopicPartition
 from aiokafka.admin import RecordsToDelete
 
-from deploy.services.kafka import Kafka
-from mnemolog.events.errors import Corrupt, Invalid, OutcomeUnknown, TooLarge, Unavailable
+from mnemolog.events.errors import Corrupt, Invalid, TooLarge, Unavailable
 from mnemolog.events.kafka_client import MAX_RECORD_BYTES, KafkaAddress, KafkaClient
-from tests import services
 
 
 def connect(url, timeout=30):
@@ -115,25 +112,3 @@ print(next(unfinished))
 """
     ran = subprocess.run([sys.executable, "-c", script, str(client.address)], capture_output=True, timeout=60)
     assert (ran.returncode, ran.stdout.strip(), ran.stderr) == (0, b"(0, b'a')", b"")
-
-
-@pytest.mark.cluster
-def test_a_send_to_a_frozen_broker_is_of_unknown_outcome_and_later_sends_work(require, tmp_path):
-    require(services.missing_locally())
-    kafka = Kafka(tmp_path)
-    broker = kafka.nodes[0].process
-    try:
-        kafka.start()
-        with connect(kafka.url) as patient, connect(kafka.url, timeout=3) as client:
-            patient.ensure_topic(partitions=1)
-            patient.send(0, b"first")
-            client.send(0, b"before")
-            broker.send(signal.SIGSTOP)
-            with pytest.raises(OutcomeUnknown):
-                client.send(0, b"during")
-            broker.send(signal.SIGCONT)
-            patient.end_offset(0)
-            offset = client.send(0, b"after")
-            assert list(patient.read(0, offset, offset + 1)) == [(offset, b"after")]
-    finally:
-        broker.kill()

@@ -1,15 +1,17 @@
 """The feed's notices reach a Kafka topic in ids only: at least once, and in order."""
 
 import json
-import time
 from contextlib import closing
 
 import pytest
 
 import mnemolog
+from tests.cluster.support import eventually, working
 
 SECRET = "swordfish"
 NOT_IDS = {"text", "scope", "reason"}
+END_WAITING_SESSIONS = """SELECT pg_terminate_backend(pid, 30000) FROM pg_stat_activity
+    WHERE datname = current_database() AND pid <> pg_backend_pid() AND state = 'active'"""
 
 
 @pytest.fixture
@@ -32,14 +34,6 @@ def published(topic):
         return []
 
 
-def until(condition):
-    deadline = time.monotonic() + 120
-    while not (result := condition()):
-        assert time.monotonic() < deadline
-        time.sleep(0.1)
-    return result
-
-
 def test_a_worker_killed_between_the_brokers_ack_and_its_cursor_repeats_notices_and_skips_none(fresh):
     import psycopg
 
@@ -52,16 +46,17 @@ def test_a_worker_killed_between_the_brokers_ack_and_its_cursor_repeats_notices_
     position = ledger.status().position
 
     with psycopg.connect(cluster.database) as connection:
-        until(lambda: connection.execute("SELECT position FROM outbox").fetchone() == (position,))
+        eventually(lambda: connection.execute("SELECT position FROM outbox").fetchone() == (position,))
         connection.execute("SELECT * FROM outbox FOR UPDATE")  # The cursor cannot move now.
         ledger.retract(root.id, reason=SECRET)
-        until(lambda: len(published(topic)) == 1201 + 1000)
+        eventually(lambda: len(published(topic)) == 1201 + 1000)
         cluster.worker.kill()
-    cluster.worker.start()
-    ledger.erase(ids=[root.id])
-
-    expected = [notice.model_dump(mode="json", exclude=NOT_IDS) for notice in ledger.watch(after=0, idle=0)]
-    until(lambda: published(topic)[-1]["cursor"] == expected[-1]["cursor"])
+        # Its statement would commit by itself once the lock is gone.
+        connection.execute(END_WAITING_SESSIONS)
+    with working(cluster):
+        ledger.erase(ids=[root.id])
+        expected = [each.model_dump(mode="json", exclude=NOT_IDS) for each in ledger.watch(after=0, idle=0)]
+        eventually(lambda: published(topic)[-1]["cursor"] == expected[-1]["cursor"])
     records = published(topic)
     assert SECRET not in json.dumps(records)
     assert len({record.pop("space") for record in records}) == 1

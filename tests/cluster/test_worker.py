@@ -1,49 +1,35 @@
-import importlib
+import json
+import re
 import socket
-import time
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from datetime import UTC, datetime, timedelta
 from itertools import count
 from threading import Event
 
+import httpx
+import psycopg
 import pytest
-from aiokafka import AIOKafkaProducer, TopicPartition
-from aiokafka.admin import NewTopic, RecordsToDelete
+from aiokafka import AIOKafkaProducer
+from aiokafka.admin import NewTopic
 
 import mnemolog
-from mnemolog.events.database import open_postgres
-from mnemolog.events.kafka_client import KafkaAddress, KafkaClient
+from mnemolog.events.kafka_client import KafkaAddress
 from mnemolog.events.kafka_topic import read_settings
-from mnemolog.processors.partitions import next_offsets
-
-ONE_PARTITION = ("--partitions", "1")
-
-
-def open_ledger(cluster, space="default"):
-    return mnemolog.open(cluster.url, database=cluster.database, space=space)
-
-
-def open_log(cluster):
-    return closing(KafkaClient(KafkaAddress.parse(cluster.url), 30))
-
-
-def checkpoints(cluster, partitions):
-    with closing(open_postgres(cluster.database, timeout=30)) as database:
-        return next_offsets(database, partitions)
-
-
-def eventually(condition):
-    deadline = time.monotonic() + 60
-    while not condition():
-        assert time.monotonic() < deadline, "it never happened"
-        time.sleep(0.05)
-
-
-def last_words(worker):
-    assert worker.wait_for_exit(timeout=60) == 1
-    assert "Traceback" not in worker.output()
-    return worker.output().splitlines()[-1]
+from mnemolog.interfaces.http.server import Server
+from mnemolog.processors import worker_follower
+from tests.cluster.support import (
+    checkpoints,
+    eventually,
+    open_ledger,
+    open_log,
+    query,
+    recover,
+    refusal_to_start,
+    samples,
+    texts,
+    working,
+)
 
 
 @contextmanager
@@ -88,11 +74,6 @@ def writers(cluster, spaces):
             job.result()
 
 
-def test_fausts_aiokafka_driver_imports():
-    # `import faust` succeeds even with an aiokafka that this driver cannot use.
-    assert importlib.import_module("faust.transport.drivers.aiokafka").Transport
-
-
 def test_it_creates_its_topic_with_unlimited_retention(cluster):
     settings = cluster.servers.admin(lambda admin: read_settings(admin, cluster.topic))
     assert (settings["retention.ms"], settings["retention.bytes"]) == ("-1", "-1")
@@ -102,106 +83,153 @@ def test_it_creates_its_topic_with_unlimited_retention(cluster):
 def test_it_refuses_a_topic_that_would_drop_events(new_cluster):
     cluster = new_cluster()
     cluster.servers.admin(lambda admin: admin.create_topics([NewTopic(cluster.topic, 1, 1)]))
-    message = last_words(cluster.start_worker(wait=False))
+    message = refusal_to_start(cluster, mnemolog.Invalid)
     assert "would drop events" in message
     assert f"--topic {cluster.topic} --add-config retention.ms=-1" in message
 
 
-def test_it_resumes_after_kill_9_with_nothing_lost_or_doubled(new_cluster):
+def test_another_resumes_after_kill_9_with_nothing_lost_or_doubled(new_cluster, caplog):
+    caplog.set_level("INFO", "mnemolog.worker")
     cluster = new_cluster()
-    worker = cluster.start_worker(*ONE_PARTITION)
-    with writers(cluster, ["a", "b"]) as progress:
+    killed = cluster.start_worker("--partitions", "1")
+    with ExitStack() as later, writers(cluster, ["a", "b"]) as progress:
         progress()
-        worker.kill()
-        worker.start()
+        killed.kill()
+        later.enter_context(working(cluster))
         progress()
-    assert "reading from the checkpoints {0: 0}" not in worker.output()
+    assert re.search(r"reading from the checkpoints \{0: [1-9]", caplog.text)
     assert cluster.servers.admin(lambda a: a.list_consumer_group_offsets(f"mnemolog-{cluster.topic}")) == {}
 
 
-def test_two_workers_share_the_partitions_and_hand_over(new_cluster):
-    cluster = new_cluster()
-    first = cluster.start_worker("--partitions", "2")
-    with writers(cluster, ["a", "b", "c", "d"]) as progress, open_log(cluster) as log:
-        progress()
-        second = cluster.start_worker()
-        progress()
-        assert "assigned partitions [0]" in first.output() + second.output()
-        assert "assigned partitions [1]" in first.output() + second.output()
-        assert first.stop() == 0
-        progress()
-        junk = {partition: log.send(partition, b"junk") for partition in (0, 1)}
-        eventually(lambda: all(at > junk[each] for each, at in checkpoints(cluster, junk).items()))
-    assert second.stop() == 0
-
-
-def test_junk_is_set_aside_unlogged_and_the_fold_goes_on(new_cluster):
-    cluster = new_cluster()
-    worker = cluster.start_worker(*ONE_PARTITION)
-    with open_ledger(cluster) as ledger, open_log(cluster) as log:
-        ledger.remember("before zebra-marker")
-        for junk in (b"zebra-marker", b"", b'{"type": "assertion"}', bytes(range(256)) * 3000):
-            log.send(0, junk)
-        ledger.remember("after")
-        assert sorted(memory.text for memory in ledger.memories()) == ["after", "before zebra-marker"]
-        assert checkpoints(cluster, [0]) == {0: log.end_offset(0)}
-    assert worker.stop() == 0
-    assert "zebra-marker" not in worker.output()
-
-
-def test_broker_url_in_the_environment_is_ignored(new_cluster):
+def test_the_process_reports_its_health_logs_json_without_user_text_and_stops_cleanly(new_cluster):
     cluster = new_cluster()
     with socket.create_server(("127.0.0.1", 0)) as decoy:
         decoy.setblocking(False)
-        cluster.start_worker(environment={"BROKER_URL": f"kafka://127.0.0.1:{decoy.getsockname()[1]}"})
-        with open_ledger(cluster) as ledger:
-            assert ledger.remember("folded").status == "active"
+        fausts_own = {"BROKER_URL": f"kafka://127.0.0.1:{decoy.getsockname()[1]}"}
+        options = ("--partitions", "1", "--health-port", "0", "--log-format", "json")
+        worker = cluster.start_worker(*options, environment=fausts_own)
         with pytest.raises(BlockingIOError):
             decoy.accept()
+    port = json.loads(worker.output().splitlines()[0])["port"]
+
+    with (
+        open_ledger(cluster, "zebra") as ledger,
+        open_log(cluster) as log,
+        httpx.Client(base_url=f"http://127.0.0.1:{port}") as web,
+    ):
+        before = ledger.remember("before zebra", request_id="zebra")
+        for junk in (b"zebra", b"", b'{"type": "assertion"}', bytes(range(256)) * 3000):
+            log.send(0, junk)
+        with pytest.raises(mnemolog.Conflict):
+            ledger.remember("other zebra", request_id="zebra")
+        ledger.correct(before.id, "after zebra")
+        assert texts(ledger) == ["after zebra"]
+        assert checkpoints(cluster) == {0: log.end_offset(0)}
+
+        assert [web.get(path).status_code for path in ("/healthz", "/readyz", "/zebra")] == [200, 200, 404]
+        eventually(lambda: samples(web.get("/metrics").text)["mnemolog_events_total"] == 3)
+        metrics = web.get("/metrics").text
+        ((reason, refused),) = ledger.status().refusals.items()
+    assert samples(metrics)[f'mnemolog_refusals_total{{reason="{reason}"}}'] == refused == 1
+    assert samples(metrics)["mnemolog_set_aside_total"] == 4
+    assert 'mnemolog_lag_records{partition="0"}' in samples(metrics)
+
+    assert worker.stop() == 0
+    lines = [json.loads(line) for line in worker.output().splitlines()]
+    assert [line["offset"] for line in lines if "offset" in line] == [1, 2, 3, 4]
+    assert lines[-1]["message"] == "worker stopped"
+    assert "zebra" not in worker.output() + metrics
 
 
-def test_it_waits_for_a_database_that_is_away(new_cluster):
+def test_added_workers_share_the_partitions_and_added_partitions_take_only_new_spaces(new_cluster):
     cluster = new_cluster()
-    worker = cluster.start_worker(*ONE_PARTITION)
-    cluster.servers.execute(f"ALTER DATABASE {cluster.topic} ALLOW_CONNECTIONS false")
-    cluster.servers.execute(
-        f"SELECT pg_terminate_backend(pid, 5000) FROM pg_stat_activity WHERE datname = '{cluster.topic}'"
-    )
-    with open_log(cluster) as log:
+    placed = "SELECT name, partition FROM spaces WHERE partition IS NOT NULL"
+    with ExitStack() as later, working(cluster) as first, open_ledger(cluster) as store:
+        store.remember("A writer that has counted the partitions")
+        with writers(cluster, ["a", "b"]) as progress:
+            progress()
+            second = later.enter_context(working(cluster, partitions=3))
+            shares = (first.vitals, second.vitals)
+            eventually(lambda: sorted(p for share in shares for p in share.lag) == [0, 1, 2])
+            for name in ("c", "d"):
+                type(store)(store._backend, store._backend.open_space(name)).remember("New")
+            places = dict(query(cluster, placed))
+            assert [places[name] for name in ("default", "a", "b")] == [0, 0, 0]
+            assert {places["c"], places["d"]} == {1, 2}
+            eventually(lambda: all(share.outcomes for share in shares))
+            first.stop()
+            progress()
+
+
+def test_a_locked_space_holds_up_only_itself(new_cluster):
+    cluster = new_cluster()
+    with (
+        working(cluster),
+        open_ledger(cluster, "locked", timeout=2) as locked,
+        open_ledger(cluster, "beside") as beside,
+    ):
+        with open_ledger(cluster, "locked") as patient:
+            patient.remember("0", key="slot")
+        with psycopg.connect(cluster.database) as holder:
+            holder.execute("SELECT 1 FROM spaces WHERE name = 'locked' FOR NO KEY UPDATE")
+            with pytest.raises(mnemolog.OutcomeUnknown):
+                locked.remember("1", key="slot")
+            for text in "abc":
+                beside.remember(text)
+            assert beside.verify().ok
+            assert beside.rebuild().position == 3
+            assert checkpoints(cluster) == {0: 1}
+        eventually(lambda: checkpoints(cluster) == {0: 5})
+        assert (texts(locked), texts(beside)) == (["1"], ["a", "b", "c"])
+        assert locked.verify().ok
+        assert beside.verify().position == 3
+
+
+def test_a_checkpoint_held_by_a_paused_worker_delays_only_its_partition_and_is_taken_from_it(
+    new_cluster, monkeypatch
+):
+    monkeypatch.setattr(worker_follower, "_PATIENCE_SECONDS", 600)
+    cluster = new_cluster()
+    with (
+        working(cluster, partitions=2),
+        open_ledger(cluster, "held") as held,
+        open_ledger(cluster, "free") as free,
+        open_log(cluster) as log,
+        ThreadPoolExecutor(1) as thread,
+        closing(psycopg.connect(cluster.database)) as paused,
+    ):
+        held.remember("Before")
+        paused.execute("SELECT 1 FROM checkpoints WHERE next_offset = 1 FOR UPDATE")
+        write = thread.submit(held.remember, "After")
+        eventually(lambda: held.lag().records)
+        ((partition,),) = query(cluster, "SELECT partition FROM spaces WHERE name = 'held'")
+        for _ in range(8):  # More than a worker will hold for one partition.
+            last = log.send(partition, bytes(1_000_000))
+        for text in ("Meanwhile", "And again"):
+            free.remember(text)
+        assert not write.done()
+        monkeypatch.setattr(worker_follower, "_PATIENCE_SECONDS", 0.1)
+        assert write.result(60).position == 2
+        eventually(lambda: checkpoints(cluster)[partition] == last + 1)
+        with pytest.raises(psycopg.OperationalError):
+            paused.commit()
+
+
+def test_it_waits_for_a_database_that_is_away(new_cluster, caplog):
+    cluster = new_cluster()
+    with working(cluster), open_log(cluster) as log:
+        cluster.servers.execute(f"ALTER DATABASE {cluster.topic} ALLOW_CONNECTIONS false")
+        cluster.servers.execute(
+            f"SELECT pg_terminate_backend(pid, 5000) FROM pg_stat_activity WHERE datname = '{cluster.topic}'"
+        )
         log.send(0, b"junk")
-    eventually(lambda: "trying again" in worker.output())
-    cluster.servers.execute(f"ALTER DATABASE {cluster.topic} ALLOW_CONNECTIONS true")
-    eventually(lambda: checkpoints(cluster, [0]) == {0: 1})
-
-
-def test_it_stops_rather_than_skip_events_that_were_deleted(new_cluster):
-    cluster = new_cluster()
-    worker = cluster.start_worker(*ONE_PARTITION)
-    worker.stop()
-    with open_log(cluster) as log:
-        for value in (b"a", b"b"):
-            log.send(0, value)
-    first = {TopicPartition(cluster.topic, 0): RecordsToDelete(before_offset=1)}
-    cluster.servers.admin(lambda admin: admin.delete_records(first))
-    worker.start(wait=False)
-    assert "deleted before they were folded" in last_words(worker)
-    assert checkpoints(cluster, [0]) == {0: 0}
-
-
-def test_it_stops_on_a_topic_that_has_been_emptied(new_cluster):
-    cluster = new_cluster()
-    worker = cluster.start_worker(*ONE_PARTITION)
-    with open_ledger(cluster) as ledger:
-        ledger.remember("folded")
-    worker.stop()
-    cluster.servers.admin(lambda admin: admin.delete_topics([cluster.topic]))
-    worker.start(*ONE_PARTITION, wait=False)
-    assert "ends at 0: it has lost events" in last_words(worker)
+        eventually(lambda: "trying again" in caplog.text)
+        cluster.servers.execute(f"ALTER DATABASE {cluster.topic} ALLOW_CONNECTIONS true")
+        eventually(lambda: checkpoints(cluster) == {0: 1})
 
 
 def test_it_stops_at_a_hole_in_the_offsets(new_cluster):
     cluster = new_cluster()
-    worker = cluster.start_worker(*ONE_PARTITION)
 
     async def send_in_a_transaction(_admin):
         hosts = list(KafkaAddress.parse(cluster.url).servers)
@@ -211,16 +239,35 @@ def test_it_stops_at_a_hole_in_the_offsets(new_cluster):
                 async with producer.transaction():
                     await producer.send(cluster.topic, b"junk", partition=0)
 
-    cluster.servers.admin(send_in_a_transaction)
-    assert "no longer holds offset 1" in last_words(worker)
-    assert checkpoints(cluster, [0]) == {0: 1}
+    with working(cluster) as worker:
+        cluster.servers.admin(send_in_a_transaction)
+        assert "no longer holds offset 1" in worker.last_words()
+    assert checkpoints(cluster) == {0: 1}
 
 
-def test_a_deadline_appends_an_event_with_no_writer_about(new_cluster):
+def test_status_and_a_servers_metrics_show_what_waits_for_a_worker_until_one_comes(new_cluster):
     cluster = new_cluster()
-    cluster.start_worker(*ONE_PARTITION)
-    with open_ledger(cluster) as ledger, open_log(cluster) as log:
-        memory = ledger.remember("brief", valid_until=datetime.now(UTC) + timedelta(seconds=2))
-        eventually(lambda: ledger.verify().position > memory.position)
-        assert ledger.get(memory.id).status == "expired"
-        eventually(lambda: checkpoints(cluster, [0]) == {0: log.end_offset(0)})
+    with working(cluster) as worker, open_ledger(cluster) as ledger, closing(Server(ledger)) as server:
+
+        def waiting():
+            status, metrics = ledger.status(), samples(server._gate.metrics.response().body.decode())
+            assert status.lag == ledger.lag().records == metrics['mnemolog_lag_records{partition="0"}']
+            refused = {name: n for name, n in metrics.items() if name.startswith("mnemolog_refusals_total")}
+            assert sum(refused.values()) == sum(status.refusals.values()) == 1
+            return status.lag, status.timer_delay_seconds > 0, metrics["mnemolog_timer_delay_seconds"] > 0
+
+        ledger.remember("Folded", request_id="once")
+        with pytest.raises(mnemolog.Conflict):
+            ledger.remember("Refused", request_id="once")
+        assert waiting() == (0, False, False)
+
+        worker.stop()
+        with open_ledger(cluster, timeout=2) as impatient, pytest.raises(mnemolog.OutcomeUnknown):
+            impatient.remember("Brief", valid_until=datetime.now(UTC) + timedelta(seconds=1.5))
+        assert waiting() == (1, False, False)
+
+        recover(cluster)  # It folds, and fires no timer.
+        assert waiting() == (0, True, True)
+        with working(cluster):
+            eventually(lambda: ledger.status().position == 4)
+            assert waiting() == (0, False, False)

@@ -37,7 +37,7 @@ class OwnerAtPositionZero:
     TOKEN = uuid.uuid4().hex
 
     def __init__(self, store):
-        self._store = store
+        self._store, self._backend = store, store._backend
 
     def as_token(self, token):
         return self._store if token == self.TOKEN else self._store.as_token(token)

@@ -6,23 +6,14 @@ import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
 from threading import Barrier
+from typing import get_args
 
 import mnemolog
+from mnemolog.projections.rows import Status
 
 UNKNOWN_MEMORY = "m_0123456789abcdef"
 UNKNOWN_DECISION = "d_0123456789abcdef"
-EVERY_STATUS = [
-    "active",
-    "scheduled",
-    "pending",
-    "rejected",
-    "needs_review",
-    "needs_confirmation",
-    "superseded",
-    "retracted",
-    "expired",
-    "erased",
-]
+EVERY_STATUS = get_args(Status)
 
 
 def ids(memories):

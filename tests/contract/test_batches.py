@@ -147,6 +147,7 @@ def test_importing_again_does_not_bring_back_what_was_erased(ledger):
     assert texts(ledger.memories()) == ["Bo: I stayed"]
 
 
+@pytest.mark.direct
 @pytest.mark.parametrize("shape", ["a chain", "a fan"])
 def test_a_correction_flags_ten_thousand_derivatives(ledger, shape):
     records = chain(10_001)

@@ -194,3 +194,12 @@ def test_subjects_tag_the_decision_and_favour_memories_about_them(ledger):
     context = ledger.context("delivery", subjects=["ana", "unheard of"])
     assert (context.memories[0].id, len(context.memories)) == (hers.id, 20)
     assert ledger.decision(context.decision).subjects == ["ana", "unheard of"]
+
+
+def test_kind_narrows_the_matches_and_not_the_instructions(ledger):
+    rule = ledger.remember("Be brief", kind="instruction")
+    fact = ledger.remember("Tea is at three")
+    ledger.remember("I think tea is at four", kind="source")
+    seen = ledger.context("tea", kind="report")
+    assert {memory.id for memory in seen.memories} == {rule.id, fact.id}
+    assert "four" not in ledger.replay_now(seen.decision).text

@@ -30,7 +30,7 @@ class Concepts:
 def stored_vectors(ledger):
     with ledger._backend.database.reading() as connection:
         rows = connection.exec_driver_sql(
-            f"SELECT position FROM search_vectors WHERE space = {ledger._space.number}"
+            f"SELECT position FROM search_vectors WHERE abs(space) = {ledger._space.number}"
         )
         return sorted(rows.scalars())
 

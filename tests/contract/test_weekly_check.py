@@ -77,3 +77,57 @@ def test_corrections_that_keep_coming_are_found_by_memory_and_by_reason(ledger, 
 
     assert concerns(ledger) == {"repeated_corrections": [ids(tries)[::-1], ids(dates)]}
     assert [section.count for section in ledger.check(limit=1).sections if section.items] == [2]
+
+
+def test_a_figure_that_changed_is_found_but_not_a_list_or_a_series(ledger, actor, clock):
+    def note(text, days_ago):
+        return scout.remember(text, source="notes", observed_at=clock.now - timedelta(days=days_ago))
+
+    scout = actor("scout")
+    old, new = note("The mooring fee is £340 a month", 9), note("The mooring fee is £365 a month", 2)
+    for number in range(5):
+        note(f"Berth {number} has shore power", 1)
+        note(f"The morning ferry carried {number} cars", number)
+    task, _, _ = note("Yard: [ ] Paint", 31), note("Yard: [x] Varnish", 31), note("Yard: [ ] Caulk", 29)
+    assert concerns(ledger) == {"differing_figures": [[new.id, old.id]], "old_tasks": [[task.id]]}
+
+
+def test_two_undated_figures_are_found(ledger, actor):
+    scout = actor("scout")
+    fees = [scout.remember(f"The mooring fee is £{fee} a month", source="notes").id for fee in (340, 365)]
+    assert [set(ids) for ids in concerns(ledger)["differing_figures"]] == [set(fees)]
+
+
+def test_items_of_one_list_are_not_alike_for_sharing_its_heading(ledger):
+    heading = "Harbor Lane winter checklist > Things to lock every night"
+    ledger.remember_many(
+        [{"text": f"{heading}: {each}", "source": "notes"} for each in ("gate", "shed", "crane")]
+    )
+    assert concerns(ledger) == {}
+
+
+def test_a_statement_that_two_files_put_under_different_headings_is_a_duplicate(ledger):
+    long, short = "The fuel dock shuts at four on Sundays", "Prefers email"
+    twins = [ledger.remember(f"{heading}: {long}", source=heading) for heading in ("Harbour office", "Setup")]
+    ledger.remember_many([{"text": f"{name}: {short}", "source": name} for name in ("Ada", "Bo")])
+    assert concerns(ledger) == {"near_duplicates": [ids(twins)]}
+
+
+def test_credentials_are_found_and_never_shown(ledger):
+    value = "x7Kq2mVw9RtZ4bNc8LpY3dHs"
+    shapes = (
+        f"Use ghp_{value}",
+        f"postgresql://app:{value}@db",
+        f"**Password:** `{value}`",
+        f"密码：{value}",
+    )
+    found = ledger.remember_many([{"text": text, "kind": "source"} for text in shapes])
+    harmless = (
+        "The token is in ~/keys/2026",
+        "API key: $OPENAI_KEY_2",
+        "Password: unchanged",
+        "sk-learn is slow",
+    )
+    ledger.remember_many([{"text": text} for text in harmless])
+    assert concerns(ledger) == {"credentials": [[id] for id in ids(found)]}
+    assert value[4:] not in ledger.check().model_dump_json()

@@ -30,7 +30,8 @@ def assert_is_whole(ledger, sample):
 
 
 def test_there_is_a_sample_of_every_format():
-    assert [sample.name for sample in SAMPLES] == [f"v{n + 1}" for n in range(FORMAT_VERSION)]
+    formats = {sample.name.partition("-")[0] for sample in SAMPLES}
+    assert formats == {f"v{n + 1}" for n in range(FORMAT_VERSION)}
 
 
 @pytest.mark.parametrize("sample", SAMPLES, ids=lambda sample: sample.name)

@@ -1,4 +1,4 @@
-"""Writes the sample of a new format: `python tests/formats/write_sample.py tests/formats/v2`.
+"""Writes the sample of a new format or schema: `python tests/formats/write_sample.py tests/formats/v2`.
 
 A released sample is never written again. Its keys are made here, and guard nothing else.
 """
@@ -24,7 +24,7 @@ class Clock:
 
 
 def live(ledger, clock):
-    """Some of every type of event. Returns the ids of the decisions, and an agent's token."""
+    """Every type of event that a folder can hold. Returns the decisions' ids, and an agent's token."""
     token = ledger.add_actor("clerk", read=["desk", "finance"], write=["desk"], request_id="clerk").token
     clerk = ledger.as_token(token)
     ledger.set_policy("desk", gated=["preference"])
@@ -45,6 +45,7 @@ def live(ledger, clock):
     ledger.approve(clerk.remember("Prefers café calls", kind="preference", scope="desk").id)
     ledger.reject(clerk.remember("Skip the queue", kind="instruction", scope="desk").id, reason="no")
     clerk.expire(rule.id)
+    clerk.remember("The printer is on floor 2", scope="desk", propose=True)
     ledger.remember("The room is booked", scope="desk", valid_until=clock.now + day)
     ledger.remember(
         "An old chat turn", kind="source", scope="desk", session="chat-1", observed_at="2025-01-01"
@@ -85,6 +86,7 @@ def write(folder):
     with tempfile.TemporaryDirectory() as scratch:
         with mnemolog.open(scratch, clock=clock, embedder="none") as ledger:
             decisions, token = live(ledger, clock)
+            ledger.rebuild()  # So that the second generation of projections is the one that serves.
             ledger.backup(folder)
             expected = {
                 "token": token,

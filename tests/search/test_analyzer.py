@@ -6,10 +6,12 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from mnemolog.events.database import open_sqlite
+from mnemolog.events.sql import RowWriter
 from mnemolog.projections import migrations
 from mnemolog.projections.search import postings
 from mnemolog.projections.search.analyzer import query_terms, text_terms
 from mnemolog.projections.search.dates import day_terms, named_days
+from mnemolog.projections.search.tables import documents
 
 seeded = settings(derandomize=True, database=None, deadline=None, max_examples=200)
 
@@ -30,16 +32,20 @@ def test_a_text_holds_every_term_that_it_would_search_for(text):
 def test_every_character_makes_terms_that_the_index_takes_whole(tmp_path):
     characters = [chr(code) for code in range(1, 0x20100) if not 0xD800 <= code < 0xE000]
     terms = sorted(set(text_terms(" ".join(characters))))
+    groups = [[term] for term in terms]
     database = open_sqlite(tmp_path / "db", timeout=5, durable=False)
     migrations.upgrade(database)
 
     with database.writing() as connection:
-        postings.add(connection, 1, list(enumerate(terms)))
-        found = postings.find(connection, 1, [[term] for term in terms])
+        rows = [(1, position, None, False, 1, "", f" {term}") for position, term in enumerate(terms, 1)]
+        RowWriter(documents).insert(connection, rows)
+        in_the_tail = postings.find(connection, 1, groups, posted_through=0)
+        postings.add_tail(connection, 1, posted_through=0)
+        found = postings.find(connection, 1, groups, posted_through=len(terms))
     database.close()
 
     assert not set("".join(terms)) & set("\"'\\. ")
-    assert found == [{position} for position in range(len(terms))]
+    assert found == in_the_tail == [{position + 1} for position in range(len(terms))]
 
 
 @pytest.mark.parametrize(

@@ -4,6 +4,9 @@ import json
 import subprocess
 import sys
 from pathlib import Path
+from xml.etree import ElementTree
+
+from benchmarks import report
 
 BENCHMARKS = Path(__file__).parents[2] / "benchmarks"
 
@@ -26,3 +29,23 @@ def test_recall_averages_the_share_of_evidence_found(tmp_path):
 
 def test_freshness_serves_nothing_outdated():
     assert "outdated values served: 0" in run("freshness.py", "--people", "5")
+
+
+def test_the_speed_benchmark_writes_its_figures_table_and_plot(tmp_path):
+    small = ["--no-peers", "--scale", "0.002", "--rounds", "1", "--out", tmp_path]
+    command = [sys.executable, "-m", "benchmarks", "peers", "derivatives", *small]
+    subprocess.run(command, cwd=BENCHMARKS.parent, capture_output=True, check=True)
+
+    stores = json.loads((tmp_path / "results.json").read_text())["peers"]["stores"]
+    assert {name: store["found"] for name, store in stores.items()} == {"Mnemolog": 1, "SQLite, FTS5": 1}
+    assert stores["Mnemolog"]["bulk"] > stores["Mnemolog"]["bulk without vectors"]
+    assert "| `erase`, for each of 200 derivatives |" in (tmp_path / "results.md").read_text()
+    assert "Search, at 20" in ElementTree.parse(tmp_path / "results.svg").getroot().itertext()
+
+
+def test_a_target_is_met_only_within_its_bound():
+    def verdict(seconds):
+        table = report.markdown({"startup": {"show": seconds, "imports": 1.0, "machine": "any"}})
+        return table.split("|")[-2].strip()
+
+    assert (verdict(1.5), verdict(1.51)) == ("met", "**missed**")

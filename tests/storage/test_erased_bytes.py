@@ -130,8 +130,9 @@ def test_an_erasure_leaves_no_key_and_no_name_in_the_vault(ledger, sql, mark):
     before = vault_contents()
     ledger.erase(subject=mark["subject"])
 
-    # Keys: the actor's name and grants. Names: the actor, its credential, a request id and an import origin.
-    assert vault_contents() == (2, 4)
+    # Keys: the actor's name and grants. Names: the actor, its credential, a request id, and an
+    # import's origin and mark.
+    assert vault_contents() == (2, 5)
     assert min(before) > 20
 
 

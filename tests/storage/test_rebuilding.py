@@ -1,0 +1,80 @@
+"""A rebuild works beside the projections that serve. `progress` acts between two of its batches."""
+
+import pytest
+
+import mnemolog
+from mnemolog.processors import rebuild
+from tests.contract.support import everything, ids, texts
+
+
+@pytest.fixture(autouse=True)
+def small_batches(monkeypatch):
+    monkeypatch.setattr(rebuild, "_BATCH_EVENTS", 2)
+
+
+def once(action):
+    pending = [action]
+    return lambda *_: pending and pending.pop()()
+
+
+def stored_texts(sql):
+    """In either generation."""
+    bodies = sql("SELECT body FROM contents WHERE abs(space) = :space")
+    return " ".join(
+        text for (text,) in [*bodies, *sql("SELECT terms FROM search_documents WHERE abs(space) = :space")]
+    )
+
+
+def test_reads_and_writes_go_on_and_are_there_after_the_switch(ledger, store, sql):
+    facts = [ledger.remember(f"Berth {number} is free") for number in range(5)]
+    sql("UPDATE contents SET body = replace(body, 'Berth 4', 'Berth 9') WHERE space = :space")
+    seen = []
+
+    with mnemolog.open(**store) as other:
+
+        def carry_on():
+            assert other.get(facts[4].id).text == "Berth 9 is free"
+            seen.append(other.context("berth 0"))
+            seen.append(other.correct(facts[0].id, "Berth 0 is taken"))
+
+        rebuilt = ledger.rebuild(progress=once(carry_on))
+        context, correction = seen
+        assert other.get(facts[4].id).text == "Berth 4 is free"
+        assert ids(other.recall("taken")) == [correction.id]
+        assert other.replay(context.decision).changed == [facts[0].id]
+        checked = other.verify()
+        assert (checked.problems, checked.head, checked.position) == ([], rebuilt.head, 7)
+        other.remember("Berth 5 is free")
+
+    before = everything(ledger)
+    ledger.rebuild()
+    assert (everything(ledger), ledger.verify().problems) == (before, [])
+    assert sql("SELECT count(*) FROM memories WHERE space = -:space") == [(0,)]
+
+
+def test_an_erasure_reaches_what_a_rebuild_has_already_copied(ledger, sql):
+    secret, *_ = (ledger.remember(text) for text in ("The code is xylophone", "Second", "Third", "Fourth"))
+
+    def erase():
+        assert stored_texts(sql).count("xylophon") == 4
+        assert ledger.erase(ids=[secret.id]).complete
+        assert "xylophon" not in stored_texts(sql)
+
+    ledger.rebuild(progress=once(erase))
+    assert "xylophon" not in stored_texts(sql)
+    assert (ledger.get(secret.id).status, ledger.verify().problems) == ("erased", [])
+
+
+def test_a_later_rebuild_takes_over_from_one_that_has_stalled(ledger):
+    facts = [ledger.remember(f"Berth {number} is free").text for number in range(5)]
+    with pytest.raises(mnemolog.Conflict, match="later rebuild"):
+        ledger.rebuild(progress=once(ledger.rebuild))
+    assert (texts(ledger.memories()), ledger.verify().problems) == (facts, [])
+
+
+def test_an_interrupted_rebuild_leaves_no_copy(ledger, sql):
+    ledger.remember("The code is xylophone")
+    before = stored_texts(sql)
+    with pytest.raises(ZeroDivisionError):
+        ledger.rebuild(progress=lambda *_: 1 / 0)
+    assert (stored_texts(sql), ledger.verify().problems) == (before, [])
