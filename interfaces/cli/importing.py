@@ -1,45 +1,96 @@
 """Verbs that write many memories from files."""
 
 import sys
+import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
+from datetime import UTC, datetime, tzinfo
 from pathlib import Path
+from typing import IO, Any
+from zoneinfo import ZoneInfo
 
 import click
 
+import mnemolog
+from mnemolog.embedded import FILE_NAME
 from mnemolog.events.errors import Invalid, MnemologError, TooLarge
-from mnemolog.integrations import json_lines
+from mnemolog.integrations.importing import pipeline, plain
+from mnemolog.integrations.importing.entries import Options
+from mnemolog.integrations.importing.report import COUNTS, Report, total_of
 from mnemolog.interfaces.cli import terminal, views
 from mnemolog.interfaces.cli.invocation import Invocation, verb
-from mnemolog.results import Imported
+from mnemolog.opening import default_folder
+
+
+def _zone(context: click.Context, option: click.Parameter, name: str | None) -> tzinfo | None:
+    if name is None:
+        return None
+    if name.upper() == "UTC":
+        return UTC
+    try:
+        return datetime.strptime(name, "%z").tzinfo if name.startswith(("+", "-")) else ZoneInfo(name)
+    except (KeyError, ValueError, OSError):
+        raise click.BadParameter(
+            f"{name[:40]!r} is not a time zone, like UTC, Europe/Paris or +02:00"
+        ) from None
 
 
 @verb("import", creates=True)
 @click.argument("paths", nargs=-1, required=True, metavar="PATH...")
-def import_files(cli: Invocation, paths: tuple[str, ...]) -> None:
-    """Import JSON Lines files; a second time changes nothing.
+@click.option("--dry-run", is_flag=True, help="Show what it would do, and write nothing.")
+@click.option("--format", metavar="NAME", help=f"Insist on one of: {', '.join(sorted(pipeline.FORMATS))}.")
+@click.option("--scope", metavar="SCOPE", help="Put everything below this scope.")
+@click.option("--mine", is_flag=True, help="Write it as your own word, even from an agent's store.")
+@click.option("--agent", metavar="NAME", help="Write it as this agent, which is added if need be.")
+@click.option("--transcripts", is_flag=True, help="Also take a store's conversations, as sources.")
+@click.option(
+    "--dates", "date_order", type=click.Choice(["dmy", "mdy", "ymd"]), help="How to read 01/02/2026."
+)
+@click.option(
+    "--timezone", metavar="ZONE", callback=_zone, help="For times that name none, like Europe/Paris."
+)
+@click.option("--encoding", metavar="NAME", help="For text that is neither Unicode nor Windows-1252.")
+@click.option("--keep-unknown", is_flag=True, help="Keep unknown fields of JSON records, as metadata.")
+def import_files(
+    cli: Invocation,
+    paths: tuple[str, ...],
+    dry_run: bool,
+    format: str | None,
+    encoding: str | None,
+    **options: Any,
+) -> None:
+    """Import files or agents' stores; again adds what changed.
 
-    Each line is an object with the fields of `remember`, and may have a "ref" for later lines of its file
-    to cite. A file with a bad line is not written at all, and stops the import. A PATH of - is standard
-    input.
+    A PATH is JSON, JSON Lines, CSV or TSV with the fields of `remember`, an export, or an agent's memory
+    folder or listing; - is standard input. It is never changed. One that is wrong anywhere is not written
+    at all, and stops the import. What was erased does not return.
 
     \b
     Examples:
-      mnemolog import notes.jsonl conversations/*.jsonl
+      mnemolog import ~/.hermes --dry-run
+      mnemolog import notes.csv --dates dmy --scope clients
       echo '{"text": "Pump 4 feeds tank A"}' | mnemolog import -
     """
-    results = []
-    for done, path in enumerate(paths):
-        with _blamed_on(path, files_done=done):
-            found = _read(path)
-        ledger = cli.ledger
-        with _blamed_on(path, files_done=done), terminal.progress(f"Importing {Path(path).name}") as progress:
-            results.append(ledger.import_records(found.records, lines=found.lines, progress=progress))
-        if len(paths) > 1 and not cli.settings.json:
-            terminal.print_lines(terminal.paragraph(f"{_name(path)}: {_counts(results[-1])}"))
-    total = Imported(**{name: sum(getattr(each, name) for each in results) for name in Imported.model_fields})
-    label = _name(paths[0]) if len(paths) == 1 else "In all"
-    cli.show(total, lambda total: terminal.paragraph(f"{label}: {_counts(total)}"))
+    reports: list[Report] = []
+    for path in paths:
+        files_done = 0 if dry_run else len(reports)
+        with ExitStack() as held:
+            with _blamed_on(path, files_done), terminal.progress(f"Checking {Path(path).name}"):
+                source = held.enter_context(pipeline.source_at(_input(path), encoding))
+                found = held.enter_context(pipeline.checked(source, Options(**options), format))
+            ledger = held.enter_context(_without_starting_one(cli)) if dry_run else cli.ledger
+            with (
+                _blamed_on(path, files_done, found),
+                terminal.progress(f"Importing {Path(path).name}") as progress,
+            ):
+                report = found.write(ledger, dry_run=dry_run, progress=progress)
+        reports.append(report)
+        if not (report.skipped or any(getattr(report, name) for name in COUNTS)):
+            terminal.note(f"{_name(path)} has no records.")  # Often what a failed export leaves.
+        if not cli.settings.json:
+            terminal.print_lines(_report(_name(path), report))
+    total = total_of(reports)
+    cli.show(total, lambda total: terminal.paragraph(f"In all: {_counts(total)}") if len(paths) > 1 else ())
 
 
 @verb(creates=True)
@@ -47,26 +98,36 @@ def import_files(cli: Invocation, paths: tuple[str, ...]) -> None:
 def remember_many(cli: Invocation, file: str) -> None:
     """Store each record of a JSON Lines file, and list them.
 
-    The format is that of `import`, but this does not skip what was stored before. A FILE of - is standard
-    input.
+    Each line is an object with the fields of `remember`, and may have a "ref" for later lines to cite.
+    Unlike `import`, this does not skip what was stored before. A FILE of - is standard input.
 
     \b
     Example:
       my-extractor chat.txt | mnemolog remember-many - --json
     """
-    with _blamed_on(file):
-        records = _read(file).records
+    with _blamed_on(file), pipeline.source_at(_input(file)) as source:
+        records = [record for _, record in plain.json_objects(source)]
+    if not records:
+        terminal.note(f"{_name(file)} has no records.")
     ledger = cli.ledger
     with _blamed_on(file), terminal.progress("Writing") as progress:
         written = ledger.remember_many(records, progress=progress)
     cli.show(written, views.memories)
 
 
-def _read(path: str) -> json_lines.JsonLines:
-    found = json_lines.read(sys.stdin.buffer) if path == "-" else json_lines.read_file(Path(path))
-    if not found.records:  # Often what a failed export leaves.
-        terminal.note(f"{_name(path)} has no records.")
-    return found
+@contextmanager
+def _without_starting_one(cli: Invocation) -> Iterator["mnemolog.Ledger"]:
+    """The ledger or, if its folder has none yet, an empty one that is thrown away."""
+    target = cli.settings.ledger or str(default_folder())
+    if "://" in target or (Path(target).expanduser() / FILE_NAME).exists():
+        yield cli.ledger
+    else:
+        with tempfile.TemporaryDirectory() as folder, mnemolog.open(folder) as empty:
+            yield empty
+
+
+def _input(path: str) -> Path | IO[bytes]:
+    return sys.stdin.buffer if path == "-" else Path(path)
 
 
 def _name(path: str) -> str:
@@ -74,19 +135,47 @@ def _name(path: str) -> str:
 
 
 @contextmanager
-def _blamed_on(path: str, files_done: int = 0) -> Iterator[None]:
+def _blamed_on(path: str, files_done: int = 0, found: pipeline.CheckedImport | None = None) -> Iterator[None]:
     try:
         yield
     except MnemologError as error:
         sentences = [f"{_name(path)}: {error}"]
-        if isinstance(error, Invalid | TooLarge):
+        if found is not None and found.has_written:
+            sentences.append("Part of it was written, and running the import again finishes it")
+        elif isinstance(error, Invalid | TooLarge):
             sentences.append("Nothing of it was written")
         if files_done:
             sentences.append(f"The import stopped here, after {views.count(files_done, 'file')}")
         raise type(error)(". ".join(sentences)) from None
 
 
-def _counts(imported: Imported) -> str:
-    waiting = f" ({imported.pending:,} waiting for approval)" if imported.pending else ""
-    erased = f", {imported.erased:,} left out as erased" if imported.erased else ""
-    return f"{imported.added:,} added{waiting}, {imported.unchanged:,} unchanged{erased}"
+def _counts(report: Report) -> str:
+    waiting = f" ({report.pending:,} waiting for approval)" if report.pending else ""
+    others = {
+        "corrected": report.corrected,
+        "ended": report.ended,
+        "left out as erased": report.erased,
+        "skipped": sum(skipped.count for skipped in report.skipped),
+    }
+    counts = f"{report.added:,} added{waiting}, {report.unchanged:,} unchanged"
+    counts += "".join(f", {count:,} {what}" for what, count in others.items() if count)
+    return f"would be {counts}" if report.dry_run else counts
+
+
+def _report(name: str, report: Report) -> Iterator[str]:
+    yield from terminal.paragraph(f"{name}: {_counts(report)}")
+    lines = list(report.notes)
+    if report.agents or report.dry_run:
+        authors = f", and credited to {', '.join(report.agents[:5])}" if report.agents else ""
+        more = f" and {len(report.agents) - 5:,} more" if len(report.agents) > 5 else ""
+        lines.insert(0, f"Read as {report.description}{authors}{more}.")
+    for skipped in report.skipped:
+        places = ", ".join(skipped.places) + (", ..." if skipped.count > len(skipped.places) else "")
+        lines.append(f"Skipped {skipped.count:,}, {skipped.reason}: {places}")
+    for line in lines:
+        yield from terminal.paragraph(line, indent=2)
+    if report.preview:
+        rows = [
+            (each.place, each.kind, each.scope or "", views.shortened(each.text)) for each in report.preview
+        ]
+        yield from ("", *terminal.table(("Place", "Kind", "Scope", "Text"), rows, indent=2))

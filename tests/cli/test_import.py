@@ -16,7 +16,8 @@ def file(tmp_path):
 def test_importing_twice_changes_nothing(cli, file):
     first = file("a.jsonl", {"ref": "r", "text": "One"}, {"text": "Two", "derived_from": ["r"]})
     second = file("b.jsonl", {"text": "Three"})
-    assert cli.json("import", first, second) == {"added": 3, "unchanged": 0, "erased": 0, "pending": 0}
+    report = cli.json("import", first, second)
+    assert [report[count] for count in ("added", "unchanged", "erased", "pending")] == [3, 0, 0, 0]
     head = cli.json("verify")["head"]
     assert cli("import", first, second).splitlines()[-1] == "In all: 0 added, 3 unchanged"
     assert cli.json("verify")["head"] == head
@@ -62,3 +63,32 @@ def test_remember_many_returns_each_memory(cli, file):
     one, two = cli.json("remember-many", path)
     assert two["derived_from"] == [one["id"]]
     assert "Three" in cli("remember_many", "-", input='{"text": "Three"}')
+
+
+def test_a_dry_run_shows_what_was_read_and_starts_no_ledger(cli, folder, file):
+    path = file("a.csv", "Spring notes", "Note;Date;Colour", "One;01/02/2026 09:30;red", ";;blue")
+    assert "--dates dmy" in cli.fails("import", path)
+    shown = cli("import", path, "--dry-run", "--dates", "dmy", "--timezone", "+02:00", "--scope", "home")
+    for part in ("would be 1 added", "above the header: line 1", "no text: line 4", "colour", "home   One"):
+        assert part in shown
+    assert not folder.exists()
+
+
+@pytest.mark.parametrize("option", ["--format", "--encoding", "--timezone"])
+def test_an_option_that_names_nothing_is_refused(cli, file, option):
+    assert "nothing" in cli.fails("import", file("a.csv", "text", "One"), option, "nothing")
+
+
+def test_a_bad_scope_or_agent_is_refused_before_anything_is_read(cli, file):
+    path = file("MEMORY.md", "- One")
+    assert "empty segment" in cli.fails("import", path, "--scope", "/home/")
+    assert "name is empty" in cli.fails("import", path, "--agent", " ")
+
+
+def test_export_writes_to_a_private_file_or_to_standard_output(cli, tmp_path):
+    cli("import", "-", input="text,subject\nOne,Ada\nTwo,Bo")
+    assert [json.loads(line)["text"] for line in cli("export").splitlines()] == ["One", "Two"]
+    assert "1 memory" in cli("export", "--subject", "Bo", "-o", tmp_path / "bo.csv")
+    assert (tmp_path / "bo.csv").read_text("utf-8-sig").startswith("id,text,")
+    assert (tmp_path / "bo.csv").stat().st_mode & 0o077 == 0
+    assert "cannot be written" in cli.fails("export", "-o", tmp_path / "absent" / "all.md")

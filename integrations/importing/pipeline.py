@@ -1,0 +1,179 @@
+"""An import from start to end: recognise the format, check all of it, and only then write."""
+
+import sqlite3
+import tempfile
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path
+from typing import IO
+
+from mnemolog.api import Ledger
+from mnemolog.batch import Provenance, as_record, placed
+from mnemolog.core import Progress, unreported
+from mnemolog.events.collector import collector_paused
+from mnemolog.events.errors import Invalid, TooLarge, Unavailable
+from mnemolog.inputs import checked_label
+from mnemolog.integrations.importing import decoding, exports, plain
+from mnemolog.integrations.importing.entries import Entry, Note, Options, Reader, Skip
+from mnemolog.integrations.importing.preparing import RESTRICTED, prepare, with_times_read
+from mnemolog.integrations.importing.readers import READERS
+from mnemolog.integrations.importing.report import COUNTS, Preview, Report, Skips
+from mnemolog.integrations.importing.source import Source
+from mnemolog.integrations.importing.staging import Staging
+
+# In the order that they are asked whether they recognise a path.
+FORMATS = {reader.name: reader for reader in (*READERS, exports.EXPORT, plain.JSON, plain.TABLE)}
+_ALSO_CALLED = {"jsonl": "json", "tsv": "csv"}
+MAX_AGENTS = 1000
+_PREVIEWED = 10
+_DROPPED = {
+    "citation": "Citations left out, because they name something that is not in the input: {:,}.",
+    "quote": "Quotes left out, because they occur in none of their sources: {:,}.",
+}
+
+
+def import_path(
+    ledger: Ledger,
+    path: str | Path,
+    options: Options | None = None,
+    *,
+    format: str | None = None,
+    encoding: str | None = None,
+    dry_run: bool = False,
+    progress: Progress | None = None,
+) -> Report:
+    """Import a file or folder. If any of it is wrong, nothing is written."""
+    with source_at(Path(path), encoding) as source, checked(source, options or Options(), format) as found:
+        return found.write(ledger, dry_run=dry_run, progress=progress)
+
+
+@contextmanager
+def source_at(given: Path | IO[bytes], encoding: str | None = None) -> Iterator[Source]:
+    """A pipe can be read only once, so it is copied."""
+    if encoding is not None:
+        decoding.require_known(encoding)
+    if not isinstance(given, Path):
+        with tempfile.NamedTemporaryFile() as copy:
+            decoding.copy_pipe(given, copy)
+            yield Source(Path(copy.name), encoding, is_piped=True)
+    elif decoding.is_stored(given):
+        yield Source(given, encoding)
+    else:
+        with decoding.opened(given) as stream, source_at(stream, encoding) as source:
+            yield source
+
+
+def reader_for(source: Source, format: str | None) -> Reader:
+    if format is not None:
+        if (reader := FORMATS.get(_ALSO_CALLED.get(format, format))) is None:
+            raise Invalid(f"there is no format {format[:40]!r}: choose from {', '.join(sorted(FORMATS))}")
+        return reader
+    for reader in FORMATS.values():
+        if reader.recognises(source):
+            return reader
+    raise Invalid(f"it is a folder of no known kind: name the files in it, like {source.path / '*.jsonl'}")
+
+
+@contextmanager
+def checked(source: Source, options: Options, format: str | None = None) -> Iterator["CheckedImport"]:
+    """Read and check all of a source."""
+    if options.mine and options.agent:
+        raise Invalid("it can be written as yours or as an agent's, but not both")
+    if options.agent is not None:
+        checked_label("the agent's name", options.agent)
+    as_record({"text": "any", "scope": options.scope})  # Or a store's entries would each be skipped for it.
+    reader = reader_for(source, format)
+    try:
+        with closing(Staging(drops_absent_sources=reader.is_store)) as staging:
+            found = CheckedImport(source, reader, options, staging)
+            found.read()
+            yield found
+    except sqlite3.OperationalError as error:
+        raise Unavailable(f"the temporary folder cannot hold the import ({error}): set TMPDIR") from None
+
+
+class CheckedImport:
+    def __init__(self, source: Source, reader: Reader, options: Options, staging: Staging) -> None:
+        self._source, self._reader, self._options, self._staging = source, reader, options, staging
+        self._skips = Skips()
+        self._preview: list[Preview] = []
+        self._agents: set[str] = set()
+        # Whether a failure leaves part of it in the ledger.
+        self.has_written = False
+
+    def read(self) -> None:
+        for item in self._reader.read(self._source, self._options):
+            if isinstance(item, Note):
+                self._source.note(item.text)
+            elif isinstance(item, Skip):
+                self._skips.add(item)
+            else:
+                with placed(item.place):
+                    self._add(item)
+        self._staging.finish()
+        for what, count in self._staging.dropped.items():
+            self._source.note(_DROPPED[what].format(count))
+
+    def _add(self, entry: Entry) -> None:
+        versions = with_times_read(entry, self._options)
+        try:
+            prepared = prepare(entry, versions, self._reader, self._options)
+        except (Invalid, TooLarge) as error:
+            if not self._reader.is_store:
+                raise
+            # Nobody can be asked to repair another program's store.
+            self._skips.add(Skip(entry.place, str(error) if entry.fields.get("text") else "no text"))
+            return
+        self._staging.add(prepared)
+        if agent := prepared.provenance.get("agent"):
+            self._agents.add(agent)
+            if len(self._agents) > MAX_AGENTS:
+                raise TooLarge(f"the input is over the limit of {MAX_AGENTS:,} agents")
+        if entry.grants:
+            self._source.note(
+                f"What only some could read is in scopes below {RESTRICTED}/, named for those readers."
+                " That is outside any --scope, and an actor that may read every scope can read it."
+            )
+        if len(self._preview) < _PREVIEWED:
+            self._preview.append(Preview.of(prepared))
+
+    def write(self, ledger: Ledger, *, dry_run: bool = False, progress: Progress | None = None) -> Report:
+        me = ledger.whoami()
+        is_unrestricted = "" in me.read and "" in me.write
+        # One chunk is checked by the call that writes it.
+        if (
+            not dry_run
+            and (self._staging.needs_ledger or not is_unrestricted)
+            and self._staging.has_many_chunks
+        ):
+            self._send(ledger, True, unreported)
+        counts = self._send(ledger, dry_run, progress or unreported)
+        counts["unchanged"] += self._staging.repeats
+        return Report(
+            **{name: counts[name] for name in COUNTS},
+            format=self._reader.name,
+            description=self._reader.description,
+            agents=sorted(self._agents) if me.role != "agent" else [],
+            skipped=self._skips.summary(),
+            notes=self._source.notes,
+            dry_run=dry_run,
+            preview=self._preview if dry_run else [],
+        )
+
+    def _note_writing(self, done: int, total: int) -> None:
+        self.has_written = True
+
+    def _send(self, ledger: Ledger, dry_run: bool, progress: Progress) -> Counter[str]:
+        counts: Counter[str] = Counter()
+        for chunk in self._staging.chunks():
+            with collector_paused():
+                provenance = [Provenance.model_validate(each) for each in chunk.provenance]
+                result = ledger.import_records(
+                    chunk.records, provenance=provenance, dry_run=dry_run, progress=self._note_writing
+                )
+            self.has_written = self.has_written or not dry_run
+            self._staging.answered(chunk, result.memories, result.left_out)
+            counts.update({name: getattr(result, name) for name in COUNTS})
+            progress(chunk.turns[-1], self._staging.count)
+        return counts

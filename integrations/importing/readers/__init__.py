@@ -1,0 +1,29 @@
+"""One reader for each system that keeps an agent's memory."""
+
+from mnemolog.integrations.importing.entries import Reader
+from mnemolog.integrations.importing.readers import (
+    chief_of_staff,
+    hermes,
+    hindsight,
+    honcho,
+    lancedb,
+    letta,
+    mem0,
+    notes,
+    openclaw,
+    openhermit,
+)
+
+# In the order that they are tried. The recipe lives in a Hermes home, whose files are named like OpenClaw's.
+READERS: list[Reader] = [
+    chief_of_staff.READER,
+    hermes.READER,
+    openclaw.READER,
+    letta.READER,
+    honcho.READER,
+    hindsight.READER,
+    lancedb.READER,
+    mem0.READER,
+    notes.READER,
+    openhermit.READER,
+]

@@ -1,0 +1,36 @@
+"""What a Markdown heading adds to the entries under it: words, a day, both or neither."""
+
+import re
+
+_NUMBERING = re.compile(r"\d{1,2}[.)、]\s+")
+_DAY = re.compile(r"\d{4}-\d\d-\d\d(?!\d)")
+# A date that stamps a heading, unlike the one in "Launch on 2027-05-01".
+_STAMP = re.compile(rf"(?:^\W*|[(\[（—–:-] ?|updated )({_DAY.pattern})", re.IGNORECASE)
+_WEEKDAY = re.compile(r"\b(?:mon|tues|wednes|thurs|fri|satur|sun)day\b", re.IGNORECASE)
+# Words that say only that this is a memory file.
+_FILING = re.compile(
+    r"\b(?:memory|memories|md|notes?|journal|general|misc|directives|about your human)\b|记忆|記憶|日志|日誌",
+    re.IGNORECASE,
+)
+# Words that go with those. Alone they are topics, as in "## Model" or "## Long term".
+_BESIDE_FILING = re.compile(
+    r"\b(?:user|long|short|term|daily|logs?|promoted|from|consolidated|global|model)\b|长期|長期|[\W_]",
+    re.IGNORECASE,
+)
+_FILE_TITLE = re.compile(r"\bmemory\b|\.md\b|记忆|記憶", re.IGNORECASE)
+
+
+def meaning_of(heading: str, *, is_title: bool) -> tuple[str | None, str | None]:
+    """Its label, and what looks like the ISO date that it is stamped with."""
+    label, days = as_label(heading), _DAY.findall(heading)
+    words = _WEEKDAY.sub("", _DAY.sub("", label)) if len(days) == 1 else label
+    rest, filing = _FILING.subn("", words)
+    if not _BESIDE_FILING.sub("", rest) and (filing or days or is_title or not any(map(str.isalpha, rest))):
+        return None, next(iter(days), None)
+    stamp = _STAMP.search(heading)
+    return None if is_title and _FILE_TITLE.search(label) else label, stamp[1] if stamp else None
+
+
+def as_label(text: str) -> str:
+    label = text.replace("**", "").strip().rstrip(":： ")
+    return _NUMBERING.sub("", label, count=1) if _NUMBERING.match(label) else label

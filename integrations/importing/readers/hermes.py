@@ -1,0 +1,103 @@
+"""Reads a Hermes home: its two memory files, its skills and, on request, its transcripts."""
+
+import hashlib
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+
+from mnemolog.integrations.importing.entries import Entry, Item, Note, Options, Reader, Skip
+from mnemolog.integrations.importing.readers import files, hermes_transcripts, markdown
+from mnemolog.integrations.importing.readers.hermes_entries import split_hermes
+from mnemolog.integrations.importing.source import Source
+
+_MEMORY_FILES = ("MEMORY.md", "USER.md")
+_LEFT_OUT = {
+    "SOUL.md": "persona and instructions, which stay with the host",
+    "pending": "writes that Hermes has not had approved",
+    "memory_store.db": "another memory provider's store",
+}
+
+
+def _recognises(source: Source) -> bool:
+    if not source.path.is_dir():
+        return _is_memory_file(source) or source.has_tables(hermes_transcripts.TABLES)
+    if any((source.path / "memories" / name).is_file() for name in _MEMORY_FILES):
+        return True
+    if (source.path / "memory").is_dir():  # OpenClaw's daily notes.
+        return False
+    if present := [source / name for name in _MEMORY_FILES if (source.path / name).is_file()]:
+        return any(map(_is_memory_file, present))
+    has_settings = any((source.path / name).is_file() for name in ("config.yaml", "state.db"))
+    return has_settings and any((source.path / name).is_dir() for name in ("skills", "memories"))
+
+
+def _is_memory_file(file: Source) -> bool:
+    if not files.is_markdown(file):
+        return False
+    is_in_place = file.path.name in _MEMORY_FILES and file.path.resolve().parent.name == "memories"
+    return is_in_place or any(line.strip() == "§" for line in file.text().split("\n"))
+
+
+def _read(source: Source, options: Options) -> Iterator[Item]:
+    if not source.path.is_dir():
+        yield from hermes_transcripts.read(source) if source.is_database else _memories(source)
+        return
+    folder = source / "memories" if (source.path / "memories").is_dir() else source
+    for file in (folder / name for name in _MEMORY_FILES):
+        if file.path.is_file():
+            yield from _memories(file)
+    yield from _skills(source / "skills")
+    if (database := source / "state.db").path.is_file():
+        unasked = Skip(database.name, "conversations: --transcripts imports them")
+        yield from hermes_transcripts.read(database) if options.transcripts else [unasked]
+    elif options.transcripts:
+        yield Note("There is no state.db, so there are no transcripts.")
+    yield from (Skip(name, why) for name, why in _LEFT_OUT.items() if (source.path / name).exists())
+    if (source.path / "profiles").is_dir():
+        yield Note("Each folder in profiles/ is a home of its own: import it with a --scope of its own.")
+
+
+def _memories(file: Source) -> Iterator[Item]:
+    name = file.path.name
+
+    def describe(part: markdown.Entry, place: str) -> Entry:
+        subjects = ["user"] if name == "USER.md" else None
+        return Entry(place, files.plain_fields(part, f"hermes:{name}") | {"subjects": subjects})
+
+    return files.entries_of(name, split_hermes(file.text()), describe)
+
+
+def _skills(folder: Source) -> Iterator[Item]:
+    manifest = folder / ".bundled_manifest"
+    shipped = set(manifest.text().split()) if manifest.path.is_file() else set()
+    found = [file for file in files.files_in(folder) if file.path.is_file()]
+    untouched: set[Path] = set()
+    for file in (file for file in found if file.path.name == "SKILL.md"):
+        front, body = files.front_matter(file.text())
+        name = front.get("name", file.path.parent.name)
+        title = f"{name}: {front['description']}".strip() if "description" in front else name
+        text = f"{title}\n\n{body.strip()}".strip()
+        if shipped and f"{name}:{_digest(file.path.parent)}" in shipped:
+            untouched.add(file.path.parent)
+            yield Skip(file.name, "a skill that came with Hermes, unchanged")
+        else:
+            categories = list(file.path.parent.relative_to(folder.path).parts[:-1])
+            fields = {"text": text, "kind": "skill", "source": f"hermes:{file.name}", "tags": categories}
+            yield Entry(file.name, fields, id=file.name)
+    for file in found:
+        if file.path.name != "SKILL.md" and untouched.isdisjoint(file.path.parents):
+            yield Skip(file.name, "a skill's supporting file")
+
+
+def _digest(skill: Path) -> str:
+    """As Hermes records it for each skill that it ships."""
+    digest = hashlib.md5(usedforsecurity=False)
+    with suppress(OSError):
+        for path in sorted(path for path in skill.rglob("*") if path.is_file()):
+            digest.update(bytes(path.relative_to(skill)))
+            with path.open("rb") as stream:
+                hashlib.file_digest(stream, lambda: digest)
+    return digest.hexdigest()
+
+
+READER = Reader("hermes", "Hermes memory", _recognises, _read)

@@ -1,0 +1,259 @@
+"""Holds checked records on disk until they are written, each after those that it cites.
+
+So a bad file writes nothing, a file that changes meanwhile does no harm, and memory stays flat.
+"""
+
+import sqlite3
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import orjson
+
+from mnemolog.batch import CITATIONS, digest_of, placed
+from mnemolog.events import ids
+from mnemolog.events.errors import Invalid
+from mnemolog.integrations.importing.preparing import Prepared, digest, without
+
+CHUNK_RECORDS = 4000
+CHUNK_BYTES = 4 * 1024 * 1024
+
+_SCHEMA = """
+PRAGMA journal_mode = OFF;
+PRAGMA cache_size = -16000;
+CREATE TABLE entries (number INTEGER PRIMARY KEY, body BLOB, turn INTEGER, is_visited INTEGER);
+CREATE TABLE names (name BLOB PRIMARY KEY, number INTEGER) WITHOUT ROWID;
+CREATE TABLE repeats (digest BLOB PRIMARY KEY, count INTEGER) WITHOUT ROWID;
+CREATE TABLE turns (turn INTEGER PRIMARY KEY, number INTEGER, origin TEXT, links BLOB, memory TEXT);
+"""
+_ERASED = ""
+
+
+@dataclass
+class Chunk:
+    """The arguments of one `import_records`."""
+
+    turns: list[int] = field(default_factory=list)
+    records: list[dict[str, Any]] = field(default_factory=list)
+    provenance: list[dict[str, Any]] = field(default_factory=list)
+    size: int = 0
+
+
+class Staging:
+    def __init__(self, drops_absent_sources: bool) -> None:
+        # With no name, SQLite makes a private file that is gone when it is closed, or the process is.
+        self._database = sqlite3.connect("")
+        self._database.executescript(_SCHEMA)
+        self._execute = self._database.execute
+        self._drops_absent_sources = drops_absent_sources
+        self._entries = 0
+        self._size = 0
+        self.count = 0
+        self.repeats = 0
+        self.dropped: Counter[str] = Counter()
+        # Something in it can only be checked against the ledger.
+        self.needs_ledger = False
+
+    @property
+    def has_many_chunks(self) -> bool:
+        return self.count > CHUNK_RECORDS or self._size > CHUNK_BYTES
+
+    def close(self) -> None:
+        self._database.close()
+
+    def add(self, prepared: Prepared) -> None:
+        if self._is_repeat(prepared):
+            self.repeats += 1
+            return
+        self._entries += 1
+        for kind, name in (("ref", prepared.ref), ("id", prepared.id)):
+            if name is not None:
+                self._execute("INSERT INTO names VALUES (?, ?)", (digest(f"{kind} {name}"), self._entries))
+        sources = self._sources(prepared)
+        is_ready = all(source and source[1] for source in sources.values())
+        turn = self._take_turn(self._entries, prepared, sources) if is_ready else None
+        body = orjson.dumps(prepared)
+        self._size += len(body)
+        self._execute("INSERT INTO entries VALUES (?, ?, ?, 0)", (self._entries, body, turn))
+
+    def _is_repeat(self, prepared: Prepared) -> bool:
+        for kind, name in (("ref", prepared.ref), ("id", prepared.id)):
+            if name is not None and (found := self._named(kind, name)):
+                first = self._load(found[0])
+                if prepared.id is not None and _says(first) == _says(prepared):
+                    return True
+                what = "id" if prepared.id is not None and first.id == prepared.id else f"ref {name!r}"
+                raise Invalid(f"the {what} is already used by {first.provenance['place']}")
+        return False
+
+    def _named(self, kind: str, name: str) -> tuple[int, int | None] | None:
+        """An entry's number, and its turn if it has one yet."""
+        found: tuple[int, int | None] | None = self._execute(
+            "SELECT number, turn FROM names JOIN entries USING (number) WHERE name = ?",
+            (digest(f"{kind} {name}"),),
+        ).fetchone()
+        return found
+
+    def _sources(self, prepared: Prepared) -> dict[str, tuple[int, int | None] | None]:
+        labels = (label for name in CITATIONS for label in prepared.record.get(name, ()))
+        return {label: self._named("ref", label) or self._named("id", label) for label in labels}
+
+    def _load(self, number: int) -> Prepared:
+        [body] = self._execute("SELECT body FROM entries WHERE number = ?", (number,)).fetchone()
+        return Prepared(**orjson.loads(body))
+
+    def finish(self) -> None:
+        """Give a turn to each entry that cited a later one, or one that never came."""
+        number = 0
+        while waiting := self._execute(
+            "SELECT number FROM entries WHERE number > ? AND turn IS NULL LIMIT 1", (number,)
+        ).fetchone():
+            [number] = waiting
+            stack = [number]
+            while stack:
+                self._visit(stack)
+
+    def _visit(self, stack: list[int]) -> None:
+        """Depth first: an entry's sources go on the stack above it, and it takes its turn after them."""
+        number = stack[-1]
+        turn, is_visited = self._execute(
+            "SELECT turn, is_visited FROM entries WHERE number = ?", (number,)
+        ).fetchone()
+        if turn is not None:
+            stack.pop()
+            return
+        prepared = self._load(number)
+        sources = self._sources(prepared)
+        if not is_visited:
+            self._execute("UPDATE entries SET is_visited = 1 WHERE number = ?", (number,))
+            waiting = (source[0] for source in sources.values() if source and not source[1])
+            unvisited = "SELECT 1 FROM entries WHERE number = ? AND NOT is_visited"
+            stack.extend(each for each in waiting if self._execute(unvisited, (each,)).fetchone())
+            return
+        with placed(prepared.provenance["place"]):
+            turn = self._take_turn(number, prepared, sources)
+        self._execute("UPDATE entries SET turn = ? WHERE number = ?", (turn, number))
+
+    def _take_turn(
+        self, number: int, prepared: Prepared, sources: dict[str, tuple[int, int | None] | None]
+    ) -> int:
+        record, provenance = prepared.record, prepared.provenance
+        turns = {label: source[1] for label, source in sources.items() if source and source[1]}
+        # What the record's own fields become: a turn or a memory's id for each label, and None to drop one.
+        links: dict[str, Any] = {}
+        for name in CITATIONS:
+            if name in record:
+                cited = (turns.get(label) or self._outside(label, sources[label]) for label in record[name])
+                links[name] = [each for each in cited if each]
+        if len(links.get("derived_from", ())) < len(record.get("derived_from", ())):
+            links["agent"] = prepared.agent_if_unsourced
+        if "quote" in record and not self._is_quoted(record["quote"], links.get("derived_from", ())):
+            links["quote"] = None
+        self.needs_ledger = (
+            self.needs_ledger or "decision" in record or bool(links.get("agent") or provenance.get("agent"))
+        )
+        self.count += 1
+        origin = provenance.get("origin") or self._origin_by_content(record, turns)
+        self._execute(
+            "INSERT INTO turns VALUES (?, ?, ?, ?, NULL)", (self.count, number, origin, orjson.dumps(links))
+        )
+        return self.count
+
+    def _outside(self, label: str, source: tuple[int, int | None] | None) -> str | None:
+        """What becomes of a citation of something that has no turn before it."""
+        if self._drops_absent_sources:
+            self.dropped["citation"] += 1
+            return None
+        if source is not None:
+            raise Invalid(f"cites {label!r}, which rests on this record in turn")
+        if not ids.is_well_formed(label):
+            raise Invalid(f"cites {label!r}, which is neither the ref or id of a record nor a memory's id")
+        self.needs_ledger = True
+        return label
+
+    def _is_quoted(self, quote: str, sources: Sequence[int | str]) -> bool:
+        for source in sources:
+            if isinstance(source, str):
+                return True  # The ledger will look.
+            [number] = self._execute("SELECT number FROM turns WHERE turn = ?", (source,)).fetchone()
+            if quote in self._load(number).record["text"]:
+                return True
+        if not self._drops_absent_sources:
+            raise Invalid("quote does not occur, word for word, in any record in derived_from")
+        self.dropped["quote"] += 1
+        return False
+
+    def _origin_by_content(self, record: dict[str, Any], turns: dict[str, int]) -> str:
+        """The one that `import_records` would give it, were the whole file one call."""
+        of_turn = "SELECT origin FROM turns WHERE turn = ?"
+        content = digest_of(
+            record, {label: self._execute(of_turn, (turn,)).fetchone()[0] for label, turn in turns.items()}
+        )
+        key = bytes.fromhex(content[:32])
+        if self._execute("INSERT OR IGNORE INTO repeats VALUES (?, 1)", (key,)).rowcount:
+            return f"{content}.1"
+        self._execute("UPDATE repeats SET count = count + 1 WHERE digest = ?", (key,))
+        [count] = self._execute("SELECT count FROM repeats WHERE digest = ?", (key,)).fetchone()
+        return f"{content}.{count}"
+
+    def chunks(self) -> Iterator[Chunk]:
+        """In order. Each must be `answered` before the next is asked for, since that may cite it."""
+        done = 0
+        while done < self.count:
+            chunk = Chunk()
+            rows = self._execute(
+                "SELECT turns.turn, origin, links, body FROM turns JOIN entries USING (number)"
+                " WHERE turns.turn > ? ORDER BY turns.turn LIMIT ?",
+                (done, CHUNK_RECORDS),
+            )
+            for turn, origin, links, body in rows:
+                if chunk.turns and chunk.size + len(body) > CHUNK_BYTES:
+                    break
+                chunk.size += len(body)
+                self._fill(chunk, turn, origin, orjson.loads(links), Prepared(**orjson.loads(body)))
+            rows.close()
+            done = chunk.turns[-1]
+            yield chunk
+
+    def _fill(self, chunk: Chunk, turn: int, origin: str, links: dict[str, Any], prepared: Prepared) -> None:
+        chunk.turns.append(turn)
+        record, provenance = prepared.record, prepared.provenance
+        provenance["origin"] = origin
+        if "agent" in links:
+            provenance["agent"] = links.pop("agent")
+        record |= links
+        for name in links.keys() & CITATIONS:
+            cited = [self._standing_for(source, chunk.turns[0]) for source in links[name]]
+            record[name] = [label for label in cited if label]
+            if _ERASED in cited:
+                provenance["cites_erased"] = True
+            if len(record[name]) < len(cited):
+                record.pop("quote", None)
+        if prepared.ref is not None or prepared.id is not None:
+            record["ref"] = str(turn)
+        chunk.records.append(record)
+        chunk.provenance.append(provenance)
+
+    def _standing_for(self, source: int | str, first_turn: int) -> str | None:
+        """None if it has no memory yet, as in a dry run."""
+        if isinstance(source, str) or source >= first_turn:
+            return str(source)
+        memory: str | None = self._execute("SELECT memory FROM turns WHERE turn = ?", (source,)).fetchone()[0]
+        return memory
+
+    def answered(self, chunk: Chunk, memories: Sequence[str | None], left_out: Sequence[int]) -> None:
+        erased = set(left_out)
+        self._database.executemany(
+            "UPDATE turns SET memory = ? WHERE turn = ?",
+            (
+                (_ERASED if index in erased else memories[index], turn)
+                for index, turn in enumerate(chunk.turns)
+                if "ref" in chunk.records[index]
+            ),
+        )
+
+
+def _says(prepared: Prepared) -> bytes:
+    said = (prepared.record, without(prepared.provenance, "place"), prepared.ref, prepared.id)
+    return orjson.dumps(said, option=orjson.OPT_SORT_KEYS)

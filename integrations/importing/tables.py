@@ -1,0 +1,114 @@
+"""Reads CSV and TSV as spreadsheets save them: any common separator, title rows, and empty rows."""
+
+import csv
+import re
+from collections import Counter
+from collections.abc import Callable, Collection, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import islice
+
+from mnemolog.events.errors import Invalid, TooLarge
+from mnemolog.integrations.importing.decoding import MAX_LINE_CHARACTERS
+
+MAX_TITLE_LINES = 50
+MAX_COLUMNS = 1000
+_SEPARATORS = ",\t;|"
+_EXCEL_SEPARATOR = re.compile(r'"?sep=([^\w" \n])"?\s*', re.IGNORECASE)
+_WORD_BREAK = re.compile(r"(?<=[a-z])(?=[A-Z])|[\s_-]+")
+
+Lines = Callable[[], Iterator[tuple[int, str]]]
+
+
+def field_name(heading: str) -> str:
+    """`Valid From`, `valid-from` and `validFrom` are all `valid_from`."""
+    return _WORD_BREAK.sub("_", heading.strip()).lower()
+
+
+@dataclass(frozen=True)
+class Header:
+    line: int
+    separator: str
+    # As `field_name` gives them. A column with no heading has an empty name.
+    names: list[str]
+    # Lines above it that hold something.
+    titles: list[int]
+
+
+def find_header(lines: Lines, wanted: Sequence[str], known: Collection[str] = ()) -> Header | None:
+    """The line that has a wanted heading and looks most like a header, since a title may have one too."""
+    separators = _SEPARATORS
+    titles: list[int] = []
+    candidates: list[Header] = []
+    for number, line in islice(lines(), MAX_TITLE_LINES + 1):
+        if declared := _EXCEL_SEPARATOR.fullmatch(line):
+            separators = declared[1]
+            continue
+        for separator in separators:
+            if not set(names := _headings(line, separator)).isdisjoint(wanted):
+                candidates.append(Header(number, separator, names, list(titles)))
+        if line.strip(f'{separators}" \n'):
+            titles.append(number)
+
+    def likeness(header: Header) -> tuple[int, bool, bool]:
+        names = set(header.names)
+        return len(names.intersection((*wanted, *known))), wanted[0] in names, len(header.names) > 1
+
+    return max(candidates, key=likeness, default=None)
+
+
+def _headings(line: str, separator: str) -> list[str]:
+    try:
+        cells = next(csv.reader([line[: 64 * MAX_COLUMNS]], delimiter=separator, skipinitialspace=True), [])
+    except csv.Error:
+        return []
+    return list(map(field_name, cells))
+
+
+def rows(lines: Lines, header: Header) -> Iterator[tuple[int, dict[str, str]]]:
+    """Each row that holds something, with the line that it starts on, and its cells that are not blank."""
+    if len(header.names) > MAX_COLUMNS:
+        raise TooLarge(f"line {header.line}: it is over the limit of {MAX_COLUMNS:,} columns")
+    for name, count in Counter(filter(None, header.names)).most_common(1):
+        if count > 1:
+            raise Invalid(
+                f"line {header.line}: {count} columns are headed {name[:64]!r}: rename or remove one"
+            )
+    csv.field_size_limit(max(csv.field_size_limit(), MAX_LINE_CHARACTERS))
+    below = (line for number, line in lines() if number > header.line)
+    reader = csv.reader(below, delimiter=header.separator, skipinitialspace=True, strict=True)
+    start = header.line + 1
+    try:
+        for cells in reader:
+            if not _repeats(header, cells) and (row := _named(start, header, cells)):
+                yield start, row
+            start = header.line + reader.line_num + 1
+    except csv.Error as error:
+        if "limit" in str(error):
+            raise TooLarge(
+                f"line {start}: a cell is over the limit of {MAX_LINE_CHARACTERS:,} characters"
+            ) from None
+        raise Invalid(
+            f"line {start}: a quoted cell does not end at its closing quote:"
+            ' put the whole cell in quotes, and write each " inside it as ""'
+        ) from None
+
+
+def _repeats(header: Header, cells: list[str]) -> bool:
+    """Joining files repeats the header."""
+    return len(cells) == len(header.names) > 1 and all(
+        len(cell) < 100 and field_name(cell) == name for cell, name in zip(cells, header.names, strict=True)
+    )
+
+
+def _named(line: int, header: Header, cells: list[str]) -> dict[str, str]:
+    row = {}
+    for column, cell in enumerate(cells):
+        if not cell or cell.isspace():
+            continue
+        if column >= len(header.names):
+            raise Invalid(
+                f"line {line}: it has more cells than the header on line {header.line}:"
+                f" put text that holds {header.separator!r} in quotes"
+            )
+        row[header.names[column] or f"column_{column + 1}"] = cell
+    return row

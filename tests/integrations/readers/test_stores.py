@@ -1,0 +1,197 @@
+import json
+import sqlite3
+from contextlib import closing
+
+import pytest
+
+from mnemolog.events.errors import Invalid
+
+MEM0_NOW = {"Lives in Tobermory", "Takes her café au lait without sugar"}
+
+
+def rewrite(path, change):
+    document = json.loads(path.read_text("utf-8"))
+    path.write_text(json.dumps(change(document) or document))
+
+
+def test_mem0s_updates_become_corrections(take, ledger, held):
+    take("mem0")
+    assert held().keys() == MEM0_NOW
+    versions = ledger.history(held()["Lives in Tobermory"].id)
+    assert [each.text for each in versions] == ["Lives in Oban", "Lives in Mallaig", "Lives in Tobermory"]
+    assert {(each.scope, *each.subjects) for each in versions} == {("users/zoë", "zoë")}
+    assert versions[0].observed_at < versions[1].observed_at < versions[2].observed_at
+    assert [(text, m.scope) for text, m in held("retracted").items()] == [
+        ("Owns a red dinghy", "unattributed")
+    ]
+    assert held("expired")["Is away on Skye"].valid_until.isoformat() == "2024-03-11T00:00:00+00:00"
+
+
+@pytest.mark.parametrize("files", [("listing.json", "history.db"), ("history.json", "listing.json")])
+def test_mem0s_listing_and_history_agree_in_either_order(take, held, files):
+    for name in files * 2:
+        report = take(f"mem0/{name}")
+    assert {text: memory.scope for text, memory in held().items()} == dict.fromkeys(MEM0_NOW, "users/zoë")
+    assert (report.added, report.corrected) == (0, 0)
+
+
+def test_an_old_mem0_listing_does_not_bring_back_what_was_changed_or_deleted(take, samples, held):
+    def make_old(listing):
+        history = json.loads((samples / "mem0/history.json").read_text("utf-8"))
+        first, deleted = history[0], history[5]
+        listing["results"][1].update(memory=first["new_memory"], updated_at=first["updated_at"])
+        listing["results"].append({"id": deleted["memory_id"], "memory": deleted["new_memory"], "hash": ""})
+
+    rewrite(samples / "mem0/listing.json", make_old)
+    take("mem0/listing.json")
+    assert {"Lives in Oban", "Owns a red dinghy"} <= held().keys()
+    for path in ("mem0", "mem0/listing.json"):
+        take(path)
+        assert held().keys() == MEM0_NOW
+
+
+@pytest.mark.parametrize("gather", [lambda rows: [rows[:3], rows[3:]], lambda rows: {"history": rows[::-1]}])
+def test_mem0s_history_however_it_was_gathered(take, samples, held, gather):
+    rewrite(samples / "mem0/history.json", gather)
+    take("mem0/history.json")
+    assert held().keys() == {*MEM0_NOW, "Is away on Skye"}
+
+
+def test_a_name_with_a_slash_stays_one_segment(take, samples, ledger):
+    rewrite(samples / "mem0/listing.json", lambda listing: listing["results"][0].update(user_id="zoë/x"))
+    take("mem0/listing.json")
+    assert [memory.text for memory in ledger.memories(scope="users/zoë")] == ["Lives in Tobermory"]
+
+
+def test_letta(take, samples, ledger, held):
+    for name in ("blocks.json", "passages.json", "clerk.af"):
+        take(f"letta/{name}")
+    assert {text: (memory.source, memory.tags) for text, memory in held().items()} == {
+        "Name: Zoë\nRuns the café at the pier": ("letta:block-1", ["human"]),
+        "The café shuts in January": ("letta:passage-1", ["café"]),
+        "Zoë runs the café at the pier": ("letta:clerk/human", ["human"]),
+    }
+    assert [memory.kind for memory in held("pending").values()] == ["instruction"]
+    assert list(held("retracted")) == ["The ferry leaves at six"]
+
+    agent_file = samples / "letta/clerk.af"
+    agent_file.write_text(json.dumps(agent_file.read_text("utf-8").replace("runs", "sold")))
+    assert take("letta/clerk.af").corrected == 1
+
+
+def test_honcho_keeps_its_reasoning_and_counts_a_conversation_once(take, samples, ledger, held):
+    rewrite(samples / "honcho.json", lambda page: page.update(total=9))
+    assert take("honcho.json").notes == ["The listing holds 3 of 9 records: save its other pages too."]
+    deduced = held()["Zoë works near the water"]
+    assert [ledger.get(id).text for id in deduced.derived_from] == [
+        "Zoë runs a café",
+        "The café is at the pier",
+    ]
+    assert (deduced.kind, deduced.subjects, deduced.metadata["author"]) == ("inference", ["zoë"], "clerk")
+    assert deduced.standing.sources == 1
+
+
+def test_honchos_messages_are_sources(take, samples, held):
+    message = {"id": "m1", "content": "I open at eight", "peer_id": "zoë", "session_id": "s1"}
+    (samples / "messages.json").write_text(json.dumps([message]))
+    take("messages.json")
+    [memory] = held().values()
+    assert (memory.kind, memory.source, memory.metadata) == ("source", "honcho:session/s1", {"author": "zoë"})
+
+
+def test_a_fact_that_hindsight_invalidates_later_flags_what_rests_on_it(take, samples, held):
+    take("hindsight.json")
+    fact = held()["Zoë shut the café for January"]
+    assert (fact.source, fact.subjects) == ("hindsight:document/call-12", ["Zoë", "Pier Café"])
+    assert held()["Zoë keeps winter hours"].derived_from == [fact.id]
+    rewrite(samples / "hindsight.json", lambda page: page["items"][1].update(state="invalidated"))
+    take("hindsight.json")
+    assert (held(), list(held("needs_review"))) == ({}, ["Zoë keeps winter hours"])
+
+
+def test_lancedb(take, held):
+    take("lancedb.json")
+    memory = held()["Zoë prefers calls before nine"]
+    assert (memory.tags, memory.observed_at.isoformat()) == (["preference"], "2026-03-02T09:30:00+00:00")
+
+
+def test_openhermits_three_dumps_are_alike_and_keep_their_grants(take, ledger, held):
+    reports = [take(f"openhermit/{name}") for name in ("dump.sql", "table.csv", "rows.jsonl")]
+    assert [(report.added, report.unchanged) for report in reports] == [(3, 0), (0, 3), (0, 3)]
+    clerk = ledger.as_token(ledger.add_actor("clerk", read=["agents/clerk"], write=[]).token)
+    assert {memory.key: memory.text for memory in clerk.memories()} == {
+        "project/pier/hours": 'The café opens at 8\n\tand "shuts" at 4; files in C:\\pier',
+        "mem-1a2b3c4d": "The ferry leaves at seven",
+    }
+    private = held()["Zoë's allergy is walnuts"]
+    assert (private.scope, private.subjects) == ("restricted/role:owner+user:zoë/agents/clerk", ["zoë"])
+    assert private.metadata["grants"][0] == {"type": "user", "value": "zoë"}
+
+
+def test_a_row_that_gains_grants_or_hides_them_is_not_left_open(take, samples, ledger):
+    take("openhermit/rows.jsonl")
+    path = samples / "openhermit/rows.jsonl"
+    rows = [json.loads(line) for line in path.read_text("utf-8").splitlines()]
+    rows[0]["grants"] = [{"type": "team", "value": "pier"}]
+    del rows[2]["grants"]
+    path.write_text(json.dumps(rows))
+    take("openhermit/rows.jsonl")
+    assert [memory.scope.split("/")[0] for memory in ledger.memories()] == ["restricted"] * 3
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "cause"),
+    [
+        ("\\.\n", None, "cut short"),
+        ("COPY", "INSERT INTO", "without --inserts"),
+        ("\t{}\t[{", "\t{}\t[", "line 27: grants is not valid JSON"),
+        ("\t[]\t", "\t", "line 26: it has 6 values for 7 columns"),
+    ],
+)
+def test_a_damaged_dump_writes_nothing(take, samples, held, old, new, cause):
+    path = samples / "openhermit/dump.sql"
+    text = path.read_text("utf-8")
+    path.write_text(text.partition(old)[0] if new is None else text.replace(old, new), "utf-8")
+    with pytest.raises(Invalid, match=cause):
+        take("openhermit/dump.sql")
+    assert held() == {}
+
+
+def test_the_chief_of_staffs_overrides_are_the_persons(take, ledger, held):
+    take("chief-of-staff")
+    assert {text for text, memory in held().items() if memory.standing.by_person} == {
+        'The priority of "Sign the lease" is low',
+        'Ignore "Answer the raffle poll": not mine',
+        "email:zoe@example.com and slack:U01 are the same person",
+    }
+    obligation = held()["Sign the lease\nZoë is waiting."]
+    assert [ledger.get(id).text for id in obligation.derived_from] == ["Lease\n\nCan you sign by Friday?"]
+    assert "Answer the raffle poll" in held("expired")
+    agent = ledger.as_actor(obligation.actor)
+    assert agent.remember("It is urgent", scope=obligation.scope, key="priority").status == "pending"
+
+
+def test_the_chief_of_staffs_pages_keep_their_footnotes_and_decay(take, held):
+    take("chief-of-staff/workspace/memory")
+    claim = held()["Zoë Marr > Communication Style: Asks once, and names a day."]
+    assert (claim.source, claim.scope) == ("email:2026-03-02", "people/zoe_marr")
+    assert claim.subjects == ["Zoë Marr", "email:zoe@example.com"]
+    assert "Zoë Marr: role: Runs the café; importance: high" in held()
+    stale = {text: memory.kind for text, memory in held("needs_confirmation").items()}
+    assert stale == {
+        "Answers mail before the first ferry": "inference",
+        "Dislikes polls (inferred)": "inference",
+    }
+
+
+def test_an_obligation_that_is_restored_and_pinned_later(take, samples, held):
+    take("chief-of-staff")
+    with closing(sqlite3.connect(samples / "chief-of-staff/workspace/ledger/state.db")) as database:
+        for change in ("status = 'open'", "manual_priority = 'high'"):
+            database.execute(f"UPDATE obligations SET {change} WHERE id = 'o2'")
+            database.commit()
+            take("chief-of-staff")
+    assert {text: memory.standing.by_person for text, memory in held().items() if "raffle" in text} == {
+        "Answer the raffle poll": False,
+        'The priority of "Answer the raffle poll" is high': True,
+    }
