@@ -12,8 +12,9 @@ const MARKUP = [
 
 export default [
   js.configs.recommended,
+  { files: ["interfaces/**"], languageOptions: { globals: globals.browser } },
+  { files: ["integrations/**"], languageOptions: { globals: globals.nodeBuiltin } },
   {
-    languageOptions: { globals: globals.browser },
     rules: {
       eqeqeq: ["error", "smart"],
       "no-console": "error",

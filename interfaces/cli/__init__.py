@@ -68,7 +68,7 @@ _SECTIONS = {
         "erasures.remove-consumer",
     ],
     "Subjects, holds and retention": [
-        "subjects.export",
+        "exporting.export",
         "subjects.aliases",
         "subjects.set-aliases",
         "subjects.holds",
@@ -92,6 +92,14 @@ _SECTIONS = {
         "actors.set-policy",
         "actors.remove-policy",
     ],
+    "Agent hosts": [
+        "install.install",
+        "mcp.mcp",
+        "bridge.bridge",
+        "memory_files.sync-files",
+        "memory_files.guidance",
+        "extract.extract",
+    ],
     "Operate": [
         "maintenance.status",
         "maintenance.lag",
@@ -105,6 +113,7 @@ _SECTIONS = {
         "maintenance.index",
         "serve.serve",
         "worker.worker",
+        "worker.recover",
     ],
 }
 

@@ -1,7 +1,6 @@
 """The top-level command: it finds verbs, lists them, and turns every failure into one message."""
 
 import atexit
-import difflib
 import gc
 import io
 import os
@@ -9,6 +8,7 @@ import re
 import sys
 from collections.abc import Mapping, Sequence
 from importlib import import_module
+from types import ModuleType
 from typing import Any, NoReturn
 
 import click
@@ -44,7 +44,7 @@ class Verbs(click.Group):
         name = _ALIASES.get(cmd_name, cmd_name.replace("_", "-"))
         if name not in self._modules:
             return None
-        defined = vars(import_module(f"{__package__}.{self._modules[name]}")).values()
+        defined = vars(_imported(f"{__package__}.{self._modules[name]}")).values()
         return next(found for found in defined if isinstance(found, click.Command) and found.name == name)
 
     def resolve_command(
@@ -54,7 +54,9 @@ class Verbs(click.Group):
             return command.name, command, args[1:]
         if ctx.resilient_parsing:
             return None, None, args[1:]
-        similar = difflib.get_close_matches(args[0], self._modules, n=1)
+        from difflib import get_close_matches
+
+        similar = get_close_matches(args[0], self._modules, n=1)
         suggestion = f" Did you mean {similar[0]!r}?" if similar else ""
         raise click.UsageError(f"No such verb {args[0]!r}.{suggestion}", ctx)
 
@@ -101,6 +103,18 @@ class Verbs(click.Group):
                 raise
             _fail(_explain_fault(error))
         sys.exit(status if isinstance(status, int) else 0)
+
+
+def _imported(name: str) -> ModuleType:
+    """Importing makes no garbage, and looking for some is a tenth of a short run."""
+    if name in sys.modules or not gc.isenabled():
+        return import_module(name)
+    gc.disable()
+    try:
+        return import_module(name)
+    finally:
+        gc.freeze()
+        gc.enable()
 
 
 def _explain(error: click.ClickException) -> str:

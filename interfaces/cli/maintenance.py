@@ -10,12 +10,13 @@ from mnemolog.interfaces.cli.invocation import Invocation, verb
 from mnemolog.interfaces.cli.proofs import SignedFile
 from mnemolog.interfaces.cli.terminal import Styled
 from mnemolog.projections.search.results import SearchStatus
-from mnemolog.results import LedgerStatus, Rebuilt, Verification
+from mnemolog.results import Rebuilt, Verification
+from mnemolog.status_results import LedgerStatus
 
 
 @verb(call="status")
 def status(cli: Invocation) -> None:
-    """Show where the ledger stands, and count its memories.
+    """Show where the ledger stands: memories, lag and refusals.
 
     \b
     Example:
@@ -87,6 +88,9 @@ def index(cli: Invocation) -> None:
 
 def _status(status: LedgerStatus) -> Iterator[str]:
     counts = ", ".join(f"{number:,} {name}" for name, number in status.memories.items())
+    refusals = ", ".join(f"{number:,} {reason}" for reason, number in status.refusals.items())
+    lag = "unknown: Kafka does not answer" if status.lag is None else views.count(status.lag, "record")
+    delay = status.timer_delay_seconds
     return terminal.fields(
         [
             ("space", status.space),
@@ -95,6 +99,10 @@ def _status(status: LedgerStatus) -> Iterator[str]:
             ("position", str(status.position)),
             ("memories", counts or "none"),
             ("search", _search(status.search)),
+            ("lag", lag if status.backend == "cluster" else None),
+            ("refusals", refusals or "none"),
+            ("timers", f"{delay:,.1f} s late" if delay else "on time"),
+            ("stopped", status.stop and Styled(status.stop, "red")),
         ]
     )
 

@@ -15,10 +15,13 @@ from mnemolog.events.errors import Conflict, Invalid, OutcomeUnknown, Unavailabl
 from mnemolog.events.ids import OWNER
 from mnemolog.interfaces.cli import terminal
 from mnemolog.interfaces.cli.invocation import Invocation, verb
+from mnemolog.interfaces.cli.logs import log_format_option, logging_to_stderr
 from mnemolog.interfaces.http.limits import MEBIBYTE, Limits
 
 if TYPE_CHECKING:
     from mnemolog.interfaces.http.server import Server
+
+logger = logging.getLogger("mnemolog.server")
 
 _FIRST_START = "the owner's token, at the first start of a server"
 _REISSUE = "`mnemolog rotate-token owner`"
@@ -45,7 +48,8 @@ _REISSUE = "`mnemolog rotate-token owner`"
     metavar="N",
     help="Requests a second for each actor. Ten times as many may come at once.",
 )
-def serve(cli: Invocation, host: str, port: int, max_body: int, rate: int) -> None:
+@log_format_option
+def serve(cli: Invocation, host: str, port: int, max_body: int, rate: int, log_format: str) -> None:
     """Serve every space of a ledger over HTTP, until stopped.
 
     The first start for a space prints its owner's token, once. The console is at /console/,
@@ -63,15 +67,17 @@ def serve(cli: Invocation, host: str, port: int, max_body: int, rate: int) -> No
 
     # Each request brings its own token. One in the environment is meant for clients.
     cli.settings = replace(cli.settings, actor=None, token=None)
-    logging.basicConfig(format="%(asctime)s %(levelname)s %(name)s: %(message)s")
     # It listens first, so that a port in use does not cost the one showing of the token.
-    with closing(listen(cli.ledger, host, port, Limits(max_body * MEBIBYTE, rate))) as server:
+    with (
+        logging_to_stderr(log_format, logger.name),
+        closing(listen(cli.ledger, host, port, Limits(max_body * MEBIBYTE, rate))) as server,
+    ):
         server.stop_on_signals()
         token = _first_token(cli.ledger)
         cli.show({"url": server.url, "space": cli.ledger.space, "token": token}, _started)
         sys.stdout.flush()
         if not ipaddress.ip_address(server.host).is_loopback:
-            terminal.note(
+            logger.warning(
                 "Other machines can reach this address, and it is plain HTTP: put TLS in front of it."
             )
         server.run_until_stopped()
@@ -89,18 +95,21 @@ def server_class() -> "type[Server]":
 
 def _first_token(ledger: "mnemolog.Ledger") -> str | None:
     """The request id makes this happen once for a space, however many servers start, together or later."""
-    if ledger.whoami().has_token:
-        return None
     try:
+        if ledger.whoami().has_token:
+            return None
         with suppress(Conflict):
             if token := ledger.rotate_token(OWNER, request_id=_FIRST_START).token:
                 return token
+    except Unavailable as error:  # Others may have tokens, and reads need no broker.
+        logger.warning("If the owner has no token yet, a later start or %s issues one: %s", _REISSUE, error)
+        return None
     except OutcomeUnknown:
         raise OutcomeUnknown(
             f"no worker confirmed the owner's first token: start `mnemolog worker`, then run {_REISSUE}"
         ) from None
     if not ledger.whoami().has_token:
-        terminal.note(f"The owner's token was revoked, and stays so. {_REISSUE} issues a new one.")
+        logger.warning("The owner's token was revoked, and stays so. %s issues a new one.", _REISSUE)
     return None
 
 

@@ -1,9 +1,10 @@
 """The options that every verb shares. They may come before or after it, or from the environment."""
 
-import os
 from dataclasses import dataclass, field
 
 import click
+
+from mnemolog.events.environment import setting
 
 _FLAGS = {
     "ledger": ("TARGET", "A folder, kafka://host:port or http://host:port."),
@@ -29,10 +30,10 @@ class Settings:
     @classmethod
     def of(cls, context: click.Context) -> "Settings":
         given = context.meta.get(_KEY, {})
-        inherited = {name: os.environ.get(f"MNEMOLOG_{name.upper()}") or None for name in _FLAGS}
+        unset = _FLAGS.keys() - given.keys()
         if "actor" in given or "token" in given:  # Two ways to say who acts: a flag replaces both.
-            del inherited["actor"], inherited["token"]
-        return cls(**inherited | given)
+            unset -= {"actor", "token"}
+        return cls(**{name: setting(name.upper()) for name in unset} | given)
 
 
 class SharedOption(click.Option):

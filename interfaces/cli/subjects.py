@@ -1,4 +1,4 @@
-"""Verbs about the people whom memories concern: their names, their data, and legal holds."""
+"""Verbs about the people whom memories concern: their names, and legal holds."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -7,9 +7,7 @@ import click
 
 from mnemolog.interfaces.cli import erasure_views, terminal, views
 from mnemolog.interfaces.cli.invocation import Invocation, verb
-from mnemolog.interfaces.cli.terminal import Styled
-from mnemolog.privacy_results import Hold, Subject, SubjectExport
-from mnemolog.results import Decision
+from mnemolog.privacy_results import Hold, Subject
 
 
 @verb(call="aliases")
@@ -20,7 +18,7 @@ def aliases(cli: Invocation, **arguments: Any) -> None:
     Example:
       mnemolog aliases dana@example.com
     """
-    cli.show(cli.ledger.aliases(**arguments), _subject)
+    cli.show(cli.ledger.aliases(**arguments), subject_names)
 
 
 @verb(call="set_aliases", omit=["aliases"])
@@ -34,21 +32,7 @@ def set_aliases(cli: Invocation, **arguments: Any) -> None:
     Example:
       mnemolog set-aliases "Dana Reyes" dana@example.com @dana
     """
-    cli.show(cli.ledger.set_aliases(**arguments), _subject)
-
-
-@verb()
-@click.option("--subject", required=True, metavar="NAME", help="The person, by any of their names.")
-def export(cli: Invocation, subject: str) -> None:
-    """Print a person's data, with its sources and uses.
-
-    Sources, derivatives, mentions and decisions may hold other people's data: read them before you send it.
-
-    \b
-    Example:
-      mnemolog export --subject "Dana Reyes" --json > dana.json
-    """
-    cli.show(cli.ledger.export_subject(subject), _export)
+    cli.show(cli.ledger.set_aliases(**arguments), subject_names)
 
 
 @verb(call="erase_actor_name")
@@ -104,28 +88,8 @@ def lift_hold(cli: Invocation, **arguments: Any) -> None:
     cli.show(cli.ledger.lift_hold(**arguments), _holds)
 
 
-def _subject(subject: Subject) -> Iterator[str]:
+def subject_names(subject: Subject) -> Iterator[str]:
     return terminal.fields([("subject", subject.subject), *(("alias", alias) for alias in subject.aliases)])
-
-
-def _export(data: SubjectExport) -> Iterator[str]:
-    yield from _subject(data)
-    yield f"Exported at {views.moment(data.exported_at)}, position {data.position}"
-    sections = {
-        "About the subject": map(views.memory, data.memories),
-        "Their sources": map(views.memory, data.sources),
-        "Derived from them": map(views.memory, data.derivatives),
-        "Other mentions": map(views.memory, data.mentions),
-        "Decisions that used them": map(_decision, data.decisions),
-    }
-    for heading, blocks in sections.items():
-        yield from ("", terminal.paint(Styled(heading, "bold")), "")
-        yield from list(views.spaced(blocks)) or ["None."]
-
-
-def _decision(decision: Decision) -> Iterator[str]:
-    yield terminal.joined(views.identifier(decision.id), decision.actor)
-    yield from terminal.fields([("query", decision.query), ("outcome", decision.outcome)], indent=2)
 
 
 def _holds(found: list[Hold]) -> Iterator[str]:

@@ -6,15 +6,13 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from mnemolog.forensics.results import Check, Section, Undo
+from mnemolog.forensics.results import Check, Excerpt, Item, Section, Undo
 from mnemolog.interfaces.cli import lineage, terminal, views
 from mnemolog.interfaces.cli.invocation import Invocation, verb
 from mnemolog.interfaces.cli.terminal import Styled
 
 if TYPE_CHECKING:
     from mnemolog import Ledger
-
-_IDS_SHOWN = 5
 
 
 @verb(call="check")
@@ -73,15 +71,38 @@ def _section(section: Section) -> Iterator[str]:
     yield terminal.paint(Styled(f"{section.title}: {section.count:,}", "bold"))
     yield from terminal.paragraph(Styled(section.advice, "dim"), indent=2)
     for item in section.items:
-        first, *others = item.ids
-        lead = f"  {terminal.paint(views.identifier(first))}  "
-        yield from terminal.hanging(lead, views.shortened(item.text or "[erased]"))
-        also = " ".join(others[:_IDS_SHOWN]) + (" ..." if len(others) > _IDS_SHOWN else "")
-        yield from terminal.paragraph(
-            Styled(f"{item.detail}: {also}" if also else item.detail, "dim"), len(first) + 4
-        )
+        yield from _item(item)
     if unlisted := section.count - len(section.items):
-        yield f"  and {unlisted:,} more"
+        yield f"  and {unlisted:,} more: --limit lists them"
+
+
+def _item(item: Item) -> Iterator[str]:
+    """One thing, with what is wrong under it, or a group under what they have in common."""
+    first, *others = item.ids
+    if not others:
+        origin = [_origin(excerpt) for excerpt in item.excerpts]
+        yield from _line(first, item.text, "; ".join(filter(None, [item.detail, *origin])), indent=2)
+        return
+    is_about_them = any(excerpt.text == item.text for excerpt in item.excerpts)
+    common = "" if is_about_them else f" {views.shortened(item.text or '[erased]')}"
+    yield from terminal.paragraph(f"{item.detail}:{common}", indent=2)
+    for excerpt in item.excerpts:
+        yield from _line(excerpt.id, excerpt.text, _origin(excerpt), indent=4)
+    if unlisted := len(item.ids) - len(item.excerpts):
+        yield f"    and {unlisted:,} more: --json has their ids"
+
+
+def _line(id: str, text: str | None, remark: str, indent: int) -> Iterator[str]:
+    lead = f"{' ' * indent}{terminal.paint(views.identifier(id))}  "
+    yield from terminal.hanging(lead, views.shortened(text or "[erased]"))
+    if remark:
+        yield from terminal.paragraph(Styled(terminal.one_line(remark), "dim"), indent + len(id) + 2)
+
+
+def _origin(excerpt: Excerpt) -> str:
+    day = excerpt.observed_at.date().isoformat() if excerpt.observed_at else ""
+    source = excerpt.source or ""
+    return ", ".join(filter(None, [source and f"from {source}", "" if day in source else day]))
 
 
 def _undo(ledger: "Ledger", undo: Undo) -> Iterator[str]:

@@ -26,6 +26,7 @@ _CAUSES = {
     "persons_word": "it changes what a person said",
     "reverts": "it undoes a correction",
     "others_memory": "it changes another's memory",
+    "proposed": "it was offered for approval",
     "undone": "its writer's work was undone",
     "reinstated": "what had ended it was undone",
     "erasure": "an agent asks to erase",

@@ -1,29 +1,52 @@
-"""`mnemolog worker`: the process that folds a cluster's log."""
+"""`mnemolog worker`, the process that folds a cluster's log, and `recover`, for when it has stopped."""
 
-import logging
-import math
+import signal
+from collections.abc import Iterator
+from contextlib import ExitStack, closing, contextmanager
+from dataclasses import asdict
+from typing import TYPE_CHECKING, Any
 
 import click
 
+from mnemolog.interfaces.cli import terminal, views
 from mnemolog.interfaces.cli.invocation import Invocation, verb
+from mnemolog.interfaces.cli.logs import log_format_option, logging_to_stderr
 
-_REPEAT_SECONDS = 30
+if TYPE_CHECKING:
+    from mnemolog.events.database import Database
+    from mnemolog.events.kafka_address import KafkaAddress
+    from mnemolog.processors.worker import Worker
+
+_CALL_SECONDS = 20.0
+_ENDINGS = (signal.SIGTERM, signal.SIGINT)
 
 
 @verb()
 @click.option(
     "--partitions",
     type=click.IntRange(1, 10_000),
-    default=4,
-    show_default=True,
-    help="Partitions of a new topic: the most workers that can share it.",
+    help="Give the topic at least this many: the most workers that can share it.  [default: 4, if it is new]",
 )
 @click.option(
     "--replication",
     type=click.IntRange(1, 100),
     help="Copies of a new topic.  [default: 3, or one a broker if there are fewer]",
 )
-def worker(cli: Invocation, partitions: int, replication: int | None) -> None:
+@click.option(
+    "--health-port",
+    type=click.IntRange(0, 65535),
+    help="Serve /healthz, /readyz and /metrics on this port. 0 takes any free one.",
+)
+@click.option("--health-host", default="127.0.0.1", show_default=True, help="The address for --health-port.")
+@log_format_option
+def worker(
+    cli: Invocation,
+    partitions: int | None,
+    replication: int | None,
+    health_port: int | None,
+    health_host: str,
+    log_format: str,
+) -> None:
     """Fold a cluster's Kafka log into PostgreSQL.
 
     Runs until stopped, and creates the topic and the tables if they are missing. Start several
@@ -33,35 +56,88 @@ def worker(cli: Invocation, partitions: int, replication: int | None) -> None:
     Example:
       mnemolog worker --ledger kafka://localhost:9092 --database postgresql://localhost/memory
     """
-    ledger, database = cli.settings.ledger, cli.settings.database
-    if not (ledger and database):
-        raise click.UsageError("a worker needs --ledger (a kafka:// address) and --database")
+    if not health_host:  # Most likely an unset shell variable.
+        raise click.BadParameter("it is empty", param_hint="--health-host")
+    with ExitStack() as stack:
+        stack.enter_context(logging_to_stderr(log_format, "mnemolog.worker"))
+        address, database = stack.enter_context(_cluster(cli, "a worker"))
+        from mnemolog.processors.worker import Worker
+
+        running = Worker(address, database, partitions=partitions, replication=replication)
+        if health_port is not None:
+            from mnemolog.interfaces.http.worker_health import serving_health
+
+            stack.enter_context(serving_health(running.vitals, health_host, health_port))
+        stack.enter_context(_stopping_on_signals(running))
+        running.run()
+
+
+@verb()
+@click.option("--accept-loss", is_flag=True, help="Go on without events or keys that are gone.")
+def recover(cli: Invocation, accept_loss: bool) -> None:
+    """Bring a cluster's database and topic back into step.
+
+    For when workers stop because the database was restored to an earlier time, or the topic has
+    lost events. It folds the log to its end. If anything would be lost, it says what and stops there.
+
+    \b
+    Example:
+      mnemolog recover --ledger kafka://localhost:9092 --database postgresql://localhost/memory
+    """
+    with _cluster(cli, "recover") as (address, database):
+        from mnemolog.events.kafka_client import KafkaClient
+        from mnemolog.processors import recovery
+
+        with closing(KafkaClient(address, _CALL_SECONDS)) as log, terminal.progress("Recovering"):
+            recovered = recovery.recover(database, log, accept_loss=accept_loss)
+    cli.show(asdict(recovered), _recovered)
+
+
+@contextmanager
+def _cluster(cli: Invocation, who: str) -> "Iterator[tuple[KafkaAddress, Database]]":
+    from mnemolog.events.database import open_postgres
+    from mnemolog.events.environment import with_password
+    from mnemolog.events.kafka_address import KafkaAddress
+    from mnemolog.events.keyring import Keyring
+
+    given = cli.settings
+    if not (given.ledger and given.database):
+        raise click.UsageError(f"{who} needs --ledger (a kafka:// address) and --database")
+    keyring, address = Keyring.load(given.master_key_file), KafkaAddress.parse(given.ledger)
+    database = open_postgres(with_password(given.database), timeout=_CALL_SECONDS, keyring=keyring)
     try:
-        from mnemolog.processors.worker import run_worker
+        with closing(database):
+            yield address, database
     except ModuleNotFoundError as error:
         raise click.ClickException(
-            f"a worker needs Mnemolog's extra `cluster`, and {error.name} is not installed"
+            f"{who} needs Mnemolog's extra `cluster`, and {error.name} is not installed"
         ) from None
 
-    _log_to_stderr()
-    key_file = cli.settings.master_key_file
-    run_worker(ledger, database, partitions=partitions, replication=replication, master_key_file=key_file)
+
+@contextmanager
+def _stopping_on_signals(running: "Worker") -> Iterator[None]:
+    def stop(*_: object) -> None:
+        # A second signal ends the process at once, which is safe: a batch commits whole or not at all.
+        for ending in _ENDINGS:
+            signal.signal(ending, signal.SIG_DFL)
+        running.stop()
+
+    before = {ending: signal.signal(ending, stop) for ending in _ENDINGS}
+    try:
+        yield
+    finally:
+        for ending, handler in before.items():
+            signal.signal(ending, handler)
 
 
-def _log_to_stderr() -> None:
-    last_shown: dict[tuple[str, int], float] = {}
-
-    def is_news(record: logging.LogRecord) -> bool:
-        # While a broker is away, aiokafka reports each retry: a hundred lines a second.
-        if not record.name.startswith("aiokafka"):
-            return True
-        origin = (record.name, record.lineno)
-        if record.created - last_shown.get(origin, -math.inf) < _REPEAT_SECONDS:
-            return False
-        last_shown[origin] = record.created
-        return True
-
-    handler = logging.StreamHandler()
-    handler.addFilter(is_news)
-    logging.basicConfig(format="%(asctime)s %(levelname)s %(name)s: %(message)s", handlers=[handler])
-    logging.getLogger("mnemolog.worker").setLevel(logging.INFO)
+def _recovered(result: dict[str, Any]) -> Iterator[str]:
+    yield f"Folded {views.count(result['folded'], 'event')}. Workers can start."
+    if result["erased"]:
+        yield f"Erased {views.count(result['erased'], 'event')} that had no key."
+    if result["set_aside"]:
+        yield f"Set aside {views.count(result['set_aside'], 'record')} of no known space."
+    if result["cut_partitions"]:
+        yield from terminal.paragraph(
+            f"Partitions {result['cut_partitions']} have lost events. Their spaces can be read, written and "
+            "erased, but no longer verified, rebuilt or backed up."
+        )

@@ -2,6 +2,7 @@
 
 import asyncio
 from functools import cache
+from typing import TYPE_CHECKING
 
 import orjson
 from starlette.applications import Starlette
@@ -18,6 +19,9 @@ from mnemolog.interfaces.http import events, openapi, reference
 from mnemolog.interfaces.http.gate import Gate
 from mnemolog.interfaces.http.problems import Rejection, json_response
 from mnemolog.operations import OPERATIONS, Operation
+
+if TYPE_CHECKING:
+    from mnemolog.interfaces.mcp.streamable_http import Endpoint
 
 _READY_SECONDS = 5
 _OK = b'{"ok":true}'
@@ -37,6 +41,7 @@ def create_app(gate: Gate) -> Starlette:
             *(_route_for(operation, gate) for operation in OPERATIONS.values()),
             Route(events.PATH, gate.guard("watch", events.Streams(gate).open)),
             Route(wire.SPACE_PATH, gate.guard("space", _space)),
+            _mcp_route(gate),
             Route("/healthz", _healthy),
             Route("/readyz", ready),
             Route("/metrics", lambda request: gate.metrics.response()),
@@ -62,6 +67,23 @@ def _route_for(operation: Operation, gate: Gate) -> Route:
 
     endpoint = gate.guard(operation.name, handle, writes=operation.writes)
     return Route(wire.path_of(operation), endpoint, methods=["POST"])
+
+
+def _mcp_route(gate: Gate) -> Route:
+    loaded: list[Endpoint] = []
+
+    def load() -> "Endpoint":
+        from mnemolog.interfaces.mcp.streamable_http import Endpoint
+
+        return Endpoint(gate)
+
+    async def handle(request: Request, ledger: Ledger) -> Response:
+        await gate.run(ledger.whoami)  # Refuses a guest.
+        if not loaded:  # Importing `mcp` is slow, so it waits until now, and is kept off the event loop.
+            loaded.append(await gate.run(load))
+        return await loaded[0].answer(request, ledger)
+
+    return Route("/mcp", gate.guard("mcp", handle, writes=True), methods=["POST", "DELETE"])
 
 
 async def _space(request: Request, ledger: Ledger) -> Response:

@@ -7,10 +7,10 @@ import socket
 import uvicorn
 
 from mnemolog.api import Ledger
-from mnemolog.events.errors import Unavailable
 from mnemolog.interfaces.http.app import create_app
 from mnemolog.interfaces.http.gate import Gate
 from mnemolog.interfaces.http.limits import Limits
+from mnemolog.interfaces.http.listening import listen
 
 _KEEP_ALIVE_SECONDS = 75
 # How long requests that are under way may take to finish once it is stopping.
@@ -27,6 +27,7 @@ class Server(uvicorn.Server):
         self, store: Ledger, host: str = "127.0.0.1", port: int = 0, limits: Limits | None = None
     ) -> None:
         self._gate = Gate(store, limits or Limits())
+        self._gate.metrics.watch(store._backend)
         self.app = create_app(self._gate)
         super().__init__(
             uvicorn.Config(
@@ -43,7 +44,7 @@ class Server(uvicorn.Server):
         )
         # It would hold paths and queries, which are users' text, and any handler added to it turns it on.
         logging.getLogger("uvicorn.access").disabled = True
-        self._listener = _listen(host, port)
+        self._listener = listen(host, port)
         self.host, self.port = self._listener.getsockname()[:2]
         self.url = f"http://{f'[{self.host}]' if ':' in self.host else self.host}:{self.port}"
 
@@ -64,14 +65,3 @@ class Server(uvicorn.Server):
     async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
         self._gate.is_closing = True  # Streams never finish by themselves.
         await super().shutdown(sockets)
-
-
-def _listen(host: str, port: int) -> socket.socket:
-    try:
-        family, _, _, _, address = socket.getaddrinfo(host, port, type=socket.SOCK_STREAM)[0]
-        listener = socket.create_server(address[:2], family=family, backlog=2048)
-    except (OSError, UnicodeError) as error:
-        cause = str(getattr(error, "strerror", "not a host name")).partition(" (while")[0]
-        raise Unavailable(f"cannot listen on {host}:{port}: {cause}") from None
-    # asyncio turns Nagle's algorithm off only on a socket that names TCP; left on, each answer takes 40 ms.
-    return socket.socket(family, socket.SOCK_STREAM, socket.IPPROTO_TCP, listener.detach())

@@ -9,7 +9,7 @@ import pytest
 import mnemolog
 from tests.serving import serving
 
-_BROWSERS = ("chromium", "chromium-browser", "google-chrome")
+_BROWSERS = ("chromium-headless-shell", "chromium", "chromium-browser", "google-chrome")
 # With these it makes no connections of its own.
 _QUIET = [
     "--disable-background-networking",

@@ -20,6 +20,7 @@ RULES = {
     "/console/{name:path}": ("nobody", None),
     "/docs": ("nobody", None),
     "/healthz": ("nobody", None),
+    "/mcp": ("agent", {"jsonrpc": "2.0", "id": 1, "method": "ping"}),
     "/metrics": ("nobody", None),
     "/openapi.json": ("nobody", None),
     "/readyz": ("nobody", None),

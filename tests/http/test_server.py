@@ -151,7 +151,7 @@ def test_metrics_and_logs_count_requests_and_hold_nothing_that_was_typed(web, to
     web.post("/v1/remember", json={SECRET: SECRET})
     web.post(f"/v1/{SECRET}?q={SECRET}")
     web.post("/v1/whoami", headers={"authorization": f"Bearer {SECRET}"})
-    monkeypatch.setattr(writing, "draft_claim", lambda record: int(record.text))
+    monkeypatch.setattr(writing, "draft_claim", lambda record, **_: int(record.text))
     fault = web.post("/v1/remember", json={"text": SECRET})
 
     metrics = web.get("/metrics").text

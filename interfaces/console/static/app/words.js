@@ -8,6 +8,7 @@ const TERMS = {
   reverts: "it undoes a correction",
   others_memory: "it changes another's memory",
   erasure: "an agent asks to erase",
+  proposed: "it was offered for approval",
   over_budget: "did not fit the budget",
 };
 

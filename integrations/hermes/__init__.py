@@ -1,0 +1,1 @@
+"""The memory provider for Hermes Agent, and its installer."""

@@ -1,0 +1,121 @@
+"""Runs `mnemolog bridge`, and starts it again if it has died."""
+
+import atexit
+import json
+import logging
+import queue
+import subprocess
+import sys
+import threading
+from collections import deque
+from concurrent.futures import Future
+from contextlib import suppress
+from pathlib import Path
+from types import ModuleType
+from typing import IO, Any, cast
+
+Json = dict[str, Any]
+
+# `mnemolog install` writes the bridge's command line here.
+COMMAND_FILE = Path(__file__).with_name("bridge.json")
+_EXIT_SECONDS = 5
+
+log = logging.getLogger(__name__)
+
+
+class Client:
+    def __init__(self) -> None:
+        self._process: _Process | None = None
+        self._lock = threading.Lock()
+        atexit.register(self.stop)
+
+    def send(self, method: str, **params: Any) -> "Future[Json | None]":
+        """Never blocks. The result is None if the bridge did not answer."""
+        answer: Future[Json | None] = Future()
+        line = json.dumps({"method": method, "params": params}, default=str).encode() + b"\n"
+        with self._lock:
+            try:
+                if self._process is None or not self._process.accepts(line, answer):
+                    self._process = _Process(json.loads(COMMAND_FILE.read_bytes()), line, answer)
+            except (OSError, ValueError) as error:
+                log.warning("Mnemolog cannot start (%s): run `mnemolog install hermes` again", error)
+                answer.set_result(None)
+        return answer
+
+    def stop(self) -> None:
+        with self._lock:
+            process, self._process = self._process, None
+        if process is not None:
+            process.stop()
+
+
+class _Process:
+    def __init__(self, command: list[str], line: bytes, answer: "Future[Json | None]") -> None:
+        pipe = subprocess.PIPE
+        # A session of its own keeps Ctrl-C, which only interrupts Hermes's turn, from ending it.
+        self._child = subprocess.Popen(command, stdin=pipe, stdout=pipe, stderr=pipe, start_new_session=True)
+        self._lines: queue.SimpleQueue[bytes | None] = queue.SimpleQueue()
+        self._waiting: deque[Future[Json | None]] = deque()
+        self._has_ended = False
+        self._lock = threading.Lock()
+        self._lines.put(line)
+        self._waiting.append(answer)
+        for work in (self._write, self._read, self._log):
+            threading.Thread(target=work, name="mnemolog-bridge", daemon=True).start()
+
+    def accepts(self, line: bytes, answer: "Future[Json | None]") -> bool:
+        with self._lock:
+            if self._has_ended or self._child.poll() is not None:
+                return False
+            self._waiting.append(answer)
+            self._lines.put(line)
+            return True
+
+    def stop(self) -> None:
+        """It finishes what it was sent. If that is slow, it goes on after Hermes has left."""
+        self._lines.put(None)
+        with suppress(subprocess.TimeoutExpired):
+            self._child.wait(_EXIT_SECONDS)
+
+    def _write(self) -> None:
+        with suppress(OSError), _opened(self._child.stdin) as requests:
+            for line in iter(self._lines.get, None):
+                requests.write(line)
+                requests.flush()
+
+    def _read(self) -> None:
+        with _opened(self._child.stdout) as answers:
+            for line in answers:
+                with suppress(ValueError, IndexError):
+                    answer = json.loads(line)
+                    if "error" in answer:
+                        log.warning("Mnemolog refused a request: %s", answer["error"]["message"])
+                    self._waiting.popleft().set_result(answer.get("result"))
+        with self._lock:
+            self._has_ended = True
+        self._lines.put(None)
+        while self._waiting:
+            self._waiting.popleft().set_result(None)
+
+    def _log(self) -> None:
+        with _opened(self._child.stderr) as messages:
+            for message in messages:
+                log.warning("Mnemolog: %s", message.decode(errors="replace").rstrip())
+
+
+def _opened(pipe: "IO[bytes] | None") -> IO[bytes]:
+    return cast("IO[bytes]", pipe)
+
+
+def within(seconds: float, answer: "Future[Json | None]") -> Json | None:
+    try:
+        return answer.result(seconds)
+    except TimeoutError:
+        return None
+
+
+def shared() -> Client:
+    """One for the process, though Hermes imports this folder under two names and makes many providers."""
+    holder = sys.modules.setdefault("_mnemolog_bridges", ModuleType("_mnemolog_bridges"))
+    known: dict[str, Client] = vars(holder)
+    return known.get(str(COMMAND_FILE)) or known.setdefault(str(COMMAND_FILE), Client())

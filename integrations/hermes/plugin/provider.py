@@ -1,0 +1,146 @@
+"""Hermes's calls to a memory provider, passed on to the bridge."""
+
+import json
+from collections import deque
+from concurrent.futures import Future
+from dataclasses import dataclass
+from typing import Any
+
+from agent.memory_provider import MemoryProvider  # type: ignore[import-not-found]
+
+from . import client, memory_files, senders
+from .client import Json
+
+_PREFIX = "mnemolog_"
+# Hermes gives up on `prefetch` after eight seconds, and then tells the model nothing.
+_PREFETCH_SECONDS = 7
+_WAIT_SECONDS = 30
+
+_UNAVAILABLE = "Long-term memory is unavailable for this turn. Go on without it, and say so if it matters."
+_NO_ANSWER = "Memory did not answer, so this may not have been done. Go on without it, and say so."
+_GUIDANCE = (
+    "# Mnemolog\n"
+    "Each message comes with a <memory> block from a shared ledger. Rely on each entry as far as the block "
+    "says: not all of it is checked. Where it differs from an earlier block, MEMORY.md or USER.md, the "
+    "latest block is right. The mnemolog_ tools search, save and correct it. People can correct, approve "
+    "or forget a memory themselves with /mnemolog; you cannot send that command for them."
+)
+
+
+@dataclass
+class _Turn:
+    message: str
+    begun: "Future[Json | None]"
+    was_late: bool = False
+
+
+class MnemologProvider(MemoryProvider):  # type: ignore[misc]
+    def __init__(self) -> None:
+        self._bridge = client.shared()
+        self._tools: list[Json] | None = None
+        self._session = ""
+        self._sender: Json | None = None
+        # As they were when Hermes last read them into its prompt.
+        self._loaded: dict[str, str] = {}
+        self._turns: deque[_Turn] = deque(maxlen=8)
+        self._has_begun = False
+        self._is_compacting = False
+
+    @property
+    def name(self) -> str:
+        return "mnemolog"
+
+    def is_available(self) -> bool:
+        return client.COMMAND_FILE.exists()
+
+    def initialize(self, session_id: str, **kwargs: Any) -> None:
+        self._session = session_id
+        self._sender = senders.sender(kwargs["platform"], kwargs.get("user_id"), kwargs.get("chat_id"))
+        self._loaded = memory_files.read()
+        self._bridge.send("prepare")
+
+    def system_prompt_block(self) -> str:
+        return _GUIDANCE
+
+    def get_tool_schemas(self) -> list[Json]:
+        if self._tools is None:
+            answer = client.within(_WAIT_SECONDS, self._bridge.send("tools")) or {"tools": []}
+            self._tools = [tool | {"name": _PREFIX + tool["name"]} for tool in answer["tools"]]
+        return self._tools
+
+    def on_turn_start(self, turn_number: int, message: str, **kwargs: Any) -> None:
+        self._has_begun = self._is_compacting = False
+
+    def prefetch(self, query: str, *, session_id: str = "") -> str:
+        turn = self._begin(query, read=True)
+        answer = client.within(_PREFETCH_SECONDS, turn.begun)
+        turn.was_late = answer is None
+        return str(answer["text"]) if answer else _UNAVAILABLE
+
+    def handle_tool_call(self, tool_name: str, args: Json, **kwargs: Any) -> str:
+        sent = self._send_in_turn("call", name=tool_name.removeprefix(_PREFIX), arguments=args)
+        answer = client.within(_WAIT_SECONDS, sent) or {"text": _NO_ANSWER, "error": "outcome_unknown"}
+        return json.dumps({"error" if answer["error"] else "result": answer["text"]}, ensure_ascii=False)
+
+    def sync_turn(
+        self, user_content: str, assistant_content: str, *, session_id: str = "", messages: Any = None
+    ) -> None:
+        """Called on another thread, perhaps after the next turn has begun."""
+        turn = next(
+            (turn for turn in reversed(list(self._turns)) if turn.message in (user_content, "")), None
+        )
+        if turn is None or not (begun := client.within(_WAIT_SECONDS, turn.begun)):
+            return
+        self._turns.remove(turn)
+        calls = _tool_calls(list(messages or ()), assistant_content)
+        ending = {
+            "reply": assistant_content,
+            "tool_calls": calls,
+            "turn": begun["turn"],
+            "late": turn.was_late,
+        }
+        client.within(_WAIT_SECONDS, self._bridge.send("end", session=self._session, **ending))
+        memory_files.sync(_WAIT_SECONDS)
+
+    def on_memory_write(self, action: str, target: str, content: str, metadata: Json | None = None) -> None:
+        written = {"action": action, "text": content, "old_text": (metadata or {}).get("old_text", "")}
+        self._send_in_turn("mirror", file=memory_files.FILES[target], **written)
+
+    def on_pre_compress(self, messages: Any) -> str:
+        self._is_compacting = True
+        return ""
+
+    def on_session_end(self, messages: Any) -> None:
+        """Hermes also calls this while it compacts a session that goes on."""
+        if not self._is_compacting:
+            client.within(_WAIT_SECONDS, self._bridge.send("close", session=self._session))
+
+    def on_session_switch(self, new_session_id: str, **kwargs: Any) -> None:
+        # A compacted conversation keeps its first id, and so is still told of changes to what it was served.
+        if kwargs.get("reason") != "compression":
+            self._session = new_session_id
+        self._is_compacting = False
+        self._loaded = memory_files.read()
+
+    def _begin(self, message: str, *, read: bool) -> _Turn:
+        params = {"message": message, "sender": self._sender, "files": self._loaded, "read": read}
+        turn = _Turn(message, self._bridge.send("begin", session=self._session, **params))
+        self._turns.append(turn)
+        self._has_begun = True
+        return turn
+
+    def _send_in_turn(self, method: str, **params: Any) -> "Future[Json | None]":
+        if not self._has_begun:  # Hermes asks for no context if the message is not plain text.
+            self._begin("", read=False)
+        return self._bridge.send(method, session=self._session, **params)
+
+
+def _tool_calls(messages: list[Json], reply: str) -> list[Json]:
+    """The calls that led to a reply. Those on memory are left out: the ledger has its own record of them."""
+    ends = [n for n, each in enumerate(messages) if each.get("content") == reply]
+    calls: list[Json] = []
+    for message in reversed(messages[: ends[-1] + 1] if ends else messages):
+        if message.get("role") == "user":
+            break
+        calls[:0] = [call["function"] for call in message.get("tool_calls") or () if "function" in call]
+    return [call for call in calls if not call["name"].startswith(_PREFIX) and call["name"] != "memory"]

@@ -1,0 +1,181 @@
+"""`Host` over JSON lines, for plugins that cannot import Mnemolog.
+
+A request is `{"id", "method", "params"}`. Its answer, in the same order, is `{"id", "result"}`, or
+`{"id", "error": {"code", "message"}}` if the request is at fault. A ledger that is down is no such error.
+"""
+
+import json
+import logging
+import threading
+from collections.abc import Callable
+from pathlib import Path
+from typing import IO, Any
+
+from pydantic import ValidationError, validate_call
+
+from mnemolog.events.errors import Invalid, MnemologError, TooLarge
+from mnemolog.inputs import Label, explain
+from mnemolog.integrations.hosts import mirroring
+from mnemolog.integrations.hosts.conversation import Answer
+from mnemolog.integrations.hosts.file_entries import HostName, ids_in
+from mnemolog.integrations.hosts.host import Host
+from mnemolog.integrations.hosts.identity import Sender
+from mnemolog.integrations.hosts.settings import HostSettings
+from mnemolog.integrations.hosts.syncing import Syncing
+from mnemolog.integrations.hosts.tools import offered
+
+MAX_LINE_BYTES = 16 * 1024 * 1024
+
+Json = dict[str, Any]
+
+log = logging.getLogger(__name__)
+_METHODS: dict[str, Callable[..., Json]] = {}
+
+
+def _method(function: Callable[..., Json]) -> Callable[..., Json]:
+    _METHODS[function.__name__] = validate_call(function)
+    return function
+
+
+class Bridge:
+    def __init__(self, settings: HostSettings) -> None:
+        self.host = Host(settings)
+        self._lock = threading.Lock()
+        self._syncing = Syncing(self.host, self._lock)
+
+    @_method
+    def tools(self) -> Json:
+        return {"tools": plugin_tools(read_only=self.host.settings.read_only)}
+
+    @_method
+    def prepare(self) -> Json:
+        """Open the ledger and its search now, so that the first turn does not wait for them."""
+        try:
+            self.host.agent().recall("memory", limit=1)
+        except MnemologError as error:
+            log.warning("The ledger is not available (%s): `mnemolog install` says why", error.code)
+        return {}
+
+    @_method
+    def begin(
+        self,
+        session: Label,
+        message: str,
+        sender: Sender | None = None,
+        files: dict[Label, str] | None = None,
+        read: bool = True,
+    ) -> Json:
+        turn = self.host.conversation(session).begin(
+            message, sender=sender, files=_described(files or {}), read=read
+        )
+        return {"text": turn.text, "turn": turn.id, "decision": turn.decision}
+
+    @_method
+    def loaded(self, session: Label, files: dict[Label, str]) -> Json:
+        """For a host that shows its prompt only after the turn has begun."""
+        self.host.conversation(session).turn.files = _described(files)
+        return {}
+
+    @_method
+    def call(self, session: Label, name: str, arguments: Any) -> Json:
+        return _answer(self.host.conversation(session).call(name, arguments))
+
+    @_method
+    def end(
+        self,
+        session: Label,
+        reply: str,
+        tool_calls: list[Json] | None = None,
+        turn: str | None = None,
+        late: bool = False,
+    ) -> Json:
+        self.host.conversation(session).end(reply, tool_calls or (), turn=turn, late=late)
+        return {}
+
+    @_method
+    def command(self, text: str, sender: Sender | None = None, session: Label | None = None) -> Json:
+        return _answer(self.host.command(text, sender, session))
+
+    @_method
+    def mirror(
+        self, session: Label, action: mirroring.Action, file: Path, text: str = "", old_text: str = ""
+    ) -> Json:
+        conversation, synced = self.host.conversation(session), self._syncing.ids_in(file)
+        try:
+            mirroring.mirror(self.host.agent(), conversation, action, file.name, text, old_text, synced)
+        except MnemologError as error:
+            log.warning("A write to %s did not reach the ledger: %s", file.name, error.code)
+        return {}
+
+    @_method
+    def sync(self, host: HostName, folder: Path) -> Json:
+        self._syncing.sync(host, folder)
+        return {}
+
+    @_method
+    def close(self, session: Label) -> Json:
+        self.host.end_session(session)
+        return {}
+
+    def answer(self, line: bytes) -> Json:
+        id = None
+        try:
+            request = _parse(line)
+            id, method, params = request.get("id"), request.get("method"), request.get("params", {})
+            if not isinstance(method, str) or method not in _METHODS or not isinstance(params, dict):
+                raise Invalid(f"a request needs an object `params`, and a `method`: {', '.join(_METHODS)}")
+            try:
+                with self._lock:
+                    return {"id": id, "result": _METHODS[method](self, **params)}
+            except ValidationError as error:
+                raise explain(error) from None
+        except MnemologError as error:
+            return {"id": id, "error": {"code": error.code, "message": str(error)}}
+        except Exception as error:  # One bad turn must not take memory from every conversation.
+            log.error("A request failed with %s", type(error).__name__)
+            return {"id": id, "error": {"code": "error", "message": f"it failed with {type(error).__name__}"}}
+
+    def serve(self, requests: IO[bytes], answers: IO[bytes]) -> None:
+        """Until `requests` ends."""
+        try:
+            while line := requests.readline(MAX_LINE_BYTES + 1):
+                rest = line
+                while len(line) > MAX_LINE_BYTES and rest and not rest.endswith(b"\n"):
+                    rest = requests.readline(MAX_LINE_BYTES)
+                if line.strip():
+                    answers.write(json.dumps(self.answer(line)).encode() + b"\n")
+                    answers.flush()
+        finally:
+            self.stop()
+
+    def stop(self) -> None:
+        self._syncing.stop()
+        self.host.close()
+
+
+def plugin_tools(*, read_only: bool = False) -> list[Json]:
+    return [
+        {"name": tool.name, "description": tool.description, "parameters": tool.parameters(plugin=True)}
+        for tool in offered(read_only=read_only, plugin=True)
+    ]
+
+
+def _described(files: dict[str, str]) -> list[Json]:
+    """Neither a file's text nor a digest of it, which erasing one of its memories would not reach."""
+    return [{"name": name, "characters": len(text), "memories": ids_in(text)} for name, text in files.items()]
+
+
+def _parse(line: bytes) -> Json:
+    if len(line) > MAX_LINE_BYTES:
+        raise TooLarge(f"a request is over the limit of {MAX_LINE_BYTES // 2**20} MiB")
+    try:
+        request = json.loads(line)
+    except (ValueError, RecursionError):
+        request = None
+    if not isinstance(request, dict):
+        raise Invalid("a request is one JSON object on one line")
+    return request
+
+
+def _answer(answer: Answer) -> Json:
+    return {"text": answer.text, "error": answer.error}

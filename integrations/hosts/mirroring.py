@@ -1,0 +1,60 @@
+"""Repeats in the ledger what a model did with its host's own memory tool."""
+
+import re
+from collections.abc import Collection
+from typing import Literal
+
+from mnemolog.api import Ledger
+from mnemolog.integrations.hosts.conversation import Conversation
+from mnemolog.integrations.hosts.file_edits import USER_FILE
+from mnemolog.projections.rows import Status
+from mnemolog.results import Memory
+
+Action = Literal["add", "replace", "remove"]
+
+_STANDING: tuple[Status, ...] = ("active", "pending", "needs_review", "needs_confirmation")
+_ID = re.compile(r"m_[0-9a-f]{16}")
+# A model may copy the tag that ends a synced line.
+_TAG = re.compile(r"\s*\[m_[0-9a-f]{16} [a-z]{1,12}\]")
+
+
+def mirror(
+    agent: Ledger,
+    conversation: Conversation,
+    action: Action,
+    file: str,
+    text: str,
+    old_text: str,
+    synced: Collection[str],
+) -> None:
+    """`old_text` is any part of the entry that changed. `synced` has the ids that a sync put in the file."""
+    if conversation.turn.is_guest or conversation.settings.read_only:
+        return
+    conversation.turn.calls.append(f"memory {action} {file}")
+    text = _TAG.sub("", text).strip()
+    old = None if action == "add" else _entry(agent, conversation, file, old_text, synced)
+    if action == "remove":
+        if old:
+            agent.expire(old.id, reason=f"Removed from {file}")
+    elif old:
+        kept = {"scope": old.scope, "subjects": old.subjects, "tags": [*old.tags, file]}
+        agent.correct(old.id, text, **conversation.attached(kept))
+    else:
+        kind = "preference" if file == USER_FILE else "report"
+        agent.remember(text, **conversation.attached({"kind": kind, "tags": [file]}))
+
+
+def _entry(
+    agent: Ledger, conversation: Conversation, file: str, part: str, synced: Collection[str]
+) -> Memory | None:
+    """None unless just one memory fits: a guess could end the wrong one."""
+    mirrored = agent.memories(
+        scope=conversation.settings.scope, tag=file, actor=agent.whoami().name, status=_STANDING
+    )
+    known = {memory.id: memory for memory in (*mirrored, *agent.get_many(list(synced)))}
+    words = _TAG.sub("", part).strip()
+    fitting = [known[id] for id in _ID.findall(part) if id in known] or [
+        memory for memory in known.values() if words and words in (memory.text or "")
+    ]
+    fitting = [memory for memory in fitting if memory.status in _STANDING]
+    return fitting[0] if len(fitting) == 1 else None

@@ -1,0 +1,84 @@
+"""What the owner tells a plugin. Every host takes the same settings."""
+
+import json
+import os
+import tempfile
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
+
+from mnemolog.events.errors import Invalid
+from mnemolog.inputs import Label, ScopePath, explain
+
+
+class HostSettings(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+    # As for `mnemolog.open`. With no `ledger`, it is the one in the user's data folder.
+    ledger: Label | None = None
+    database: Label | None = Field(default=None, repr=False)
+    space: Label | None = None
+    token: Label | None = Field(default=None, repr=False)
+    master_key_file: Label | None = None
+    embedder: Label | None = None
+    # Short, because a person is waiting for the reply.
+    timeout: float = Field(default=5, gt=0, le=600)
+
+    # The actor to be, where there is no token to say.
+    agent: Label = "agent"
+    scope: ScopePath | None = None
+    budget: int = Field(default=4000, ge=200, le=100_000)
+    read_only: bool = False
+    capture: bool = False
+    capture_days: float = Field(default=30, gt=0, le=365_000)
+
+    # By sender, such as `telegram:4711`, the person's name in the ledger; and by name, their token.
+    people: dict[Label, Label] = {}
+    tokens: dict[Label, Label] = Field(default={}, repr=False)
+    # Treat a sender who is not in `people` as a guest, even if the host let them in.
+    people_only: bool = False
+
+    # Keep the host's MEMORY.md and USER.md up to date from the ledger.
+    sync_files: bool = False
+
+    @classmethod
+    def of(cls, values: Mapping[str, Any]) -> "HostSettings":
+        """Raises `Invalid`, naming the setting and never its value."""
+        try:
+            return cls.model_validate(values)
+        except ValidationError as error:
+            raise explain(error) from None
+
+    @classmethod
+    def load(cls, file: Path) -> "HostSettings":
+        try:
+            return cls.of(json.loads(file.read_bytes()))
+        except OSError as error:
+            raise Invalid(f"cannot read {file}: {error.strerror}") from None
+        except ValueError:
+            raise Invalid(f"{file} is not JSON") from None
+        except Invalid as error:
+            raise Invalid(f"in {file}, {error}") from None
+
+    def save(self, file: Path) -> None:
+        write_privately(file, self.model_dump_json(exclude_defaults=True, indent=2) + "\n")
+
+    @property
+    def capture_scope(self) -> str:
+        """Turns have a scope of their own, so that their retention rule reaches no other raw text."""
+        return f"{self.scope}/turns" if self.scope else "turns"
+
+
+def write_privately(file: Path, text: str) -> None:
+    """All at once, and for its owner's eyes only, since settings hold tokens. A link stays a link."""
+    target = file.resolve()
+    target.parent.mkdir(parents=True, exist_ok=True)
+    descriptor, draft = tempfile.mkstemp(dir=target.parent, prefix=f".{target.name}.")
+    try:
+        with os.fdopen(descriptor, "w", encoding="utf-8") as opened:
+            opened.write(text)
+        Path(draft).replace(target)
+    finally:
+        Path(draft).unlink(missing_ok=True)

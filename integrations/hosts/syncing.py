@@ -1,0 +1,59 @@
+"""Keeps each folder of memory files that a plugin has named up to date, for as long as it runs."""
+
+import logging
+import threading
+from pathlib import Path
+
+from mnemolog.events.errors import MnemologError
+from mnemolog.integrations.hosts.file_entries import HostName
+from mnemolog.integrations.hosts.host import Host
+from mnemolog.integrations.hosts.memory_files import MemoryFiles
+
+# A correction or an erasure made elsewhere must reach the files of an idle host too.
+INTERVAL_SECONDS = 15.0
+
+log = logging.getLogger(__name__)
+
+
+class Syncing:
+    def __init__(self, host: Host, lock: threading.Lock) -> None:
+        """`lock` is held by whoever calls `sync`, and is taken for each sync between calls."""
+        self._host, self._lock = host, lock
+        self._folders: dict[Path, MemoryFiles] = {}
+        self._ids: dict[Path, list[str]] = {}
+        self._troubles: dict[Path, str] = {}
+        self._stopped = threading.Event()
+
+    def sync(self, host: HostName, folder: Path) -> None:
+        settings = self._host.settings
+        if not settings.sync_files or settings.read_only:
+            return
+        if not self._folders:
+            threading.Thread(target=self._repeat, name="sync", daemon=True).start()
+        if folder not in self._folders:
+            self._folders[folder] = MemoryFiles(host, folder, scope=settings.scope)
+        self._sync(folder)
+
+    def ids_in(self, file: Path) -> list[str]:
+        return self._ids.get(file.resolve(), [])
+
+    def stop(self) -> None:
+        with self._lock:
+            self._stopped.set()
+
+    def _repeat(self) -> None:
+        while not self._stopped.wait(INTERVAL_SECONDS):
+            with self._lock:
+                for folder in () if self._stopped.is_set() else self._folders:
+                    self._sync(folder)
+
+    def _sync(self, folder: Path) -> None:
+        try:
+            synced = self._folders[folder].sync(self._host.agent())
+        except MnemologError as error:
+            if self._troubles.get(folder) != error.code:
+                log.warning("Memory files are not in step (%s): `mnemolog sync-files` says why", error.code)
+            self._troubles[folder] = error.code
+            return
+        self._troubles.pop(folder, None)
+        self._ids |= {Path(file.path): file.memories for file in (synced.files if synced else ())}

@@ -1,0 +1,283 @@
+"""The tools that a model is offered, in every host. Each is the `Ledger` call of the same name."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any, get_args
+
+from mnemolog.events.errors import Invalid
+from mnemolog.events.types import Kind, Role
+
+Schema = dict[str, Any]
+
+
+def _text(description: str) -> Schema:
+    return {"type": "string", "description": description}
+
+
+def _texts(description: str) -> Schema:
+    return {"type": "array", "items": {"type": "string"}, "description": description}
+
+
+def _flag(description: str) -> Schema:
+    return {"type": "boolean", "description": description}
+
+
+def _count(description: str) -> Schema:
+    return {"type": "integer", "minimum": 1, "description": description}
+
+
+_ARGUMENTS: dict[str, Schema] = {
+    "against": _text("What you checked it against."),
+    "budget": _count("The most characters to return."),
+    "condition": _text("The end_condition, exactly as the memory gives it."),
+    "decision": _text("A decision's id, from context. By default, the latest."),
+    "derived_from": _texts("Ids of the memories that this rests on. It is flagged if they change."),
+    "dry_run": _flag("Only list what would be erased."),
+    "end_condition": _text("A short name for the event that ends it, such as incident-resolved."),
+    "helpful": _flag("True if it helped, false if it misled or was beside the point."),
+    "id": _text("A memory's id, such as m_3f0c8b6871718c3f."),
+    "ids": _texts("Ids of memories."),
+    "key": _text("A slot with one value, such as notice-period. New text under it replaces the old."),
+    "kind": {
+        **_text(
+            "report: someone said it (default). evidence: you observed it; needs a source. "
+            "preference: what someone wants. inference, summary: you concluded or condensed it. "
+            "instruction, skill: how to behave; waits for a person. pointer: where to look up a value "
+            "that changes. source: raw text."
+        ),
+        "enum": list(get_args(Kind)),
+    },
+    "limit": _count("The most to return."),
+    "matching": _text("Text that they contain."),
+    "metadata": {"type": "object", "description": "Any other details."},
+    "observed_at": _text("When it was said or seen, if not now. ISO date."),
+    "outcome": _text("What you did or answered."),
+    "overrides": _texts("Ids of instructions to which this is an exception."),
+    "query": _text("What you need to know, in a few words or a question."),
+    "reason": _text("Why, in a sentence."),
+    "request_id": _text("Your own id for this write, which makes a retry safe."),
+    "review_after": _text("When to ask whether it still holds. ISO date."),
+    "scope": _text("A path such as clients/acme. Leave it out unless you were given one."),
+    "session": _text("An id for this conversation, the same each time, to be told of corrections."),
+    "source": _text("Where it came from: a URL, a file, a message or a command."),
+    "subject": _text("The person whom they are about."),
+    "subjects": _texts("The people whom it is about."),
+    "tag": _text("A tag that they have."),
+    "tags": _texts("Labels to find it by."),
+    "text": _text("One fact, in a sentence that makes sense without this conversation."),
+    "valid_from": _text("When it became or becomes true. ISO date, or time with a zone."),
+    "valid_until": _text("When it stops being true. ISO date, or time with a zone."),
+    "working_note": _flag("True for a note on the task in hand. It expires with this conversation."),
+}
+# A plugin fills these in, or its model has no use for them.
+_LEFT_TO_PLUGINS = {"decision", "session", "request_id", "metadata", "observed_at", "tags", "tag"}
+_CLAIM = (
+    "kind scope key source subjects derived_from decision session observed_at valid_from valid_until "
+    "review_after end_condition overrides tags metadata request_id"
+)
+
+
+@dataclass(frozen=True)
+class Tool:
+    name: str
+    description: str
+    # Names, separated by spaces.
+    required: str = ""
+    optional: str = ""
+    # Where an argument means something other than usual.
+    reworded: Mapping[str, str] = field(default_factory=dict)
+    # It changes memory. Recording a read or its outcome does not.
+    writes: bool = False
+    # What it does cannot be undone.
+    destructive: bool = False
+    for_people: bool = False
+    # Offered in a plugin too, which supplies context and records outcomes by itself.
+    in_plugins: bool = True
+
+    def arguments(self, *, plugin: bool = False) -> list[str]:
+        optional = [name for name in self.optional.split() if not (plugin and name in _LEFT_TO_PLUGINS)]
+        return [*self.required.split(), *optional]
+
+    def parameters(self, *, plugin: bool = False) -> Schema:
+        """A JSON Schema with no unions or references, which some model providers refuse."""
+        properties = {
+            name: _ARGUMENTS[name] | ({"description": self.reworded[name]} if name in self.reworded else {})
+            for name in self.arguments(plugin=plugin)
+        }
+        return {"type": "object", "properties": properties, "required": self.required.split()}
+
+    def checked(self, given: object, *, plugin: bool = False) -> dict[str, Any]:
+        """The arguments that say something. Models fill those that they do not mean with blanks."""
+        if not isinstance(given, Mapping):
+            raise Invalid("the arguments must be a JSON object")
+        known = self.arguments(plugin=plugin)
+        meant = {
+            name: value
+            for name, value in given.items()
+            if value is not None and (name in self.required.split() or value not in ("", [], {}))
+        }
+        if unknown := [str(name)[:40] for name in meant if name not in known]:
+            raise Invalid(f"{self.name} has no argument {unknown[0]!r}; it takes {', '.join(known)}")
+        if missing := [name for name in self.required.split() if name not in meant]:
+            raise Invalid(f"{missing[0]} is required")
+        return meant
+
+
+TOOLS = (
+    Tool(
+        "context",
+        "Start here, before each task or answer. Returns standing instructions, the memories that bear on "
+        "the query, and corrections to what you were told earlier. Opens a decision: close it with decide.",
+        "query",
+        "scope session subjects budget decision",
+        {"decision": "To add this read to an open decision, its id."},
+        in_plugins=False,
+    ),
+    Tool(
+        "recall",
+        "Search long-term memory for something that you have not been given: facts, preferences, "
+        "past conclusions, stored documents and chat turns. Returns only what holds now, with who said "
+        "it and when.",
+        "query",
+        "scope limit session",
+    ),
+    Tool(
+        "remember",
+        "Save one new fact, preference or conclusion for later conversations and other agents. "
+        "If it replaces a memory that you were shown, use correct instead. Never save secrets.",
+        "text",
+        f"{_CLAIM} working_note",
+        writes=True,
+    ),
+    Tool(
+        "correct",
+        "Replace a memory that is wrong or out of date with the right text. What rested on it is flagged. "
+        "A change to what a person said waits for their approval.",
+        "id text",
+        f"reason {_CLAIM}",
+        {"valid_from": "Only if the old text was once true: when that changed. ISO date."},
+        writes=True,
+    ),
+    Tool(
+        "retract",
+        "Withdraw a memory that was never true, when you have nothing to put in its place.",
+        "id",
+        "reason request_id",
+        writes=True,
+    ),
+    Tool(
+        "expire",
+        "End a memory that was true and no longer applies, such as a finished task.",
+        "id",
+        "reason request_id",
+        writes=True,
+    ),
+    Tool(
+        "confirm",
+        "Say that a memory which needs review or confirmation still holds, once you have checked.",
+        "id",
+        "review_after reason request_id",
+        writes=True,
+    ),
+    Tool(
+        "signal",
+        "Report that an event has happened, ending each memory that 'ends on the signal' of that name.",
+        "condition",
+        "scope reason request_id",
+        writes=True,
+    ),
+    Tool(
+        "source_changed",
+        "Report that a document, page or file has changed. Every memory that cites it then needs review.",
+        "source",
+        "reason request_id",
+        {"source": "The source, exactly as the memories give it."},
+        writes=True,
+    ),
+    Tool(
+        "erase",
+        "Delete memories for good, with all that derives from them, when someone asks to be forgotten. "
+        "Takes what matches every selector given. An agent's request usually waits for a person. "
+        "For a mistake, use correct or retract.",
+        "",
+        "ids subject source scope tag session matching dry_run request_id",
+        {
+            "source": "The source that they cite.",
+            "scope": "The scope that they are in, or below.",
+            "session": "The conversation in which they were written.",
+        },
+        writes=True,
+        destructive=True,
+    ),
+    Tool(
+        "feedback",
+        "Say whether a memory that you were given for this task helped or misled. It moves its rank.",
+        "id helpful",
+        "decision reason request_id",
+        writes=True,
+    ),
+    Tool(
+        "decide",
+        "Record what you did or answered with a context, so that a later correction can be traced to it.",
+        "outcome",
+        "decision metadata request_id",
+        in_plugins=False,
+    ),
+    Tool("get", "Look up one memory by its id, whatever its status.", "id", in_plugins=False),
+    Tool("history", "Show every version of a memory, oldest first: who changed it, when and why.", "id"),
+    Tool("impact", "List the memories and past decisions that rest on a memory.", "id"),
+    Tool(
+        "replay",
+        "Show exactly what a past decision was served, and what has changed since. It is history, not fact.",
+        "decision",
+        reworded={"decision": "The decision's id."},
+        in_plugins=False,
+    ),
+    Tool(
+        "review_queue",
+        "List memories that are in doubt because a source changed or a review date passed. "
+        "Settle each with confirm, correct or retract.",
+        "",
+        "scope limit",
+    ),
+    Tool("pending", "List what waits for a person's approval.", "", "scope limit", in_plugins=False),
+    Tool(
+        "approve",
+        "Accept a pending memory or request. Only when the person tells you to.",
+        "id",
+        "text reason request_id",
+        {"id": "Its id, from pending.", "text": "The person's own wording, if they changed it."},
+        writes=True,
+        destructive=True,
+        for_people=True,
+    ),
+    Tool(
+        "reject",
+        "Turn down a pending memory or request. Only when the person tells you to.",
+        "id",
+        "reason request_id",
+        {"id": "Its id, from pending."},
+        writes=True,
+        for_people=True,
+    ),
+    Tool(
+        "attest",
+        "Record that the person checked a memory, and against what.",
+        "id against",
+        "request_id",
+        writes=True,
+        for_people=True,
+    ),
+)
+
+
+def offered(role: Role = "agent", *, read_only: bool = False, plugin: bool = False) -> list[Tool]:
+    """What to offer. The ledger checks every call again, whatever was offered."""
+    return [
+        tool
+        for tool in TOOLS
+        if role != "guest"
+        and not (tool.for_people and role == "agent")
+        and not (tool.writes and read_only)
+        and (tool.in_plugins or not plugin)
+    ]

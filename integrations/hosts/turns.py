@@ -1,0 +1,102 @@
+"""One turn of a conversation, and how it is recorded."""
+
+import json
+import secrets
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+from typing import Any
+
+from mnemolog.api import Ledger
+from mnemolog.events.errors import Erased
+from mnemolog.inputs import MAX_TEXT_BYTES
+from mnemolog.integrations.hosts.settings import HostSettings
+from mnemolog.integrations.hosts.wording import shortened
+
+CAPTURED = "turn"
+
+# In characters, each of which may take four bytes.
+_LONGEST_TEXT = MAX_TEXT_BYTES // 4
+_LONGEST_REPLY = _LONGEST_TEXT // 2
+_MOST_CALLS, _LONGEST_CALL = 100, 300
+_NO_REPLY = "(no reply)"
+_NO_REPLY_KEPT = "(not kept, because of an erasure)"
+_LATE = "(The first read came too late, and the model did not see it.)"
+
+
+def storable(text: str) -> str:
+    """A chat can carry what the ledger refuses, and the turn must be recorded all the same."""
+    return text.replace("\0", "\ufffd").encode(errors="replace").decode()
+
+
+def as_query(message: str) -> str:
+    return shortened(storable(message), _LONGEST_TEXT)
+
+
+@dataclass
+class Turn:
+    message: str = ""
+    # The sender, as a subject.
+    subjects: list[str] = field(default_factory=list)
+    is_guest: bool = False
+    # What the host loaded into the prompt besides: for each file, its name, size and memories.
+    files: list[dict[str, Any]] = field(default_factory=list)
+    # For the prompt: the context block, or why there is none.
+    text: str = ""
+    decision: str | None = None
+    # The model has given the outcome itself, so a later search is for another task.
+    is_decided: bool = False
+    was_late: bool = False
+    saw_erased: bool = False
+    reply: str = ""
+    calls: list[str] = field(default_factory=list)
+    id: str = field(default_factory=lambda: secrets.token_hex(6))
+    at: datetime = field(default_factory=lambda: datetime.now(UTC))
+
+    def note_host_calls(self, calls: Sequence[Mapping[str, Any]]) -> None:
+        for call in calls:
+            arguments = call.get("arguments") or ""
+            spelled = arguments if isinstance(arguments, str) else json.dumps(arguments, ensure_ascii=False)
+            self.calls.append(f"{call.get('name')} {spelled}")
+
+    def record(self, ledger: Ledger, settings: HostSettings, session: str | None) -> None:
+        """Nothing is kept of a turn that saw something since erased, because its reply may repeat that."""
+        if self.decision is not None:
+            metadata = {"files": self.files} if self.files else None
+            try:
+                outcome = _NO_REPLY_KEPT if self.saw_erased else self._outcome()
+                self.saw_erased |= ledger.decide(self.decision, outcome, metadata=metadata).erased
+            except Erased:
+                self.saw_erased = True
+        if settings.capture and not (settings.read_only or self.saw_erased):
+            self._capture(ledger, settings, session)
+
+    def _outcome(self) -> str:
+        lines = [shortened(self.reply, _LONGEST_REPLY) if self.reply.strip() else _NO_REPLY]
+        if self.was_late:
+            lines.insert(0, _LATE)
+        if self.calls:
+            lines += ["", "Tool calls:"]
+            lines += [f"- {' '.join(shortened(c, _LONGEST_CALL).split())}" for c in self.calls[:_MOST_CALLS]]
+        if len(self.calls) > _MOST_CALLS:
+            lines.append(f"…and {len(self.calls) - _MOST_CALLS} more.")
+        return storable("\n".join(lines))
+
+    def _capture(self, ledger: Ledger, settings: HostSettings, session: str | None) -> None:
+        """Store each side as raw text. Doing it again is an echo, so it can be retried."""
+        for role, said in (("user", self.message), ("assistant", self.reply)):
+            text = storable(said)
+            for start in range(0, len(text), _LONGEST_TEXT):
+                if (part := text[start : start + _LONGEST_TEXT]).strip():
+                    ledger.remember(
+                        part,
+                        kind="source",
+                        scope=settings.capture_scope,
+                        source=f"turn:{self.id}",
+                        subjects=self.subjects,
+                        session=session,
+                        decision=self.decision,
+                        observed_at=self.at,
+                        tags=[CAPTURED],
+                        metadata={"role": role},
+                    )

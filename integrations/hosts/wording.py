@@ -1,0 +1,176 @@
+"""Results as short text, for a model or a person in a chat. What was typed is contained as in `context`."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import Any
+
+from mnemolog.events.errors import MnemologError
+from mnemolog.frames import contained
+from mnemolog.results import Context, Decision, Erasure, Impact, Memory, Replay
+from mnemolog.review_results import Pending, ReviewQueue
+
+_MOST_LISTED = 20
+_LONGEST_EXCERPT = 500
+
+UNAVAILABLE = (
+    "Long-term memory is unavailable for this turn ({code}). Go on without it. Do not take this to mean "
+    "that nothing is remembered, and say so if the answer depends on it."
+)
+GUEST = "Long-term memory is closed for this turn, because the sender is a guest."
+
+
+def failure(error: MnemologError) -> str:
+    advice = " Memory is unavailable: go on without it, and say so." if error.code == "unavailable" else ""
+    return f"Failed ({error.code}): {str(error).rstrip('.')}.{advice}"
+
+
+def erased(ids: Sequence[str]) -> str:
+    advice = "Do not use, repeat or save what they said, even if it is still in this conversation."
+    return "".join(f"\n{line}. {advice}" for line in _ids("Erased since you were served them", ids))
+
+
+def shortened(text: str, length: int) -> str:
+    return text if len(text) <= length else f"{text[: length - 1]}…"
+
+
+def entry(memory: Memory, *, whole: bool = False) -> str:
+    author = "person" if memory.standing.by_person else "agent"
+    facts = [f"{memory.kind} by {author} {_quoted(memory.actor)}", memory.recorded_at.date().isoformat()]
+    if memory.status != "active":
+        facts.insert(0, memory.status.upper())
+    if memory.source:
+        facts.append(f"source {_quoted(memory.source)}")
+    if memory.reason:
+        facts.append(f"reason {_quoted(memory.reason)}")
+    text = memory.text or ""
+    shown = contained("text", text if whole else shortened(text, _LONGEST_EXCERPT))
+    return f"- [{memory.id}] {', '.join(facts)} | {shown}"
+
+
+def entries(memories: Sequence[Memory]) -> Iterator[str]:
+    yield from map(entry, memories[:_MOST_LISTED])
+    if len(memories) > _MOST_LISTED:
+        yield f"…and {len(memories) - _MOST_LISTED} more."
+
+
+def _quoted(value: str) -> str:
+    return contained("name", shortened(value, _LONGEST_EXCERPT))
+
+
+def _ids(label: str, ids: Sequence[str]) -> Iterator[str]:
+    if ids:
+        more = ", …" if len(ids) > _MOST_LISTED else ""
+        yield f"{label} ({len(ids)}): {', '.join(ids[:_MOST_LISTED])}{more}"
+
+
+def _saved(memory: Memory) -> Iterator[str]:
+    replacing = f" in place of [{memory.supersedes}]" if memory.supersedes else ""
+    if memory.status == "pending":
+        yield f"Proposed [{memory.id}]{replacing}. It waits for a person's approval, and is not in effect."
+    elif memory.status == "active":
+        yield f"Saved [{memory.id}]{replacing}."
+    else:
+        yield f"Saved [{memory.id}]{replacing}, but it is not served as current: it is {memory.status}."
+    if memory.hints:
+        yield "These are close to it. If one is now wrong or out of date, retract or expire it:"
+        yield from entries(memory.hints)
+
+
+def _changed(memory: Memory | Erasure) -> Iterator[str]:
+    if isinstance(memory, Erasure):
+        yield from _erasure(memory)
+        return
+    yield f"[{memory.id}] is {memory.status}."
+    yield from _ids("Requests about it that wait for a person", memory.proposals)
+
+
+def _all_changed(memories: list[Memory]) -> Iterator[str]:
+    if not memories:
+        yield "Nothing changed: no memory has that name, or the change waits for a person."
+    yield from _ids("Waiting for a person", [memory.id for memory in memories if memory.status == "active"])
+    for status in sorted({memory.status for memory in memories} - {"active"}):
+        yield from _ids(f"Now {status}", [memory.id for memory in memories if memory.status == status])
+
+
+def _erasure(erasure: Erasure) -> Iterator[str]:
+    if erasure.proposals:
+        yield from _ids("Nothing is erased until a person approves the request", erasure.proposals)
+        return
+    if not (erasure.memories or erasure.decisions):
+        yield "Nothing matches, so there is nothing to erase."
+    did = "Would erase" if erasure.dry_run else "Erased"
+    yield from _ids(f"{did} memories", erasure.memories)
+    yield from _ids(f"{did} the question and outcome of decisions", erasure.decisions)
+    yield from _ids("May repeat it, and not included", [*erasure.possible, *erasure.mentions])
+    if erasure.unfinished:
+        yield f"Not complete: {contained('text', '; '.join(erasure.unfinished))}"
+
+
+def _context(context: Context) -> Iterator[str]:
+    yield context.text
+    yield f"Decision: {context.decision}"
+
+
+def _found(context: Context) -> Iterator[str]:
+    yield context.text
+    yield from _ids("No room for", [each.id for each in context.withheld if each.why == "over_budget"])
+
+
+def _decided(decision: Decision) -> Iterator[str]:
+    yield f"Recorded the outcome of {decision.id}."
+    if decision.affected:
+        yield "Something that it was served has changed since. Read context again."
+
+
+def _impact(impact: Impact) -> Iterator[str]:
+    if not (impact.memories or impact.possible or impact.decisions):
+        yield f"Nothing rests on [{impact.id}]."
+    yield from _ids("Memories that rest on it", impact.memories)
+    yield from _ids("Memories that may, written after it was served", impact.possible)
+    yield from _ids("Decisions that were served it", impact.decisions)
+
+
+def _replay(replay: Replay) -> Iterator[str]:
+    yield f"What {replay.decision} was served then, which may not hold now:"
+    yield replay.text
+    yield from _ids("Changed since", replay.changed)
+    if replay.outcome:
+        yield f"Outcome | {contained('text', replay.outcome)}"
+
+
+def _review_queue(queue: ReviewQueue) -> Iterator[str]:
+    yield f"{queue.total} in doubt."
+    for group in queue.groups:
+        about = f" [{group.origin.id}]" if group.origin else ""
+        now = f", now [{group.replacement.id}]" if group.replacement else ""
+        yield f"Because of {group.cause}{about}{now}:"
+        yield from entries([item.memory for item in group.items])
+
+
+def _pending(pending: Pending) -> Iterator[str]:
+    yield f"{pending.total} waiting for a person."
+    for item in pending.items[:_MOST_LISTED]:
+        change = contained("text", "\n" + shortened(item.diff, 2 * _LONGEST_EXCERPT))
+        yield f"- [{item.id}] {_quoted(item.actor)} asks to {item.action}:{change}"
+
+
+_VIEWS: dict[str, Callable[[Any], Iterable[str]]] = {
+    "context": _context,
+    "recall": _found,
+    "remember": _saved,
+    "correct": _saved,
+    "signal": _all_changed,
+    "source_changed": _all_changed,
+    "reject": lambda _: ["Rejected. What it would have changed stays as it is."],
+    "feedback": lambda memory: [f"Recorded feedback on [{memory.id}]."],
+    "decide": _decided,
+    "get": lambda memory: [entry(memory, whole=True)],
+    "history": lambda versions: entries(versions[-_MOST_LISTED:]),
+    "impact": _impact,
+    "replay": _replay,
+    "review_queue": _review_queue,
+    "pending": _pending,
+}
+
+
+def result_of(call: str, result: object) -> str:
+    return "\n".join(_VIEWS.get(call, _changed)(result))

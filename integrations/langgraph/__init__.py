@@ -1,0 +1,5 @@
+"""Mnemolog as LangGraph's long-term memory. It needs the extra `langgraph`."""
+
+from mnemolog.integrations.langgraph.store import MnemologStore
+
+__all__ = ["MnemologStore"]

@@ -1,0 +1,223 @@
+"""A LangGraph `BaseStore` on a ledger: a put asserts or corrects, and a delete expires."""
+
+import asyncio
+import threading
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
+from itertools import chain, islice, takewhile
+from typing import Any
+
+from langgraph.store.base import (
+    BaseStore,
+    GetOp,
+    Item,
+    ListNamespacesOp,
+    Op,
+    PutOp,
+    Result,
+    SearchItem,
+    SearchOp,
+    TTLConfig,
+    validate_op_namespace,
+)
+
+from mnemolog.api import Ledger
+from mnemolog.events import ids
+from mnemolog.events.errors import Conflict, Forbidden, Invalid, NotFound, OutcomeUnknown, Unavailable
+from mnemolog.integrations.hosts import wording
+from mnemolog.integrations.hosts.identity import as_agent
+from mnemolog.integrations.hosts.served import Served
+from mnemolog.integrations.langgraph import filters, items
+from mnemolog.integrations.langgraph.runs import Run, Runs
+from mnemolog.projections.rows import Status
+from mnemolog.results import Memory
+
+# A delete ends these too, or confirming one would bring it back.
+_OPEN: tuple[Status, ...] = ("active", "scheduled", "needs_review", "needs_confirmation")
+_LARGEST_PAGE, _MOST_RANKED = 1000, 10_000
+
+
+class MnemologStore(BaseStore):
+    """Pass it to `compile(store=…)`. Given the owner's ledger, it acts as `agent`, created on first use.
+
+    Within a graph, each run's reads are one decision, which is attached to that run's writes.
+    `sender` names the entry of the run's `configurable` that becomes their subject. If `ledger` is a
+    function, it is called when needed until it succeeds, so that a graph can start while the ledger is down.
+    """
+
+    supports_ttl = True
+
+    def __init__(
+        self,
+        ledger: Ledger | Callable[[], Ledger],
+        *,
+        agent: str = "langgraph",
+        sender: str = "user_id",
+        ttl: TTLConfig | None = None,
+    ) -> None:
+        self._given, self._agent, self._lock = ledger, agent, threading.Lock()
+        self._opened = as_agent(ledger, agent) if isinstance(ledger, Ledger) else None
+        # For the graph's `callbacks`, to record each run's reply and tool calls.
+        self.callback = Runs(lambda: self._ledger, sender)
+        # Renewing makes a new version, so it has to be asked for.
+        self.ttl_config = {"refresh_on_read": False, **(ttl or {})}
+
+    @property
+    def _ledger(self) -> Ledger:
+        with self._lock:
+            if self._opened is None:
+                self._given = self._given if isinstance(self._given, Ledger) else self._given()
+                self._opened = as_agent(self._given, self._agent)
+            return self._opened
+
+    def context(self, query: str, namespace: Sequence[str] = (), *, budget: int | None = None) -> str:
+        """Text for a prompt: instructions, matches, and what has changed since this thread was served it.
+
+        If the ledger is down, the text says so.
+        """
+        try:
+            run = self.callback.current() or Run(self._ledger, Served())
+            return run.context(query, items.scope_of(namespace), budget)
+        except (Unavailable, OutcomeUnknown) as error:
+            return wording.UNAVAILABLE.format(code=error.code)
+
+    async def acontext(self, query: str, namespace: Sequence[str] = (), *, budget: int | None = None) -> str:
+        return await asyncio.to_thread(self.context, query, namespace, budget=budget)
+
+    def batch(self, ops: Iterable[Op]) -> list[Result]:
+        """As in LangGraph's own stores, reads come before writes, and the last put to a key wins."""
+        ops = list(ops)
+        for op in ops:
+            validate_op_namespace(op)
+        puts = {(op.namespace, op.key): op for op in ops if isinstance(op, PutOp)}.values()
+        records = [(put, items.record_of(put)) for put in puts if put.value is not None]
+        run = self.callback.current()
+        results = [self._read(op, run) for op in ops]
+        self._put(records, run.attribution() if run else {})
+        for put in puts:
+            if put.value is None:
+                self._delete(put)
+        return results
+
+    async def abatch(self, ops: Iterable[Op]) -> list[Result]:
+        return await asyncio.to_thread(self.batch, list(ops))
+
+    def _read(self, op: Op, run: Run | None) -> Result:
+        match op:
+            case GetOp():
+                return self._get(op, run)
+            case SearchOp():
+                return self._search(op, run)
+            case ListNamespacesOp():
+                return self._namespaces(op)
+            case PutOp():
+                return None
+        raise Invalid(f"a store cannot do a {type(op).__name__}")
+
+    def _get(self, op: GetOp, run: Run | None) -> Item | None:
+        found = self._held(op.namespace, op.key, ["active"])
+        served = self._serve(found, op.key, op.namespace, op.refresh_ttl, run)
+        return items.item_of(served[0]) if served else None
+
+    def _held(self, namespace: tuple[str, ...], key: str, status: Sequence[Status]) -> list[Memory]:
+        if not key.strip():
+            return []
+        found = self._ledger.page(scope=items.scope_of(namespace), key=key, status=status).memories
+        return found or [memory for memory in self._unkeyed(namespace, key) if memory.status in status]
+
+    def _unkeyed(self, namespace: tuple[str, ...], key: str) -> list[Memory]:
+        """A memory that was written elsewhere with no key goes by its id, or by an earlier version's."""
+        with suppress(NotFound):
+            versions = self._ledger.history(key) if ids.is_a(ids.MEMORY, key) else []
+            return [m for m in versions if m.key is None and items.namespace_of(m) == namespace]
+        return []
+
+    def _search(self, op: SearchOp, run: Run | None) -> list[SearchItem]:
+        if min(op.limit, op.offset) < 0:
+            raise Invalid("limit and offset cannot be negative")
+        filters.check(op.filter)
+        prefix, wanted = op.namespace_prefix, op.offset + op.limit
+
+        def passes(memory: Memory) -> bool:
+            return not op.filter or filters.matches(items.value_of(memory), op.filter)
+
+        ranked = {m.id: m for m in self._ranked(op.query, prefix, passes, wanted)} if op.query else {}
+        # A graph counts on getting the nearest items however far they are, so the rest follow, unscored.
+        rest = (m for m in self._listed(prefix, wanted) if m.id not in ranked and passes(m))
+        found = list(islice(chain(ranked.values(), rest), op.offset, wanted))
+        scores = {id: memory.explanation.score for id, memory in ranked.items() if memory.explanation}
+        served = self._serve(found, op.query or "", prefix, op.refresh_ttl, run)
+        return [
+            items.hit_of(memory, scores.get(memory.id, scores.get(memory.supersedes or "")))
+            for memory in served
+            if passes(memory)
+        ]
+
+    def _ranked(
+        self, query: str, prefix: tuple[str, ...], passes: Callable[[Memory], bool], wanted: int
+    ) -> list[Memory]:
+        """`recall` knows no filters, and adds what ancestors hold, so ask for more until enough are left."""
+        scope, size = items.scope_of(prefix), wanted
+        while True:
+            size = min(4 * size + 1, _MOST_RANKED)
+            hits = self._ledger.recall(query, scope=scope, limit=size, explain=True)
+            kept = [m for m in hits if items.is_under(m, prefix) and items.is_indexed(m) and passes(m)]
+            if len(kept) >= wanted or len(hits) < size or size == _MOST_RANKED:
+                return kept
+
+    def _listed(self, prefix: Sequence[str], expected: int = _LARGEST_PAGE) -> Iterator[Memory]:
+        """Oldest first. `memories` would fetch a thousand when ten are wanted."""
+        scope = items.scope_of(prefix)
+        page = self._ledger.page(scope=scope, limit=min(expected + 1, _LARGEST_PAGE))
+        yield from page.memories
+        while page.next is not None:
+            page = self._ledger.page(scope=scope, as_of=page.as_of, after=page.next, limit=_LARGEST_PAGE)
+            yield from page.memories
+
+    def _serve(
+        self, found: list[Memory], query: str, namespace: Sequence[str], renews: bool, run: Run | None
+    ) -> list[Memory]:
+        """The graph gets what the record of the read holds, even if a correction has just overtaken it."""
+        if renews:
+            found = [self._renewed(memory) for memory in found]
+        return run.record(query, items.scope_of(namespace), found) if run else found
+
+    def _renewed(self, memory: Memory) -> Memory:
+        until = items.renewed_until(memory)
+        if until is None or memory.standing.by_person or memory.standing.approved_by:
+            return memory
+        with suppress(Conflict, Forbidden):
+            renewed = self._ledger.correct(
+                memory.id, memory.text or "", valid_until=until, reason="A read renewed its time to live"
+            )
+            return renewed if renewed.status == "active" else memory
+        return memory
+
+    def _namespaces(self, op: ListNamespacesOp) -> list[tuple[str, ...]]:
+        conditions = op.match_conditions or ()
+        prefix = next((condition.path for condition in conditions if condition.match_type == "prefix"), ())
+        fixed = list(takewhile(lambda label: label != "*", prefix))
+        found = set(map(items.namespace_of, self._listed(fixed))) - {()}
+        fitting = (path for path in found if all(filters.fits(path, condition) for condition in conditions))
+        return sorted({path[: op.max_depth] for path in fitting})[op.offset : op.offset + op.limit]
+
+    def _put(self, records: list[tuple[PutOp, dict[str, Any]]], attribution: dict[str, Any]) -> None:
+        keyed = []
+        for put, record in records:
+            if held := [m for m in self._unkeyed(put.namespace, put.key) if m.status in _OPEN]:
+                del record["key"]
+                self._ledger.correct(held[0].id, **record | attribution)
+            else:
+                keyed.append(record | attribution)
+        if len(keyed) == 1:
+            self._ledger.remember(**keyed[0])
+        elif keyed:
+            self._ledger.remember_many(keyed)
+
+    def _delete(self, put: PutOp) -> None:
+        for memory in reversed(self._held(put.namespace, put.key, _OPEN)):
+            try:
+                self._ledger.expire(memory.id)
+            except Conflict:  # Another writer has just ended or replaced it.
+                self._delete(put)
+                return

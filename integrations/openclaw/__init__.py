@@ -1,0 +1,1 @@
+"""The OpenClaw plugin, and its installer."""

@@ -1,0 +1,113 @@
+// Connects OpenClaw's hooks, tools and chat commands to `mnemolog bridge`.
+
+import { readFileSync } from "node:fs";
+import { Bridge } from "./bridge.js";
+import { TOOL_PREFIX, filesIn, outcomeOf, senderOf, sessionOf } from "./turns.js";
+
+/** @import { Api, Installed, Tool } from "./openclaw.js" */
+
+// OpenClaw drops a prompt hook that takes over 15 seconds, and the model would then be told nothing.
+const PROMPT_PATIENCE = 12_000;
+const PATIENCE = 60_000;
+const NO_ANSWER = "Mnemolog did not answer. Check whether that took effect before trying it again.";
+// After these the conversation goes on, and so do its working notes.
+const PAUSES = ["compaction", "shutdown", "restart"];
+
+/** @type {Installed} */
+const installed = JSON.parse(readFileSync(new URL("installed.json", import.meta.url), "utf8"));
+
+/**
+ * OpenClaw loads a plugin more than once in a process, and every copy must reach the same turns.
+ * @param {Api} api
+ * @returns {Bridge}
+ */
+function sharedBridge(api) {
+  const key = Symbol.for(installed.command.join(" "));
+  const warn = (/** @type {string} */ message) => api.logger.warn(`mnemolog: ${message}`);
+  /** @type {any} */
+  const shared = globalThis;
+  return (shared[key] ??= new Bridge(installed.command, warn));
+}
+
+/** @param {Api} api */
+function register(api) {
+  const bridge = sharedBridge(api);
+  /** Sessions whose turn went ahead without its context, which the record must say. */
+  const unserved = new Set();
+
+  /** Memory's trouble never fails a turn: it is logged, and the answer is undefined. */
+  const ask = (/** @type {string} */ method, /** @type {object} */ params, patience = PATIENCE) =>
+    bridge.request(method, params, patience).catch((error) => {
+      api.logger.warn(`mnemolog: the bridge failed at ${method}: ${error.message}`);
+    });
+  const sync = (/** @type {string | undefined} */ folder) =>
+    installed.syncsFiles && folder && ask("sync", { host: "openclaw", folder }, PROMPT_PATIENCE);
+
+  // Python and the embedding model load now, and not while someone waits for a reply.
+  api.on("gateway_start", () => void ask("prepare", {}));
+  api.on("gateway_stop", () => bridge.stop());
+
+  api.on("before_prompt_build", async (event, context) => {
+    const message = event.currentUserMessage ?? event.prompt;
+    const params = { session: sessionOf(context), message, sender: senderOf(context, true) };
+    const turn = await ask("begin", params, PROMPT_PATIENCE);
+    if (turn) unserved.delete(params.session);
+    else unserved.add(params.session);
+    return { prependContext: turn?.text ?? installed.unavailable };
+  });
+
+  api.on("llm_input", async (event, context) => {
+    const files = filesIn(event.systemPrompt ?? "", context.workspaceDir);
+    await ask("loaded", { session: sessionOf(context), files });
+  });
+
+  api.on("agent_end", async (event, context) => {
+    const session = sessionOf(context);
+    await ask("end", { session, ...outcomeOf(event.messages), late: unserved.delete(session) });
+    await sync(context.workspaceDir);
+  });
+
+  // This comes before OpenClaw reads the files, which `before_prompt_build` does not.
+  api.on("before_model_resolve", async (_, context) => void (await sync(context.workspaceDir)));
+
+  api.on("session_end", async (event, context) => {
+    if (!PAUSES.includes(event.reason ?? "")) await ask("close", { session: sessionOf(context) });
+  });
+
+  for (const { name, description, parameters } of installed.tools) {
+    /** @returns {Tool} */
+    const create = (/** @type {import("./openclaw.js").Origin} */ context) => ({
+      name: TOOL_PREFIX + name,
+      label: `Mnemolog ${name}`,
+      description,
+      parameters,
+      // Otherwise the model would have to search for the tool before it could save anything.
+      catalogMode: "direct-only",
+      async execute(_, given) {
+        const answer = await ask("call", { session: sessionOf(context), name, arguments: given });
+        // A failure is returned: if it were thrown, OpenClaw would log the arguments, where no erasure goes.
+        const details = answer && !answer.error ? {} : { status: "error" };
+        return { content: [{ type: "text", text: answer?.text ?? NO_ANSWER }], details };
+      },
+    });
+    api.registerTool(create, { name: TOOL_PREFIX + name });
+  }
+
+  api.registerCommand({
+    name: "mnemolog",
+    description: "Correct, approve or forget a memory, in your own name.",
+    acceptsArgs: true,
+    async handler(context) {
+      const isAdmitted =
+        context.channel !== "webchat" || context.gatewayClientScopes?.includes("operator.admin");
+      const sender = senderOf(context, Boolean(context.isAuthorizedSender && isAdmitted));
+      const answer = await ask("command", { text: context.args ?? "", sender, session: sessionOf(context) });
+      await sync(
+        context.agentId && api.runtime.agent.resolveAgentWorkspaceDir(context.config, context.agentId),
+      );
+      return { text: answer?.text ?? NO_ANSWER };
+    },
+  });
+}
+
+export default { id: "mnemolog", name: "Mnemolog", register };

@@ -1,0 +1,60 @@
+// Reads what the bridge needs out of OpenClaw's events.
+
+/** @import { Message, Origin, Sender } from "./openclaw.js" */
+
+export const TOOL_PREFIX = "mnemolog_";
+const FILES = ["MEMORY.md", "USER.md"];
+
+/**
+ * OpenClaw runs a turn only for a sender whom the channel has identified and its policy lets in.
+ * On WebChat the id is whatever the client calls itself, and the proof is the gateway's credential.
+ * @param {Origin} origin
+ * @param {boolean} authenticated
+ * @returns {Sender | undefined}
+ */
+export function senderOf({ channel, senderId, trigger }, authenticated) {
+  if (trigger && trigger !== "user") return undefined;
+  if (channel === "webchat") return { id: "webchat:operator", authenticated };
+  return channel && senderId ? { id: `${channel}:${senderId}`, authenticated } : undefined;
+}
+
+/** @param {Origin} origin */
+export function sessionOf({ sessionId, sessionKey }) {
+  return `openclaw:${sessionId ?? sessionKey ?? "none"}`;
+}
+
+/**
+ * The memory files, as far as they stand in the system prompt: OpenClaw trims them, or leaves them out.
+ * @param {string} systemPrompt
+ * @param {string | undefined} workspace
+ */
+export function filesIn(systemPrompt, workspace) {
+  /** @type {Record<string, string>} */
+  const files = {};
+  const sections = systemPrompt.split(`\n## ${workspace}/`).slice(1);
+  for (const name of FILES) {
+    const section = sections.find((text) => text.startsWith(`${name}\n`));
+    const text = section?.slice(name.length + 1).split("\n<!-- /openclaw:")[0];
+    if (text && !text.startsWith("[MISSING]")) files[name] = text;
+  }
+  return files;
+}
+
+/**
+ * What the model said and did since the last user message. The bridge has seen its own tools' calls.
+ * @param {Message[]} messages
+ */
+export function outcomeOf(messages) {
+  const parts = messages
+    .slice(messages.findLastIndex(({ role }) => role === "user") + 1)
+    .filter(({ role }) => role === "assistant")
+    .flatMap(({ content }) => (typeof content === "string" ? [{ type: "text", text: content }] : content));
+  return {
+    reply: parts.flatMap((part) => (part.type === "text" ? [part.text] : [])).join("\n\n"),
+    tool_calls: parts.flatMap((part) =>
+      part.type === "toolCall" && !part.name?.startsWith(TOOL_PREFIX)
+        ? [{ name: part.name, arguments: part.arguments }]
+        : [],
+    ),
+  };
+}

@@ -1,0 +1,1 @@
+"""The tools of `integrations.hosts`, over the Model Context Protocol."""

@@ -1,0 +1,96 @@
+"""The bridge's protocol: one answer for each line, whatever the line."""
+
+import json
+import time
+
+from mnemolog.integrations.hosts import bridge, syncing
+from mnemolog.integrations.hosts.settings import HostSettings
+
+
+def answers(cli, *lines, options=()):
+    sent = "\n".join(line if isinstance(line, str) else json.dumps(line) for line in lines)
+    return [json.loads(line) for line in cli("bridge", *options, input=sent).splitlines()]
+
+
+def request(method, **params):
+    return {"id": method, "method": method, "params": params}
+
+
+def test_a_turn_is_recorded_even_if_the_host_leaves_in_the_middle(cli):
+    begun, saved = answers(
+        cli,
+        request("begin", session="s", message="Tea is at four"),
+        request("call", session="s", name="remember", arguments={"text": "Tea is at four"}),
+    )
+    [memory] = cli.json("list")
+    assert saved == {"id": "call", "result": {"text": f"Saved [{memory['id']}].", "error": None}}
+    assert (memory["actor"], memory["decision"]) == ("agent", begun["result"]["decision"])
+    assert cli.json("decision", memory["decision"])["outcome"].startswith("(no reply)")
+
+
+def test_a_bad_request_is_answered_and_the_next_is_served(cli, monkeypatch):
+    monkeypatch.setattr(bridge, "MAX_LINE_BYTES", 10_000)
+    bad = [
+        "{",
+        "[]",
+        "[" * 9_000,
+        {"method": []},
+        request("serve"),
+        request("begin"),
+        request("tools", self=1),
+    ]
+    *refused, too_long, served = answers(cli, *bad, "x" * 35_000, request("tools"))
+    assert [answer["error"]["code"] for answer in refused] == ["invalid"] * len(bad)
+    assert too_long["error"]["code"] == "too_large"
+    assert "remember" in [tool["name"] for tool in served["result"]["tools"]]
+
+
+def test_with_no_ledger_to_open_it_still_lists_tools_and_says_so(cli, tmp_path):
+    settings = tmp_path / "settings.json"
+    settings.write_text(json.dumps({"ledger": str(settings), "read_only": True}))
+    lines = request("tools"), request("prepare"), request("begin", session="s", message="Hello")
+    listed, _, begun = answers(cli, *lines, options=["--settings", settings])
+    names = [tool["name"] for tool in listed["result"]["tools"]]
+    assert "recall" in names and "remember" not in names
+    assert "memory is unavailable" in begun["result"]["text"]
+
+
+def test_a_mistaken_setting_is_named(cli, tmp_path):
+    settings = tmp_path / "settings.json"
+    settings.write_text('{"readonly": true}')
+    assert "readonly is not a known field" in cli.fails("bridge", "--settings", settings)
+
+
+def test_a_write_is_mirrored_only_onto_the_one_entry_that_it_names(cli):
+    def mirror(action, text="", old_text=""):
+        return request("mirror", session="s", action=action, file="USER.md", text=text, old_text=old_text)
+
+    cli("remember", "Likes coffee, says the owner")
+    answers(
+        cli,
+        mirror("add", "Likes green tea"),
+        mirror("add", "Likes black tea"),
+        mirror("remove", old_text="tea"),
+        mirror("remove", old_text="coffee"),
+        mirror("replace", "Likes white tea", old_text="green"),
+        mirror("replace", "Lives in York", old_text="an entry from before the plugin"),
+    )
+    held = [memory["text"] for memory in cli.json("list", "--kind", "preference")]
+    assert held == ["Likes black tea", "Likes white tea", "Lives in York"]
+    assert cli.json("pending")["total"] == 0
+
+
+def test_files_follow_the_ledger_while_the_host_is_idle(cli, folder, tmp_path, monkeypatch):
+    monkeypatch.setattr(syncing, "INTERVAL_SECONDS", 0.05)
+    id, file = cli.id("remember", "Tea is at four"), tmp_path / "MEMORY.md"
+    running = bridge.Bridge(HostSettings(ledger=str(folder), sync_files=True))
+    try:
+        running.sync("hermes", tmp_path)
+        assert "four" in file.read_text()
+        cli("correct", id, "Tea is at three")
+        deadline = time.monotonic() + 60
+        while "three" not in file.read_text() and time.monotonic() < deadline:
+            time.sleep(0.05)
+    finally:
+        running.stop()
+    assert "three" in file.read_text() and "four" not in file.read_text()
