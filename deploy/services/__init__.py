@@ -1,1 +1,1 @@
-"""Kafka, PostgreSQL and a worker as plain local processes. Needs only the standard library."""
+"""Kafka, PostgreSQL, a worker and OpenClaw as plain local processes. Needs only the standard library."""

@@ -1,16 +1,15 @@
 """Apache Kafka in KRaft mode, run from its Maven jars."""
 
-import hashlib
 import json
-import os
 import re
 import secrets
 import shutil
 import subprocess
 import tempfile
+from collections.abc import Mapping
 from pathlib import Path
 
-from deploy.services.processes import LOOPBACK, Process, ServiceError, free_ports, run
+from deploy.services.processes import LOOPBACK, Process, ServiceError, cache_folder, free_ports, run
 
 _RECIPE = Path(__file__).resolve().parent.parent / "kafka"
 _OLDEST_JAVA = 17
@@ -29,9 +28,19 @@ def missing() -> list[str]:
 
 
 class Kafka:
-    """`nodes` brokers, each also a controller. Opened on a used folder, it keeps its ports and data."""
+    """`nodes` brokers, each also a controller. Opened on a used folder, it keeps its ports and data.
 
-    def __init__(self, folder: Path, *, nodes: int = 1, detach: bool = False) -> None:
+    `settings` are broker properties, which replace the defaults here.
+    """
+
+    def __init__(
+        self,
+        folder: Path,
+        *,
+        nodes: int = 1,
+        detach: bool = False,
+        settings: Mapping[str, object] | None = None,
+    ) -> None:
         folder.mkdir(parents=True, exist_ok=True)
         plan_file = folder / "plan.json"
         if not plan_file.exists():
@@ -41,6 +50,7 @@ class Kafka:
             plan_file.write_text(json.dumps(plan))
         plan = json.loads(plan_file.read_text())
         self._cluster_id: str = plan["id"]
+        self._overrides = settings or {}
         self.nodes = [
             Node(folder / f"node-{number}", number, port, controller_port, detach=detach)
             for number, (port, controller_port) in enumerate(zip(*plan["ports"], strict=True), start=1)
@@ -55,7 +65,7 @@ class Kafka:
         stopped = [node for node in self.nodes if not node.process.running]
         # No node is ready before a majority is up, so all are launched before any is awaited.
         for node in stopped:
-            node.launch(self._cluster_id, self.nodes)
+            node.launch(self._cluster_id, self.nodes, self._overrides)
         for node in stopped:
             node.wait_until_ready()
 
@@ -75,23 +85,16 @@ class Node:
         self.process = Process(f"Kafka node {number}", folder, detach=detach)
         self._folder = folder
 
-    def launch(self, cluster_id: str, quorum: list["Node"]) -> None:
+    def launch(self, cluster_id: str, quorum: list["Node"], overrides: Mapping[str, object]) -> None:
         settings = "server.properties"
+        properties = {**self._settings(quorum), **overrides}
         (self._folder / settings).write_text(
-            "".join(f"{name}={value}\n" for name, value in self._settings(quorum).items())
+            "".join(f"{name}={value}\n" for name, value in properties.items())
         )
-        java = [
-            "java",
-            "-Xmx512m",
-            "-XX:+UseSerialGC",
-            "-XX:TieredStopAtLevel=1",  # Starts sooner, and leaves a small machine's cores to the ledger.
-            "-Djava.net.preferIPv4Stack=true",
-            f"-Dlog4j2.configurationFile={(_RECIPE / 'log4j2.properties').as_uri()}",
-            f"--class-path={_fetch_jars() / '*'}",
-        ]
+        java = java_command()
         if not (self.segments / "meta.properties").exists():
             formatter = ["kafka.tools.StorageTool", "format", "-t", cluster_id, "-c", settings]
-            run("format Kafka's storage", [*java, "-XX:TieredStopAtLevel=1", *formatter], cwd=self._folder)
+            run("format Kafka's storage", [*java, *formatter], cwd=self._folder)
         self.process.launch([*java, "kafka.Kafka", settings], cwd=self._folder)
 
     def wait_until_ready(self) -> None:
@@ -118,8 +121,29 @@ class Node:
             "transaction.state.log.replication.factor": replicas,
             "transaction.state.log.min.isr": replicas // 2 + 1,
             "group.initial.rebalance.delay.ms": 0,
+            # An idle quorum would otherwise write, flush and replicate an empty record twice a second.
+            "metadata.max.idle.interval.ms": 0,
+            "num.io.threads": 4,
+            "num.network.threads": 2,
             "log.cleaner.dedupe.buffer.size": 8 * 1024 * 1024,
         }
+
+
+def java_command() -> list[str]:
+    """Runs a class from Kafka's jars, tuned to start soon and to leave a small machine's cores free."""
+    return [
+        "java",
+        "-Xms192m",
+        "-Xmx512m",
+        "-XX:+UseSerialGC",
+        "-XX:TieredStopAtLevel=1",
+        "-XX:-UsePerfData",
+        "-XX:+UnlockDiagnosticVMOptions",
+        "-XX:-BytecodeVerificationRemote",
+        "-Djava.net.preferIPv4Stack=true",
+        f"-Dlog4j2.configurationFile={(_RECIPE / 'log4j2.properties').as_uri()}",
+        f"--class-path={_fetch_jars() / '*'}",
+    ]
 
 
 def _java_version() -> int:
@@ -131,9 +155,7 @@ def _java_version() -> int:
 
 
 def _jar_folder() -> Path:
-    cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache").absolute()
-    recipe = hashlib.sha256((_RECIPE / "pom.xml").read_bytes()).hexdigest()[:12]
-    return cache / "mnemolog" / f"kafka-{recipe}"
+    return cache_folder("kafka", (_RECIPE / "pom.xml").read_bytes())
 
 
 def _fetch_jars() -> Path:

@@ -25,7 +25,9 @@ _INSTALLATIONS = (
 
 def missing() -> list[str]:
     """What this machine lacks to run PostgreSQL, with a way to get it."""
-    return [] if _programs() else ["PostgreSQL (apt-get install postgresql, or brew install postgresql@17)"]
+    return (
+        [] if find_programs() else ["PostgreSQL (apt-get install postgresql, or brew install postgresql@17)"]
+    )
 
 
 class Postgres:
@@ -53,7 +55,7 @@ class Postgres:
     def start(self) -> None:
         if self.process.running:
             return
-        programs = _programs()
+        programs = find_programs()
         if programs is None:
             raise ServiceError(f"this machine lacks {missing()[0]}")
         if not (self.data / "PG_VERSION").exists():
@@ -67,7 +69,7 @@ class Postgres:
             "log_error_verbosity": "terse",
         }
         options = [f"--{name}={value}" for name, value in settings.items()]
-        self.process.launch([programs / "postgres", "-D", self.data, *options], **_as_server_account())
+        self.process.launch([programs / "postgres", "-D", self.data, *options], **as_server_account())
         self.process.wait_until(lambda: "ready to accept connections" in self.process.output(), timeout=60)
 
     def stop(self) -> None:
@@ -80,7 +82,7 @@ class Postgres:
 
     def _initialise(self, programs: Path) -> None:
         self.delete_data()
-        account = _as_server_account()
+        account = as_server_account()
         if "user" in account:
             # The server's account may be unable to enter root's folders, or root's TMPDIR.
             self._home.symlink_to(tempfile.mkdtemp(prefix="mnemolog-postgres-", dir="/var/tmp"))
@@ -96,7 +98,7 @@ class Postgres:
         password_file.unlink()
 
 
-def _as_server_account() -> dict[str, Any]:
+def as_server_account() -> dict[str, Any]:
     """Options for `subprocess`. PostgreSQL refuses to run as root."""
     options: dict[str, Any] = {"cwd": "/", "env": {"PATH": os.defpath, "LC_ALL": "C"}}
     if os.geteuid() != 0:
@@ -108,7 +110,7 @@ def _as_server_account() -> dict[str, Any]:
     return {**options, "user": account.pw_uid, "group": account.pw_gid, "extra_groups": []}
 
 
-def _programs() -> Path | None:
+def find_programs() -> Path | None:
     on_path = shutil.which("initdb")
     installed = [folder for pattern in _INSTALLATIONS for folder in Path("/").glob(pattern)]
     installed.sort(key=lambda folder: [int(part) for part in re.findall(r"\d+", str(folder))], reverse=True)

@@ -1,6 +1,7 @@
 """Background processes that a later command can find and stop."""
 
 import fcntl
+import hashlib
 import os
 import signal
 import socket
@@ -17,6 +18,12 @@ _POLL_SECONDS = 0.05
 
 class ServiceError(Exception):
     """A service could not be set up, started or stopped."""
+
+
+def cache_folder(name: str, *recipe: object) -> Path:
+    """Where to keep a download for later runs. Another recipe gets another folder."""
+    cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache").absolute()
+    return cache / "mnemolog" / f"{name}-{hashlib.sha256(repr(recipe).encode()).hexdigest()[:12]}"
 
 
 class Process:

@@ -1,0 +1,96 @@
+"""The cluster under test: three brokers, PostgreSQL, two workers and two servers, all on loopback."""
+
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, contextmanager, suppress
+from pathlib import Path
+
+import psycopg
+
+import mnemolog
+from chaos.running import PATIENCE_SECONDS, RunFailed, wait_for
+from chaos.witnesses import DatabaseWitness, TopicWitness
+from deploy.services.kafka import Kafka
+from deploy.services.postgres import Postgres
+from deploy.services.processes import Process
+from deploy.services.server import Server
+from deploy.services.worker import Worker
+
+TOPIC = "chaos"
+BROKERS = 3
+# One a partition, so that every worker has work and every broker leads some.
+SPACES = ("north", "east", "south", "west")
+
+
+class Rig:
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+        self.kafka = Kafka(folder / "kafka", nodes=BROKERS)
+        self.postgres = Postgres(folder / "postgres")
+        self.url = f"{self.kafka.url}/{TOPIC}"
+        self.database = DatabaseWitness(self.postgres.url)
+        self.topic = TopicWitness(self.kafka.url, TOPIC)
+        # Each process logs in under its own name, so that PostgreSQL can say what it is doing.
+        login = self.database.url_for
+        self.workers = {name: Worker(folder / name, self.url, login(name)) for name in ("worker1", "worker2")}
+        self.servers = {name: Server(folder / name, self.url, login(name)) for name in ("server1", "server2")}
+        self.tokens: dict[str, str] = {}
+
+    @contextmanager
+    def running(self) -> Iterator[None]:
+        with ExitStack() as cleanup:
+            cleanup.callback(self.postgres.delete_data)
+            cleanup.callback(self.postgres.stop)
+            for process in self._processes():
+                cleanup.callback(process.kill)
+            self._start()
+            try:
+                yield
+            except RunFailed:
+                with suppress(psycopg.Error):
+                    (self._folder / "sessions.txt").write_text(self.database.sessions())
+                raise
+
+    def _start(self) -> None:
+        self.postgres.start()
+        for name in (*self.workers, *self.servers):
+            self.database.add_login(name)
+        self.kafka.start()
+        _side_by_side(self.start_worker, self.workers)
+        for space in SPACES:
+            with mnemolog.open(self.url, database=self.postgres.url, space=space) as ledger:
+                self.tokens[space] = ledger.rotate_token("owner").token or ""
+        _side_by_side(self.start_server, self.servers)
+        if len(set(self.database.partitions().values())) != len(SPACES):
+            raise RunFailed("the spaces do not have a partition each")
+        if (in_sync := self.topic.setting("min.insync.replicas")) != "2":
+            raise RunFailed(f"the topic needs {in_sync} replicas in sync, not 2")
+        self.wait_until_whole()
+
+    def start_worker(self, name: str) -> None:
+        self.workers[name].start("--partitions", str(len(SPACES)))
+
+    def start_server(self, name: str) -> None:
+        self.servers[name].start("--space", SPACES[0])
+
+    def connect(self, server: str, space: str, timeout: float = PATIENCE_SECONDS) -> mnemolog.Ledger:
+        return mnemolog.open(self.servers[server].url, token=self.tokens[space], timeout=timeout)
+
+    def wait_until_whole(self) -> None:
+        """Nothing is restarted here: a process that ends by itself fails the run."""
+
+        def is_whole() -> bool:
+            for process in self._processes():
+                process.wait_until(lambda: True, timeout=0)
+            in_sync = [len(partition.in_sync) for partition in self.topic.partitions().values()]
+            return set(in_sync) == {BROKERS} and self.topic.busy_workers() == len(self.workers)
+
+        wait_for("every replica to be in sync, and every worker to have partitions", is_whole, every=1)
+
+    def _processes(self) -> list[Process]:
+        return [*(node.process for node in self.kafka.nodes), *self.workers.values(), *self.servers.values()]
+
+
+def _side_by_side(start: Callable[[str], None], names: Iterable[str]) -> None:
+    with ThreadPoolExecutor() as threads:
+        list(threads.map(start, names))

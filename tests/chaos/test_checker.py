@@ -1,0 +1,270 @@
+"""The checker passes a real history, and catches each kind of fault when one is planted in it."""
+
+import ast
+import copy
+from dataclasses import dataclass
+from pathlib import Path
+
+import pytest
+
+import mnemolog
+from chaos import checker, client
+from chaos.history import Answer, Call, History, Item, Observation, Read, Seen, mark
+from chaos.observing import marks_in, observe
+
+SPACE = "default"
+NAMES = ["old", "new", "note", "secret", "derived", "loser", "unsent", "first", "second", "fix"]
+MARKS = {name: mark(1, number) for number, name in enumerate(NAMES)}
+
+
+@dataclass
+class Evidence:
+    history: History
+    observation: Observation
+    stored: set[str]
+    ids: dict[str, str]
+
+    def memory(self, name):
+        return next(memory for memory in self.observation.settled if memory.id == self.ids[name])
+
+    def stranger(self, name):
+        """One more memory, with the text of that write."""
+        return Seen(id="m_planted", mark=MARKS.get(name), key=None, status="active", position=1000)
+
+    def add(self, memory):
+        self.observation.settled.append(memory)
+        self.stored.add(memory.mark)
+
+    def read(self, *memories, started=float("inf")):
+        self.history.add(Read(space=SPACE, started=started, memories=list(memories)))
+
+    def broken_rules(self):
+        return {violation.rule for violation in checker.check(self.history, [self.observation], self.stored)}
+
+
+@pytest.fixture(scope="module")
+def real(tmp_path_factory):
+    folder, history, ids = tmp_path_factory.mktemp("ledger"), History(), {}
+
+    def call(name, kind="remember", target=None, **fields):
+        return Call(id=name, space=SPACE, kind=kind, items=[Item(mark=MARKS[name], **fields)], target=target)
+
+    with mnemolog.open(folder, embedder="none") as ledger:
+
+        def write(call):
+            ids[call.id] = next(iter(client.write(ledger, call, history.add).ids), None)
+
+        write(call("old", key="hot-0"))
+        write(call("new", key="hot-0"))
+        write(call("note", subject="person1"))
+        write(call("fix", "correct", ids["note"], subject="person1"))
+        write(call("loser", "correct", ids["note"], subject="person1"))
+        write(call("secret", subject="person2"))
+        write(call("derived", cites=ids["secret"]))
+        client.read(SPACE, ledger.memories, history.add)
+        write(Call(id="erasure", space=SPACE, kind="erase", subject="person2"))
+        # One call that never arrived, and one whose answer never did.
+        history.add(call("unsent"))
+        batch = Call(
+            id="batch", space=SPACE, kind="batch", items=[Item(mark=MARKS[n]) for n in ("first", "second")]
+        )
+        history.add(batch)
+        ids["first"] = client.write(ledger, batch, lambda entry: None).ids[0]
+        observation = observe(ledger, history.unsettled(SPACE), history.add)
+    return Evidence(history, observation, marks_in(path.read_bytes() for path in folder.iterdir()), ids)
+
+
+@pytest.fixture
+def evidence(real):
+    return copy.deepcopy(real)
+
+
+def test_a_true_history_passes(evidence):
+    assert evidence.broken_rules() == set()
+    fates = {name: write.fate for name, write in evidence.history.writes.items()}
+    assert {name for name in fates if fates[name] != "accepted"} == {"loser"}
+    assert len(evidence.observation.settled) == len(evidence.observation.unsettled) + 1
+
+
+def an_accepted_write_is_missing(e):
+    e.observation.settled.remove(e.memory("fix"))
+
+
+def an_accepted_write_has_other_text(e):
+    e.memory("fix").mark = None
+
+
+def an_erasure_took_too_much(e):
+    e.memory("fix").mark, e.memory("fix").status = None, "erased"
+    e.stored.remove(MARKS["fix"])
+
+
+def a_memory_was_read_and_then_went(e):
+    e.read(e.stranger(None))
+
+
+def a_key_lost_its_value(e):
+    e.memory("new").status = "superseded"
+
+
+def the_search_of_the_store_is_blind(e):
+    e.stored.clear()
+
+
+def an_accepted_write_is_there_twice(e):
+    e.add(e.stranger("fix"))
+
+
+def an_unknown_write_was_there_twice(e):
+    e.observation.unsettled.append(e.stranger("first"))
+
+
+def a_retry_made_a_second_memory(e):
+    e.history.add(Answer(call="fix", at=0, verdict="accepted", ids=["m_planted"]))
+
+
+def two_memories_share_a_position(e):
+    max(e.observation.settled, key=lambda memory: memory.position).position = e.memory("fix").position
+
+
+def a_refused_write_is_there(e):
+    e.add(e.stranger("loser"))
+
+
+def a_refused_write_was_read(e):
+    e.read(e.stranger("loser"))
+
+
+def a_write_told_unavailable_is_there(e):
+    e.history.writes["fix"].answers = [Answer(call="fix", at=0, verdict="refused", code="unavailable")]
+
+
+def a_refused_write_hides_under_a_tombstone(e):
+    e.observation.settled.append(e.stranger(None).model_copy(update={"status": "erased"}))
+
+
+def a_retry_settles_nothing(e):
+    e.history.writes["batch"].answers = [Answer(call="batch", at=0, verdict="refused", code="unavailable")]
+
+
+def a_retry_is_refused_as_another_write(e):
+    e.history.add(Answer(call="fix", at=0, verdict="refused", code="conflict"))
+
+
+def a_read_finds_damage(e):
+    e.history.add(Read(space=SPACE, started=0, code="corrupt"))
+
+
+def a_key_ends_with_two_values(e):
+    e.memory("old").status = "active"
+
+
+def a_key_had_two_values_for_a_moment(e):
+    e.read(e.memory("old").model_copy(update={"status": "active"}), e.memory("new"))
+
+
+def a_keys_versions_fork(e):
+    e.memory("new").supersedes = None
+
+
+def a_corrected_memory_still_holds(e):
+    e.memory("note").status = "active"
+
+
+def both_racing_corrections_won(e):
+    e.add(e.stranger("loser"))
+    e.history.writes["loser"].answers = [Answer(call="loser", at=0, verdict="accepted", ids=["m_planted"])]
+
+
+def erased_text_is_read_later(e):
+    e.read(e.memory("secret").model_copy(update={"mark": MARKS["secret"]}))
+
+
+def erased_text_is_there_at_the_end(e):
+    e.memory("secret").mark = MARKS["secret"]
+
+
+def an_erasure_overlooked_a_derivative(e):
+    e.history.writes["erasure"].acceptance.ids.remove(e.ids["derived"])
+    e.memory("derived").mark, e.memory("derived").status = MARKS["derived"], "active"
+
+
+def an_erasure_overlooked_its_subject(e):
+    e.history.writes["erasure"].acceptance.ids.clear()
+    e.memory("secret").mark, e.memory("secret").status = MARKS["secret"], "active"
+
+
+def erased_text_stays_in_the_store(e):
+    e.stored.add(MARKS["secret"])
+
+
+def a_rebuild_gives_another_head(e):
+    e.observation.rebuilt_views["chain head"] = "other"
+
+
+def a_rebuild_gives_another_view(e):
+    e.observation.rebuilt_views["memories"] = "other"
+
+
+def verify_finds_a_problem(e):
+    e.observation.problems.append("the chain differs")
+
+
+PLANTED = {
+    "lost": [
+        an_accepted_write_is_missing,
+        an_accepted_write_has_other_text,
+        an_erasure_took_too_much,
+        a_memory_was_read_and_then_went,
+        a_key_lost_its_value,
+        the_search_of_the_store_is_blind,
+    ],
+    "doubled": [
+        an_accepted_write_is_there_twice,
+        an_unknown_write_was_there_twice,
+        a_retry_made_a_second_memory,
+        two_memories_share_a_position,
+    ],
+    "refused but written": [
+        a_refused_write_is_there,
+        a_refused_write_was_read,
+        a_write_told_unavailable_is_there,
+        a_refused_write_hides_under_a_tombstone,
+    ],
+    "unsettled": [a_retry_settles_nothing],
+    "unexpected error": [a_retry_is_refused_as_another_write, a_read_finds_damage],
+    "two current values": [
+        a_key_ends_with_two_values,
+        a_key_had_two_values_for_a_moment,
+        a_keys_versions_fork,
+        a_corrected_memory_still_holds,
+        both_racing_corrections_won,
+    ],
+    "erased content returned": [
+        erased_text_is_read_later,
+        erased_text_is_there_at_the_end,
+        an_erasure_overlooked_a_derivative,
+        an_erasure_overlooked_its_subject,
+        erased_text_stays_in_the_store,
+    ],
+    "rebuild differs": [a_rebuild_gives_another_head, a_rebuild_gives_another_view, verify_finds_a_problem],
+}
+
+
+@pytest.mark.parametrize(("rule", "plant"), [(rule, plant) for rule in PLANTED for plant in PLANTED[rule]])
+def test_a_planted_fault_is_caught(evidence, rule, plant):
+    plant(evidence)
+    assert rule in evidence.broken_rules()
+
+
+def test_a_read_that_began_before_an_erasure_was_answered_may_have_the_text(evidence):
+    evidence.read(evidence.memory("secret").model_copy(update={"mark": MARKS["secret"]}), started=0)
+    assert evidence.broken_rules() == set()
+
+
+@pytest.mark.parametrize("module", ["checker.py", "history.py"])
+def test_the_checker_shares_no_code_with_the_ledger(module):
+    nodes = list(ast.walk(ast.parse(Path(checker.__file__).with_name(module).read_text())))
+    imported = {node.module for node in nodes if isinstance(node, ast.ImportFrom)}
+    imported |= {alias.name for node in nodes if isinstance(node, ast.Import) for alias in node.names}
+    assert {name for name in imported if name.startswith(("mnemolog", "chaos"))} <= {"chaos.history"}
