@@ -1,0 +1,1 @@
+"""Measures Mnemolog's speed and size. See docs/performance.md."""
