@@ -1,9 +1,9 @@
 # `make demo` and `make test` do all their own set-up, into .venv.
-# SKIP_INSTALL=1 uses .venv as it is. PYTEST_ARGS is passed to pytest.
-# JOBS test processes run at once, each with a Kafka and a PostgreSQL of its own.
+# SKIP_INSTALL=1 uses .venv as it is. PYTEST_ARGS is passed to pytest, and ARGS to `chaos` and `bench`.
+# JOBS test processes run at once. They often wait for a service, so two a core is about right.
 
 PYTHON ?= python3
-JOBS ?= 3
+JOBS ?= 4
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt
 # Most installed files are never imported, and CI is too short to gain from compiling them.
@@ -18,7 +18,7 @@ EVERYTHING := .venv/installed-everything
 CONSOLE_TOOLS := $(if $(shell command -v npm),node_modules/.installed)
 endif
 
-.PHONY: demo install test lint
+.PHONY: demo install test lint chaos bench
 
 demo: $(CORE)
 	@$(BIN)/mnemolog demo
@@ -30,6 +30,12 @@ test: $(EVERYTHING)
 
 lint: $(EVERYTHING) $(CONSOLE_TOOLS)
 	@deploy/lint
+
+chaos: $(EVERYTHING)
+	$(BIN)/python -m chaos $(ARGS)
+
+bench: $(EVERYTHING)
+	$(BIN)/python -m benchmarks $(ARGS)
 
 $(BIN)/pip:
 	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("Mnemolog needs Python 3.11 or later: make PYTHON=python3.11 ...")'
