@@ -17,6 +17,7 @@ from mnemolog.processors.fold import apply_rules, project
 from mnemolog.processors.state import State, load_head
 from mnemolog.projections import generations, search
 from mnemolog.projections.rows import HeadRow
+from mnemolog.projections.search.carrying import carry_vectors
 from mnemolog.projections.tables import RULE_TABLES, contents, heads, outcomes
 
 Progress = Callable[[int, int], None]
@@ -56,8 +57,9 @@ class Rebuild:
     Nothing that serves, and nothing in the vault, changes before the switch.
     """
 
-    def __init__(self, store: Store, space: Space, progress: Progress) -> None:
+    def __init__(self, store: Store, space: Space, progress: Progress, *, keep_vectors: bool = True) -> None:
         self._store, self._space, self._progress = store, space, progress
+        self._keeps_vectors = keep_vectors
         self._setting, self._claim = f"rebuild {space.number}", new_token()
         # The projections may be the last copy of a text whose key is lost, so that must not pass unseen.
         self._keyless: dict[str, bool] = {}
@@ -119,11 +121,16 @@ class Rebuild:
     def _fold(self, connection: Connection, batch: list[StoredEvent]) -> int:
         folded = apply_rules(State(connection, -self._space.number), batch)
         project(connection, self._space, folded)
+        self._carry_vectors(connection, folded.state.generation)
         folded.track_keyless(self._keyless)
         keys = vault.load_keys(connection, self._space, folded.gone)
         self._stray_keys |= {id for id in folded.gone if id not in keys or keys[id]}
         self._stray_tokens |= vault.known(connection, self._space, folded.state.names.retired_tokens)
         return folded.state.head.position
+
+    def _carry_vectors(self, connection: Connection, spare: int) -> None:
+        if self._keeps_vectors:
+            carry_vectors(connection, -spare, spare)
 
     def _switch(self, start: int, accept_loss: bool) -> HeadRow:
         space = self._space
@@ -134,6 +141,7 @@ class Rebuild:
             head = load_head(connection, -space.number)
             if not accept_loss:
                 self._require_whole(connection, head.generation(space.number))
+            self._carry_vectors(connection, head.generation(space.number))
             vault.destroy_keys(connection, space, self._stray_keys)
             vault.forget(connection, space, self._stray_tokens)
             heads.writer.upsert(connection, [heads.dump(space.number, head)])

@@ -36,6 +36,12 @@ def load(connection: Connection, space: int, positions: Collection[int]) -> dict
     return {position: orjson.loads(body) for position, body in rows}
 
 
+def alike(connection: Connection, space: int, other: int, positions: Collection[int]) -> set[int]:
+    """Those of these positions at which two generations have the same payload."""
+    ours, theirs = (set(_AT.rows(connection, space=each, positions=positions)) for each in (space, other))
+    return {position for position, _ in ours & theirs}
+
+
 def scan(connection: Connection, space: int) -> Iterator[tuple[int, Payload]]:
     after = 0
     while page := _AFTER.rows(connection, space=space, after=after):

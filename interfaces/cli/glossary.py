@@ -3,6 +3,7 @@
 # By name, or by "call.name" where one call means something else by it: its placeholder, and its help.
 _ENTRIES = {
     "accept_loss": ("", "Rebuild even though events or keys are missing."),
+    "drop_vectors": ("", "Keep no vector: every memory is embedded again afterwards."),
     "actor": ("NAME", "Only what this actor wrote."),
     "decisions.actor": ("NAME", "Only this actor's."),
     "affected": ("", "Whether something that it was served has changed since."),

@@ -60,7 +60,7 @@ def verify(cli: Invocation, **arguments: Any) -> None:
 def rebuild(cli: Invocation, **arguments: Any) -> None:
     """Build the projections again from the log and the vault.
 
-    Reads go on meanwhile, and writes wait.
+    Reads and writes go on meanwhile. Vectors are carried over.
 
     \b
     Example:

@@ -90,14 +90,22 @@ class Maintenance(LedgerCore):
         )
 
     @operation(needs="owner", writes=True)
-    def rebuild(self, *, accept_loss: StrictBool = False, progress: Progress | None = None) -> Rebuilt:
+    def rebuild(
+        self,
+        *,
+        accept_loss: StrictBool = False,
+        drop_vectors: StrictBool = False,
+        progress: Progress | None = None,
+    ) -> Rebuilt:
         """Build the projections again from the log and the vault. Reads and writes go on meanwhile.
 
-        If events or keys are missing it changes nothing, unless told to `accept_loss`.
+        If events or keys are missing it changes nothing, unless told to `accept_loss`. Vectors are carried
+        over, unless told to `drop_vectors`: then every memory is embedded again afterwards.
         """
         with self._backend.database.reading() as connection:
             self._check_credential(connection)
-        head = Rebuild(self._backend, self._space, progress or unreported).run(accept_loss=accept_loss)
+        rebuild = Rebuild(self._backend, self._space, progress or unreported, keep_vectors=not drop_vectors)
+        head = rebuild.run(accept_loss=accept_loss)
         return Rebuilt(position=head.position, head=head.hash)
 
     def _check_credential(self, connection: sa.Connection) -> None:

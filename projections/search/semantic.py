@@ -143,7 +143,7 @@ class SemanticIndex:
 
     def _serving(self, connection: Connection) -> int:
         generation = generations.serving(connection, self._space)
-        if generation != self._generation:  # A rebuild has switched to one that has no vectors yet.
+        if generation != self._generation:  # A rebuild has switched to one that may have no vectors.
             self._generation, self._has_adopted = generation, False
         return generation
 

@@ -110,8 +110,7 @@ def test_another_process_sees_additions_erasures_and_rebuilds(hybrid, open_ledge
         assert list(cache._positions) == [dog.position, van.position]
 
     hybrid.rebuild()
-    assert stored_vectors(hybrid) == []
-    hybrid.index()
+    assert stored_vectors(hybrid) == [dog.position, van.position]
     assert (other.recall("vehicle"), other.recall("puppy")) == ([van], [dog])
 
 

@@ -65,6 +65,61 @@ def test_an_erasure_reaches_what_a_rebuild_has_already_copied(ledger, sql):
     assert (ledger.get(secret.id).status, ledger.verify().problems) == ("erased", [])
 
 
+class Lengths:
+    name = "lengths"
+
+    def __init__(self):
+        self.seen = []
+
+    def embed(self, texts):
+        self.seen += texts
+        return [[len(text), 1.0] for text in texts]
+
+
+@pytest.fixture
+def embedded_again(store):
+    """Four memories with vectors. The call rebuilds, and returns the texts that then had to be embedded."""
+    pytest.importorskip("numpy")
+    with mnemolog.open(**store, embedder=(embedder := Lengths())) as hybrid:
+        hybrid.remember_many([{"text": text} for text in ("First", "Second", "Third", "Fourth")])
+        hybrid.index()
+
+        def rebuild_and_index(**options):
+            embedder.seen.clear()
+            hybrid.rebuild(**options)
+            assert hybrid.index().waiting == 0
+            return embedder.seen
+
+        yield rebuild_and_index
+
+
+def test_vectors_are_carried_over_and_an_erasure_reaches_the_copies(ledger, sql, embedded_again):
+    def vectors():
+        return sorted(at for (at,) in sql("SELECT position FROM search_vectors WHERE abs(space) = :space"))
+
+    def erase():
+        assert vectors().count(1) == 2
+        ledger.erase(matching="First")
+        assert 1 not in vectors()
+
+    assert embedded_again(progress=once(erase)) == []
+    assert vectors() == [2, 3, 4]
+    assert embedded_again(drop_vectors=True) == ["Second", "Third", "Fourth"]
+
+
+@pytest.mark.parametrize(
+    "damage",
+    [
+        "UPDATE contents SET body = replace(body, 'Third', 'Other')",
+        "UPDATE search_vectors SET vector = substr(vector, 1, 4)",
+        "DELETE FROM search_vectors",
+    ],
+)
+def test_a_vector_that_is_in_doubt_is_made_again(sql, embedded_again, damage):
+    sql(f"{damage} WHERE space = :space AND position = 3")
+    assert embedded_again() == ["Third", "Fourth"]
+
+
 def test_a_later_rebuild_takes_over_from_one_that_has_stalled(ledger):
     facts = [ledger.remember(f"Berth {number} is free").text for number in range(5)]
     with pytest.raises(mnemolog.Conflict, match="later rebuild"):
