@@ -121,11 +121,15 @@ class Query:
 
     def _compile(self, dialect: Dialect) -> _Compiled:
         compiled = self._statement.compile(dialect=dialect)
-        assert isinstance(compiled, SQLCompiler) and not compiled.post_compile_params
-        binds = {name: bind for bind, name in compiled.bind_names.items()}
+        assert isinstance(compiled, SQLCompiler)
+        # A list after `IN` becomes part of the text, so only a constant one can be there.
+        assert not any(bind.required for bind in compiled.post_compile_params)
+        binds = {name: bind for bind, name in compiled.bind_names.items() if not bind.expanding}
+        required = {name for name, bind in binds.items() if bind.required}
+        expanded = compiled.construct_expanded_state(dict.fromkeys(required))
         self._compiled[dialect.name] = _Compiled(
-            compiled.string,
-            {name: bind.effective_value for name, bind in binds.items() if not bind.required},
+            expanded.statement,
+            {name: value for name, value in expanded.parameters.items() if name not in required},
             [
                 (name, convert)
                 for name, bind in binds.items()
@@ -133,6 +137,25 @@ class Query:
             ],
         )
         return self._compiled[dialect.name]
+
+
+class WarmingQuery(Query):
+    """A statement built for one caller, who may not come back.
+
+    At first SQLAlchemy runs it, since that compiles only once for all statements of a shape.
+    """
+
+    RUNS_BEFORE_COMPILING = 8
+
+    def __init__(self, statement: sa.Select[Any]) -> None:
+        super().__init__(statement)
+        self._select, self._runs = statement, 0
+
+    def _execute(self, connection: Connection, parameters: dict[str, Any]) -> Any:
+        self._runs += 1
+        if self._runs <= self.RUNS_BEFORE_COMPILING:
+            return connection.execute(self._select, parameters)
+        return super()._execute(connection, parameters)
 
 
 def driver(connection: Connection) -> Any:

@@ -2,12 +2,11 @@
 
 from collections.abc import Collection, Sequence
 from functools import lru_cache
-from typing import Any
 
 import sqlalchemy as sa
 from sqlalchemy import ColumnElement, Connection
 
-from mnemolog.events.sql import SPACE, among, in_space_unindexed
+from mnemolog.events.sql import SPACE, Query, WarmingQuery, among, in_space_unindexed
 from mnemolog.projections.rows import ChangeRow, MemoryRow
 from mnemolog.projections.tables import IS_DIRECTIVE, changes, decisions, memories, sightings, uses
 from mnemolog.projections.view import View
@@ -57,10 +56,12 @@ _LAST_SEEN = (
 
 
 @lru_cache(maxsize=256)
-def directives(allowed: ColumnElement[bool]) -> sa.Select[Any]:
+def directives(allowed: ColumnElement[bool]) -> Query:
     """Instructions and exceptions that are open, or have changed `since` a time. Oldest first."""
     is_recent = sa.or_(_IS_OPEN, _CHANGED.where(changes.c.at > sa.bindparam("since")))
-    return sa.select(memories.table).where(allowed, _DIRECTIVES, is_recent).order_by(memories.c.position)
+    return WarmingQuery(
+        sa.select(memories.table).where(allowed, _DIRECTIVES, is_recent).order_by(memories.c.position)
+    )
 
 
 def using_any(space: int, tokens: Collection[str]) -> ColumnElement[bool]:

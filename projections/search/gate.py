@@ -7,7 +7,7 @@ from typing import Any
 import sqlalchemy as sa
 from sqlalchemy import ColumnElement, Connection
 
-from mnemolog.events.sql import SPACE, among
+from mnemolog.events.sql import SPACE, Query, WarmingQuery, among
 from mnemolog.projections.search.ranking import Candidate
 from mnemolog.projections.search.tables import documents
 from mnemolog.projections.tables import memories
@@ -38,7 +38,7 @@ _LOOKUP = sa.select(*_STANDING).where(_ITS_MEMORY).correlate(documents).offset(_
 
 
 @lru_cache(maxsize=256)
-def _statement(dialect: str, allowed: ColumnElement[bool], lenders: bool) -> sa.Executable:
+def _statement(dialect: str, allowed: ColumnElement[bool], lenders: bool) -> Query:
     """Kept by the condition's identity, so a caller who reuses a condition skips building this."""
     # Left to themselves, both planners may start from every memory that passes a filter. The CASE,
     # the sum and the LATERAL with an OFFSET leave them one way in: a lookup for each position.
@@ -48,7 +48,7 @@ def _statement(dialect: str, allowed: ColumnElement[bool], lenders: bool) -> sa.
     else:
         memory = _LOOKUP.where(passes).lateral()
         statement = _DOCUMENTS.add_columns(*memory.c).join_from(documents, memory, sa.true())
-    return statement.add_columns(*_TURNS) if lenders else statement
+    return WarmingQuery(statement.add_columns(*_TURNS) if lenders else statement)
 
 
 class Gate:
@@ -58,7 +58,6 @@ class Gate:
     def admit(self, positions: Collection[int], *, lenders: bool = True) -> dict[int, Candidate]:
         if not positions:
             return {}
-        asked = {"space": self._space, "positions": sorted(positions)}
         statement = _statement(self._connection.dialect.name, self._allowed, lenders)
-        rows = self._connection.execute(statement, asked).all()
+        rows = statement.rows(self._connection, space=self._space, positions=sorted(positions))
         return {row[0]: Candidate(*row) for row in rows}

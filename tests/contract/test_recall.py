@@ -5,6 +5,7 @@ from datetime import timedelta
 import pytest
 
 import mnemolog
+from mnemolog.events.sql import WarmingQuery
 
 
 def texts(memories):
@@ -115,6 +116,25 @@ def test_filters_and_grants_apply_before_the_limit(ledger, actor):
         assert ledger.recall("refund policy", limit=1, **{name: value}) == [wanted], name
     assert ledger.recall("refund", tag="unheard of") == []
     assert len(ledger.recall("refund", limit=1000)) == 301
+
+
+def test_a_search_that_is_repeated_gives_the_same_answers(ledger, actor):
+    ledger.remember("Answer briefly", kind="instruction", scope="open")
+    chat(ledger, "first", "Which tea do you drink?", "Green tea", scope="open/chat")
+    ledger.correct(ledger.remember("Tea is at four", scope="open").id, "Tea is at five")
+    ledger.remember("The secret tea", scope="closed")
+    reader = actor("reader", read=["open"])
+
+    def ask():
+        return reader.recall("drink tea", scope="open", explain=True), reader.context(
+            "tea", scope="open"
+        ).text
+
+    first, *_, last = (ask() for _ in range(WarmingQuery.RUNS_BEFORE_COMPILING + 1))
+
+    assert len(last[0]) == 3
+    assert "Answer briefly" in last[1]
+    assert last == first
 
 
 def test_only_what_holds_is_served_unless_a_clock_says_otherwise(ledger, clock):
