@@ -1,8 +1,8 @@
 """Exact cosine search: by pgvector where the database has it, else over a matrix in this process."""
 
 import threading
-from collections.abc import Collection, Iterable, Sequence
-from typing import Any
+from collections.abc import Collection, Iterable
+from typing import Any, NamedTuple
 
 import numpy as np
 import orjson
@@ -11,20 +11,23 @@ from numpy.typing import NDArray
 from sqlalchemy import Connection
 
 from mnemolog.events.errors import Unavailable
-from mnemolog.events.sql import SPACE
+from mnemolog.events.sql import SPACE, Query
 from mnemolog.projections.search.tables import vectors
 from mnemolog.projections.search.vectors import Progress
 
 Floats = NDArray[np.float32]
 
 _FLOAT = np.dtype("<f4")
-_PAGE = 2000
+# BLAS shares a product of more numbers than this among threads that spin, which on a busy machine is slower.
+_NUMBERS_A_BLOCK = 400_000
+# It also rounds differently in a last, short group of columns, where equal texts would then score apart.
+_COLUMNS_A_GROUP = 32
 _POSITIONS = sa.select(vectors.c.position).where(vectors.c.space == SPACE)
-_AFTER = (
+_AFTER = Query(
     _POSITIONS.add_columns(vectors.c.vector)
     .where(vectors.c.position > sa.bindparam("after"))
     .order_by(vectors.c.position)
-    .limit(_PAGE)
+    .limit(sa.bindparam("count"))
 )
 _COMPARE = "SELECT position, -(vector <#> CAST(:query AS vector)) FROM search_vectors WHERE space = :space"
 _NEAREST = sa.text(f"{_COMPARE} ORDER BY 2 DESC LIMIT :count")
@@ -82,6 +85,24 @@ class InMemory:
         return dict(zip(self._positions[rows].tolist(), self._similarities[rows].tolist(), strict=True))
 
 
+class _Block(NamedTuple):
+    """Some vectors, each a column: a query is compared with those twice as fast as with rows."""
+
+    size: int
+    columns: Floats
+
+    @classmethod
+    def of(cls, rows: Floats) -> "_Block":
+        size, dimensions = rows.shape
+        columns = np.zeros((dimensions, size + -size % _COLUMNS_A_GROUP), _FLOAT)
+        columns[:, :size] = rows.T
+        return cls(size, columns)
+
+    @property
+    def rows(self) -> Floats:
+        return self.columns[:, : self.size].T
+
+
 class VectorCache:
     """One space's vectors. Every use first brings it in line with the caller's snapshot."""
 
@@ -90,18 +111,17 @@ class VectorCache:
         self._lock = threading.Lock()
         self._seen = Progress()
         self._positions: NDArray[np.int64] = np.empty(0, np.int64)
-        # Blocks, so that growing never copies the whole. All but the last hold a page or so.
-        self._blocks: list[Floats] = []
+        # Growing copies only the last. None is changed in place, since a search may be reading it.
+        self._blocks: list[_Block] = []
 
     def compare(self, connection: Connection, now: Progress, query: Floats) -> InMemory:
         with self._lock:
-            self._refresh(connection, now)
+            self._refresh(connection, now, len(query))
             positions, blocks = self._positions, list(self._blocks)
-        # Not `@`: BLAS would share this among threads that spin, which on a busy machine is ten times slower.
-        products = [np.vecdot(block, query) for block in blocks]
-        return InMemory(positions, np.concatenate([np.empty(0, _FLOAT), *products]))
+        products = [np.dot(query, columns)[:size] for size, columns in blocks]
+        return InMemory(positions, np.concatenate(products) if products else np.empty(0, _FLOAT))
 
-    def _refresh(self, connection: Connection, now: Progress) -> None:
+    def _refresh(self, connection: Connection, now: Progress, dimensions: int) -> None:
         seen = self._seen
         if now.resets != seen.resets:
             self._positions, self._blocks = np.empty(0, np.int64), []
@@ -109,7 +129,7 @@ class VectorCache:
         if now.removals > seen.removals:
             self._drop_removed(connection)
         if now.embedded_through > seen.embedded_through:
-            self._load_new(connection)
+            self._load_new(connection, dimensions)
         self._seen = now
 
     def _drop_removed(self, connection: Connection) -> None:
@@ -117,23 +137,22 @@ class VectorCache:
         kept = np.isin(self._positions, stored)
         self._positions = self._positions[kept]
         for number, block in enumerate(self._blocks):
-            rows, kept = kept[: len(block)], kept[len(block) :]
+            rows, kept = kept[: block.size], kept[block.size :]
             if not rows.all():
-                self._blocks[number] = block[rows]
+                self._blocks[number] = _Block.of(block.rows[rows])
 
-    def _load_new(self, connection: Connection) -> None:
+    def _load_new(self, connection: Connection, dimensions: int) -> None:
+        full = max(_NUMBERS_A_BLOCK // dimensions // _COLUMNS_A_GROUP, 1) * _COLUMNS_A_GROUP
         while True:
+            held = self._blocks[-1].size % full if self._blocks else 0
             after = int(self._positions[-1]) if len(self._positions) else 0
-            page = connection.execute(_AFTER, {"space": self.space, "after": after}).all()
-            if page:
-                self._append([row.position for row in page], b"".join(row.vector for row in page))
-            if len(page) < _PAGE:
+            page = _AFTER.rows(connection, space=self.space, after=after, count=full - held)
+            if not page:
                 return
-
-    def _append(self, positions: Sequence[int], packed: bytes) -> None:
-        block = np.frombuffer(packed, _FLOAT).reshape(len(positions), -1)
-        if self._blocks and len(self._blocks[-1]) < _PAGE:
-            self._blocks[-1] = np.concatenate([self._blocks[-1], block])
-        else:
-            self._blocks.append(block)
-        self._positions = np.concatenate([self._positions, positions])
+            positions, packed = zip(*page, strict=True)
+            rows = np.frombuffer(b"".join(packed), _FLOAT).reshape(len(page), dimensions)
+            if held:
+                self._blocks[-1] = _Block.of(np.concatenate([self._blocks[-1].rows, rows]))
+            else:
+                self._blocks.append(_Block.of(rows))
+            self._positions = np.concatenate([self._positions, positions])

@@ -4,7 +4,7 @@ import threading
 
 import pytest
 
-pytest.importorskip("numpy")
+np = pytest.importorskip("numpy")
 
 pytestmark = pytest.mark.direct
 
@@ -25,6 +25,15 @@ class Concepts:
             self.meanwhile = None
             action()
         return [[float(bool(words & set(text.lower().split()))) for words in self.concepts] for text in texts]
+
+
+class Numbered:
+    """`w7` and `q7` mean the same. The vectors are so long that a process holds them in blocks of 32."""
+
+    name = "numbered"
+
+    def embed(self, texts):
+        return [np.bincount([int(word[1:]) for word in text.split()], minlength=7000) for text in texts]
 
 
 def stored_vectors(ledger):
@@ -112,6 +121,27 @@ def test_another_process_sees_additions_erasures_and_rebuilds(hybrid, open_ledge
     hybrid.rebuild()
     assert stored_vectors(hybrid) == [dog.position, van.position]
     assert (other.recall("vehicle"), other.recall("puppy")) == ([van], [dog])
+
+
+def test_long_vectors_are_found_as_a_space_grows_and_shrinks(open_ledger):
+    ledger = open_ledger(embedder=Numbered())
+
+    def add(numbers):
+        added = ledger.remember_many([{"text": f"w{n}"} for n in numbers])
+        ledger.index()
+        return added
+
+    def found(*numbers):
+        return {hit.text for hit in ledger.recall(" ".join(f"q{n}" for n in numbers))}
+
+    first = add(range(33))
+    assert found(0, 31, 32) == {"w0", "w31", "w32"}
+    ledger.erase(ids=[first[1].id, first[32].id])
+    assert found(1, 2, 31, 32) == {"w2", "w31"}
+    add([33])
+    assert found(33) == {"w33"}
+    add(range(34, 66))
+    assert found(2, 33, 34, 64, 65) == {"w2", "w33", "w34", "w64", "w65"}
 
 
 def test_what_is_erased_while_being_embedded_leaves_no_vector(hybrid, embedder):
