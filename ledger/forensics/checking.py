@@ -173,7 +173,11 @@ class _Review:
     def differing_figures(self) -> Iterator[_Entry]:
         """Notes are only added to, so an old value stays beside the new. One day's list is left alone."""
         things = [((r.scope, r.subjects), r, self._texts[r.position]) for r in self._agents if not r.key]
-        for tellings in differing_in_numbers(things):
+        # Files put one statement under different headings. Within a file, those tell statements apart.
+        bare = [(key, row, text.partition(": ")[2] or text) for key, row, text in things if row.source]
+        found = [tellings for tellings in differing_in_numbers(bare) if _is_one_to_a_source(tellings)]
+        told = {row for tellings in found for rows in tellings for row in rows}
+        for tellings in (*found, *differing_in_numbers([each for each in things if each[1] not in told])):
             days = {_noted(rows[0]) // _DAY for rows in tellings}
             # A file with no dates is imported in one day, however long it took to write.
             is_undated_pair = len(tellings) == 2 and all(rows[0].observed_at is None for rows in tellings)
@@ -284,6 +288,11 @@ class _Review:
 
 def _noted(row: MemoryRow) -> int:
     return row.at if row.observed_at is None else row.observed_at
+
+
+def _is_one_to_a_source(tellings: list[list[MemoryRow]]) -> bool:
+    sources = [source for rows in tellings for source in {row.source for row in rows}]
+    return len(tellings) <= _MOST_FIGURES and len(sources) == len(set(sources))
 
 
 def _without_copies(group: list[MemoryRow]) -> list[MemoryRow]:

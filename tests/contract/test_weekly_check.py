@@ -98,6 +98,14 @@ def test_two_undated_figures_are_found(ledger, actor):
     assert [set(ids) for ids in concerns(ledger)["differing_figures"]] == [set(fees)]
 
 
+def test_figures_are_compared_across_the_headings_of_different_files(ledger, actor):
+    scout = actor("scout")
+    fees = [scout.remember(f"{at}: Gym fee is £{len(at)} a month", source=at).id for at in ("Call", "About")]
+    for boat in ("Tern", "Puffin"):
+        scout.remember(f"{boat}: Her mast is {len(boat)} metres tall", source="boats.md")
+    assert [set(ids) for ids in concerns(ledger)["differing_figures"]] == [set(fees)]
+
+
 def test_items_of_one_list_are_not_alike_for_sharing_its_heading(ledger):
     heading = "Harbor Lane winter checklist > Things to lock every night"
     ledger.remember_many(
