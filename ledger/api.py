@@ -12,6 +12,7 @@ from mnemolog.calls.custody import Custody
 from mnemolog.calls.decisions import Decisions
 from mnemolog.calls.erasing import Erasing
 from mnemolog.calls.feed import Feed
+from mnemolog.calls.imports import Imports
 from mnemolog.calls.investigating import Investigating
 from mnemolog.calls.maintenance import Maintenance
 from mnemolog.calls.proving import Proving
@@ -27,6 +28,7 @@ from mnemolog.inputs import checked_label
 class Ledger(
     Writing,
     Batches,
+    Imports,
     Review,
     Changing,
     Reading,

@@ -12,7 +12,7 @@ from mnemolog.claims import check_quote, draft_claim
 from mnemolog.drafts import Earlier
 from mnemolog.events import ids
 from mnemolog.events.errors import Forbidden, Invalid, MnemologError
-from mnemolog.inputs import Id, Label, Record, explain
+from mnemolog.inputs import Id, Label, Record, ScopePath, explain
 from mnemolog.processors.rules import authority
 from mnemolog.processors.rules.claims import check_references
 from mnemolog.processors.rules.refusals import Reason, Refusal
@@ -45,6 +45,12 @@ class Provenance(BaseModel):
     place: Label
     # The same in every import of this record, however it has changed since.
     origin: Label
+    # What it is known by whichever scope it is imported into, if its id is unique anywhere.
+    unique_id: Label | None = None
+    # The scope that it would have, had the import not put it below another.
+    own_scope: ScopePath | None = None
+    # Take it though it was erased where another import had put it.
+    allow_erased_elsewhere: StrictBool = False
     # The origin of a record that it took the place of.
     replaces: Label | None = None
     # The memory that it was exported from, which may be in this ledger.
@@ -56,6 +62,8 @@ class Provenance(BaseModel):
     # Its `observed_at` is when it changed, and its store restores nothing: an older copy undoes nothing.
     only_forward: StrictBool = False
     ended: Literal["retracted", "expired"] | None = None
+    # It has ended, and is not to be written unless an earlier import brought it.
+    only_if_held: StrictBool = False
     # An agent that an owner writes it as, and whether to approve it if that makes it wait.
     agent: Label | None = None
     approved: StrictBool = False

@@ -47,6 +47,11 @@ class History:
         self.memory = memory
 
 
+def gone_request(snapshot: Snapshot, memory: str) -> Name:
+    """Settled when a memory is expired for having gone from its store."""
+    return Name("origin", f"{snapshot.actor.id} {memory}\0gone")
+
+
 def trace(snapshot: Snapshot, origins: Iterable[str]) -> list[History]:
     histories = unfinished = [History(snapshot.actor.id, origin) for origin in origins]
     for version in count(1):

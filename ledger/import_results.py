@@ -1,6 +1,6 @@
 """What an import returns."""
 
-from mnemolog.results import Imported
+from mnemolog.results import Imported, Result
 
 
 class ImportCounts(Imported):
@@ -14,3 +14,14 @@ class ImportedRecords(ImportCounts):
     memories: list[str | None]
     # The indexes of those that `erased` counts.
     left_out: list[int]
+    # Of those, how many were erased only where another import had put them.
+    erased_elsewhere: int
+    # The indexes of those that are `only_if_held`, and were not. No count includes them.
+    passed_over: list[int]
+
+
+class ImportedMemories(Result):
+    # For each memory, the ids of all its versions, proposals included.
+    versions: dict[str, list[str]]
+    # The `after` of the next page. None if this one is past the end.
+    next: int | None

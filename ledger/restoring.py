@@ -20,6 +20,7 @@ from mnemolog.events.sealing import StoredEvent, seal
 from mnemolog.events.spaces import Space
 from mnemolog.events.sql import RowWriter
 from mnemolog.import_marks import is_mark_left_by
+from mnemolog.import_members import are_members_by
 from mnemolog.privacy_results import Certificate, Restored
 from mnemolog.processors.fold import Folded, fold
 from mnemolog.processors.rebuild import batches
@@ -170,5 +171,5 @@ def _drop_what_the_log_lacks(connection: Connection, space: Space, position: int
     )
     used = sa.exists().where(uses.c.token == names.token, uses.c.space == generation)
     settled = sa.exists().where(outcomes.c.request == names.token, outcomes.c.space == generation)
-    marked = is_mark_left_by(position)
+    marked = is_mark_left_by(position) | are_members_by(position)
     connection.execute(sa.delete(vault.names).where(names.space == space.number, ~used, ~settled, ~marked))

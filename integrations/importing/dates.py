@@ -13,6 +13,8 @@ _MONTHS += ["july", "august", "september", "october", "november", "december"]
 _LONGEST = 80
 _ISO = re.compile(r"\d{4}-\d\d-\d\d[T ]\d\d:|\d{8}T\d{4}", re.ASCII)
 _NUMBER = re.compile(r"\d+(\.\d+)?", re.ASCII)
+# As Windows PowerShell writes JSON. The number is UTC, whatever offset follows.
+_DOTNET = re.compile(r"/Date\((-?\d+)(?:[+-]\d{4})?\)/", re.ASCII)
 _CLOCK = re.compile(
     r"(?:t|\bat |\b)(?P<hour>\d\d?):(?P<minute>\d\d)(?::(?P<second>\d\d)(?:[.,](?P<fraction>\d+))?)?"
     r" ?(?:(?P<half>[ap])\.?m\b\.?)?"
@@ -30,6 +32,8 @@ _EPOCH_SECONDS = (10**8, 47 * 10**8)
 
 def parse(value: Any, options: Options) -> datetime:
     """A bare date is midnight UTC. A number is a Unix time, in seconds or milliseconds, or a serial day."""
+    if isinstance(value, dict) and "DateTime" in value:  # What Windows PowerShell makes of Get-Date.
+        value = value.get("value", value)
     try:
         moment = value if isinstance(value, date) else _read(" ".join(str(value).split()), options.date_order)
         if not isinstance(moment, datetime):
@@ -55,6 +59,8 @@ def _read(text: str, order: DateOrder | None) -> date:
     if _ISO.match(text):
         with suppress(ValueError):
             return datetime.fromisoformat(text)
+    if dotnet := _DOTNET.fullmatch(text):
+        return datetime(1970, 1, 1, tzinfo=UTC) + timedelta(milliseconds=int(dotnet[1]))
     if _NUMBER.fullmatch(text):
         return _from_number(text)
     text = text.lower()

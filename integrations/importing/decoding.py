@@ -5,7 +5,7 @@ import json
 import os
 import re
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import IO
 
@@ -16,7 +16,7 @@ MAX_LINE_CHARACTERS = 8 * 1024 * 1024
 # For a file that must be read whole.
 MAX_DOCUMENT_BYTES = 64 * 1024 * 1024
 MAX_PIPED_BYTES = 4 * 1024**3
-WINDOWS = "cp1252"
+ASCII = "ascii"
 
 _BLOCK = 1024 * 1024
 _NOT_TEXT = {
@@ -24,15 +24,10 @@ _NOT_TEXT = {
     b"\x28\xb5\x2f\xfd": "compressed with zstd: unpack it first",
     b"PK\x03\x04": "a zip archive or an Office document: unpack it, or save it as CSV",
     b"\xd0\xcf\x11\xe0": "an Office document: save it as CSV",
+    b"{\\rtf": "rich text: save it as plain text",
     b"%PDF": "a PDF, not text",
     b"SQLite format": "a SQLite database, not text",
 }
-# Western text has few accented letters in a row. Cyrillic, Greek and East Asian encodings have little else.
-_NOT_WESTERN = re.compile(
-    "[\udca1-\udcff]{4}|[\udc81\udc8d\udc8f\udc90\udc9d]|(?:[\udc80-\udc8f].){3}"
-    # The é, ü and apostrophe of Excel's "CSV (Macintosh)" would be capitals in the middle of a word.
-    "|[a-z][\udc87-\udc8a\udc8c\udc8e\udc9f\udcd5]"
-)
 _DECODED = re.compile("[^\0-\x7f\udc80-\udcff]")
 
 # No decoder yields a lone surrogate, so one can mark bad bytes until their line is known.
@@ -81,8 +76,8 @@ def require_known(encoding: str) -> None:
         raise Invalid(f"there is no encoding {encoding[:40]!r}: try one like cp1251 or shift_jis") from None
 
 
-def encoding_of(path: Path) -> str:
-    """UTF-8, -16 or -32, or else Windows-1252 if nothing in the file speaks against it."""
+def unicode_encoding_of(path: Path) -> str | None:
+    """UTF-8, -16 or -32, or `ASCII`. None for text that is none of them, and so in some older encoding."""
     with opened(path) as stream:
         head = stream.read(16)
         for signature, what in _NOT_TEXT.items():
@@ -92,13 +87,27 @@ def encoding_of(path: Path) -> str:
             return encoding
         stream.seek(0)
         decoder = codecs.getincrementaldecoder("utf-8")("surrogateescape")
-        is_utf8 = True
+        is_ascii = True
         while block := stream.read(_BLOCK):
             text = decoder.decode(block)
-            if "\0" in text or (not text.isascii() and (_DECODED.search(text) or _NOT_WESTERN.search(text))):
+            # If only part of it is UTF-8, or it is not text, reading it names the line.
+            if "\0" in text or (not text.isascii() and _DECODED.search(text)):
                 return "utf-8"
-            is_utf8 = is_utf8 and text.isascii()
-        return "utf-8" if is_utf8 and not decoder.decode(b"", final=True) else WINDOWS
+            is_ascii = is_ascii and text.isascii()
+        return ASCII if is_ascii and not decoder.decode(b"", final=True) else None
+
+
+def is_utf8(path: Path) -> bool:
+    decoder = codecs.getincrementaldecoder("utf-8")()
+    with opened(path) as stream, suppress(UnicodeError):
+        while block := stream.read(_BLOCK):
+            decoder.decode(block)
+        return not decoder.decode(b"", final=True)
+    return False
+
+
+def raw_lines(path: Path) -> Iterator[tuple[int, bytes]]:
+    return ((number, piece.encode("latin-1")) for number, piece in pieces(path, "latin-1", _BLOCK))
 
 
 def pieces(path: Path, encoding: str, size: int) -> Iterator[tuple[int, str]]:

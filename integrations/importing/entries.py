@@ -1,5 +1,6 @@
 """What a reader is, what it is given, and what it yields."""
 
+import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import tzinfo
@@ -8,6 +9,8 @@ from typing import Any, Literal
 from mnemolog.integrations.importing.source import Source
 
 DateOrder = Literal["dmy", "mdy", "ymd"]
+# An id with a UUID or a hash in it: no other file or store can mean something else by it.
+UNIQUE_ANYWHERE = re.compile(r"[0-9a-f]{16}|[0-9a-f]{8}(-[0-9a-f]{4}){3}", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -27,6 +30,12 @@ class Options:
     timezone: tzinfo | None = None
     # Keep fields of JSON records that mean nothing here, as metadata.
     keep_unknown: bool = False
+    # Expire what an earlier import of the same path brought, and is no longer in it.
+    expire_gone: bool = False
+    # Take what was erased only under another `scope`.
+    allow_erased_elsewhere: bool = False
+    # Whose the memories of a mem0 history are, where no listing says.
+    user: str | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -51,6 +60,9 @@ class Entry:
     replaces: str | None = None
     # `retracted` if the store deleted it or found it wrong, `expired` if it was right and has ended.
     ended: Literal["retracted", "expired"] | None = None
+    # It has ended and is about nobody known, so erasure could not find it. If the ledger has it, it ends
+    # there too. Otherwise it is left out, for this reason.
+    unless_held: str | None = None
     # Who said it, in the store's own terms. It is kept as metadata, and gives no standing.
     author: str | None = None
     # The store records that a person wrote it, so it is written as whoever runs the import.
@@ -69,6 +81,8 @@ class Skip:
 
     place: str
     reason: str
+    # The memory that the entry is a copy of, which has therefore not gone from the file.
+    memory: str | None = None
 
 
 @dataclass(frozen=True, slots=True)

@@ -95,6 +95,8 @@ class _Cursor:
             )
         self.move_to(error.pos)
         cause = error.msg.removesuffix(" at")
+        if self._text[error.pos] in "“”„":
+            cause = 'a curly quote stands where " must: turn off smart quotes in the editor'
         within = "" if self.line == start else f", in the value that starts on line {start}"
         return self.invalid(f"{cause[0].lower()}{cause[1:]}{within}")
 

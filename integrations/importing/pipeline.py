@@ -13,14 +13,16 @@ from mnemolog.batch import Provenance, as_record, placed
 from mnemolog.core import Progress, unreported
 from mnemolog.events.collector import collector_paused
 from mnemolog.events.errors import Invalid, TooLarge, Unavailable
+from mnemolog.import_results import ImportedRecords
 from mnemolog.inputs import checked_label
-from mnemolog.integrations.importing import decoding, exports, plain
-from mnemolog.integrations.importing.entries import Entry, Note, Options, Reader, Skip
-from mnemolog.integrations.importing.preparing import RESTRICTED, prepare, with_times_read
+from mnemolog.integrations.importing import advice, decoding, exports, plain
+from mnemolog.integrations.importing.entries import Entry, Note, Options, Reader, Skip, agent_for
+from mnemolog.integrations.importing.preparing import prepare, with_times_read
 from mnemolog.integrations.importing.readers import READERS
 from mnemolog.integrations.importing.report import COUNTS, Preview, Report, Skips
 from mnemolog.integrations.importing.source import Source
-from mnemolog.integrations.importing.staging import Staging
+from mnemolog.integrations.importing.staging import Chunk, Staging
+from mnemolog.integrations.importing.vanished import Vanished
 
 # In the order that they are asked whether they recognise a path.
 FORMATS = {reader.name: reader for reader in (*READERS, exports.EXPORT, plain.JSON, plain.TABLE)}
@@ -83,10 +85,19 @@ def checked(source: Source, options: Options, format: str | None = None) -> Iter
     if options.agent is not None:
         checked_label("the agent's name", options.agent)
     as_record({"text": "any", "scope": options.scope})  # Or a store's entries would each be skipped for it.
+    if options.expire_gone and source.is_piped:
+        raise Invalid("--expire-gone needs a file or folder, to compare with the last import of that path")
     reader = reader_for(source, format)
+    if options.user is not None:
+        checked_label("the user's name", options.user)
+        if reader.name != "mem0":
+            raise Invalid(f"--user is for mem0's history, and this is read as {reader.description}")
     try:
-        with closing(Staging(drops_absent_sources=reader.is_store)) as staging:
-            found = CheckedImport(source, reader, options, staging)
+        with (
+            closing(Staging(drops_absent_sources=reader.is_store)) as staging,
+            closing(Vanished(source, reader, options)) as vanished,
+        ):
+            found = CheckedImport(source, reader, options, staging, vanished)
             found.read()
             yield found
     except sqlite3.OperationalError as error:
@@ -94,8 +105,14 @@ def checked(source: Source, options: Options, format: str | None = None) -> Iter
 
 
 class CheckedImport:
-    def __init__(self, source: Source, reader: Reader, options: Options, staging: Staging) -> None:
-        self._source, self._reader, self._options, self._staging = source, reader, options, staging
+    def __init__(
+        self, source: Source, reader: Reader, options: Options, staging: Staging, vanished: Vanished
+    ) -> None:
+        self._source, self._reader, self._options = source, reader, options
+        self._staging, self._vanished = staging, vanished
+        self._restricted = 0
+        self._has_damage = False
+        self._unless_held = ""
         self._skips = Skips()
         self._preview: list[Preview] = []
         self._agents: set[str] = set()
@@ -108,6 +125,7 @@ class CheckedImport:
                 self._source.note(item.text)
             elif isinstance(item, Skip):
                 self._skips.add(item)
+                self._vanished.spare(item.memory)
             else:
                 with placed(item.place):
                     self._add(item)
@@ -130,11 +148,13 @@ class CheckedImport:
             self._agents.add(agent)
             if len(self._agents) > MAX_AGENTS:
                 raise TooLarge(f"the input is over the limit of {MAX_AGENTS:,} agents")
-        if entry.grants:
-            self._source.note(
-                f"What only some could read is in scopes below {RESTRICTED}/, named for those readers."
-                " That is outside any --scope, and an actor that may read every scope can read it."
-            )
+        if not self._has_damage and (
+            note := advice.on_damage(prepared.provenance["place"], prepared.record["text"])
+        ):
+            self._has_damage = True
+            self._source.note(note)
+        self._restricted += bool(entry.grants)
+        self._unless_held = entry.unless_held or self._unless_held
         if len(self._preview) < _PREVIEWED:
             self._preview.append(Preview.of(prepared))
 
@@ -147,16 +167,29 @@ class CheckedImport:
             and (self._staging.needs_ledger or not is_unrestricted)
             and self._staging.has_many_chunks
         ):
-            self._send(ledger, True, unreported)
-        counts = self._send(ledger, dry_run, progress or unreported)
+            for chunk in self._staging.chunks():
+                self._send(ledger, chunk, check_only=True)
+        self._vanished.begin(ledger)
+        counts = self._send_all(ledger, dry_run, progress or unreported)
         counts["unchanged"] += self._staging.repeats
+        # An empty file is more often a failed export than a store with nothing left.
+        expires = self._options.expire_gone and self._staging.count > 0
+        gone = self._vanished.find(ledger, expires=expires, dry_run=dry_run)
+        counts["ended"] += gone.expired
         return Report(
             **{name: counts[name] for name in COUNTS},
+            gone=gone.current,
+            first_gone=gone.first,
             format=self._reader.name,
             description=self._reader.description,
             agents=sorted(self._agents) if me.role != "agent" else [],
             skipped=self._skips.summary(),
-            notes=self._source.notes,
+            notes=[
+                *advice.on_restricted(ledger, me, self._restricted, agent_for(self._reader.name)),
+                *self._source.notes,
+                *advice.on_erased_elsewhere(counts["erased_elsewhere"]),
+                *advice.on_gone(gone, self._options.expire_gone, self._staging.count, dry_run),
+            ],
             dry_run=dry_run,
             preview=self._preview if dry_run else [],
         )
@@ -164,16 +197,38 @@ class CheckedImport:
     def _note_writing(self, done: int, total: int) -> None:
         self.has_written = True
 
-    def _send(self, ledger: Ledger, dry_run: bool, progress: Progress) -> Counter[str]:
+    def _send_all(self, ledger: Ledger, dry_run: bool, progress: Progress) -> Counter[str]:
         counts: Counter[str] = Counter()
         for chunk in self._staging.chunks():
-            with collector_paused():
-                provenance = [Provenance.model_validate(each) for each in chunk.provenance]
-                result = ledger.import_records(
-                    chunk.records, provenance=provenance, dry_run=dry_run, progress=self._note_writing
-                )
+            # In a dry run the ledger has not kept the earlier chunks, so it is shown what matters of them.
+            if dry_run and self._staging.has_many_chunks and (earlier := self._staging.like(chunk)).turns:
+                counts.subtract(_counts(self._send(ledger, earlier, dry_run=True)))
+                chunk = earlier + chunk
+            result = self._send(ledger, chunk, dry_run=dry_run)
             self.has_written = self.has_written or not dry_run
-            self._staging.answered(chunk, result.memories, result.left_out)
-            counts.update({name: getattr(result, name) for name in COUNTS})
+            self._vanished.saw(result.memories)
+            counts.update(_counts(result))
+            for index in result.passed_over:
+                self._skips.add(Skip(chunk.provenance[index]["place"], self._unless_held))
             progress(chunk.turns[-1], self._staging.count)
         return counts
+
+    def _send(
+        self, ledger: Ledger, chunk: Chunk, *, dry_run: bool = False, check_only: bool = False
+    ) -> ImportedRecords:
+        with collector_paused():
+            provenance = [Provenance.model_validate(each) for each in chunk.provenance]
+            result = ledger.import_records(
+                chunk.records,
+                provenance=provenance,
+                store=self._vanished.store,
+                progress=self._note_writing,
+                dry_run=dry_run,
+                check_only=check_only,
+            )
+        self._staging.answered(chunk, result.memories, result.left_out)
+        return result
+
+
+def _counts(result: ImportedRecords) -> dict[str, int]:
+    return {name: getattr(result, name) for name in (*COUNTS, "erased_elsewhere")}

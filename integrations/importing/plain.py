@@ -9,7 +9,7 @@ from mnemolog.batch import CITATIONS, placed
 from mnemolog.events.errors import Invalid, MnemologError
 from mnemolog.inputs import Record
 from mnemolog.integrations.importing import json_values, tables
-from mnemolog.integrations.importing.entries import Entry, Item, Note, Options, Reader, Skip
+from mnemolog.integrations.importing.entries import UNIQUE_ANYWHERE, Entry, Item, Note, Options, Reader, Skip
 from mnemolog.integrations.importing.source import Source
 
 # Each counts only where no field has the name itself, or one listed before it.
@@ -26,8 +26,9 @@ _LISTS = ("subjects", "tags", *CITATIONS)
 _JSON_TYPES = {list: "an array", str: "a string", bool: "true or false", type(None): "null"}
 # A column of numbers with a gap in it is often saved as 1.0, 2.0.
 _WHOLE_NUMBER = re.compile(r"(\d+)\.0")
-# Like a UUID or a hash: no other file can mean something else by it.
-_UNIQUE_ANYWHERE = re.compile(r"[0-9a-f]{16}|[0-9a-f]{8}(-[0-9a-f]{4}){3}", re.IGNORECASE)
+_SPREADSHEET_ERROR = re.compile(r"#NAME\?|#(?:VALUE|REF|DIV/0|NUM|NULL|SPILL|ERROR)!|#N/A|#{6,255}")
+_DOTNET_TYPE = re.compile(r"System\.(?:(?:Object|String)\[\]|Collections\.\S+)")
+_ROUNDED = re.compile(r"\d[.,]\d{1,15}E\+\d\d")
 
 
 def json_objects(source: Source) -> Iterator[tuple[str, dict[str, Any]]]:
@@ -110,7 +111,7 @@ def _read_table(source: Source, options: Options) -> Iterator[Item]:
         place = f"line {line}"
         with placed(place):
             fields = {
-                meanings[name]: from_cell(name, cell.strip())
+                meanings[name]: from_cell(name, _intact(name, cell.strip()))
                 for name, cell in row.items()
                 if name in meanings
             }
@@ -120,6 +121,20 @@ def _read_table(source: Source, options: Options) -> Iterator[Item]:
         yield item
     if kept:
         yield Note(f"Kept as metadata: {', '.join(name[:40] for name in list(kept)[:20])}.")
+
+
+def _intact(column: str, cell: str) -> str:
+    """Refuse what a program left in place of the value that was there."""
+    if _SPREADSHEET_ERROR.fullmatch(cell):
+        raise Invalid(
+            f"{column} is a spreadsheet's error, {cell}: text that starts with =, + or - needs an apostrophe"
+            " before it, and a column of ##### must be widened"
+        )
+    if _DOTNET_TYPE.fullmatch(cell):
+        raise Invalid(f"{column} is {cell[:40]}, which PowerShell writes for a list: -join ';' it first")
+    if column in ("id", "ref", *CITATIONS) and _ROUNDED.fullmatch(cell):
+        raise Invalid(f"{column} is {cell}, a long number that a spreadsheet has rounded: format it as text")
+    return cell
 
 
 def from_cell(column: str, cell: str) -> Any:
@@ -147,7 +162,7 @@ def _entry(source: Source, place: str, fields: dict[str, Any], unknown: Mapping[
         if both := metadata.keys() & unknown.keys():
             raise Invalid(f"{min(both)[:64]!r} is both a field and in metadata, so one value would be lost")
         fields["metadata"] = {**metadata, **unknown}
-    if id is None or _UNIQUE_ANYWHERE.search(id):
+    if id is None or UNIQUE_ANYWHERE.search(id):
         return Entry(place, fields, id=id, ref=ref, author=author)
     # Two files can each have a record 1.
     within = None if source.is_piped else f"{source.identity}\0{id}"

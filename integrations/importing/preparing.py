@@ -9,7 +9,7 @@ from mnemolog.batch import CITATIONS, checked_alone
 from mnemolog.events import ids
 from mnemolog.events.errors import Invalid
 from mnemolog.integrations.importing import dates
-from mnemolog.integrations.importing.entries import Entry, Options, Reader, agent_for
+from mnemolog.integrations.importing.entries import UNIQUE_ANYWHERE, Entry, Options, Reader, agent_for
 
 RESTRICTED = "restricted"
 TIMES = ("observed_at", "valid_from", "valid_until", "review_after")
@@ -45,19 +45,27 @@ def with_times_read(entry: Entry, options: Options) -> list[dict[str, Any]]:
 
 
 def prepare(entry: Entry, versions: list[dict[str, Any]], reader: Reader, options: Options) -> Prepared:
+    own_scope = _scope(entry, None, versions[-1].get("scope") or "") if options.scope else None
     *earlier, record = (_record(fields, entry, options) for fields in versions)
     provenance: dict[str, Any] = {"place": entry.place.encode(errors="replace").decode()[-_LONGEST_LABEL:]}
     if entry.id is not None:
-        provenance["origin"] = _origin(entry.id, reader, options)
+        provenance["origin"] = _origin(entry.id, reader, options.scope)
         if ids.is_well_formed(entry.id):
             provenance["copy_of"] = entry.id
+        # An id with a line break or a NUL is made of a file's name, and of words or a number within it.
+        if entry.id.isprintable() and UNIQUE_ANYWHERE.search(entry.id):
+            provenance["unique_id"] = _origin(entry.id, reader, None)
+    if own_scope is not None:
+        provenance["own_scope"] = own_scope
     if entry.replaces is not None:
-        provenance["replaces"] = _origin(entry.replaces, reader, options)
+        provenance["replaces"] = _origin(entry.replaces, reader, options.scope)
     if earlier:
         provenance["earlier"] = [without(past, *CITATIONS, "quote") for past in earlier]
     agent = _agent(entry, reader, options)
     described = {"ended": entry.ended, "partial": entry.partial, "agent": agent}
     described |= {"only_forward": entry.only_forward, "approved": entry.approved and not options.agent}
+    described["only_if_held"] = entry.unless_held is not None
+    described["allow_erased_elsewhere"] = options.allow_erased_elsewhere
     provenance |= {name: value for name, value in described.items() if value}
     ref, id = (None if name is None else _label(name) for name in (entry.ref, entry.id))
     return Prepared(record, provenance, ref, id, None if options.mine else agent or entry.agent)
@@ -73,8 +81,8 @@ def _agent(entry: Entry, reader: Reader, options: Options) -> str | None:
     return entry.agent or (agent_for(reader.name) if reader.is_store else None)
 
 
-def _origin(id: str, reader: Reader, options: Options) -> str:
-    return digest(f"{reader.ids or reader.name}\0{options.scope or ''}\0{id}").hex()
+def _origin(id: str, reader: Reader, scope: str | None) -> str:
+    return digest(f"{reader.ids or reader.name}\0{scope or ''}\0{id}").hex()
 
 
 def digest(text: str) -> bytes:
@@ -89,12 +97,17 @@ def _label(name: Any) -> Any:
     return text if len(text) <= _LONGEST_LABEL else digest(text).hex()
 
 
+def _scope(entry: Entry, below: str | None, own: Any) -> Any:
+    """What is not text is left for the record's own check to refuse."""
+    if not isinstance(own, str):
+        return own
+    readers = "+".join(sorted(set(entry.grants))).replace("%", "%25").replace("/", "%2F")
+    return "/".join(filter(None, (readers and f"{RESTRICTED}/{readers}", below, own)))
+
+
 def _record(fields: dict[str, Any], entry: Entry, options: Options) -> dict[str, Any]:
-    if (options.scope or entry.grants) and isinstance(scope := fields.get("scope", ""), str):
-        readers = "+".join(sorted(set(entry.grants))).replace("%", "%25").replace("/", "%2F")
-        fields["scope"] = "/".join(
-            filter(None, (readers and f"{RESTRICTED}/{readers}", options.scope, scope))
-        )
+    if options.scope or entry.grants:
+        fields["scope"] = _scope(entry, options.scope, fields.get("scope", ""))
     if entry.author and isinstance(metadata := fields.get("metadata", {}), Mapping):
         if metadata.get("author", entry.author) != entry.author:
             raise Invalid("author is both a field and in metadata, so one value would be lost")

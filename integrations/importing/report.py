@@ -5,7 +5,7 @@ from collections import Counter
 from mnemolog.import_results import ImportCounts
 from mnemolog.integrations.importing.entries import Skip
 from mnemolog.integrations.importing.preparing import Prepared
-from mnemolog.results import Result
+from mnemolog.results import Memory, Result
 
 COUNTS = tuple(ImportCounts.model_fields)
 _PLACES_SHOWN = 5
@@ -38,7 +38,21 @@ class Preview(Result):
         )
 
 
+class Gone(Result):
+    id: str
+    # Its start.
+    text: str
+
+    @classmethod
+    def of(cls, memory: Memory) -> "Gone":
+        return cls(id=memory.id, text=(memory.text or "")[:_PREVIEW_CHARACTERS])
+
+
 class Report(ImportCounts):
+    # Imported from this path before, no longer in it, and still current. Those expired count as `ended`.
+    gone: int
+    # The first few, expired or not.
+    first_gone: list[Gone]
     format: str
     description: str
     # Whom it is written as, where that is not the caller.
@@ -76,7 +90,8 @@ def total_of(reports: list[Report]) -> Report:
         return ", ".join(dict.fromkeys(getattr(report, name) for report in reports))
 
     return Report(
-        **{name: sum(getattr(report, name) for report in reports) for name in COUNTS},
+        **{name: sum(getattr(report, name) for report in reports) for name in (*COUNTS, "gone")},
+        first_gone=[each for report in reports for each in report.first_gone],
         format=joined("format"),
         description=joined("description"),
         agents=sorted({agent for report in reports for agent in report.agents}),

@@ -1,5 +1,6 @@
 """A file or folder to import, and the ways to look into it. Nothing here writes to it."""
 
+import codecs
 import shutil
 import sqlite3
 import tempfile
@@ -11,7 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from mnemolog.events.errors import Invalid, MnemologError
-from mnemolog.integrations.importing import decoding, json_values, tables
+from mnemolog.integrations.importing import code_pages, decoding, json_values, tables
 
 MAX_NOTES = 50
 _PIECE_CHARACTERS = 64 * 1024
@@ -60,7 +61,7 @@ class Source:
 
     def rows(self, header: tables.Header) -> Iterator[tuple[int, dict[str, str]]]:
         with self._named():
-            yield from tables.rows(lambda: decoding.lines(self.path, self._encoding), header)
+            yield from tables.rows(lambda: decoding.lines(self.path, self._encoding), header, self.note)
 
     @cached_property
     def identity(self) -> str:
@@ -116,14 +117,25 @@ class Source:
 
     @cached_property
     def _encoding(self) -> str:
+        found = decoding.unicode_encoding_of(self.path)
         if self.encoding:
-            return self.encoding
-        encoding = decoding.encoding_of(self.path)
-        if encoding == decoding.WINDOWS:
+            return self._named_unless_unicode(self.encoding, found)
+        if found is None:
+            example = code_pages.require_windows(decoding.raw_lines(self.path))
             self.note(
-                f"{self.name or 'It'} is not UTF-8, and was read as Windows-1252: --encoding names another."
+                f"{self.name or 'It'} is not UTF-8, and was read as Windows-1252, as in {example!r}:"
+                " --encoding names another."
             )
-        return encoding
+        return "utf-8" if found == decoding.ASCII else found or code_pages.WINDOWS
+
+    def _named_unless_unicode(self, named: str, found: str | None) -> str:
+        """One encoding is named for all the files, and some may have been saved again since."""
+        if found in (None, decoding.ASCII) or codecs.lookup(named).name.startswith("utf"):
+            return named
+        if found == "utf-8" and not decoding.is_utf8(self.path):
+            return named
+        self.note(f"Files that are in Unicode were read as that, and not as {named}.")
+        return found or named
 
     @contextmanager
     def _named(self) -> Iterator[None]:

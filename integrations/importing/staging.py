@@ -26,6 +26,7 @@ CREATE TABLE entries (number INTEGER PRIMARY KEY, body BLOB, turn INTEGER, is_vi
 CREATE TABLE names (name BLOB PRIMARY KEY, number INTEGER) WITHOUT ROWID;
 CREATE TABLE repeats (digest BLOB PRIMARY KEY, count INTEGER) WITHOUT ROWID;
 CREATE TABLE turns (turn INTEGER PRIMARY KEY, number INTEGER, origin TEXT, links BLOB, memory TEXT);
+CREATE TABLE likenesses (digest BLOB PRIMARY KEY, turn INTEGER) WITHOUT ROWID;
 """
 _ERASED = ""
 
@@ -38,6 +39,11 @@ class Chunk:
     records: list[dict[str, Any]] = field(default_factory=list)
     provenance: list[dict[str, Any]] = field(default_factory=list)
     size: int = 0
+
+    def __add__(self, later: "Chunk") -> "Chunk":
+        return Chunk(
+            self.turns + later.turns, self.records + later.records, self.provenance + later.provenance
+        )
 
 
 class Staging:
@@ -211,12 +217,42 @@ class Staging:
                 if chunk.turns and chunk.size + len(body) > CHUNK_BYTES:
                     break
                 chunk.size += len(body)
-                self._fill(chunk, turn, origin, orjson.loads(links), Prepared(**orjson.loads(body)))
+                self._fill(chunk, turn, origin, orjson.loads(links), Prepared(**orjson.loads(body)), done + 1)
             rows.close()
             done = chunk.turns[-1]
             yield chunk
 
-    def _fill(self, chunk: Chunk, turn: int, origin: str, links: dict[str, Any], prepared: Prepared) -> None:
+    def like(self, chunk: Chunk) -> Chunk:
+        """Of the chunks given here before, the records that this one may repeat or replace.
+
+        Those are the first with the same text, the first with the same fields, and the last under its key.
+        """
+        likenesses = [_likenesses(record) for record in chunk.records]
+        of_digest = "SELECT turn FROM likenesses WHERE digest = ?"
+        wanted = {digest for each in likenesses for digest in each}
+        turns = {turn for digest in wanted for (turn,) in self._execute(of_digest, (digest,))}
+        for turn, (text, fields, *key) in zip(chunk.turns, likenesses, strict=True):
+            self._execute(
+                "INSERT OR IGNORE INTO likenesses VALUES (?, ?), (?, ?)", (text, turn, fields, turn)
+            )
+            if key:
+                self._execute("INSERT OR REPLACE INTO likenesses VALUES (?, ?)", (*key, turn))
+        earlier = Chunk()
+        for turn in sorted(turns):
+            origin, links, body = self._execute(
+                "SELECT origin, links, body FROM turns JOIN entries USING (number) WHERE turns.turn = ?",
+                (turn,),
+            ).fetchone()
+            if (size := earlier.size + len(body)) <= CHUNK_BYTES:
+                earlier.size = size
+                self._fill(earlier, turn, origin, orjson.loads(links), Prepared(**orjson.loads(body)), turn)
+                earlier.records[-1].pop("ref", None)
+        return earlier
+
+    def _fill(
+        self, chunk: Chunk, turn: int, origin: str, links: dict[str, Any], prepared: Prepared, first: int
+    ) -> None:
+        """It cites turns from `first` on by their labels, and earlier ones by their memories."""
         chunk.turns.append(turn)
         record, provenance = prepared.record, prepared.provenance
         provenance["origin"] = origin
@@ -224,7 +260,7 @@ class Staging:
             provenance["agent"] = links.pop("agent")
         record |= links
         for name in links.keys() & CITATIONS:
-            cited = [self._standing_for(source, chunk.turns[0]) for source in links[name]]
+            cited = [self._standing_for(source, first) for source in links[name]]
             record[name] = [label for label in cited if label]
             if _ERASED in cited:
                 provenance["cites_erased"] = True
@@ -252,6 +288,12 @@ class Staging:
                 if "ref" in chunk.records[index]
             ),
         )
+
+
+def _likenesses(record: dict[str, Any]) -> list[bytes]:
+    scope, key = record.get("scope", ""), record.get("key")
+    said = [f"text {scope}\0{record['text'].strip()}", digest_of(without(record, *CITATIONS), {})]
+    return list(map(digest, [*said, f"key {scope}\0{key}"] if key else said))
 
 
 def _says(prepared: Prepared) -> bytes:

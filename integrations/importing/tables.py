@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice
+from typing import Literal
 
 from mnemolog.events.errors import Invalid, TooLarge
 from mnemolog.integrations.importing.decoding import MAX_LINE_CHARACTERS
@@ -14,6 +15,7 @@ MAX_TITLE_LINES = 50
 MAX_COLUMNS = 1000
 _SEPARATORS = ",\t;|"
 _EXCEL_SEPARATOR = re.compile(r'"?sep=([^\w" \n])"?\s*', re.IGNORECASE)
+_CELL = re.compile(r'[^"]*+|"(?:[^"]++|"")*+"')
 _WORD_BREAK = re.compile(r"(?<=[a-z])(?=[A-Z])|[\s_-]+")
 
 Lines = Callable[[], Iterator[tuple[int, str]]]
@@ -64,7 +66,7 @@ def _headings(line: str, separator: str) -> list[str]:
     return list(map(field_name, cells))
 
 
-def rows(lines: Lines, header: Header) -> Iterator[tuple[int, dict[str, str]]]:
+def rows(lines: Lines, header: Header, note: Callable[[str], None]) -> Iterator[tuple[int, dict[str, str]]]:
     """Each row that holds something, with the line that it starts on, and its cells that are not blank."""
     if len(header.names) > MAX_COLUMNS:
         raise TooLarge(f"line {header.line}: it is over the limit of {MAX_COLUMNS:,} columns")
@@ -75,11 +77,23 @@ def rows(lines: Lines, header: Header) -> Iterator[tuple[int, dict[str, str]]]:
             )
     csv.field_size_limit(max(csv.field_size_limit(), MAX_LINE_CHARACTERS))
     below = (line for number, line in lines() if number > header.line)
-    reader = csv.reader(below, delimiter=header.separator, skipinitialspace=True, strict=True)
-    start = header.line + 1
+    if is_literal := _has_literal_quotes(lines, header):
+        note("Its cells are not quoted, as in Google Sheets' TSV, so quotation marks were kept as text.")
+    quoting: Literal[0, 3] = csv.QUOTE_NONE if is_literal else csv.QUOTE_MINIMAL
+    reader = csv.reader(
+        below, delimiter=header.separator, quoting=quoting, skipinitialspace=True, strict=True
+    )
+    start, is_ragged = header.line + 1, False
+    named = max(at for at, name in enumerate(header.names, start=1) if name)
     try:
         for cells in reader:
             if not _repeats(header, cells) and (row := _named(start, header, cells)):
+                if len(cells) < named and not is_ragged:
+                    is_ragged = True
+                    note(
+                        f"Line {start} is the first with fewer cells than the header, and the rest were taken"
+                        " as empty. If a cell goes on in the next line, put it in quotes."
+                    )
                 yield start, row
             start = header.line + reader.line_num + 1
     except csv.Error as error:
@@ -91,6 +105,20 @@ def rows(lines: Lines, header: Header) -> Iterator[tuple[int, dict[str, str]]]:
             f"line {start}: a quoted cell does not end at its closing quote:"
             ' put the whole cell in quotes, and write each " inside it as ""'
         ) from None
+
+
+def _has_literal_quotes(lines: Lines, header: Header) -> bool:
+    """Tab-separated, with a whole row on every line, and a quotation mark that no quoting would leave."""
+    if header.separator != "\t":
+        return False
+    has_stray = False
+    for number, line in lines():
+        if number > header.line and line.strip():
+            if line.count("\t") != len(header.names) - 1:
+                return False
+            if '"' in line and not has_stray:
+                has_stray = not all(_CELL.fullmatch(cell.strip()) for cell in line.split("\t"))
+    return has_stray
 
 
 def _repeats(header: Header, cells: list[str]) -> bool:

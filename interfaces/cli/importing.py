@@ -51,6 +51,11 @@ def _zone(context: click.Context, option: click.Parameter, name: str | None) -> 
 )
 @click.option("--encoding", metavar="NAME", help="For text that is neither Unicode nor Windows-1252.")
 @click.option("--keep-unknown", is_flag=True, help="Keep unknown fields of JSON records, as metadata.")
+@click.option("--expire-gone", is_flag=True, help="Expire what came from this path and is no longer in it.")
+@click.option(
+    "--allow-erased-elsewhere", is_flag=True, help="Take what was erased only under another --scope."
+)
+@click.option("--user", metavar="NAME", help="Whose the memories of a mem0 history are, if no listing says.")
 def import_files(
     cli: Invocation,
     paths: tuple[str, ...],
@@ -154,6 +159,7 @@ def _counts(report: Report) -> str:
     others = {
         "corrected": report.corrected,
         "ended": report.ended,
+        "gone but still current": report.gone,
         "left out as erased": report.erased,
         "skipped": sum(skipped.count for skipped in report.skipped),
     }
@@ -174,6 +180,9 @@ def _report(name: str, report: Report) -> Iterator[str]:
         lines.append(f"Skipped {skipped.count:,}, {skipped.reason}: {places}")
     for line in lines:
         yield from terminal.paragraph(line, indent=2)
+    if report.first_gone:
+        gone = [(each.id, views.shortened(each.text)) for each in report.first_gone]
+        yield from ("", *terminal.table(("Gone", "Text"), gone, indent=2))
     if report.preview:
         rows = [
             (each.place, each.kind, each.scope or "", views.shortened(each.text)) for each in report.preview

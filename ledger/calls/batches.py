@@ -2,13 +2,9 @@
 
 import hashlib
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
-from typing import cast
+from contextlib import contextmanager
 
-from pydantic import StrictBool
-
-from mnemolog.batch import Batch, Provenance, Records
-from mnemolog.calls.actors import Actors
+from mnemolog.batch import Batch, Records
 from mnemolog.claims import draft_claim
 from mnemolog.core import LedgerCore, Progress
 from mnemolog.drafts import Draft, Earlier
@@ -17,10 +13,6 @@ from mnemolog.events.chain import Outcome
 from mnemolog.events.errors import Conflict
 from mnemolog.events.vault import Name
 from mnemolog.import_history import settled_requests
-from mnemolog.import_marks import leave_marks
-from mnemolog.import_plan import ImportPlan
-from mnemolog.import_results import ImportedRecords
-from mnemolog.inputs import Position
 from mnemolog.operations import operation
 from mnemolog.presenting import present
 from mnemolog.processors.rules.refusals import Reason, Refusal
@@ -56,7 +48,7 @@ class Batches(LedgerCore):
                     "request", hashlib.sha256(f"{call}.{index}".encode()).hexdigest()[:20]
                 )
             outcomes = self._submit(drafts, progress)
-        _raise_if_refused(batch, range(len(drafts)), outcomes)
+        raise_if_refused(batch, range(len(drafts)), outcomes)
         with self._read() as snapshot:
             return present(snapshot, snapshot.rows([outcome.subject or "" for outcome in outcomes]))
 
@@ -69,48 +61,6 @@ class Batches(LedgerCore):
         yield token
         with self._backend.database.writing() as connection:
             vault.forget(connection, self._space, [token])
-
-    @operation(writes=True)
-    def import_records(
-        self,
-        records: Records,
-        *,
-        lines: Sequence[Position] | None = None,
-        provenance: Sequence[Provenance] | None = None,
-        dry_run: StrictBool = False,
-        progress: Progress | None = None,
-    ) -> ImportedRecords:
-        """Like `remember_many`, but a record that was ever imported is skipped, even if since erased.
-
-        `lines` gives each record's line in its file, for error messages. With a `provenance` for each,
-        a record that has changed since it was imported becomes a correction.
-        """
-        batch = Batch(records, lines, provenance)
-        with self._read() as snapshot:
-            plan = ImportPlan(snapshot, batch, provenance)
-        if dry_run:
-            return plan.report()
-
-        if absent := plan.absent_agents():
-            for name in absent:
-                with suppress(Conflict):  # Another import has just added it.
-                    cast(Actors, self).add_actor(name)
-            with self._read() as snapshot:
-                plan = ImportPlan(snapshot, batch, provenance)
-        # An event that names an agent cannot carry the owner's credential, which has been checked.
-        writer = LedgerCore(self._backend, self._space, self._actor) if plan.has_agents else self
-        while True:
-            with self._read() as snapshot:
-                writes = plan.next_writes(snapshot)
-            if not writes:
-                break
-            outcomes = writer._submit([write.draft for write in writes], progress)
-            _raise_if_refused(batch, [write.step for write in writes], outcomes)
-            plan.record(writes, outcomes)
-        if plan.unmarked:
-            with self._backend.database.writing() as connection:
-                leave_marks(connection, self._space, plan.unmarked)
-        return plan.report()
 
 
 def _check_requests(snapshot: Snapshot, batch: Batch, drafts: Sequence[Draft]) -> None:
@@ -132,7 +82,7 @@ def _check_requests(snapshot: Snapshot, batch: Batch, drafts: Sequence[Draft]) -
                     raise Refusal(Reason.REQUEST_REUSED)
 
 
-def _raise_if_refused(batch: Batch, indexes: Sequence[int], outcomes: list[Outcome]) -> None:
+def raise_if_refused(batch: Batch, indexes: Sequence[int], outcomes: list[Outcome]) -> None:
     """After the checks, only a change made meanwhile can cause a refusal."""
     if outcomes and outcomes[-1].refused:
         error = error_for(outcomes[-1])

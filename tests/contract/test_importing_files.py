@@ -34,6 +34,11 @@ def test_a_file_is_imported_as_an_agent_edited_erased_from_and_exported(ledger, 
     assert (moved.text, moved.supersedes) == ("Ada lives in York", ada.id)
     assert [ledger.get(each.id).status for each in (bo, post)] == ["erased", "needs_review"]
 
+    assert counts(import_path(ledger, path, Options(scope="other"), dry_run=True)) == (2, 0, 0, 1)
+    path.write_text(NOTES.replace("in Leeds", "in York").partition("2,Bo")[0])
+    assert import_path(ledger, path, Options(agent="clerk", expire_gone=True)).ended == 1
+    assert ledger.get(post.id).status == "expired"
+
     path.write_text("".join(exporting.as_csv(ledger.memories())))
     assert counts(import_path(ledger, path)) == (0, 0, 1, 0)
     assert ledger.verify().ok

@@ -4,6 +4,7 @@ import csv
 import gzip
 import io
 import json
+import re
 from datetime import UTC, datetime
 from zoneinfo import ZoneInfo
 
@@ -95,13 +96,44 @@ def test_what_has_no_field_is_kept_as_metadata():
 
 
 @pytest.mark.parametrize(
-    ("text", "encoding"), [("Привет, мир", "cp1251"), ("これは メモ", "shift_jis"), ("喜欢绿茶", "gbk")]
+    ("text", "encoding"),
+    [
+        *(("Привет, мир", "cp1251"), ("これは メモ", "shift_jis"), ("喜欢绿茶", "gbk")),
+        *(("schön", "cp850"), ("Paweł", "cp1250"), ("Dvořák", "cp1250")),
+        *((text, "mac_roman") for text in ("Café", "España", "García", "Zoë", "hôtel", "Österreich", "Perú")),
+        *((text, "mac_roman") for text in ("I’m", "“Hi.”", "9–5", "a — b", "€5", "20°C", "Straße", "wait…")),
+    ],
 )
-def test_an_encoding_that_is_not_western_must_be_named(text, encoding):
+def test_an_encoding_other_than_windows_1252_must_be_named(text, encoding):
     data = table([["text"], [text]]).encode(encoding)
     with pytest.raises(Invalid, match=r"line 2: .*--encoding"):
         read(data)
     assert read(data, encoding) == [{"text": text}]
+
+
+def test_windows_1252_is_known_by_any_common_word():
+    words = "Café|España|García|Émile|Größe|à|Dana’s|l’école|“Hi.”|9–5|a — b|€5|£5|20°C|wait…|¿Qué?|São|Søren"
+    for text in words.split("|"):
+        assert read(f"text\n{text}".encode("cp1252")) == [{"text": text}]
+
+
+def test_a_named_encoding_does_not_garble_a_file_that_is_unicode():
+    assert read("text\nZoë", "mac_roman") == read("text\nZoë".encode("utf-16"), "cp1252") == [{"text": "Zoë"}]
+
+
+def test_tsv_is_read_with_quoted_cells_or_without():
+    said = ['"Tern" is blue', 'A 5" pipe', '"Opens', 'and closes"']
+    rows = [["text", "kind"], *([text, "report"] for text in said)]
+    for data in ("\n".join(map("\t".join, rows)), table(rows, delimiter="\t")):
+        assert [record["text"] for record in read(data)] == said
+
+
+@pytest.mark.parametrize(
+    ("data", "note"), [("id,text,tags\n1,Two\nlines,a", "Line 2 .*fewer cells"), ("text\nCafÃ©", "garbled")]
+)
+def test_what_was_probably_damaged_in_saving_gets_a_note(data, note):
+    with pipeline.source_at(io.BytesIO(data.encode())) as source, pipeline.checked(source, Options()):
+        assert re.search(note, source.notes[0])
 
 
 @pytest.mark.parametrize("data", [b"", b"\n\n", b"\xef\xbb\xbf", b"[]", b"text,kind\r\n,\r\n"])
@@ -145,7 +177,11 @@ def test_a_bad_line_is_named_with_its_cause(line, cause):
         (gzip.compress(FIRST.encode(), mtime=0), "gzip"),
         (b"PK\x03\x04", "save it as CSV"),
         (bytes(100), "not text"),
-        ("text\rCafé in München".encode("mac_roman"), "line 2: .*--encoding"),
+        (b"{\\rtf1 One}", "rich text"),
+        ("{“text”: “One”}", "smart quotes"),
+        ("text,kind\n#NAME?,report", "line 2: text is a spreadsheet's error"),
+        ("id,text\n1.23457E+17,One", "rounded"),
+        ('"Text","Tags"\n"One","System.Object[]"', "PowerShell"),
         ("name,kind\nOne,report", "header with a column named text"),
         ("text,kind\nTea, not coffee,report", "line 2: .*more cells.*quotes"),
         ('text,kind\nOne,report\n"Two,report\nThree,report', "line 3: .*quote"),
@@ -196,6 +232,8 @@ def test_input_past_a_limit_is_too_large(monkeypatch):
             for each in (1774449000, 1774449000000, "25 Mar 2026 15:30:00 +0100")
         ),
         ("2026-03-25 14:30:00 UTC", {}, "2026-03-25T14:30"),
+        ("/Date(1774449000000)/", {}, "2026-03-25T14:30"),
+        ({"value": "/Date(1774449000000+0100)/", "DateTime": "Wednesday"}, {}, "2026-03-25T14:30"),
         ("02/02/2026", {}, "2026-02-02"),
         ("01/02/2026", {"date_order": "dmy"}, "2026-02-01"),
         ("1/2/26 2:30 PM", {"date_order": "mdy", "timezone": ZoneInfo("Europe/Paris")}, "2026-01-02T13:30"),

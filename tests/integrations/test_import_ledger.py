@@ -40,9 +40,9 @@ def store(ledger, tmp_path, monkeypatch):
 
 @pytest.fixture
 def file(ledger, tmp_path):
-    def run(*records, name="notes.jsonl", into=ledger):
+    def run(*records, name="notes.jsonl", into=ledger, dry_run=False, **options):
         (tmp_path / name).write_text("\n".join(map(json.dumps, records)))
-        return pipeline.import_path(into, tmp_path / name)
+        return pipeline.import_path(into, tmp_path / name, Options(**options), dry_run=dry_run)
 
     return run
 
@@ -217,6 +217,61 @@ def test_what_was_erased_stays_out_however_the_file_changes(ledger, file):
     assert texts(ledger) == ["Step 0", "Step 1"]
 
 
+@pytest.mark.parametrize(("first", "second"), [(None, "b"), ("a", None), ("a", "b")])
+def test_what_was_erased_stays_out_of_another_scope_unless_the_user_allows_it(ledger, file, first, second):
+    ill, unique = {"id": 1, "text": "Ada is ill", "scope": "hr"}, {"id": str(uuid.uuid4()), "scope": "hr"}
+    file(ill, unique | {"text": "Bo is ill"}, {"text": "Kept"}, scope=first)
+    ledger.erase(matching="is ill")
+    again = [ill, unique | {"text": "Bo is unwell"}, {"text": "Kept"}, {"text": "Ada is ill", "scope": "x"}]
+    report = file(*again, name="moved.jsonl", scope=second)
+    assert changes(report) == {"added": 2, "erased": 2} and "--allow-erased-elsewhere" in report.notes[0]
+    assert changes(file(*again, scope=second, allow_erased_elsewhere=True)) == {"added": 2}
+    assert changes(file(ill | {"id": 9}, scope=first, allow_erased_elsewhere=True)) == {"erased": 1}
+
+
+def test_entries_that_have_gone_are_reported_expired_on_request_and_can_return(ledger, file):
+    def run(*said, **options):
+        report = file(*({"text": text} for text in said), agent="clerk", **options)
+        return changes(report), report.gone, [each.text for each in report.first_gone]
+
+    run("One", "Two", "Three")
+    run("Other", name="other.jsonl")
+    assert run("One", "Two!") == ({"added": 1}, 2, ["Two", "Three"])
+    assert run(expire_gone=True)[:2] == ({}, 4)
+    for dry_run in (True, False):
+        assert run("One", "Two!", expire_gone=True, dry_run=dry_run) == ({"ended": 2}, 0, ["Two", "Three"])
+    assert run("One", "Two!", "Three") == ({"corrected": 1}, 0, [])
+    assert texts(ledger) == ["One", "Other", "Two!", "Three"]
+
+
+def test_what_is_only_changed_or_not_read_has_not_gone(ledger, store):
+    turn = entry("t", "Hello", fields={"kind": "source"})
+    store(entry("a", "Low"), entry("b", "Synced"), turn, transcripts=True)
+    low, synced, _ = ledger.memories()
+    ledger.set_policy(gated=["report"])
+    items = entry("a", "High"), Skip("line 2", "written there from a ledger", memory=synced.id)
+    report = store(*items, expire_gone=True)
+    assert (report.pending, report.gone, report.ended) == (1, 0, 0)
+    with pytest.raises(mnemolog.NotFound, match="not imported from"):
+        ledger.expire_imported("another store", [low.id])
+
+
+@pytest.mark.parametrize("chunk", [2, 100])
+def test_a_dry_run_counts_as_the_real_one_does(ledger, file, monkeypatch, chunk):
+    monkeypatch.setattr(staging, "CHUNK_RECORDS", chunk)
+    file({"id": 1, "text": "Old"}, {"text": "open", "key": "door"}, agent="clerk")
+    ledger.remember("Held", tags=["a"])
+    records = [{"text": "Held"}, {"text": "Twice", "tags": ["a"]}, {"id": 1, "text": "New"}, *CHAIN[:3]]
+    records += [{"text": "shut", "key": "door"}, {"text": "Rule", "kind": "instruction"}, {"text": "Twice"}]
+    records += [{"text": "ajar", "key": "door"}, {"text": "shut", "key": "door"}]
+    position = ledger.status().position
+    preview = file(*records, agent="clerk", dry_run=True)
+    assert ledger.status().position == position
+    real = file(*records, agent="clerk")
+    assert (real.added, real.unchanged, real.corrected, real.pending) == (8, 2, 1, 1)
+    assert preview.model_copy(update={"dry_run": False, "preview": []}) == real
+
+
 def test_the_same_words_about_someone_else_are_not_taken_for_erased(ledger, file):
     file({"text": "Allergic to nuts", "subjects": ["Ada"]})
     ledger.erase(subject="Ada")
@@ -267,3 +322,8 @@ def test_what_was_erased_stays_out_after_a_restore(ledger, file, tmp_path):
         report = file(edited, {"text": "Imported after the log ends"}, into=restored)
         assert changes(report) == {"added": 1, "erased": 1}
         assert texts(restored) == ["The lease ends in May", "Imported after the log ends"]
+        restored.backup(tmp_path / "whole")
+    with mnemolog.open(tmp_path / "restored again") as restored:
+        restored.restore(tmp_path / "whole")
+        report = file(edited, into=restored, scope="other"), file(edited, into=restored)
+        assert (report[0].erased, report[1].first_gone[-1].text) == (1, "Imported after the log ends")

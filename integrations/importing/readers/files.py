@@ -82,8 +82,8 @@ def entries_of(
     tellings: defaultdict[str, dict[str, int]] = defaultdict(dict)
     for part in split.entries:
         place = f"{name} line {part.first_line}"
-        if LEDGER_TAG.search(part.body):
-            yield Skip(place, "written there from a ledger")
+        if tag := LEDGER_TAG.search(part.body):
+            yield Skip(place, "written there from a ledger", memory=tag[1])
             continue
         words = part.body if headings[part.body] == 1 else f"{part.day}\n{part.text}"
         entry, earlier = describe(part, place), tellings[words]

@@ -1,11 +1,19 @@
 """What a Markdown heading adds to the entries under it: words, a day, both or neither."""
 
 import re
+from contextlib import suppress
+
+from mnemolog.events.errors import Invalid
+from mnemolog.integrations.importing import dates
+from mnemolog.integrations.importing.entries import Options
 
 _NUMBERING = re.compile(r"\d{1,2}[.)、]\s+")
 _DAY = re.compile(r"\d{4}-\d\d-\d\d(?!\d)")
 # A date that stamps a heading, unlike the one in "Launch on 2027-05-01".
 _STAMP = re.compile(rf"(?:^\W*|[(\[（—–:-] ?|updated )({_DAY.pattern})", re.IGNORECASE)
+_SPELLED_DAY = re.compile(
+    r"(?:[A-Za-z]{3}\.?(?: \d\d?)?,? \d{4}|\d年\d\d?月\d\d?日)$|\d(?:st|nd|rd|th),? \d{4}$"
+)
 _WEEKDAY = re.compile(r"\b(?:mon|tues|wednes|thurs|fri|satur|sun)day\b", re.IGNORECASE)
 # Words that say only that this is a memory file.
 _FILING = re.compile(
@@ -22,6 +30,8 @@ _FILE_TITLE = re.compile(r"\bmemory\b|\.md\b|记忆|記憶", re.IGNORECASE)
 
 def meaning_of(heading: str, *, is_title: bool) -> tuple[str | None, str | None]:
     """Its label, and what looks like the ISO date that it is stamped with."""
+    if day := _spelled_day(heading):
+        return None, day
     label, days = as_label(heading), _DAY.findall(heading)
     words = _WEEKDAY.sub("", _DAY.sub("", label)) if len(days) == 1 else label
     rest, filing = _FILING.subn("", words)
@@ -29,6 +39,14 @@ def meaning_of(heading: str, *, is_title: bool) -> tuple[str | None, str | None]
         return None, next(iter(days), None)
     stamp = _STAMP.search(heading)
     return None if is_title and _FILE_TITLE.search(label) else label, stamp[1] if stamp else None
+
+
+def _spelled_day(heading: str) -> str | None:
+    """Of a heading that is nothing but a date, like "Thursday, October 8, 2026"."""
+    if _SPELLED_DAY.search(heading):
+        with suppress(Invalid):
+            return dates.parse(heading, Options()).date().isoformat()
+    return None
 
 
 def as_label(text: str) -> str:

@@ -21,6 +21,8 @@ _HEADING = re.compile(r" {0,3}(#{1,6})\s+(?=\S)")
 # Three hyphens are more often a rule between entries.
 _UNDERLINE = re.compile(r"(?:={3,}|-{4,})\s*")
 _RULE = re.compile(r"[-*_=§\s]*")
+# A line of HTML that only lays out what is around it.
+_WRAPPER = re.compile(r"</?(?:details|div|br|hr)(?: open| ?/)?>\s*")
 _MARK = r"(?:[-*+•·]|\d{1,3}[.)])(?:\s+|$)|\d{1,3}、|[•・]"
 _BULLET = re.compile(rf"\s*(?:{_MARK})(?:[-*]\s+)*")
 _FENCE = re.compile(r"\s*(`{3,}+|~{3,}+)([^`]*)")
@@ -108,6 +110,8 @@ class _Splitter:
                 at = self._heading(at, f"{'#' if lines[at + 1][0] == '=' else '##'} {line}") + 1
             elif self._opens_comment(at):
                 at = self._comment(at)
+            elif _WRAPPER.fullmatch(line):
+                at += 1
             else:
                 at = self._led_block(at, ()) or self._paragraph(at)
         self._close_headings(level=0)
@@ -233,7 +237,11 @@ class _Splitter:
     def _interrupts(self, at: int) -> bool:
         line = self._line(at)
         return bool(
-            _RULE.fullmatch(line) or is_heading(line) or self._starts_block(at) or self._opens_comment(at)
+            _RULE.fullmatch(line)
+            or _WRAPPER.fullmatch(line)
+            or is_heading(line)
+            or self._starts_block(at)
+            or self._opens_comment(at)
         )
 
     def _line(self, at: int) -> str:

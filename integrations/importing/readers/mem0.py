@@ -18,6 +18,7 @@ from mnemolog.integrations.importing.source import Source
 _DEFAULT_TOP_K = 20
 _DEEPEST = 4
 _UNATTRIBUTED = "unattributed"
+_NOBODYS = "deleted in mem0, which does not say whose it was: --user NAME imports it as retracted"
 _OWN_FIELDS = {"hash", "user_id", "agent_id", "run_id", "categories"}
 
 
@@ -92,18 +93,22 @@ def _read(source: Source, options: Options) -> Iterator[Item]:
                 history[row.required("memory_id")][row.text("id") or row.place] = row
             else:
                 listing[row.required("id")] = row
+    unattributed = 0
     for id in listing | history:
         changes = sorted(history[id].values(), key=lambda change: _order(change, options))
-        yield _entry(id, listing.get(id), changes)
+        entry = _entry(id, listing.get(id), changes, options.user)
+        unattributed += entry.fields.get("scope") == _UNATTRIBUTED and not entry.ended
+        yield entry
 
     if len(listing) < max(totals):
         yield incomplete(len(listing), max(totals))
     elif len(listing) == _DEFAULT_TOP_K:
         yield Note("The listing has 20 memories, which is where get_all stops unless it is given top_k.")
-    if unlisted := len(history.keys() - listing.keys()):
+    if unattributed:
         yield Note(
-            f"Memories that are in the history and not in a listing: {unlisted:,}. Only a listing says whose"
-            f" they are, so new ones go in the scope {_UNATTRIBUTED}, which erasing a subject does not reach."
+            f"Memories that are in the history and not in a listing: {unattributed:,}. Only a listing or"
+            f" --user says whose they are, so new ones go in the scope {_UNATTRIBUTED}, which erasing a"
+            " subject does not reach."
         )
 
 
@@ -119,7 +124,7 @@ def _when(row: Row) -> str | None:
     return row.text("updated_at") or row.text("created_at")
 
 
-def _entry(id: str, listed: Row | None, changes: list[Row]) -> Entry:
+def _entry(id: str, listed: Row | None, changes: list[Row], user: str | None) -> Entry:
     told: list[tuple[str | None, str | None]] = []
     for change in changes:
         told += [(change.text("old_memory"), change.text("created_at"))] * (not told)
@@ -127,8 +132,10 @@ def _entry(id: str, listed: Row | None, changes: list[Row]) -> Entry:
     # A listing that was saved before the last change must not bring its old text back.
     if listed and listed.text("memory") not in {text for text, _ in told}:
         told.append((listed.text("memory"), _when(listed)))
+    user = next(filter(None, (change.text("user_id") for change in changes)), user)
     # In the root scope, one user's memory would be served to every other.
-    shared = _described(listed) if listed else {"scope": _UNATTRIBUTED}
+    unlisted = {"scope": scope_of("users", user), "subjects": [user]} if user else {"scope": _UNATTRIBUTED}
+    shared = _described(listed) if listed else unlisted
     versions = [
         {**shared, "text": text, "source": f"mem0:{id}", "observed_at": [*repeats][-1][1]}
         for text, repeats in groupby((each for each in told if each[0]), key=lambda each: each[0])
@@ -143,6 +150,7 @@ def _entry(id: str, listed: Row | None, changes: list[Row]) -> Entry:
         partial=listed is None,
         only_forward=True,
         ended="retracted" if is_deleted else None,
+        unless_held=_NOBODYS if is_deleted and not (listed or user) else None,
         author=row.text("actor_id") or row.text("attributed_to") or row.text("role"),
     )
 

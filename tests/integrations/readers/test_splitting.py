@@ -141,3 +141,9 @@ def test_every_word_is_kept_or_its_line_is_accounted_for(split):
                 assert word in kept or any(at >= number for at in omitted), f"seed {seed}: {word}"
         spans = [(entry.first_line, entry.last_line) for entry in found.entries]
         assert all(one[1] < other[0] for one, other in pairwise(spans)), f"seed {seed}"
+
+
+@pytest.mark.parametrize("heading", ["Thursday, October 8th, 2026", "8 Oct 2026", "2026年10月8日"])
+def test_a_spelled_date_dates_its_entries_and_html_wrappers_are_none(heading):
+    [entry] = split_markdown(f"## {heading}\n<details>\nOne\n</details>").entries
+    assert (entry.text, entry.day) == ("One", "2026-10-08")

@@ -21,10 +21,27 @@ def test_mem0s_updates_become_corrections(take, ledger, held):
     assert [each.text for each in versions] == ["Lives in Oban", "Lives in Mallaig", "Lives in Tobermory"]
     assert {(each.scope, *each.subjects) for each in versions} == {("users/zoë", "zoë")}
     assert versions[0].observed_at < versions[1].observed_at < versions[2].observed_at
-    assert [(text, m.scope) for text, m in held("retracted").items()] == [
-        ("Owns a red dinghy", "unattributed")
-    ]
     assert held("expired")["Is away on Skye"].valid_until.isoformat() == "2024-03-11T00:00:00+00:00"
+
+
+def test_what_mem0_deleted_is_taken_only_with_a_subject_that_erasure_can_find(take, ledger, held):
+    [skipped] = [each for each in take("mem0").skipped if "--user" in each.reason]
+    assert (skipped.count, held("retracted")) == (1, {})
+    assert take("mem0", user="zoë").added == 1
+    assert held("retracted")["Owns a red dinghy"].scope == "users/zoë"
+    ledger.erase(subject="zoë")
+    assert held("retracted") == {}
+    report = take("mem0/history.db", scope="elsewhere")
+    assert (report.added, report.erased > 0) == (0, True)
+
+
+def test_a_listing_from_before_a_deletion_does_not_make_it_current(take, samples, held):
+    take("mem0/history.db")
+    deleted = json.loads((samples / "mem0/history.json").read_text("utf-8"))[5]
+    old = {"id": deleted["memory_id"], "memory": deleted["new_memory"], "user_id": "zoë"}
+    (samples / "old.json").write_text(json.dumps({"results": [old]}))
+    take("old.json")
+    assert held("retracted")["Owns a red dinghy"].subjects == ["zoë"]
 
 
 @pytest.mark.parametrize("files", [("listing.json", "history.db"), ("history.json", "listing.json")])
@@ -195,3 +212,11 @@ def test_an_obligation_that_is_restored_and_pinned_later(take, samples, held):
         "Answer the raffle poll": False,
         'The priority of "Answer the raffle poll" is high': True,
     }
+
+
+def test_the_user_is_told_who_can_read_what_openhermit_restricted(take, ledger):
+    ledger.add_actor("wide")
+    ledger.add_actor("narrow", read=["agents"])
+    for _ in range(2):
+        where, who = take("openhermit/dump.sql").notes
+        assert "below the scope restricted/" in where and "all of them: wide." in who

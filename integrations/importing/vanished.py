@@ -1,0 +1,79 @@
+"""Finds the memories that an earlier import of a path brought, and that no entry stands for any more."""
+
+import sqlite3
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+
+from mnemolog.api import Ledger
+from mnemolog.integrations.importing.entries import Options, Reader
+from mnemolog.integrations.importing.preparing import digest
+from mnemolog.integrations.importing.report import Gone
+from mnemolog.integrations.importing.source import Source
+from mnemolog.results import Memory
+
+_SHOWN = 10
+_FETCHED_AT_ONCE = 500
+
+
+@dataclass
+class Findings:
+    current: int = 0
+    expired: int = 0
+    first: list[Gone] = field(default_factory=list)
+
+
+class Vanished:
+    def __init__(self, source: Source, reader: Reader, options: Options) -> None:
+        place = f"{reader.ids or reader.name}\0{options.scope or ''}\0{source.path.resolve()}"
+        # What the ledger knows the path by.
+        self.store = None if source.is_piped else digest(place).hex()
+        self._reads_sources = options.transcripts or not reader.is_store
+        self._was_imported = False
+        # A private file, as for staging, so that memory stays flat.
+        self._database = sqlite3.connect("")
+        self._database.execute("CREATE TABLE seen (memory TEXT PRIMARY KEY) WITHOUT ROWID")
+
+    def close(self) -> None:
+        self._database.close()
+
+    def spare(self, memory: str | None) -> None:
+        if memory:
+            self._add([memory])
+
+    def begin(self, ledger: Ledger) -> None:
+        """Before anything is written: a first import has nothing to look for."""
+        self._was_imported = self.store is not None and ledger.imported_from(self.store).next is not None
+
+    def saw(self, memories: Iterable[str | None]) -> None:
+        if self._was_imported:
+            self._add(filter(None, memories))
+
+    def _add(self, memories: Iterable[str]) -> None:
+        self._database.executemany("INSERT OR IGNORE INTO seen VALUES (?)", zip(memories))
+
+    def find(self, ledger: Ledger, *, expires: bool, dry_run: bool) -> Findings:
+        found = Findings()
+        if self.store is None or not self._was_imported:
+            return found
+        for memories in self._unseen(ledger, self.store):
+            ids = [memory.id for memory in memories]
+            expired = ids if expires else []
+            if expired and not dry_run:
+                expired = ledger.expire_imported(self.store, ids)
+            found.expired += len(expired)
+            found.current += len(ids) - len(expired)
+            found.first += map(Gone.of, memories[: _SHOWN - len(found.first)])
+        return found
+
+    def _unseen(self, ledger: Ledger, store: str) -> Iterator[list[Memory]]:
+        """An entry stands for every version of its memory: its latest may be waiting, or rejected."""
+        page = ledger.imported_from(store)
+        while page.next is not None:
+            ids = [id for id, versions in page.versions.items() if not any(map(self._was_seen, versions))]
+            for start in range(0, len(ids), _FETCHED_AT_ONCE):
+                memories = ledger.get_many(ids[start : start + _FETCHED_AT_ONCE])
+                yield [each for each in memories if each.kind != "source" or self._reads_sources]
+            page = ledger.imported_from(store, after=page.next)
+
+    def _was_seen(self, memory: str) -> bool:
+        return bool(self._database.execute("SELECT 1 FROM seen WHERE memory = ?", (memory,)).fetchone())
