@@ -7,6 +7,7 @@ import time
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from pathlib import Path
+from types import NoneType
 from typing import Any
 
 import sqlalchemy as sa
@@ -20,6 +21,10 @@ metadata = sa.MetaData()
 
 _POSTGRES_CLOCK = Query(sa.text("SELECT (extract(epoch FROM clock_timestamp()) * 1000000)::bigint"))
 _MAX_IDLE_CONNECTIONS = 5
+
+# sqlite3 looks far and wide for an adapter for each of these that it binds. They change no value.
+sqlite3.adapters.setdefault((NoneType, sqlite3.PrepareProtocol), {}.get)
+sqlite3.adapters.setdefault((bool, sqlite3.PrepareProtocol), int)
 
 
 class Database:

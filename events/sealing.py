@@ -2,6 +2,7 @@
 
 import os
 import zlib
+from collections.abc import Callable
 from functools import cache
 from typing import Any, NamedTuple
 
@@ -42,11 +43,16 @@ class StoredEvent(NamedTuple):
         return plain if plain.startswith(b"{") else zlib.decompress(plain)
 
 
-def seal(fields: dict[str, Any], payload: Payload | None) -> StoredEvent:
-    """Build an event, and seal its payload under a new key, bound to the envelope."""
-    envelope = orjson.dumps({"version": FORMAT_VERSION, **fields})
+def seal(
+    fields: dict[str, Any], payload: Payload | None, resolve: Callable[[Any], Any] | None = None
+) -> StoredEvent:
+    """Build an event, and seal its payload under a new key, bound to the envelope.
+
+    `resolve` gives the value of each placeholder in the fields: whatever is not plain JSON.
+    """
+    envelope = orjson.dumps({"version": FORMAT_VERSION, **fields}, resolve, orjson.OPT_PASSTHROUGH_DATACLASS)
     # Parsed from the very bytes that a rebuild will read.
-    event = _envelopes().validate_json(envelope)
+    event = _envelopes().validator.validate_json(envelope)
     if not payload:
         return StoredEvent(event, envelope + b"\n")
     key, body = os.urandom(32), orjson.dumps(payload)

@@ -6,7 +6,10 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from contextvars import ContextVar
 from datetime import date, datetime
+from functools import partial
 from typing import Any
+
+from sqlalchemy import Connection
 
 from mnemolog.backend import Backend
 from mnemolog.drafts import Draft, Run, next_run
@@ -15,12 +18,13 @@ from mnemolog.events import spaces
 from mnemolog.events.chain import Outcome
 from mnemolog.events.errors import Forbidden, OutcomeUnknown, Unavailable
 from mnemolog.events.ids import OWNER
+from mnemolog.events.sealing import StoredEvent
 from mnemolog.events.spaces import Space
 from mnemolog.operations import Operation
-from mnemolog.presenting import present_one
+from mnemolog.presenting import present, present_one
 from mnemolog.processors.rules import authority
 from mnemolog.processors.rules.refusals import Reason, Refusal
-from mnemolog.processors.state import load_head
+from mnemolog.processors.state import State, load_head
 from mnemolog.refusals import error_for
 from mnemolog.results import Erasure, Memory
 from mnemolog.snapshot import Snapshot
@@ -103,8 +107,13 @@ class LedgerCore:
         self._backend.semantic(self._space).prepare()
         return self._read(as_of)
 
-    def _submit(self, drafts: Sequence[Draft], progress: Progress | None = None) -> list[Outcome]:
-        """Write drafts in order, up to and including the first that is refused."""
+    def _submit(
+        self, drafts: Sequence[Draft], progress: Progress | None = None, made: list[Memory] | None = None
+    ) -> list[Outcome]:
+        """Write drafts in order, up to and including the first that is refused.
+
+        If each makes a new memory, and all in one transaction of the writer's, `made` is given those.
+        """
         if self._actor != OWNER or self._credential:
             # The fold would refuse a guest or a revoked token too, but each refusal lengthens the log.
             with self._read():
@@ -113,7 +122,10 @@ class LedgerCore:
         subjects: list[str | None] = []
         attempts = 0
         while (start := len(outcomes)) < len(drafts):
-            run = Run(next_run(drafts, start), start, subjects, self._actor, self._credential)
+            part = next_run(drafts, start)
+            is_whole = len(part) == len(drafts)
+            on_folded = partial(self._present_new, made) if is_whole and made is not None else None
+            run = Run(part, start, subjects, self._actor, self._credential, on_folded)
             attempts += 1
             for outcome in self._backend.append(self._space, run):
                 if outcome.code == Reason.RETIRED_TOKEN and attempts < MAX_ATTEMPTS:
@@ -130,16 +142,27 @@ class LedgerCore:
                 progress(len(outcomes), len(drafts))
         return outcomes
 
-    def _write(self, *drafts: Draft) -> Outcome:
+    def _present_new(
+        self, made: list[Memory], connection: Connection, state: State, events: list[StoredEvent]
+    ) -> None:
+        """The fold still has the rows, which spares reading them back."""
+        ids = [stored.event.id for stored in events]
+        if all(state.outcomes[id].subject == id and state.memories.get(id) for id in ids):
+            snapshot = Snapshot(connection, self._space, self._actor, None, state.now, state=state)
+            made += present(snapshot, snapshot.rows(ids))
+
+    def _write(self, *drafts: Draft, made: list[Memory] | None = None) -> Outcome:
         """The outcome of the first draft. A refusal of any is raised."""
-        outcomes = self._submit(drafts)
+        outcomes = self._submit(drafts, made=made)
         if outcomes[-1].refused:
             raise error_for(outcomes[-1])
         return outcomes[0]
 
-    def _write_memory(self, draft: Draft, request_id: str | None) -> Memory:
+    def _write_memory(self, draft: Draft, request_id: str | None, content: object = None) -> Memory:
         """Write, and return the memory that the event made or acted on."""
-        return self._subject_of(self._write(draft.identify(self._actor, request_id)))
+        made: list[Memory] = []
+        outcome = self._write(draft.identify(self._actor, request_id, content), made=made)
+        return made[0] if made else self._subject_of(outcome)
 
     def _subject_of(self, outcome: Outcome) -> Memory:
         with self._read() as snapshot:

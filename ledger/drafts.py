@@ -1,7 +1,7 @@
 """An event before it is written: names not yet turned into tokens, and a payload not yet sealed."""
 
 import unicodedata
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -13,6 +13,7 @@ from mnemolog.events.errors import NotFound, TooLarge
 from mnemolog.events.sealing import Payload, StoredEvent, packed, seal
 from mnemolog.events.spaces import Space
 from mnemolog.events.vault import Name
+from mnemolog.processors.state import State
 
 MAX_RUN_EVENTS = 1000
 _ENVELOPE_BYTES = 600
@@ -69,6 +70,8 @@ class Run:
     subjects: Sequence[str | None]
     actor: str
     credential: str | None
+    # Where the writer folds, this gets the transaction and its state before they are let go.
+    on_folded: Callable[[Connection, State, list[StoredEvent]], None] | None = None
 
     def seal(self, connection: Connection, space: Space, now: int) -> list[StoredEvent]:
         """Turn the drafts into events, and put their keys and names in the vault."""
@@ -78,26 +81,21 @@ class Run:
             {"credential": self.credential} if self.credential else {}
         )
         events: list[StoredEvent] = []
+
+        def resolve(value: Name | Earlier) -> str | None:
+            if isinstance(value, Name):
+                return tokens[value]
+            in_this_run = value.index >= self.start
+            return events[value.index - self.start].event.id if in_this_run else self.subjects[value.index]
+
         for draft in self.drafts:
             envelope = {"type": draft.type, "id": ids.new_id(draft.id_prefix), **signature}
             if events:
                 envelope["after"] = events[-1].event.id
-            for key, value in draft.fields.items():
-                envelope[key] = self._resolve(value, tokens, events)
-            events.append(seal(envelope, draft.payload))
+            events.append(seal(envelope | draft.fields, draft.payload, resolve))
         _check_size(records.size_of(stored.data for stored in events))
         vault.store_keys(connection, space, events)
         return events
-
-    def _resolve(self, value: Any, tokens: Mapping[Name, str], events: list[StoredEvent]) -> Any:
-        if type(value) is Name:
-            return tokens[value]
-        if type(value) is list:
-            return [self._resolve(item, tokens, events) for item in value]
-        if type(value) is Earlier:
-            in_this_run = value.index >= self.start
-            return events[value.index - self.start].event.id if in_this_run else self.subjects[value.index]
-        return value
 
 
 def _check_size(size: int) -> None:

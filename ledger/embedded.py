@@ -68,6 +68,8 @@ class Embedded(Backend):
             self.adopt(
                 connection, space, fold(connection, space, [timer, *events] if timer else events, state)
             )
+            if run and run.on_folded:
+                run.on_folded(connection, state, events)
         if timer and state.erasures.writes:  # Retention has no caller to finish it.
             self.scrub()
         return [state.outcomes[stored.event.id].outcome for stored in events]

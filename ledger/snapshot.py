@@ -42,11 +42,12 @@ class Snapshot:
         now: int,
         as_of: int | datetime | date | str | None = None,
         semantic: SemanticIndex | None = None,
+        state: State | None = None,
     ) -> None:
         self.connection = connection
         self.space = space
         self.semantic = semantic
-        self.state = State(connection, space.number, read_only=True)
+        self.state = state or State(connection, space.number, read_only=True)
         # What the projections that serve this read have in their column `space`.
         self.generation = self.state.generation
         self.position = self.state.head.position

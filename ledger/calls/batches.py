@@ -1,6 +1,5 @@
 """Writing many records: all are checked first, then committed in order."""
 
-import hashlib
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
@@ -42,13 +41,14 @@ class Batches(LedgerCore):
         if not drafts:
             return []
 
+        made: list[Memory] = []
         with self._resumable(origins) as call:
             for index, draft in enumerate(drafts):
-                draft.fields.setdefault(
-                    "request", hashlib.sha256(f"{call}.{index}".encode()).hexdigest()[:20]
-                )
-            outcomes = self._submit(drafts, progress)
+                draft.fields.setdefault("request", f"{call}{index:x}")
+            outcomes = self._submit(drafts, progress, made)
         raise_if_refused(batch, range(len(drafts)), outcomes)
+        if made:
+            return made
         with self._read() as snapshot:
             return present(snapshot, snapshot.rows([outcome.subject or "" for outcome in outcomes]))
 

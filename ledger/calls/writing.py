@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
+from operator import itemgetter
 from typing import Any, Literal
 
 from pydantic import StrictBool
@@ -32,6 +33,11 @@ _CARRIED = (
     "tags",
     "metadata",
 )
+# Both calls take these as arguments, which have been validated.
+_FIELDS = [name for name in Record.model_fields if name != "ref"]
+_values_of_fields = itemgetter(*_FIELDS)
+# Copying it costs a tenth of constructing one.
+_BLANK = Record.model_construct(text="")
 
 
 class Writing(LedgerCore):
@@ -66,7 +72,7 @@ class Writing(LedgerCore):
         With `hints`, the result lists current memories so like it that one may need correcting instead.
         With `propose`, an agent's memory waits for a person even where it need not.
         """
-        record = Record.model_construct(**_arguments(locals()))
+        record = _record_of(dict(zip(_FIELDS, _values_of_fields(locals()), strict=True)))
         draft = draft_claim(record, propose=propose)
         if quote is not None:
             with self._read() as snapshot:
@@ -112,12 +118,8 @@ class Writing(LedgerCore):
         carry over unless given or named in `clear`, except source, lineage, `valid_from`, checks,
         the kind `evidence`, and a review date that has passed.
         """
-        arguments = _arguments(locals())
-        given = {
-            name: value
-            for name, value in arguments.items()
-            if name in Record.model_fields and value is not None
-        }
+        arguments = zip(_FIELDS, _values_of_fields(locals()), strict=True)
+        given = {name: value for name, value in arguments if value is not None}
         with self._read() as snapshot:
             row = snapshot.require_surviving(snapshot.memory(id))
             old = present_one(snapshot, row)
@@ -129,14 +131,11 @@ class Writing(LedgerCore):
                 del carried["kind"]
             if row.review_after is not None and row.review_after <= snapshot.now:
                 carried.pop("review_after", None)
-            record = Record.model_construct(**carried | given)
+            record = _record_of(carried | given)
             check_quote(snapshot, record)
         draft = draft_claim(record, corrects=row.id, reason=reason, propose=propose)
-        return self._subject_of(
-            self._write(draft.identify(self._actor, request_id, ("correct", id, reason, clear, given)))
-        )
+        return self._write_memory(draft, request_id, ("correct", id, reason, clear, given))
 
 
-def _arguments(scope: dict[str, Any]) -> dict[str, Any]:
-    """A method's arguments, from its `locals()` on entry. They have been validated."""
-    return {name: value for name, value in scope.items() if name != "self"}
+def _record_of(validated: dict[str, Any]) -> Record:
+    return _BLANK.model_copy(update=validated)

@@ -6,9 +6,10 @@ import mnemolog
 from mnemolog.embedded import Embedded
 from mnemolog.events.database import Database
 
+# Each reads its result once it has written.
 WRITES = {
-    "remember": lambda ledger: ledger.remember("Release tests passed", request_id="once"),
-    "remember_many": lambda ledger: ledger.remember_many([{"text": "One"}, {"text": "Two"}]),
+    "signal": lambda ledger: ledger.signal("shipped", request_id="once"),
+    "remember_many": lambda ledger: ledger.remember_many([{"text": "One"}, {"text": "One"}]),
     "erase": lambda ledger: ledger.erase(scope="old", request_id="once"),
 }
 
@@ -20,7 +21,7 @@ def go_away(*arguments):
 @pytest.fixture
 def ledger(tmp_path):
     with mnemolog.open(tmp_path, embedder="none") as opened:
-        opened.remember("Ship on Friday", scope="old")
+        opened.remember("Ship on Friday", scope="old", end_condition="shipped")
         yield opened
 
 

@@ -161,3 +161,21 @@ def test_a_correction_flags_ten_thousand_derivatives(ledger, shape):
     assert ledger.status().memories == {"active": 1, "superseded": 1, "needs_review": 10_000}
     assert statuses(ledger, root, fix) == ["superseded", "active"]
     assert len(ledger.impact(root.id).memories) == 10_000
+
+
+def test_a_write_returns_what_its_writer_would_then_read(ledger, actor):
+    scout = actor("scout", read=["work"], write=["work"])
+    written = scout.remember_many(
+        [
+            {"ref": "old", "text": "The port is 80", "key": "port", "scope": "work"},
+            {"text": "Open port 80", "derived_from": ["old"], "scope": "work"},
+            {"text": "The port is 443", "key": "port", "scope": "work"},
+            {"text": "Sale on", "valid_until": "2001-01-01", "scope": "work"},
+            {"text": "Always use TLS", "kind": "instruction", "scope": "work"},
+        ]
+    )
+    assert [each.status for each in written] == ["superseded", "needs_review", "active", "expired", "pending"]
+    assert written == [scout.get(each.id) for each in written]
+
+    corrected = scout.correct(written[2].id, "The port is 8443", reason="moved")
+    assert corrected == scout.get(corrected.id)
