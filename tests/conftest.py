@@ -1,15 +1,23 @@
-"""Fixtures for tests on real Kafka, Faust and PostgreSQL. A test that uses one is marked `cluster`."""
+"""What all tests share. One that uses real Kafka, Faust and PostgreSQL is marked `cluster`."""
 
+import gc
 import os
 from collections import Counter
 from contextlib import ExitStack, closing
 
 import pytest
 
-from tests import services
+from tests import quick_ledgers, services
 
 _LACKING = "this machine lacks "
 _SLOW_FOLDERS = ("chaos", "cluster", "console", "deploy", "hosts")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _quick_ledgers():
+    with pytest.MonkeyPatch.context() as patch:
+        quick_ledgers.apply(patch)
+        yield
 
 
 @pytest.fixture(scope="session")
@@ -50,6 +58,8 @@ def new_cluster(servers, tmp_path_factory):
 
 
 def pytest_configure(config):
+    # With every library loaded, collecting cycles at the default pace is a tenth of a test process's work.
+    gc.set_threshold(50_000)
     config.addinivalue_line("markers", "cluster: needs Kafka and PostgreSQL")
     config.addinivalue_line("markers", "direct: a contract test that cannot run through a server")
 
@@ -69,6 +79,10 @@ def pytest_collection_modifyitems(items):
     for item in items:
         if "servers" in getattr(item, "fixturenames", ()):
             item.add_marker(pytest.mark.cluster)
+
+
+def pytest_collection_finish():
+    gc.freeze()
 
 
 @pytest.hookimpl(wrapper=True, tryfirst=True)

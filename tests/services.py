@@ -144,6 +144,9 @@ def shared_with_children() -> Iterator[None]:
         local_servers(Path(folder)) as servers,
         pytest.MonkeyPatch.context() as environment,
     ):
+        # No test crashes this server, and each database that one makes or drops would be flushed to disk.
+        servers.execute("ALTER SYSTEM SET fsync = off")
+        servers.execute("SELECT pg_reload_conf()")
         environment.setenv("MNEMOLOG_TEST_LEDGER", servers.url)
         environment.setenv("MNEMOLOG_TEST_DATABASE", servers.database)
         environment.setenv("MNEMOLOG_TEST_BROKER_FILES", str(servers.broker_files))
