@@ -10,6 +10,8 @@ from pathlib import Path
 
 import pytest
 
+from tests.installing import HAS_UV, pip_install, quick_install
+
 CHECKOUT = Path(__file__).parents[2]
 INSTALLED_AS = {"ledger": "mnemolog"} | {
     folder: f"mnemolog/{folder}"
@@ -43,7 +45,8 @@ def source(tmp_path_factory):
 def wheel(source, tmp_path_factory):
     folder = tmp_path_factory.mktemp("wheel")
     shutil.copytree(source, folder / "source")
-    run(sys.executable, "-m", "pip", "wheel", "--no-deps", "./source", cwd=folder)
+    build = [sys.executable, "-m", "build", "--wheel", "--installer", "uv" if HAS_UV else "pip"]
+    run(*build, "--outdir", folder, "source", cwd=folder)
     [built] = folder.glob("*.whl")
     return built
 
@@ -78,13 +81,15 @@ def environment(tmp_path_factory):
     return folder
 
 
-@pytest.mark.parametrize("origin", ["wheel", "git_url"])
-def test_a_fresh_install_runs_the_demo(request, origin, environment, tmp_path):
+@pytest.mark.parametrize(
+    ("origin", "install"), [("wheel", quick_install), ("git_url", pip_install)], ids=["wheel", "git_url"]
+)
+def test_a_fresh_install_runs_the_demo(request, origin, install, environment, tmp_path):
     programs = environment / ("Scripts" if os.name == "nt" else "bin")
     pip = [sys.executable, "-m", "pip", "--python", environment]
     request.addfinalizer(lambda: run(*pip, "uninstall", "--yes", "mnemolog", cwd=tmp_path))
     pinned = ["--constraint", CHECKOUT / "constraints.txt"]
-    run(*pip, "install", "--no-compile", *pinned, request.getfixturevalue(origin), cwd=tmp_path)
+    run(*install(environment), *pinned, request.getfixturevalue(origin), cwd=tmp_path)
 
     story = json.loads(run(programs / "mnemolog", "demo", "--json", cwd=tmp_path))
     assert story["verification"]["ok"] and story["replay"]["text"] == story["context"]["text"]

@@ -12,6 +12,7 @@ from pathlib import Path
 import yaml
 
 from deploy.services.processes import LOOPBACK, cache_folder, run
+from tests.installing import quick_install
 
 HERMES = "hermes-agent==0.19.0"
 # Of the packages that it pins, those that its gateway and agent loop cannot start without.
@@ -27,9 +28,9 @@ def hermes_python():
         with tempfile.TemporaryDirectory(dir=folder.parent) as scratch:
             draft = Path(scratch, "environment")
             venv.create(draft, symlinks=True)
-            pip = [sys.executable, "-m", "pip", "--python", draft, "install", "--quiet", "--no-compile"]
-            run("install what Hermes needs", [*pip, *NEEDS], timeout=600)
-            run("install Hermes", [*pip, "--no-deps", HERMES], timeout=600)
+            install = quick_install(draft)
+            run("install what Hermes needs", [*install, *NEEDS], timeout=600)
+            run("install Hermes", [*install, "--no-deps", HERMES], timeout=600)
             with suppress(OSError):  # Another run was first.
                 draft.rename(folder)
     return folder / "bin" / "python"
