@@ -1,10 +1,14 @@
 """Small words that the contract tests share."""
 
 import json
+import os
+import signal
 import subprocess
 import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from pathlib import Path
 from threading import Barrier
 from typing import get_args
 
@@ -71,31 +75,20 @@ def together(*calls):
         return list(pool.map(run, calls))
 
 
-_PRELUDE = """
-import json, sys
-import mnemolog
-store, argument = json.loads(sys.argv[1])
-print(flush=True)
-sys.stdin.readline()
-"""
-
-
 def in_processes(script, store, arguments):
     """Run a script in one process for each argument, all from the same moment.
 
     It finds `mnemolog`, `store` and `argument` defined. Returns each one's exit code and output.
     """
-    command = [sys.executable, "-c", _PRELUDE + script]
-    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
-    processes = [subprocess.Popen([*command, json.dumps([store, each])], **pipes) for each in arguments]
-    try:
-        for process in processes:
-            process.stdout.readline()
-        for process in processes:
-            process.stdin.close()
-        outputs = [process.stdout.read().strip() for process in processes]
-        return [(process.wait(), output) for process, output in zip(processes, outputs, strict=True)]
-    finally:
-        for process in processes:
-            with process:
-                process.kill()
+    command = [
+        sys.executable,
+        Path(__file__).with_name("forking.py"),
+        json.dumps([script, store, [*arguments]]),
+    ]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, start_new_session=True) as parent:
+        try:
+            return [tuple(end) for end in json.load(parent.stdout)]
+        except BaseException:
+            with suppress(ProcessLookupError):
+                os.killpg(parent.pid, signal.SIGKILL)
+            raise

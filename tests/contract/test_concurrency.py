@@ -7,7 +7,7 @@ from tests.contract.support import everything, ids, in_processes, texts, togethe
 
 # Counts the function calls that one correction makes, and is killed that share of the way into another.
 DIE_WHILE_CORRECTING = """
-import itertools, os, signal
+import itertools, os, signal, sys
 ledger = mnemolog.open(**store)
 memory = ledger.correct(ledger.remember("Value", key="slot", scope=str(argument)).id, "Warmed up")
 calls, last_call = 0, None
