@@ -7,10 +7,9 @@ from contextlib import ExitStack, closing
 
 import pytest
 
-from tests import quick_ledgers, services
+from tests import quick_ledgers, scheduling, services
 
 _LACKING = "this machine lacks "
-_SLOW_FOLDERS = ("chaos", "cluster", "console", "deploy", "hosts")
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -72,10 +71,14 @@ def pytest_xdist_setupnodes(config):
     started.enter_context(services.shared_with_children())
 
 
+@pytest.hookimpl(optionalhook=True)
+def pytest_xdist_make_scheduler(config, log):
+    return scheduling.ByGroup(config, log) if config.getvalue("dist") == "loadfile" else None
+
+
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
-    # The longest files go first, so that no process is left with one at the end.
-    items.sort(key=lambda item: item.path.parent.name not in _SLOW_FOLDERS)
+    scheduling.sort(items)
     for item in items:
         if "servers" in getattr(item, "fixturenames", ()):
             item.add_marker(pytest.mark.cluster)
