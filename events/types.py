@@ -281,6 +281,8 @@ class ContextRead(Event):
     # Given as holding now. The frame may mention others, such as what has ended.
     served: Ids = ()
     withheld: tuple[tuple[str, str], ...] = ()  # an id, and why
+    # The conversation's erased decisions, which no longer have its session. No rule reads this.
+    earlier: Ids | None = None
 
     def names(self) -> Iterable[str | None]:
         return (self.session, *self.scope, *self.subjects)

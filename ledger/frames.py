@@ -16,6 +16,7 @@ from mnemolog.snapshot import Snapshot
 ERASED = "[erased]"
 
 _FIELD = re.compile(r"\{([a-z_]+)\}")
+_EXCERPT_LENGTH = 500
 _CONTINUATION = "\n    | "
 _LINE_BREAK = re.compile("\r\n|[\n\r\v\f\x1c-\x1e\x85\u2028\u2029]")
 # What steers a terminal, reorders text, or spells words that a model reads and a person cannot see.
@@ -64,7 +65,14 @@ class Filler:
             "actor": self._actors[row.actor],
             "note": self.typed_at(line.note).get("reason"),
         }
-        return _FIELD.sub(lambda field: contained(field[1], values.get(field[1])), line.template)
+        return _FIELD.sub(lambda field: _filled(field[1], values), line.template)
+
+
+def _filled(field: str, values: Payload) -> str:
+    if field != "excerpt":
+        return contained(field, values.get(field))
+    text = values["text"]
+    return contained("text", text if len(text) <= _EXCERPT_LENGTH else f"{text[: _EXCERPT_LENGTH - 1]}…")
 
 
 def fill(snapshot: Snapshot, frame: Sequence[FrameLine]) -> str:

@@ -28,5 +28,7 @@ class LedgerStatus(Result):
     refusals: dict[str, int]
     # How long ago the earliest timer came due that is not yet in the ledger. Reads do not depend on it.
     timer_delay_seconds: float
+    # Since the latest erasure that someone asked for, even one that matched nothing. None before the first.
+    seconds_since_erasure: float | None = None
     # Why a cluster's workers have stopped, and what to do about it.
     stop: str | None

@@ -7,8 +7,9 @@ import sqlalchemy as sa
 from sqlalchemy import ColumnElement, Connection
 
 from mnemolog.events.sql import SPACE, Query, WarmingQuery, among, in_space_unindexed
+from mnemolog.projections.conversations import OWN_DECISIONS
 from mnemolog.projections.rows import ChangeRow, MemoryRow
-from mnemolog.projections.tables import IS_DIRECTIVE, changes, decisions, memories, sightings, uses
+from mnemolog.projections.tables import IS_DIRECTIVE, changes, memories, sightings, uses
 from mnemolog.projections.view import View
 
 IS_NOT_INSTRUCTION = memories.c.kind != "instruction"
@@ -28,16 +29,7 @@ _DIRECTIVES = memories.c.position.in_(
 _IS_OPEN = memories.c.phase.in_([sa.literal_column("'live'"), sa.literal_column("'scheduled'")])
 _CHANGED = sa.exists().where(changes.c.space == memories.c.space, changes.c.memory == memories.c.position)
 
-_OWN_DECISIONS = sa.select(decisions.c.id).where(
-    decisions.c.id.in_(
-        sa.select(uses.c.holder)
-        .where(uses.c.token == sa.bindparam("session"), uses.c.space == SPACE)
-        .union_all(sa.select(sa.bindparam("opened", type_=sa.Text())))
-    ),
-    in_space_unindexed(decisions.table),
-    decisions.c.actor == sa.bindparam("reader"),
-)
-_IN_OWN_DECISIONS = (sightings.c.decision.in_(_OWN_DECISIONS), in_space_unindexed(sightings))
+_IN_OWN_DECISIONS = (sightings.c.decision.in_(OWN_DECISIONS), in_space_unindexed(sightings))
 _SHOWN_EARLIER = sa.select(memories.c.id, memories.c.position).where(
     memories.c.id.in_(sa.select(sightings.c.memory).where(*_IN_OWN_DECISIONS)),
     in_space_unindexed(memories.table),
@@ -70,9 +62,9 @@ def using_any(space: int, tokens: Collection[str]) -> ColumnElement[bool]:
 
 
 def served_and_changed(
-    connection: Connection, view: View, session: str | None, decision: str | None, overridden: Collection[str]
+    connection: Connection, view: View, session: str | None, named: Sequence[str], overridden: Collection[str]
 ) -> list[str]:
-    """What the reader was served in a session or decision, and that has stopped holding or is overridden.
+    """What the reader was served in a session or these decisions, and no longer holds or is overridden.
 
     Those that it has not been told about since come first, and then the latest served.
     """
@@ -83,7 +75,7 @@ def served_and_changed(
         "space": view.space,
         "reader": view.reader.id,
         "session": session or "",
-        "opened": decision or "",
+        "named": named,
     }
     changed = {row.id: row.position for row in connection.execute(statement, asked)}
     if not changed:

@@ -43,6 +43,23 @@ _SERVED = (
     .group_by(sightings.c.decision)
     .where(among(sightings.c.memory, "memories"), sightings.c.space == SPACE, sightings.c.served)
 )
+# A line that gives a memory's text ends with it, and the record has that line's memory next.
+_QUOTED = (
+    sa.select(sightings.c.decision, sightings.c.position)
+    .where(among(sightings.c.memory, "memories"), sightings.c.space == SPACE, ~sightings.c.served)
+    .where(
+        sa.select(
+            sa.or_(
+                *(
+                    reads.c.record.contains(sa.literal(f'{{{field}}}","memory":"').concat(sightings.c.memory))
+                    for field in ("text", "excerpt")
+                )
+            )
+        )
+        .where(*(reads.c[name] == sightings.c[name] for name in ("decision", "space", "position")))
+        .scalar_subquery()
+    )
+)
 _WRITTEN_UNDER = sa.select(memories.c.id, memories.c.decision, memories.c.position).where(
     among(memories.c.decision, "decisions"),
     memories.c.decision.is_not(None),
@@ -111,8 +128,12 @@ def outcomes_at(connection: Connection, space: int, positions: Collection[int]) 
 
 
 def decisions_served(connection: Connection, space: int, ids: Collection[str]) -> dict[str, int]:
-    """The decisions that were served any of these memories, with the position of the first such read."""
-    return {row[0]: row[1] for row in connection.execute(_SERVED, {"space": space, "memories": ids})}
+    """The decisions that were given the text of any of these, holding or not, with the first such read."""
+    first: dict[str, int] = {}
+    for statement in (_SERVED, _QUOTED):
+        for decision, position in connection.execute(statement, {"space": space, "memories": ids}):
+            first[decision] = min(position, first.get(decision, position))
+    return first
 
 
 def written_after_reading(connection: Connection, space: int, reads: dict[str, int]) -> list[str]:
@@ -135,6 +156,11 @@ def latest_erasures(connection: Connection, space: int, before: int | None, limi
     if before is not None:
         statement = statement.having(last < sa.literal(before, sa.BigInteger))
     return list(connection.scalars(statement.order_by(last.desc()).limit(limit)))
+
+
+def last_asked_erasure_at(connection: Connection, space: int) -> int | None:
+    asked = sa.select(erasures.c.at).where(erasures.c.space == space, erasures.c.cause != "retention")
+    return connection.scalar(asked.order_by(erasures.c.position.desc()).limit(1))
 
 
 def erasures_after(connection: Connection, space: int, position: int) -> list[ErasureRow]:

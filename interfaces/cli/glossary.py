@@ -18,6 +18,8 @@ _ENTRIES = {
     "check.days": ("N", "After how many days a claim is long unchecked."),
     "decision": ("ID", "The decision that this was written under."),
     "context.decision": ("ID", "Add this read to a decision that is open."),
+    "context.follows": ("ID", "The session's previous decision, in case an erasure has taken its name."),
+    "context.as_is": ("HOW", "With --id, show those very versions, whatever their status."),
     "context.ids": ("ID", "Serve this memory as it now holds, and do not search."),
     "derived": ("RULE", "What becomes of memories that derive from what goes."),
     "derived_from": ("ID", "A memory that this rests on."),

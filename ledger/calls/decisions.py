@@ -6,7 +6,8 @@ from pydantic import Field, StrictBool, StrictInt
 
 from mnemolog import frames
 from mnemolog.context_block import DEFAULT_BUDGET, Request, compose
-from mnemolog.context_block.listing import listing
+from mnemolog.context_block.listing import AsIs, listing
+from mnemolog.context_block.past import past_of
 from mnemolog.core import MAX_ATTEMPTS, LedgerCore
 from mnemolog.drafts import Draft, checked_id, names, optional_name, scope_names
 from mnemolog.events.chain import Outcome
@@ -34,7 +35,9 @@ class Decisions(LedgerCore):
         subjects: Labels | None = None,
         budget: Budget | None = None,
         decision: Id | None = None,
+        follows: Id | None = None,
         ids: Ids | None = None,
+        as_is: AsIs | None = None,
         kind: Kinds | None = None,
         limit: Limit | None = None,
         request_id: Label | None = None,
@@ -42,21 +45,28 @@ class Decisions(LedgerCore):
         """A block of memory for a prompt, of at most `budget` characters, recorded as a decision.
 
         Passing `decision` adds this read to one that is open. With `ids` it does not search, and serves
-        just the versions of those memories that hold now. `kind` and `limit` narrow the matches, and not
-        what stands whatever the query: instructions, and notices of change.
+        just the versions of those memories that hold now or, with `as_is`, shows those very versions and
+        their statuses. `kind` and `limit` narrow the matches, and not what stands whatever the query:
+        instructions, and notices of change. `follows` is the session's previous decision: with it, notices
+        go on even if an erasure has taken the session's name.
         """
         if ids is not None and budget is not None:
             raise Invalid("give ids or a budget, not both: memories that are named are served whole")
+        if as_is and ids is None:
+            raise Invalid("as_is needs the ids of the versions to show")
         asked: dict[str, object] = {"query": query, "scope": scope or None, "session": session}
         asked["subjects"] = subjects or None
         asked |= {} if ids is None else {"ids": ids}
-        asked |= {name: value for name, value in (("kind", kind), ("limit", limit)) if value}
-        request = Request(
-            query, scope, session, subjects or (), budget or DEFAULT_BUDGET, decision, kind or (), limit
-        )
+        asked |= {
+            name: value for name, value in (("kind", kind), ("limit", limit), ("as_is", as_is)) if value
+        }
         for _ in range(MAX_ATTEMPTS):
             with self._search() if ids is None else self._read() as snapshot:
-                block = compose(snapshot, request) if ids is None else listing(snapshot, ids)
+                past = past_of(snapshot, session, decision, follows and checked_id(follows))
+                request = Request(
+                    query, scope, subjects or (), budget or DEFAULT_BUDGET, kind or (), limit, past
+                )
+                block = compose(snapshot, request) if ids is None else listing(snapshot, ids, as_is)
                 served = present(snapshot, block.served)
             fields = {
                 "decision": decision and checked_id(decision),
@@ -68,6 +78,7 @@ class Decisions(LedgerCore):
                 "frame": tuple(line.model_dump(exclude_none=True) for line in block.frame),
                 "served": tuple(memory.id for memory in served),
                 "withheld": tuple(block.withheld),
+                "earlier": tuple(past.erased_decisions) or None,
             }
             draft = Draft("context_read", fields, asked | {"budget": budget}, EVENT if decision else DECISION)
             [outcome] = self._submit([draft.identify(self._actor, request_id, (asked, budget, decision))])

@@ -14,7 +14,7 @@ from mnemolog.processors.rebuild import Rebuild
 from mnemolog.processors.rules import authority
 from mnemolog.processors.state import State, load_head
 from mnemolog.processors.verification import find_problems
-from mnemolog.projections import generations
+from mnemolog.projections import generations, history
 from mnemolog.projections.tables import memories, outcomes
 from mnemolog.proofs import check_checkpoint
 from mnemolog.results import Rebuilt, Verification
@@ -42,6 +42,7 @@ class Maintenance(LedgerCore):
             counts = connection.execute(
                 sa.select(readable.c.status, sa.func.count()).group_by(readable.c.status)
             )
+            erased_at = history.last_asked_erasure_at(connection, snapshot.generation)
             return LedgerStatus.model_validate(
                 {
                     "space": self._space.name,
@@ -56,6 +57,7 @@ class Maintenance(LedgerCore):
                         connection, self._space.number, snapshot.position - _RECENT_EVENTS
                     ),
                     "timer_delay_seconds": vitals.timer_delay(connection, snapshot.now, [self._space.number]),
+                    "seconds_since_erasure": erased_at and (snapshot.now - erased_at) / 1e6,
                     "stop": settings.get(connection, settings.STOP),
                 }
             )

@@ -9,6 +9,7 @@ from sqlalchemy import ColumnElement
 
 from mnemolog.calls.recall import best_matches, in_reach
 from mnemolog.context_block.overriding import Overrides
+from mnemolog.context_block.past import NO_PAST, Past
 from mnemolog.drafts import name
 from mnemolog.processors.rules.claims import current_version
 from mnemolog.projections import context_queries as queries
@@ -31,12 +32,11 @@ _WITHHELD_AS = {"pending": "pending", "scheduled": "scheduled", "needs_confirmat
 class Request:
     query: str
     scope: str | None
-    session: str | None
     subjects: Sequence[str]
     budget: int
-    decision: str | None
     kinds: Sequence[str] = ()
     limit: int | None = None
+    past: Past = NO_PAST
 
 
 @dataclass(frozen=True, slots=True)
@@ -56,6 +56,8 @@ class Material:
     # Instructions that are not in force until a person looks at them.
     in_question: list[MemoryRow] = field(default_factory=list)
     changed: list[Change] = field(default_factory=list)
+    # Ids alone: a read that names an erased memory as one of its lines is refused.
+    erased: list[str] = field(default_factory=list)
     matches: list[MemoryRow] = field(default_factory=list)
     unconfirmed: list[MemoryRow] = field(default_factory=list)
     ended: list[Change] = field(default_factory=list)
@@ -83,7 +85,9 @@ class _Gatherer:
         self._overrides = Overrides(snapshot, exceptions, self._scope.path)
 
     def gather(self) -> Material:
-        material = Material(self._scope.path, self._overrides)
+        material = Material(
+            self._scope.path, self._overrides, erased=self._request.past.erased(self._snapshot)
+        )
         found = self._search()
         standing = self._standing(found)
         earlier = self._served_earlier()
@@ -182,12 +186,11 @@ class _Gatherer:
 
     def _served_earlier(self) -> list[MemoryRow]:
         """What this reader was served in the session or decision, and is no longer to rely on."""
-        snapshot, request = self._snapshot, self._request
-        session = request.session and snapshot.token("session", request.session)
-        if not session and not request.decision:
+        snapshot, past = self._snapshot, self._request.past
+        if not past.session and not past.decisions:
             return []
         ids = queries.served_and_changed(
-            snapshot.connection, snapshot.view, session, request.decision, self._overrides.hidden
+            snapshot.connection, snapshot.view, past.session, past.decisions, self._overrides.hidden
         )
         return snapshot.rows(ids)
 

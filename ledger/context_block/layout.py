@@ -55,6 +55,7 @@ class _Layout:
         self._sections: dict[tuple[str, int], list[tuple[FrameLine, str]]] = {}
         self._served: dict[MemoryRow, None] = {}
         self._told: set[str] = set()
+        self._tells_of_erasure = False
         self._room = budget - len(wording.OPEN) - 1 - len(wording.CLOSE)
 
     def block(self) -> Block:
@@ -68,6 +69,10 @@ class _Layout:
 
         for memory in self._instructions:
             self._serve([memory])
+        if material.erased:
+            self._tells_of_erasure = any(
+                self._tell(wording.CHANGED, n) for n in wording.erased(material.erased)
+            )
         for memory in self._questions:
             self._tell(wording.ASK, wording.question(memory, material))
         for change in self._changed:
@@ -158,6 +163,7 @@ class _Layout:
         counts["instructions"] = len(self._unserved(material.instructions))
         counts["over_budget"] = len(self._unserved(material.matches))
         counts["notices"] = sum(change.memory.id not in self._told for change in material.changed)
+        counts["notices"] += bool(material.erased) and not self._tells_of_erasure
         return wording.closings(counts, material.has_more_matches)
 
     def _withheld(self) -> list[tuple[str, str]]:

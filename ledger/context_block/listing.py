@@ -1,20 +1,44 @@
 """The block for a reader that chose its memories itself, and only needs the read on record."""
 
 from collections.abc import Sequence
+from typing import Literal
 
 from mnemolog import frames
+from mnemolog.context_block import wording
 from mnemolog.context_block.layout import Block
 from mnemolog.events.types import FrameLine
 from mnemolog.processors.rules.claims import current_version
 from mnemolog.projections.rows import MemoryRow
 from mnemolog.snapshot import Snapshot
 
+AsIs = Literal["whole", "excerpts"]
 
-def listing(snapshot: Snapshot, ids: Sequence[str]) -> Block:
+
+def listing(snapshot: Snapshot, ids: Sequence[str], as_is: AsIs | None = None) -> Block:
+    snapshot.state.memories.load(ids)
+    return _versions(snapshot, ids, as_is) if as_is else _holding(snapshot, ids)
+
+
+def _versions(snapshot: Snapshot, ids: Sequence[str], as_is: AsIs) -> Block:
+    """These very versions. Only those that hold count as served."""
+    rows = [snapshot.memory(id) for id in dict.fromkeys(ids)]
+    filler = frames.Filler(snapshot, rows, ())
+    text = "text" if as_is == "whole" else "excerpt"
+    frame = [
+        FrameLine(template=f"- [{row.id}] {frames.ERASED}")
+        if row.phase == "erased"
+        else wording.as_is(row, text, has_reason="reason" in filler.typed_at(row.position))
+        for row in rows
+    ]
+    return Block(
+        frame, "\n".join(map(filler.fill, frame)), [row for row in rows if row.status == "active"], []
+    )
+
+
+def _holding(snapshot: Snapshot, ids: Sequence[str]) -> Block:
     """Of each memory, in order, the version that holds now."""
     served: dict[MemoryRow, None] = {}
     withheld: list[tuple[str, str]] = []
-    snapshot.state.memories.load(ids)
     for id in ids:
         asked = snapshot.memory(id)
         current = current_version(snapshot.state, asked) if asked.has_ended else asked

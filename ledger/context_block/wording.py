@@ -1,6 +1,6 @@
 """The block's own words. A template is stored in the clear, so all that was typed is a `{field}`."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from functools import lru_cache
 
 from mnemolog.context_block.gathering import Change, Material
@@ -127,6 +127,27 @@ def notice(change: Change, *, replaced: bool, note: int | None, by_person: bool)
     else:
         template += " Do not rely on it."
     return FrameLine(template=template, memory=memory.id, note=note)
+
+
+def erased(ids: Sequence[str]) -> Iterator[FrameLine]:
+    """Ways to say it, longest first."""
+    advice = "Do not use, repeat or save what they said, even if it is still in this conversation."
+    for most in (20, 3):
+        listed = ", ".join(ids[:most]) + (", …" if len(ids) > most else "")
+        yield FrameLine(template=f"- Erased since you were served them ({len(ids)}): {listed}. {advice}")
+
+
+def as_is(memory: MemoryRow, text: str, *, has_reason: bool) -> FrameLine:
+    """A version that was looked up, whatever its status. `text` is the field that ends the line."""
+    facts = [
+        memory.status != "active" and memory.status.upper(),
+        _attribution(memory),
+        _day(memory.at),
+        memory.source and "source {source}",
+        has_reason and "reason {reason}",
+    ]
+    said = ", ".join(fact for fact in facts if isinstance(fact, str))
+    return FrameLine(template=f"- [{memory.id}] {said} | {{{text}}}", memory=memory.id)
 
 
 def _what_happened(memory: MemoryRow, when: str) -> str:

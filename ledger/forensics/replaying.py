@@ -72,10 +72,10 @@ def blocks_today(snapshot: Snapshot, row: DecisionRow) -> list[Block]:
 
     def again(asked: Payload) -> Block:
         if "ids" in asked:
-            return listing(shared, shared.visible(asked["ids"]))
+            return listing(shared, shared.visible(asked["ids"]), asked.get("as_is"))
         subjects, budget = asked.get("subjects", ()), asked.get("budget", DEFAULT_BUDGET)
         query, scope, kinds = asked["query"], asked.get("scope"), asked.get("kind", ())
-        return compose(shared, Request(query, scope, None, subjects, budget, None, kinds, asked.get("limit")))
+        return compose(shared, Request(query, scope, subjects, budget, kinds, asked.get("limit")))
 
     return [again(payloads[position]) for position in positions if position in payloads]
 

@@ -19,6 +19,24 @@ def test_context_with_ids_serves_those_memories_as_they_now_hold(ledger):
         ledger.context("Kept", ids=[kept.id], budget=100)
 
 
+def test_as_is_shows_the_very_versions_and_replays_them(ledger):
+    old, gone = ledger.remember("Old " * 200, source="memo"), ledger.remember("Gone")
+    new = ledger.correct(old.id, "New", reason="It moved")
+    ledger.erase(ids=[gone.id])
+
+    seen = ledger.context("history", ids=[old.id, new.id, gone.id], as_is="excerpts")
+    first, second, third = seen.text.split("\n")
+    assert first.startswith(f"- [{old.id}] SUPERSEDED, report") and first.endswith("Old Old…")
+    assert second.endswith('reason "It moved" | New') and third == f"- [{gone.id}] [erased]"
+    replay = ledger.replay(seen.decision)
+    assert (replay.text, replay.changed, replay.affected) == (seen.text, [], False)
+    assert [memory.id for memory in seen.memories] == [new.id]
+    assert ledger.impact(old.id).decisions == [seen.decision]
+    assert old.text in ledger.context("get", ids=[old.id], as_is="whole").text
+    with pytest.raises(mnemolog.Invalid):
+        ledger.context("Old", as_is="whole")
+
+
 def test_context_with_ids_keeps_to_grants(ledger):
     hidden = ledger.remember("Hidden", scope="private")
     reader = ledger.as_token(ledger.add_actor("reader", read=["public"]).token)
