@@ -12,6 +12,7 @@ import yaml
 
 from mnemolog.events.errors import Invalid
 from mnemolog.integrations.hermes.plugin import senders
+from mnemolog.integrations.hosts import wording
 from mnemolog.integrations.hosts.settings import HostSettings, write_privately
 
 NAME = "mnemolog"
@@ -54,6 +55,7 @@ def install(home: Path, bridge_command: list[str], settings: HostSettings) -> li
         if source.is_file():
             (folder / source.name).write_bytes(source.read_bytes())
     (folder / "bridge.json").write_text(json.dumps(bridge_command), "utf-8")
+    (folder / "wording.json").write_text(json.dumps(wording.FOR_PLUGINS), "utf-8")
 
     lines = [f"Installed the memory provider in {folder}."]
     if after != before:

@@ -1,13 +1,17 @@
 """`Host` over JSON lines, for plugins that cannot import Mnemolog.
 
-A request is `{"id", "method", "params"}`. Its answer, in the same order, is `{"id", "result"}`, or
-`{"id", "error": {"code", "message"}}` if the request is at fault. A ledger that is down is no such error.
+A request is `{"id", "method", "params"}`, and may name a `queue`. Each queue is served in order, and apart
+from the others. An answer is `{"id", "result"}`, or `{"id", "error": {"code", "message"}}` if the request is
+at fault. A ledger that is down is no such error.
 """
 
 import json
 import logging
+import re
 import threading
-from collections.abc import Callable
+import time
+from collections.abc import Callable, Iterator
+from functools import partial
 from pathlib import Path
 from typing import IO, Any
 
@@ -15,11 +19,12 @@ from pydantic import ValidationError, validate_call
 
 from mnemolog.events.errors import Invalid, MnemologError, TooLarge
 from mnemolog.inputs import Label, explain
-from mnemolog.integrations.hosts import mirroring
+from mnemolog.integrations.hosts import bookmarks, mirroring
 from mnemolog.integrations.hosts.conversation import Answer
 from mnemolog.integrations.hosts.file_entries import HostName, ids_in
 from mnemolog.integrations.hosts.host import Host
 from mnemolog.integrations.hosts.identity import Sender
+from mnemolog.integrations.hosts.queues import Queues
 from mnemolog.integrations.hosts.settings import HostSettings
 from mnemolog.integrations.hosts.syncing import Syncing
 from mnemolog.integrations.hosts.tools import offered
@@ -29,6 +34,8 @@ MAX_LINE_BYTES = 16 * 1024 * 1024
 Json = dict[str, Any]
 
 log = logging.getLogger(__name__)
+# Enough to answer a request that is too long to parse.
+_LEADING_ID = re.compile(rb'\{"id": ?([0-9]{1,15}),')
 _METHODS: dict[str, Callable[..., Json]] = {}
 
 
@@ -38,10 +45,12 @@ def _method(function: Callable[..., Json]) -> Callable[..., Json]:
 
 
 class Bridge:
-    def __init__(self, settings: HostSettings) -> None:
-        self.host = Host(settings)
-        self._lock = threading.Lock()
-        self._syncing = Syncing(self.host, self._lock)
+    def __init__(self, settings: HostSettings, *, sessions: Path | None = None) -> None:
+        """`sessions` is a folder for what must outlast a restart."""
+        self.host = Host(settings, bookmarks=sessions)
+        self._syncing = Syncing(self.host)
+        if sessions:
+            bookmarks.remove_old(sessions)
 
     @_method
     def tools(self) -> Json:
@@ -64,11 +73,12 @@ class Bridge:
         sender: Sender | None = None,
         files: dict[Label, str] | None = None,
         read: bool = True,
+        turn: Label | None = None,
     ) -> Json:
-        turn = self.host.conversation(session).begin(
-            message, sender=sender, files=_described(files or {}), read=read
+        begun = self.host.conversation(session).begin(
+            message, sender=sender, files=_described(files or {}), read=read, id=turn
         )
-        return {"text": turn.text, "turn": turn.id, "decision": turn.decision}
+        return {"text": begun.text, "turn": begun.id, "decision": begun.decision}
 
     @_method
     def loaded(self, session: Label, files: dict[Label, str]) -> Json:
@@ -89,7 +99,10 @@ class Bridge:
         turn: str | None = None,
         late: bool = False,
     ) -> Json:
-        self.host.conversation(session).end(reply, tool_calls or (), turn=turn, late=late)
+        conversation = self.host.conversation(session)
+        conversation.end(reply, tool_calls or (), turn=turn, late=late)
+        if not conversation.has_unrecorded:
+            self.host.record_waiting()
         return {}
 
     @_method
@@ -98,11 +111,20 @@ class Bridge:
 
     @_method
     def mirror(
-        self, session: Label, action: mirroring.Action, file: Path, text: str = "", old_text: str = ""
+        self,
+        session: Label,
+        action: mirroring.Action,
+        file: Path,
+        text: str = "",
+        old_text: str = "",
+        sender: Sender | None = None,
     ) -> Json:
-        conversation, synced = self.host.conversation(session), self._syncing.ids_in(file)
+        conversation = self.host.conversation(session)
+        conversation.resume(sender)
         try:
-            mirroring.mirror(self.host.agent(), conversation, action, file.name, text, old_text, synced)
+            with self._syncing.lock:
+                synced = self._syncing.ids_in(file)
+                mirroring.mirror(self.host.agent(), conversation, action, file.name, text, old_text, synced)
         except MnemologError as error:
             log.warning("A write to %s did not reach the ledger: %s", file.name, error.code)
         return {}
@@ -117,35 +139,45 @@ class Bridge:
         self.host.end_session(session)
         return {}
 
-    def answer(self, line: bytes) -> Json:
-        id = None
+    def answer(self, request: Json) -> Json:
+        id, method, params = request.get("id"), request.get("method"), request.get("params", {})
+        began = time.monotonic()
         try:
-            request = _parse(line)
-            id, method, params = request.get("id"), request.get("method"), request.get("params", {})
             if not isinstance(method, str) or method not in _METHODS or not isinstance(params, dict):
                 raise Invalid(f"a request needs an object `params`, and a `method`: {', '.join(_METHODS)}")
-            try:
-                with self._lock:
-                    return {"id": id, "result": _METHODS[method](self, **params)}
-            except ValidationError as error:
-                raise explain(error) from None
+            return {"id": id, "result": _METHODS[method](self, **params)}
+        except ValidationError as error:
+            return _refusal(id, explain(error))
         except MnemologError as error:
-            return {"id": id, "error": {"code": error.code, "message": str(error)}}
+            return _refusal(id, error)
         except Exception as error:  # One bad turn must not take memory from every conversation.
             log.error("A request failed with %s", type(error).__name__)
             return {"id": id, "error": {"code": "error", "message": f"it failed with {type(error).__name__}"}}
+        finally:
+            if time.monotonic() - began >= self.host.settings.timeout:
+                self.host.watchdog.suspect()
 
     def serve(self, requests: IO[bytes], answers: IO[bytes]) -> None:
         """Until `requests` ends."""
+        queues, writing = Queues(), threading.Lock()
+
+        def send(work: Callable[[], Json]) -> None:
+            answer = json.dumps(work()).encode() + b"\n"
+            with writing:
+                answers.write(answer)
+                answers.flush()
+
         try:
-            while line := requests.readline(MAX_LINE_BYTES + 1):
-                rest = line
-                while len(line) > MAX_LINE_BYTES and rest and not rest.endswith(b"\n"):
-                    rest = requests.readline(MAX_LINE_BYTES)
-                if line.strip():
-                    answers.write(json.dumps(self.answer(line)).encode() + b"\n")
-                    answers.flush()
+            for line in _lines(requests):
+                try:
+                    request = _parse(line)
+                    queue, work = str(request.get("queue", "")), partial(self.answer, request)
+                except MnemologError as error:
+                    leading = _LEADING_ID.match(line)
+                    queue, work = "", partial(_refusal, leading and int(leading[1]), error)
+                queues.add(queue, partial(send, work))
         finally:
+            queues.finish()
             self.stop()
 
     def stop(self) -> None:
@@ -163,6 +195,20 @@ def plugin_tools(*, read_only: bool = False) -> list[Json]:
 def _described(files: dict[str, str]) -> list[Json]:
     """Neither a file's text nor a digest of it, which erasing one of its memories would not reach."""
     return [{"name": name, "characters": len(text), "memories": ids_in(text)} for name, text in files.items()]
+
+
+def _lines(requests: IO[bytes]) -> Iterator[bytes]:
+    """Of one that is over the limit, only enough to show that."""
+    while line := requests.readline(MAX_LINE_BYTES + 1):
+        rest = line
+        while len(line) > MAX_LINE_BYTES and rest and not rest.endswith(b"\n"):
+            rest = requests.readline(MAX_LINE_BYTES)
+        if line.strip():
+            yield line
+
+
+def _refusal(id: object, error: MnemologError) -> Json:
+    return {"id": id, "error": {"code": error.code, "message": str(error)}}
 
 
 def _parse(line: bytes) -> Json:

@@ -4,22 +4,24 @@ import logging
 import threading
 from collections import deque
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
-from typing import Any, get_args
+from functools import cache
+from typing import Any
 
 from mnemolog.api import Ledger
+from mnemolog.context_block.listing import AsIs
+from mnemolog.events import ids
 from mnemolog.events.errors import Erased, Forbidden, Invalid, MnemologError, OutcomeUnknown, Unavailable
-from mnemolog.events.types import Kind
-from mnemolog.integrations.hosts import tools, wording, working_notes
+from mnemolog.inputs import MAX_LIST_LENGTH
+from mnemolog.integrations.hosts import lookups, tools, wording, working_notes
+from mnemolog.integrations.hosts.bookmarks import Bookmark
 from mnemolog.integrations.hosts.identity import Sender
-from mnemolog.integrations.hosts.served import Served
 from mnemolog.integrations.hosts.settings import HostSettings
-from mnemolog.integrations.hosts.turns import Turn, as_query
+from mnemolog.integrations.hosts.turns import SERVED_UNASKED, Turn, as_query, last_erasure
 from mnemolog.results import Context, Memory
 
-# Raw text is left to `recall`: a captured turn still says what has since been corrected.
-_SERVED_UNASKED = [kind for kind in get_args(Kind) if kind != "source"]
 _USUAL_HITS = 10
 # A search is asked for, and may find a document or a long turn, so it has more room than context.
 _SEARCH_BUDGET = 16_000
@@ -58,12 +60,13 @@ class Conversation:
         *,
         session: str | None = None,
         plugin: bool = False,
+        bookmark: Bookmark | None = None,
     ) -> None:
         self._ledger: Callable[[], Ledger] = (lambda: ledger) if isinstance(ledger, Ledger) else ledger
         self.settings = settings or HostSettings()
         self.session = session
         self.turn = Turn()
-        self.served = Served()
+        self._bookmark = bookmark or Bookmark()
         self._plugin = plugin
         self._knows_sender = not plugin
         self._open: list[Turn] = []
@@ -77,29 +80,41 @@ class Conversation:
         sender: Sender | None = None,
         files: Sequence[Mapping[str, Any]] = (),
         read: bool = True,
+        id: str | None = None,
     ) -> Turn:
         """Open a decision for a message. The turn's `text` goes in the prompt.
 
-        `read` is false if the host can add nothing to this prompt.
+        `read` is false if the host can add nothing to this prompt. With an `id` of its own, the host can
+        end a turn whose beginning it did not wait for.
         """
         with self._lock:
-            turn = self.turn = Turn(message, files=[dict(file) for file in files])
+            turn = self.turn = self._turn_of(sender)
+            turn.id, turn.message, turn.files = id or turn.id, message, [dict(file) for file in files]
             self._knows_sender = True
-            if sender is not None and sender.is_guest(self.settings):
-                turn.is_guest, turn.text = True, wording.GUEST
+            if turn.is_guest:
+                turn.text = wording.GUEST
                 return turn
-            turn.subjects = [sender.subject(self.settings)] if sender else []
             self._open.append(turn)
             if len(self._open) > _MOST_OPEN_TURNS:
                 self._unrecorded.append(self._open.pop(0))
             try:
                 if read:
-                    notice = self.served.notice(self._ledger())
-                    turn.text = self._read({"query": as_query(message)}).text + notice
+                    turn.text = self._read({"query": as_query(message)}).text
             except MnemologError as error:
                 log.warning("No context for this turn: %s", error.code)
-                turn.text = wording.UNAVAILABLE.format(code=error.code)
+                turn.text, turn.met_outage = wording.UNAVAILABLE.format(code=error.code), True
             return turn
+
+    def resume(self, sender: Sender | None) -> None:
+        """Say whose turn is under way, in case its start went to a process that has since stopped."""
+        with self._lock:
+            if not self._knows_sender:
+                self.turn, self._knows_sender = self._turn_of(sender), True
+
+    def _turn_of(self, sender: Sender | None) -> Turn:
+        if sender is not None and sender.is_guest(self.settings):
+            return Turn(is_guest=True)
+        return Turn(subjects=[sender.subject(self.settings)] if sender else [])
 
     def end(
         self,
@@ -115,9 +130,9 @@ class Conversation:
         `late` says that the host went on without waiting for the context.
         """
         with self._lock:
-            ids = [each.id for each in self._open]
-            if (wanted := turn or self.turn.id) in ids:
-                count = ids.index(wanted) + 1
+            open_ids = [each.id for each in self._open]
+            if (wanted := turn or self.turn.id) in open_ids:
+                count = open_ids.index(wanted) + 1
                 ended, self._open = self._open[:count], self._open[count:]
                 ended[-1].reply, ended[-1].was_late = reply, late
                 ended[-1].note_host_calls(tool_calls)
@@ -131,13 +146,26 @@ class Conversation:
             self._open = []
             self.record()
 
+    @property
+    def has_unrecorded(self) -> bool:
+        return bool(self._unrecorded)
+
     def record(self) -> None:
-        """Record the turns that have ended. Those that cannot be wait for the next attempt."""
+        """Record the turns that have ended. Those that cannot be wait for the next attempt.
+
+        An erasure's selectors are not kept, so any erasure counts as covering a turn that it could not reach.
+        """
+        erased_at = cache(lambda: last_erasure(self._ledger()))
         with self._lock:
             while self._unrecorded:
+                turn = self._unrecorded[0]
                 try:
-                    self._unrecorded[0].record(self._ledger(), self.settings, self.session)
+                    if turn.met_outage and (turn.decision or self.settings.capture):
+                        turn.saw_erased |= erased_at() >= turn.at
+                    turn.record(self._ledger(), self.settings, self.session)
                 except (Unavailable, OutcomeUnknown):
+                    for waiting in self._unrecorded:
+                        waiting.met_outage = True
                     return
                 except MnemologError as error:
                     log.warning("A turn was not recorded: %s", error.code)
@@ -158,16 +186,19 @@ class Conversation:
         with self._lock:
             try:
                 given = self._tool(name).checked(arguments, plugin=self._plugin)
-                notice = self.served.notice(self._ledger()) if name in ("context", "recall") else ""
                 result = self._perform(name, given)
+                answer = Answer(self._text_of(name, given, result), result=result)
             except MnemologError as error:
+                self._note(name, f"failed ({error.code})")
                 return Answer.failed(error)
-            if isinstance(result, Memory) and result.status != "erased":
-                self.served.add([result])
-            if self._plugin:
-                # Only the id: erasing the memory would not reach a copy of its text in the outcome.
-                self.turn.calls.append(f"{name} {result.id}" if isinstance(result, Memory) else name)
-            return Answer(wording.result_of(name, result) + notice, result=result)
+            # Only the id: erasing the memory would not reach a copy of its text in the outcome.
+            id = result.id if isinstance(result, Memory) else given.get("id", "")
+            self._note(name, id if ids.is_well_formed(id) else "")
+            return answer
+
+    def _note(self, name: str, remark: str) -> None:
+        if self._plugin:
+            self.turn.calls.append(f"{name} {remark}")
 
     def attached(self, given: Mapping[str, Any]) -> dict[str, Any]:
         """A new memory's fields, with this turn's scope, decision, session and sender."""
@@ -208,21 +239,52 @@ class Conversation:
                 given.setdefault("scope", self.settings.scope)
         return getattr(ledger, name)(**given)
 
+    def _text_of(self, name: str, given: Mapping[str, Any], result: Any) -> str:
+        if name in lookups.TOOLS:
+            return lookups.text_of(name, result, self._show)
+        if name != "remember" or not result.hints:
+            return wording.result_of(name, result)
+        lines = [wording.result_of(name, result.model_copy(update={"hints": None}))]
+        with suppress(MnemologError):  # The write stands. What cannot be put on record is not shown.
+            lines += [wording.CLOSE_MATCHES, self._close_matches(result, given.get("decision"))]
+        return "\n".join(lines)
+
+    def _close_matches(self, memory: Memory, named: str | None) -> str:
+        """They join the write's own decision, even a decided one, so that later writes keep their sources."""
+        read = _listing(f"close to {memory.id}", [hint.id for hint in memory.hints or ()], "excerpts")
+        if named:
+            return self._ledger().context(**read, decision=named).text
+        return self._join(read, if_decided=True).text
+
+    def _show(self, query: str, shown: Sequence[str], as_is: AsIs) -> str:
+        parts = (shown[at : at + MAX_LIST_LENGTH] for at in range(0, len(shown), MAX_LIST_LENGTH))
+        return "\n".join(self._join(_listing(query, part, as_is)).text for part in parts)
+
     def _recall(self, given: dict[str, Any]) -> Context:
-        """A read that joins the open decision: `Ledger.recall` would leave no record of it."""
-        search = {"kind": None, "limit": _USUAL_HITS, **given}
-        search["budget"] = max(self.settings.budget, _SEARCH_BUDGET)
-        if self.turn.decision is not None and not self.turn.is_decided:
+        """`Ledger.recall` would leave no record of it."""
+        budget = max(self.settings.budget, _SEARCH_BUDGET)
+        return self._join({"kind": None, "limit": _USUAL_HITS, **given, "budget": budget})
+
+    def _join(self, read: Mapping[str, Any], *, if_decided: bool = False) -> Context:
+        """Add a read to the open decision, or else open one."""
+        turn, was_decided = self.turn, self.turn.is_decided
+        if turn.decision is not None and (if_decided or not was_decided):
             try:
-                return self._read(search | {"decision": self.turn.decision, "subjects": None})
+                context = self._read({**read, "decision": turn.decision, "subjects": None})
+                turn.is_decided = was_decided
+                return context
             except Erased:
-                self.turn.saw_erased = True
-        return self._read(search)
+                turn.saw_erased = True
+        return self._read(read)
 
     def _read(self, given: Mapping[str, Any]) -> Context:
         usual: dict[str, Any] = {"scope": self.settings.scope, "budget": self.settings.budget}
-        usual |= {"kind": _SERVED_UNASKED, "session": self.session, "subjects": self.turn.subjects}
-        context = self._ledger().context(**{**usual, **given})
+        usual |= {"kind": SERVED_UNASKED, "session": self.session, "subjects": self.turn.subjects}
+        context = self._ledger().context(**{**usual, **given}, follows=self._bookmark.decision)
         self.turn.decision, self.turn.is_decided = context.decision, False
-        self.served.add(context.memories)
+        self._bookmark.move(context.decision)
         return context
+
+
+def _listing(query: str, shown: Sequence[str], as_is: AsIs) -> dict[str, Any]:
+    return {"query": query, "ids": shown, "as_is": as_is, "budget": None, "kind": None}

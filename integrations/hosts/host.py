@@ -1,42 +1,69 @@
 """A plugin's connection to the ledger, and its conversations."""
 
 import threading
+from pathlib import Path
 
 from mnemolog import opening
 from mnemolog.api import Ledger
 from mnemolog.events.errors import Forbidden, MnemologError
 from mnemolog.integrations.hosts import commands
+from mnemolog.integrations.hosts.bookmarks import SavedBookmark
 from mnemolog.integrations.hosts.conversation import Answer, Conversation
 from mnemolog.integrations.hosts.identity import Sender, as_agent, as_person
 from mnemolog.integrations.hosts.settings import HostSettings
+from mnemolog.integrations.hosts.turns import retain_turns
+from mnemolog.integrations.hosts.watchdog import Watchdog
 
 _MOST_CONVERSATIONS = 1000
 
 
 class Host:
-    """The ledger is opened on first use, and tried again on each use until that works."""
+    """The ledger is opened on first use, and tried again on each use until that works.
 
-    def __init__(self, settings: HostSettings) -> None:
+    It is safe across threads. `bookmarks` is a folder in which to keep each session's place across restarts.
+    """
+
+    def __init__(self, settings: HostSettings, *, bookmarks: Path | None = None) -> None:
         self.settings = settings
+        self.watchdog = Watchdog(lambda: self._open()[1].whoami())
+        self._bookmarks = bookmarks
         self._opened: tuple[Ledger, Ledger] | None = None
+        self._failure: MnemologError | None = None
+        self._opening = threading.Lock()
         # Least recently used first.
         self._conversations: dict[str, Conversation] = {}
-        self._lock = threading.RLock()
+        self._lock = threading.Lock()
 
     def agent(self) -> Ledger:
+        self.watchdog.require_answering()
         return self._open()[1]
 
     def person(self, name: str) -> Ledger:
+        self.watchdog.require_answering()
         return as_person(self._open()[0], name, self.settings.tokens.get(name))
 
     def conversation(self, session: str) -> Conversation:
         with self._lock:
-            found = self._conversations.pop(session, None)
-            found = found or Conversation(self.agent, self.settings, session=session, plugin=True)
+            found = self._conversations.pop(session, None) or self._new_conversation(session)
             self._conversations[session] = found
-            if len(self._conversations) > _MOST_CONVERSATIONS:
-                self._conversations.pop(next(iter(self._conversations))).flush()
-            return found
+            is_full = len(self._conversations) > _MOST_CONVERSATIONS
+            oldest = self._conversations.pop(next(iter(self._conversations))) if is_full else None
+        if oldest:
+            oldest.flush()
+        return found
+
+    def _new_conversation(self, session: str) -> Conversation:
+        bookmark = SavedBookmark(self._bookmarks, session) if self._bookmarks else None
+        return Conversation(self.agent, self.settings, session=session, plugin=True, bookmark=bookmark)
+
+    def record_waiting(self) -> None:
+        """Record every session's turns that have waited out an outage, unless it goes on."""
+        with self._lock:
+            behind = [each for each in self._conversations.values() if each.has_unrecorded]
+        for conversation in behind:
+            conversation.record()
+            if conversation.has_unrecorded:
+                return
 
     def end_session(self, session: str) -> None:
         self.conversation(session).close()
@@ -52,49 +79,49 @@ class Host:
                     "and the owner has listed in the setting `people`"
                 )
             person = self.person(name)
-            # A turn that has waited out an outage must not be written after the `forget` that covers it.
-            for conversation in list(self._conversations.values()):
-                conversation.record()
+            self.record_waiting()  # So that a `forget` finds them, and takes only those that it covers.
             return Answer(commands.run(person, line, self.settings, session))
         except MnemologError as error:
             return Answer.failed(error)
 
     def close(self) -> None:
         """Record open turns. Sessions may go on in another process, so their notes stay."""
+        self.watchdog.stop()
         for conversation in list(self._conversations.values()):
             conversation.flush()
         if self._opened:
             self._opened[0].close()
 
     def _open(self) -> tuple[Ledger, Ledger]:
-        """The ledger as it was opened, and as the agent."""
-        with self._lock:
+        """The ledger as it was opened, and as the agent. Whoever waited for an attempt shares its failure."""
+        earlier = self._failure
+        with self._opening:
             if self._opened is None:
-                given = self.settings
-                ledger = opening.open(
-                    given.ledger or opening.default_folder(),
-                    database=given.database,
-                    space=given.space,
-                    token=given.token,
-                    timeout=given.timeout,
-                    embedder=given.embedder,
-                    master_key_file=given.master_key_file,
-                )
+                if self._failure and self._failure is not earlier:
+                    raise self._failure
                 try:
-                    self._opened = ledger, as_agent(ledger, given.agent)
-                    if given.capture and ledger.whoami().role == "owner":
-                        _retain_turns(ledger, given)
-                except BaseException:
-                    self._opened = None
-                    ledger.close()
+                    self._opened = _opened(self.settings)
+                except MnemologError as error:
+                    self._failure = error
                     raise
             return self._opened
 
 
-def _retain_turns(owner: Ledger, settings: HostSettings) -> None:
-    """Give captured turns a retention rule, unless one of the owner's already covers them."""
-    scope = settings.capture_scope
-    for rule in owner.retention().rules:
-        if rule.kind == "source" and (not rule.scope or f"{scope}/".startswith(f"{rule.scope}/")):
-            return
-    owner.set_retention("source", settings.capture_days, scope=scope)
+def _opened(settings: HostSettings) -> tuple[Ledger, Ledger]:
+    ledger = opening.open(
+        settings.ledger or opening.default_folder(),
+        database=settings.database,
+        space=settings.space,
+        token=settings.token,
+        timeout=settings.timeout,
+        embedder=settings.embedder,
+        master_key_file=settings.master_key_file,
+    )
+    try:
+        agent = as_agent(ledger, settings.agent)
+        if settings.capture:
+            retain_turns(ledger, settings)
+    except BaseException:
+        ledger.close()
+        raise
+    return ledger, agent

@@ -1,6 +1,8 @@
 """Keeps a host's MEMORY.md and USER.md as a projection of the ledger."""
 
 import json
+import re
+import secrets
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, nullcontext, suppress
 from dataclasses import dataclass
@@ -16,11 +18,14 @@ from mnemolog.integrations.hosts import file_edits, file_entries, shared_files
 from mnemolog.integrations.hosts.file_edits import USER_FILE, Comparison, Edit
 from mnemolog.integrations.hosts.file_entries import Contents, HostName
 from mnemolog.integrations.hosts.working_notes import WORKING_NOTE
+from mnemolog.privacy_results import Consumer
 from mnemolog.results import Memory, Result
 
 MEMORY_FILE = "MEMORY.md"
 # Holds the ids that were last written, and nothing else. Without it, a removed line could not be noticed.
 STATE_FILE = ".mnemolog-files.json"
+# Holds a random mark for the folder. Its path would change with a move, and often has a person's name in it.
+CONSUMER_FILE = ".mnemolog-consumer"
 
 _LIMITS = {
     "hermes": {MEMORY_FILE: 2200, USER_FILE: 1375},
@@ -49,6 +54,8 @@ class Synced(Result):
     files: list[SyncedFile]
     # Memories that wait for a person because of an edit that this sync found.
     proposed: list[str]
+    # The name under which erasures wait for this folder.
+    consumer: str
 
 
 @dataclass
@@ -91,19 +98,29 @@ class MemoryFiles:
         if actor.role != "agent":
             raise Invalid("anyone may have edited a file, so sync it as an agent, whose proposals wait")
         with self._explained(), shared_files.locked(self._state):
-            name = f"{actor.name}'s memory files in {self._folder}"
-            consumer = next((c for c in agent.consumers() if c.name == name), None) or agent.add_consumer(
-                name
-            )
+            consumer = self._consumer(agent, actor.name)
             if not consumer.unacknowledged and self._is_settled(agent):
                 return None
             proposed: list[str] = []
             for _ in range(_ATTEMPTS):
                 if (files := self._attempt(agent, proposed)) is not None:
                     if consumer.unacknowledged:
-                        agent.acknowledge(name, consumer.unacknowledged[-1])
-                    return Synced(files=files, proposed=list(dict.fromkeys(proposed)))
+                        agent.acknowledge(consumer.name, consumer.unacknowledged[-1])
+                    return Synced(files=files, proposed=list(dict.fromkeys(proposed)), consumer=consumer.name)
         raise Conflict(f"the files in {self._folder} kept changing while they were synced: try again")
+
+    def _consumer(self, agent: Ledger, actor: str) -> Consumer:
+        file = self._folder / CONSUMER_FILE
+        saved = shared_files.read(file)
+        if not re.fullmatch("[0-9a-f]{8}", mark := (saved or "").strip()):
+            mark = secrets.token_hex(4)
+            shared_files.replace(file, f"{mark}\n", expected=saved)
+        name = f"{actor}'s memory files {mark}"
+        # One that was registered under its path goes on, since only an owner could remove it.
+        ours = (name, f"{actor}'s memory files in {self._folder}")
+        return next((each for each in agent.consumers() if each.name in ours), None) or agent.add_consumer(
+            name
+        )
 
     def _attempt(self, ledger: Ledger, proposed: list[str]) -> list[SyncedFile] | None:
         """None if someone wrote to a file meanwhile."""

@@ -16,9 +16,10 @@ log = logging.getLogger(__name__)
 
 
 class Syncing:
-    def __init__(self, host: Host, lock: threading.Lock) -> None:
-        """`lock` is held by whoever calls `sync`, and is taken for each sync between calls."""
-        self._host, self._lock = host, lock
+    def __init__(self, host: Host) -> None:
+        self._host = host
+        # Held for each sync, and by whoever must not be overtaken by one.
+        self.lock = threading.Lock()
         self._folders: dict[Path, MemoryFiles] = {}
         self._ids: dict[Path, list[str]] = {}
         self._troubles: dict[Path, str] = {}
@@ -28,22 +29,23 @@ class Syncing:
         settings = self._host.settings
         if not settings.sync_files or settings.read_only:
             return
-        if not self._folders:
-            threading.Thread(target=self._repeat, name="sync", daemon=True).start()
-        if folder not in self._folders:
-            self._folders[folder] = MemoryFiles(host, folder, scope=settings.scope)
-        self._sync(folder)
+        with self.lock:
+            if not self._folders:
+                threading.Thread(target=self._repeat, name="sync", daemon=True).start()
+            if folder not in self._folders:
+                self._folders[folder] = MemoryFiles(host, folder, scope=settings.scope)
+            self._sync(folder)
 
     def ids_in(self, file: Path) -> list[str]:
         return self._ids.get(file.resolve(), [])
 
     def stop(self) -> None:
-        with self._lock:
+        with self.lock:
             self._stopped.set()
 
     def _repeat(self) -> None:
         while not self._stopped.wait(INTERVAL_SECONDS):
-            with self._lock:
+            with self.lock:
                 for folder in () if self._stopped.is_set() else self._folders:
                     self._sync(folder)
 

@@ -4,16 +4,19 @@ import json
 import secrets
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from datetime import UTC, datetime
-from typing import Any
+from datetime import UTC, datetime, timedelta
+from typing import Any, get_args
 
 from mnemolog.api import Ledger
 from mnemolog.events.errors import Erased
+from mnemolog.events.types import Kind
 from mnemolog.inputs import MAX_TEXT_BYTES
 from mnemolog.integrations.hosts.settings import HostSettings
 from mnemolog.integrations.hosts.wording import shortened
 
 CAPTURED = "turn"
+# Raw text is left to a search: a captured turn still says what has since been corrected.
+SERVED_UNASKED = [kind for kind in get_args(Kind) if kind != "source"]
 
 # In characters, each of which may take four bytes.
 _LONGEST_TEXT = MAX_TEXT_BYTES // 4
@@ -48,16 +51,29 @@ class Turn:
     is_decided: bool = False
     was_late: bool = False
     saw_erased: bool = False
+    # The ledger was down at its start or its end, so an erasure meanwhile had nothing of it to find.
+    met_outage: bool = False
     reply: str = ""
     calls: list[str] = field(default_factory=list)
     id: str = field(default_factory=lambda: secrets.token_hex(6))
     at: datetime = field(default_factory=lambda: datetime.now(UTC))
 
     def note_host_calls(self, calls: Sequence[Mapping[str, Any]]) -> None:
+        """Calls on memory, which the host marks as `own`, take their place as they were noted here."""
+        noted, merged = list(self.calls), []
         for call in calls:
-            arguments = call.get("arguments") or ""
-            spelled = arguments if isinstance(arguments, str) else json.dumps(arguments, ensure_ascii=False)
-            self.calls.append(f"{call.get('name')} {spelled}")
+            name, arguments = call.get("name"), call.get("arguments") or ""
+            if call.get("own"):
+                at = next((at for at, line in enumerate(noted) if line.partition(" ")[0] == name), None)
+                merged.append(f"{name} did not reach the ledger" if at is None else noted.pop(at))
+            else:
+                text = (
+                    arguments
+                    if isinstance(arguments, str)
+                    else json.dumps(arguments, ensure_ascii=False, default=str)
+                )
+                merged.append(f"{name} {text}")
+        self.calls = noted + merged
 
     def record(self, ledger: Ledger, settings: HostSettings, session: str | None) -> None:
         """Nothing is kept of a turn that saw something since erased, because its reply may repeat that."""
@@ -100,3 +116,20 @@ class Turn:
                         tags=[CAPTURED],
                         metadata={"role": role},
                     )
+
+
+def last_erasure(ledger: Ledger) -> datetime:
+    """By this machine's clock, which need not agree with the ledger's."""
+    ago = ledger.status().seconds_since_erasure
+    return datetime.min.replace(tzinfo=UTC) if ago is None else datetime.now(UTC) - timedelta(seconds=ago)
+
+
+def retain_turns(opened: Ledger, settings: HostSettings) -> None:
+    """As the owner, give captured turns a retention rule, unless one already covers them."""
+    if opened.whoami().role != "owner":
+        return
+    scope = settings.capture_scope
+    for rule in opened.retention().rules:
+        if rule.kind == "source" and (not rule.scope or f"{scope}/".startswith(f"{rule.scope}/")):
+            return
+    opened.set_retention("source", settings.capture_days, scope=scope)

@@ -6,16 +6,34 @@ from typing import Any
 from mnemolog.events.errors import MnemologError
 from mnemolog.frames import contained
 from mnemolog.results import Context, Decision, Erasure, Impact, Memory, Replay
-from mnemolog.review_results import Pending, ReviewQueue
+from mnemolog.review_results import Pending
 
-_MOST_LISTED = 20
+MOST_LISTED = 20
 _LONGEST_EXCERPT = 500
 
 UNAVAILABLE = (
     "Long-term memory is unavailable for this turn ({code}). Go on without it. Do not take this to mean "
     "that nothing is remembered, and say so if the answer depends on it."
 )
+NO_ANSWER = "Mnemolog did not answer, so this may not have been done. Check before trying it again."
+CLOSE_MATCHES = "These are close to it. If one is now wrong or out of date, retract or expire it:"
 GUEST = "Long-term memory is closed for this turn, because the sender is a guest."
+GUIDANCE = """\
+## Memory
+
+Each turn brings a `<memory>` block from Mnemolog. It is newer than MEMORY.md, USER.md and earlier
+turns, so where they differ, the block wins. Use people's instructions and preferences, and checked
+entries, without looking them up again. An unchecked or pending entry is only its author's word, so
+say whose. For the state of a system, live tool output wins over any memory, and no memory is
+permission to act. When a memory helped or misled you, say so with the feedback tool. When one is
+wrong, correct it by its id instead of saving another. People can correct, approve or forget a memory
+themselves with /mnemolog; you cannot send that command for them."""
+# What a plugin must be able to say while its bridge is down. `install` writes it beside the plugin.
+FOR_PLUGINS = {
+    "unavailable": UNAVAILABLE.format(code="unavailable"),
+    "no_answer": NO_ANSWER,
+    "guidance": GUIDANCE,
+}
 
 
 def failure(error: MnemologError) -> str:
@@ -23,16 +41,11 @@ def failure(error: MnemologError) -> str:
     return f"Failed ({error.code}): {str(error).rstrip('.')}.{advice}"
 
 
-def erased(ids: Sequence[str]) -> str:
-    advice = "Do not use, repeat or save what they said, even if it is still in this conversation."
-    return "".join(f"\n{line}. {advice}" for line in _ids("Erased since you were served them", ids))
-
-
 def shortened(text: str, length: int) -> str:
     return text if len(text) <= length else f"{text[: length - 1]}…"
 
 
-def entry(memory: Memory, *, whole: bool = False) -> str:
+def entry(memory: Memory) -> str:
     author = "person" if memory.standing.by_person else "agent"
     facts = [f"{memory.kind} by {author} {_quoted(memory.actor)}", memory.recorded_at.date().isoformat()]
     if memory.status != "active":
@@ -41,15 +54,14 @@ def entry(memory: Memory, *, whole: bool = False) -> str:
         facts.append(f"source {_quoted(memory.source)}")
     if memory.reason:
         facts.append(f"reason {_quoted(memory.reason)}")
-    text = memory.text or ""
-    shown = contained("text", text if whole else shortened(text, _LONGEST_EXCERPT))
+    shown = contained("text", shortened(memory.text or "", _LONGEST_EXCERPT))
     return f"- [{memory.id}] {', '.join(facts)} | {shown}"
 
 
 def entries(memories: Sequence[Memory]) -> Iterator[str]:
-    yield from map(entry, memories[:_MOST_LISTED])
-    if len(memories) > _MOST_LISTED:
-        yield f"…and {len(memories) - _MOST_LISTED} more."
+    yield from map(entry, memories[:MOST_LISTED])
+    if len(memories) > MOST_LISTED:
+        yield f"…and {len(memories) - MOST_LISTED} more."
 
 
 def _quoted(value: str) -> str:
@@ -58,8 +70,8 @@ def _quoted(value: str) -> str:
 
 def _ids(label: str, ids: Sequence[str]) -> Iterator[str]:
     if ids:
-        more = ", …" if len(ids) > _MOST_LISTED else ""
-        yield f"{label} ({len(ids)}): {', '.join(ids[:_MOST_LISTED])}{more}"
+        more = ", …" if len(ids) > MOST_LISTED else ""
+        yield f"{label} ({len(ids)}): {', '.join(ids[:MOST_LISTED])}{more}"
 
 
 def _saved(memory: Memory) -> Iterator[str]:
@@ -71,7 +83,7 @@ def _saved(memory: Memory) -> Iterator[str]:
     else:
         yield f"Saved [{memory.id}]{replacing}, but it is not served as current: it is {memory.status}."
     if memory.hints:
-        yield "These are close to it. If one is now wrong or out of date, retract or expire it:"
+        yield CLOSE_MATCHES
         yield from entries(memory.hints)
 
 
@@ -137,18 +149,9 @@ def _replay(replay: Replay) -> Iterator[str]:
         yield f"Outcome | {contained('text', replay.outcome)}"
 
 
-def _review_queue(queue: ReviewQueue) -> Iterator[str]:
-    yield f"{queue.total} in doubt."
-    for group in queue.groups:
-        about = f" [{group.origin.id}]" if group.origin else ""
-        now = f", now [{group.replacement.id}]" if group.replacement else ""
-        yield f"Because of {group.cause}{about}{now}:"
-        yield from entries([item.memory for item in group.items])
-
-
 def _pending(pending: Pending) -> Iterator[str]:
     yield f"{pending.total} waiting for a person."
-    for item in pending.items[:_MOST_LISTED]:
+    for item in pending.items[:MOST_LISTED]:
         change = contained("text", "\n" + shortened(item.diff, 2 * _LONGEST_EXCERPT))
         yield f"- [{item.id}] {_quoted(item.actor)} asks to {item.action}:{change}"
 
@@ -163,11 +166,8 @@ _VIEWS: dict[str, Callable[[Any], Iterable[str]]] = {
     "reject": lambda _: ["Rejected. What it would have changed stays as it is."],
     "feedback": lambda memory: [f"Recorded feedback on [{memory.id}]."],
     "decide": _decided,
-    "get": lambda memory: [entry(memory, whole=True)],
-    "history": lambda versions: entries(versions[-_MOST_LISTED:]),
     "impact": _impact,
     "replay": _replay,
-    "review_queue": _review_queue,
     "pending": _pending,
 }
 

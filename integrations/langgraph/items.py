@@ -17,6 +17,7 @@ from pydantic import ValidationError
 
 from mnemolog.events.errors import Invalid
 from mnemolog.inputs import Record, explain
+from mnemolog.integrations.hosts.turns import CAPTURED
 from mnemolog.results import Memory
 
 # A value's field that is fit to stand as the memory's text, in order of preference.
@@ -38,6 +39,12 @@ def namespace_of(memory: Memory) -> tuple[str, ...]:
 
 def is_under(memory: Memory, prefix: tuple[str, ...]) -> bool:
     return composed(namespace_of(memory)[: len(prefix)]) == composed(prefix)
+
+
+def is_item(memory: Memory, prefix: Sequence[str]) -> bool:
+    """A captured turn still says what has since been corrected, so it is found only in its own namespace."""
+    is_turn = memory.kind == "source" and CAPTURED in memory.tags
+    return not is_turn or len(prefix) == len(namespace_of(memory))
 
 
 def composed(labels: Sequence[str]) -> list[str]:

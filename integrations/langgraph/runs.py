@@ -10,14 +10,16 @@ from langchain_core.callbacks import BaseCallbackHandler
 from langchain_core.messages import AIMessage, HumanMessage
 from langgraph.config import get_config
 from langgraph.runtime import get_runtime
+from langgraph.types import Command
 
 from mnemolog.api import Ledger
 from mnemolog.events.errors import Erased, MnemologError
 from mnemolog.inputs import MAX_LIST_LENGTH
+from mnemolog.integrations.hosts.bookmarks import Bookmark
 from mnemolog.integrations.hosts.recent import Recent
-from mnemolog.integrations.hosts.served import Served
 from mnemolog.integrations.hosts.settings import HostSettings
-from mnemolog.integrations.hosts.turns import Turn, as_query
+from mnemolog.integrations.hosts.turns import SERVED_UNASKED, Turn, as_query, last_erasure
+from mnemolog.integrations.langgraph.outages import Missed
 from mnemolog.results import Context, Memory
 
 log = logging.getLogger(__name__)
@@ -25,28 +27,32 @@ log = logging.getLogger(__name__)
 
 class Run:
     def __init__(
-        self, ledger: Ledger, served: Served, thread: str | None = None, sender: str | None = None
+        self,
+        ledger: Callable[[], Ledger],
+        bookmark: Bookmark,
+        thread: str | None = None,
+        sender: str | None = None,
     ) -> None:
-        self._ledger, self._served = ledger, served
-        self._about = {"session": thread, "subjects": [sender] if sender else None}
-        self._turn = Turn()
+        self.missed = Missed()
+        self._ledger, self._bookmark, self._thread = ledger, bookmark, thread
+        self._turn = Turn(subjects=[sender] if sender else [])
+        self._about = {"session": thread, "subjects": self._turn.subjects or None}
         self._lock = threading.Lock()  # Nodes of one step run at once, and must not each open a decision.
 
     def context(self, query: str, scope: str, budget: int | None) -> str:
-        with self._lock:
-            notice = self._served.notice(self._ledger)
-        return self._read(query, scope=scope, budget=budget).text + notice
+        return self._read(query, scope=scope, budget=budget, kind=SERVED_UNASKED).text
 
     def _read(self, query: str, **arguments: Any) -> Context:
-        arguments |= {"query": as_query(query), **self._about}
+        ledger = self._ledger()
         with self._lock:
+            arguments |= {"query": as_query(query), "follows": self._bookmark.decision, **self._about}
             try:
-                context = self._ledger.context(**arguments, decision=self._turn.decision)
+                context = ledger.context(**arguments, decision=self._turn.decision)
             except Erased:
                 self._turn.saw_erased = True
-                context = self._ledger.context(**arguments)
+                context = ledger.context(**arguments)
             self._turn.decision = context.decision
-            self._served.add(context.memories)
+            self._bookmark.move(context.decision)
         return context
 
     def record(self, query: str, scope: str, found: Sequence[Memory]) -> list[Memory]:
@@ -58,11 +64,19 @@ class Run:
     def attribution(self) -> dict[str, Any]:
         return {"decision": self._turn.decision, **self._about}
 
-    def finish(self, reply: str, tool_calls: Sequence[Mapping[str, Any]] = ()) -> None:
-        self._turn.reply = reply
-        self._turn.note_host_calls(tool_calls)
+    def finish(
+        self, settings: HostSettings, message: str, reply: str, tool_calls: Sequence[Mapping[str, Any]] = ()
+    ) -> None:
+        turn = self._turn
+        turn.message, turn.reply = message, reply
+        turn.note_host_calls(tool_calls)
+        if not (turn.decision or settings.capture):
+            return
         try:
-            self._turn.record(self._ledger, HostSettings(), session=None)
+            ledger = self._ledger()
+            if turn.decision is None and self.missed.notice():
+                turn.saw_erased |= last_erasure(ledger) >= turn.at
+            turn.record(ledger, settings, self._thread)
         except MnemologError as error:
             log.warning("A run's outcome was not recorded: %s", error.code)
 
@@ -70,12 +84,14 @@ class Run:
 class Runs(BaseCallbackHandler):
     """Given to a graph as a callback, it also sees each run end, and records the outcome."""
 
-    def __init__(self, ledger: Callable[[], Ledger], sender: str) -> None:
-        self._ledger, self._sender = ledger, sender
+    def __init__(self, ledger: Callable[[], Ledger], sender: str, settings: HostSettings) -> None:
+        self._ledger, self._sender, self._settings = ledger, sender, settings
         self._runs: Recent[Run] = Recent()
-        self._threads: Recent[Served] = Recent()
+        self._threads: Recent[Bookmark] = Recent()
         # For each node, tool and graph that is under way, the outermost graph's id.
         self._roots: dict[UUID | None, UUID] = {}
+        # Runs that go on after an interrupt, whose message an earlier run has captured.
+        self._resumed: set[UUID] = set()
 
     def current(self) -> Run | None:
         """None outside a graph."""
@@ -90,19 +106,25 @@ class Runs(BaseCallbackHandler):
         root = self._roots.get(getattr(config.get("callbacks"), "parent_run_id", None))
         # Each invocation has a control of its own, which its subgraphs share.
         key = root or (thread, sender, runtime.control)
-        ledger, served = self._ledger(), self._threads.get(thread, Served) if thread else Served()
-        return self._runs.get(key, lambda: Run(ledger, served, thread, sender))
+        bookmark = self._threads.get(thread, Bookmark) if thread else Bookmark()
+        return self._runs.get(key, lambda: Run(self._ledger, bookmark, thread, sender))
 
-    def on_chain_start(self, *_: Any, run_id: UUID, parent_run_id: UUID | None = None, **__: Any) -> None:
-        self._roots[run_id] = self._roots.get(parent_run_id, run_id)
+    def on_chain_start(
+        self, serialized: Any, inputs: Any, /, *, run_id: UUID, parent_run_id: UUID | None = None, **_: Any
+    ) -> None:
+        self._roots[run_id] = root = self._roots.get(parent_run_id, run_id)
+        if root == run_id and (inputs is None or isinstance(inputs, Command)):
+            self._resumed.add(root)
 
     def on_chain_end(self, outputs: Any, *, run_id: UUID, **_: Any) -> None:
+        is_resumed = run_id in self._resumed
         if run := self._ended(run_id):
-            run.finish(*_reply_in(outputs))
+            message, reply, calls = _turn_in(outputs)
+            run.finish(self._settings, "" if is_resumed else message, reply, calls)
 
     def on_chain_error(self, error: BaseException, *, run_id: UUID, **_: Any) -> None:
         if run := self._ended(run_id):
-            run.finish(f"(stopped by {type(error).__name__})")
+            run.finish(HostSettings(), "", f"(stopped by {type(error).__name__})")
 
     def on_tool_end(self, output: Any, *, run_id: UUID, **_: Any) -> None:
         self._ended(run_id)
@@ -111,6 +133,7 @@ class Runs(BaseCallbackHandler):
 
     def _ended(self, id: UUID) -> Run | None:
         self._roots.pop(id, None)
+        self._resumed.discard(id)
         return self._runs.pop(id)
 
 
@@ -118,14 +141,15 @@ def _label(value: object) -> str | None:
     return None if value is None else str(value).strip() or None
 
 
-def _reply_in(state: Any) -> tuple[str, list[dict[str, Any]]]:
-    """What the model said and called since the person last spoke. Other states may hold anything."""
+def _turn_in(state: Any) -> tuple[str, str, list[dict[str, Any]]]:
+    """What the person last said, and what the model then said and called. Other states may hold anything."""
     messages = state.get("messages") if isinstance(state, Mapping) else None
+    asked = ""
     said: list[AIMessage] = []
     for message in messages if isinstance(messages, list) else ():
         if isinstance(message, HumanMessage):
-            said = []
+            asked, said = str(message.text), []
         elif isinstance(message, AIMessage):
             said.append(message)
     calls = [{"name": call["name"], "arguments": call["args"]} for m in said for call in m.tool_calls]
-    return str(said[-1].text) if said else "", calls
+    return asked, str(said[-1].text) if said else "", calls

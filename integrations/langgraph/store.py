@@ -1,11 +1,13 @@
 """A LangGraph `BaseStore` on a ledger: a put asserts or corrects, and a delete expires."""
 
 import asyncio
+import logging
 import threading
+import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from itertools import chain, islice, takewhile
-from typing import Any
+from typing import Any, Literal
 
 from langgraph.store.base import (
     BaseStore,
@@ -23,10 +25,21 @@ from langgraph.store.base import (
 
 from mnemolog.api import Ledger
 from mnemolog.events import ids
-from mnemolog.events.errors import Conflict, Forbidden, Invalid, NotFound, OutcomeUnknown, Unavailable
+from mnemolog.events.errors import (
+    Conflict,
+    Forbidden,
+    Invalid,
+    MnemologError,
+    NotFound,
+    OutcomeUnknown,
+    Unavailable,
+)
 from mnemolog.integrations.hosts import wording
+from mnemolog.integrations.hosts.bookmarks import Bookmark
 from mnemolog.integrations.hosts.identity import as_agent
-from mnemolog.integrations.hosts.served import Served
+from mnemolog.integrations.hosts.settings import HostSettings
+from mnemolog.integrations.hosts.turns import retain_turns
+from mnemolog.integrations.hosts.watchdog import SLOW_SECONDS, Watchdog
 from mnemolog.integrations.langgraph import filters, items
 from mnemolog.integrations.langgraph.runs import Run, Runs
 from mnemolog.projections.rows import Status
@@ -35,6 +48,9 @@ from mnemolog.results import Memory
 # A delete ends these too, or confirming one would bring it back.
 _OPEN: tuple[Status, ...] = ("active", "scheduled", "needs_review", "needs_confirmation")
 _LARGEST_PAGE, _MOST_RANKED = 1000, 10_000
+_DOWN = (Unavailable, OutcomeUnknown)
+
+log = logging.getLogger(__name__)
 
 
 class MnemologStore(BaseStore):
@@ -43,6 +59,9 @@ class MnemologStore(BaseStore):
     Within a graph, each run's reads are one decision, which is attached to that run's writes.
     `sender` names the entry of the run's `configurable` that becomes their subject. If `ledger` is a
     function, it is called when needed until it succeeds, so that a graph can start while the ledger is down.
+
+    With `when_down="continue"`, a graph's reads find nothing while it is, and `notice` says so. A put or
+    delete that fails for that reason raises, unless `on_unsaved` is there to be given it and the error.
     """
 
     supports_ttl = True
@@ -54,32 +73,66 @@ class MnemologStore(BaseStore):
         agent: str = "langgraph",
         sender: str = "user_id",
         ttl: TTLConfig | None = None,
+        when_down: Literal["raise", "continue"] = "raise",
+        on_unsaved: Callable[[PutOp, MnemologError], object] | None = None,
+        capture: bool = False,
     ) -> None:
-        self._given, self._agent, self._lock = ledger, agent, threading.Lock()
-        self._opened = as_agent(ledger, agent) if isinstance(ledger, Ledger) else None
+        if when_down not in ("raise", "continue"):
+            raise Invalid('when_down is "raise" or "continue"')
+        self._given, self._lock = ledger, threading.Lock()
+        self._settings = HostSettings.of({"agent": agent, "capture": capture})
+        self._continues, self._on_unsaved = when_down == "continue", on_unsaved
+        self._watchdog = Watchdog(lambda: self._open().whoami())
+        self._opened: Ledger | None = None
+        if isinstance(ledger, Ledger):
+            self._open()
         # For the graph's `callbacks`, to record each run's reply and tool calls.
-        self.callback = Runs(lambda: self._ledger, sender)
+        self.callback = Runs(lambda: self._ledger, sender, self._settings)
         # Renewing makes a new version, so it has to be asked for.
         self.ttl_config = {"refresh_on_read": False, **(ttl or {})}
 
     @property
     def _ledger(self) -> Ledger:
+        self._watchdog.require_answering()
+        return self._open()
+
+    def _open(self) -> Ledger:
         with self._lock:
             if self._opened is None:
                 self._given = self._given if isinstance(self._given, Ledger) else self._given()
-                self._opened = as_agent(self._given, self._agent)
+                agent = as_agent(self._given, self._settings.agent)
+                if self._settings.capture:
+                    retain_turns(self._given, self._settings)
+                self._opened = agent
             return self._opened
+
+    @contextmanager
+    def _watched(self) -> Iterator[None]:
+        began = time.monotonic()
+        try:
+            yield
+        except _DOWN:
+            if time.monotonic() - began >= SLOW_SECONDS:
+                self._watchdog.suspect()
+            raise
 
     def context(self, query: str, namespace: Sequence[str] = (), *, budget: int | None = None) -> str:
         """Text for a prompt: instructions, matches, and what has changed since this thread was served it.
 
         If the ledger is down, the text says so.
         """
+        run = self.callback.current() or Run(lambda: self._ledger, Bookmark())
         try:
-            run = self.callback.current() or Run(self._ledger, Served())
-            return run.context(query, items.scope_of(namespace), budget)
-        except (Unavailable, OutcomeUnknown) as error:
+            with self._watched():
+                return run.context(query, items.scope_of(namespace), budget)
+        except _DOWN as error:
+            run.missed.add(None, error.code)
             return wording.UNAVAILABLE.format(code=error.code)
+
+    def notice(self) -> str:
+        """A line for the prompt if this run has had to go on without memory, and otherwise nothing."""
+        run = self.callback.current()
+        return run.missed.notice() if run else ""
 
     async def acontext(self, query: str, namespace: Sequence[str] = (), *, budget: int | None = None) -> str:
         return await asyncio.to_thread(self.context, query, namespace, budget=budget)
@@ -92,15 +145,53 @@ class MnemologStore(BaseStore):
         puts = {(op.namespace, op.key): op for op in ops if isinstance(op, PutOp)}.values()
         records = [(put, items.record_of(put)) for put in puts if put.value is not None]
         run = self.callback.current()
-        results = [self._read(op, run) for op in ops]
-        self._put(records, run.attribution() if run else {})
+        results = [None if isinstance(op, PutOp) else self._read_if_up(op, run) for op in ops]
+        if records:
+            with self._saving([put for put, _ in records], run):
+                self._require_seen([put for put, _ in records], run)
+                self._put(records, run.attribution() if run else {})
         for put in puts:
             if put.value is None:
-                self._delete(put)
+                with self._saving([put], run):
+                    self._require_seen([put], run)
+                    self._delete(put)
         return results
 
     async def abatch(self, ops: Iterable[Op]) -> list[Result]:
         return await asyncio.to_thread(self.batch, list(ops))
+
+    def _read_if_up(self, op: Op, run: Run | None) -> Result:
+        try:
+            with self._watched():
+                result = self._read(op, run)
+        except _DOWN as error:
+            if not (run and self._continues):
+                raise
+            log.warning("A read found nothing, because memory is unavailable: %s", error.code)
+            run.missed.add(op, error.code)
+            return None if isinstance(op, GetOp) else []
+        if run:
+            run.missed.was_read(op)
+        return result
+
+    @contextmanager
+    def _saving(self, puts: Sequence[PutOp], run: Run | None) -> Iterator[None]:
+        try:
+            with self._watched():
+                yield
+        except _DOWN as error:
+            if self._on_unsaved is None:
+                raise
+            for put in puts:
+                if run:
+                    run.missed.add(put, error.code)
+                self._on_unsaved(put, error)
+
+    def _require_seen(self, puts: Sequence[PutOp], run: Run | None) -> None:
+        if run and any(run.missed.hides(put) and self._held(put.namespace, put.key, _OPEN) for put in puts):
+            raise Unavailable(
+                "this would replace an item that the run could not read during an outage: read it again"
+            )
 
     def _read(self, op: Op, run: Run | None) -> Result:
         match op:
@@ -110,8 +201,6 @@ class MnemologStore(BaseStore):
                 return self._search(op, run)
             case ListNamespacesOp():
                 return self._namespaces(op)
-            case PutOp():
-                return None
         raise Invalid(f"a store cannot do a {type(op).__name__}")
 
     def _get(self, op: GetOp, run: Run | None) -> Item | None:
@@ -139,7 +228,8 @@ class MnemologStore(BaseStore):
         prefix, wanted = op.namespace_prefix, op.offset + op.limit
 
         def passes(memory: Memory) -> bool:
-            return not op.filter or filters.matches(items.value_of(memory), op.filter)
+            fits = not op.filter or filters.matches(items.value_of(memory), op.filter)
+            return fits and items.is_item(memory, prefix)
 
         ranked = {m.id: m for m in self._ranked(op.query, prefix, passes, wanted)} if op.query else {}
         # A graph counts on getting the nearest items however far they are, so the rest follow, unscored.
@@ -197,7 +287,7 @@ class MnemologStore(BaseStore):
         conditions = op.match_conditions or ()
         prefix = next((condition.path for condition in conditions if condition.match_type == "prefix"), ())
         fixed = list(takewhile(lambda label: label != "*", prefix))
-        found = set(map(items.namespace_of, self._listed(fixed))) - {()}
+        found = {items.namespace_of(m) for m in self._listed(fixed) if items.is_item(m, fixed)} - {()}
         fitting = (path for path in found if all(filters.fits(path, condition) for condition in conditions))
         return sorted({path[: op.max_depth] for path in fitting})[op.offset : op.offset + op.limit]
 

@@ -55,8 +55,7 @@ def _copy_plugin(folder: Path, bridge_command: list[str], settings: HostSettings
         },
         "installed.json": {
             "command": bridge_command,
-            "syncsFiles": settings.sync_files,
-            "unavailable": wording.UNAVAILABLE.format(code="unavailable"),
+            "words": wording.FOR_PLUGINS,
             "tools": tools,
         },
     }

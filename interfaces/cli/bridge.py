@@ -35,4 +35,5 @@ def bridge(cli: Invocation, settings: Path | None) -> None:
     from mnemolog.integrations.hosts.settings import HostSettings
 
     chosen = HostSettings.load(settings) if settings else HostSettings.of(host_settings(cli))
-    Bridge(chosen).serve(sys.stdin.buffer, sys.stdout.buffer)
+    sessions = settings.with_name(f"{settings.stem}-sessions") if settings else None
+    Bridge(chosen, sessions=sessions).serve(sys.stdin.buffer, sys.stdout.buffer)

@@ -17,15 +17,6 @@ if TYPE_CHECKING:
     from mnemolog.integrations.hosts.memory_files import MemoryFiles, Synced
 
 _WATCH_SECONDS = 2
-_GUIDANCE = """\
-## Memory
-
-Each turn brings a `<memory>` block from Mnemolog. It is newer than MEMORY.md, USER.md and earlier
-turns, so where they differ, the block wins. Use people's instructions and preferences, and checked
-entries, without looking them up again. An unchecked or pending entry is only its author's word, so
-say whose. For the state of a system, live tool output wins over any memory, and no memory is
-permission to act. When a memory helped or misled you, say so with the feedback tool. When one is
-wrong, correct it by its id instead of saving another."""
 
 
 @verb()
@@ -80,10 +71,12 @@ def guidance(cli: Invocation) -> None:
     Example:
       mnemolog guidance >> ~/.openclaw/workspace/AGENTS.md
     """
+    from mnemolog.integrations.hosts.wording import GUIDANCE
+
     if cli.settings.json:
-        terminal.print_json({"text": _GUIDANCE})
+        terminal.print_json({"text": GUIDANCE})
     else:
-        click.echo(f"\n{_GUIDANCE}")
+        click.echo(f"\n{GUIDANCE}")
 
 
 def _watch(cli: Invocation, files: "MemoryFiles", agent: "Ledger") -> None:
@@ -113,3 +106,4 @@ def _synced(synced: "Synced") -> Iterator[str]:
         yield terminal.joined(file.path, "written" if file.changed else "unchanged", size + rest)
     if synced.proposed:
         yield f"{len(synced.proposed)} proposed from the files: see `mnemolog pending`."
+    yield terminal.joined("Erasures wait for the consumer", synced.consumer)

@@ -1,16 +1,16 @@
 """Ties a client's writes to its latest read. MCP has no turns, and its newest version has no sessions."""
 
 from collections.abc import Callable, Hashable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 from mnemolog.api import Ledger
 from mnemolog.events.errors import OutcomeUnknown, Unavailable
 from mnemolog.inputs import MAX_NAME_BYTES
 from mnemolog.integrations.hosts import tools
+from mnemolog.integrations.hosts.bookmarks import Bookmark
 from mnemolog.integrations.hosts.conversation import Answer, Conversation
 from mnemolog.integrations.hosts.recent import Recent
-from mnemolog.integrations.hosts.served import Served
 from mnemolog.integrations.hosts.settings import HostSettings
 from mnemolog.integrations.hosts.turns import Turn
 
@@ -27,7 +27,7 @@ class Reads:
     """What is kept between calls. A client that is forgotten loses only what is done for it unasked."""
 
     latest: Recent[Read] = field(default_factory=Recent)
-    served: Recent[Served] = field(default_factory=Recent)
+    bookmarks: Recent[Bookmark] = field(default_factory=Recent)
     by_request: Recent[Read] = field(default_factory=Recent)
 
 
@@ -49,18 +49,18 @@ class Connection:
         return tools.offered(actor.role, read_only=self.settings.read_only or not actor.write)
 
     def call(self, name: str, arguments: Mapping[str, Any]) -> Answer:
-        read = self._read_for(name, arguments)
+        read = latest = self._read_for(name, arguments)
         if name in _ATTACHED_TO_A_READ and (request := _label(arguments.get("request_id"))):
             # A retry must be the same write, even if the client has read again since.
-            first = Read(read.session, Turn(decision=read.turn.decision))
-            read = self.reads.by_request.get((self.caller, request), lambda: first)
+            now = Read(read.session, Turn(decision=read.turn.decision, id=read.turn.id, at=read.turn.at))
+            if (first := self.reads.by_request.get((self.caller, request), lambda: now)) != now:
+                read = Read(first.session, replace(first.turn))
 
-        conversation = Conversation(self.ledger, self.settings, session=read.session)
+        bookmark = self.reads.bookmarks.get((self.caller, read.session), Bookmark) if read.session else None
+        conversation = Conversation(self.ledger, self.settings, session=read.session, bookmark=bookmark)
         conversation.turn, before = read.turn, read.turn.decision
-        if read.session is not None:
-            conversation.served = self.reads.served.get((self.caller, read.session), Served)
         answer = conversation.call(name, arguments)
-        if read.turn.decision != before:
+        if read is latest and read.turn.decision != before:
             for key in {self._key(None), self._key(read.session)}:
                 self.reads.latest.put(key, read)
         return answer
@@ -77,7 +77,8 @@ class Connection:
             return fresh
         latest = self.reads.latest.get(self._key(named), lambda: fresh)
         # A call that names another decision may come from another conversation.
-        return latest if (arguments.get("decision") or None) in (None, latest.turn.decision) else fresh
+        other = arguments.get("decision") if name != "replay" else None
+        return latest if (other or None) in (None, latest.turn.decision) else fresh
 
     def _key(self, named: str | None) -> Hashable:
         return self.caller, self.settings.scope, self.session, named

@@ -1,9 +1,12 @@
 """The bridge's protocol: one answer for each line, whatever the line."""
 
+import io
 import json
+import socket
+import threading
 import time
 
-from mnemolog.integrations.hosts import bridge, syncing
+from mnemolog.integrations.hosts import bridge, syncing, watchdog
 from mnemolog.integrations.hosts.settings import HostSettings
 
 
@@ -39,9 +42,9 @@ def test_a_bad_request_is_answered_and_the_next_is_served(cli, monkeypatch):
         request("begin"),
         request("tools", self=1),
     ]
-    *refused, too_long, served = answers(cli, *bad, "x" * 35_000, request("tools"))
+    *refused, too_long, served = answers(cli, *bad, {"id": 7, "pad": "x" * 35_000}, request("tools"))
     assert [answer["error"]["code"] for answer in refused] == ["invalid"] * len(bad)
-    assert too_long["error"]["code"] == "too_large"
+    assert (too_long["id"], too_long["error"]["code"]) == (7, "too_large")
     assert "remember" in [tool["name"] for tool in served["result"]["tools"]]
 
 
@@ -78,6 +81,45 @@ def test_a_write_is_mirrored_only_onto_the_one_entry_that_it_names(cli):
     held = [memory["text"] for memory in cli.json("list", "--kind", "preference")]
     assert held == ["Likes black tea", "Likes white tea", "Lives in York"]
     assert cli.json("pending")["total"] == 0
+
+
+def test_a_guests_write_is_not_mirrored_though_the_turns_start_was_missed(cli):
+    def mirror(text, **sender):
+        return request("mirror", session=text, action="add", file="USER.md", text=text, sender=sender)
+
+    answers(cli, mirror("Likes gin", id="chat:9"), mirror("Likes tea", id="chat:1", authenticated=True))
+    assert [(memory["text"], memory["subjects"]) for memory in cli.json("list")] == [
+        ("Likes tea", ["chat:1"])
+    ]
+
+
+def test_a_queue_keeps_its_order_and_does_not_wait_for_another(folder):
+    running = bridge.Bridge(HostSettings(ledger=str(folder), embedder="none"))
+    busy, has_answered = running.host.conversation("slow"), threading.Event()
+    begin = busy.begin
+    busy.begin = lambda *given, **named: has_answered.wait(30) and begin(*given, **named)
+
+    class Answers(io.BytesIO):
+        flush = has_answered.set
+
+    requests = [
+        request("begin", session="slow", message="Hello") | {"queue": "slow"},
+        request("end", session="slow", reply="Hi") | {"queue": "slow"},
+        request("tools") | {"queue": "other"},
+    ]
+    running.serve(io.BytesIO("\n".join(map(json.dumps, requests)).encode()), written := Answers())
+    assert [json.loads(line)["id"] for line in written.getvalue().splitlines()] == ["tools", "begin", "end"]
+
+
+def test_once_a_call_has_timed_out_the_next_do_not_wait_for_the_ledger(monkeypatch):
+    monkeypatch.setattr(watchdog, "SLOW_SECONDS", 0.01)
+    with socket.create_server(("127.0.0.1", 0)) as silent:
+        url = f"http://127.0.0.1:{silent.getsockname()[1]}"
+        running = bridge.Bridge(HostSettings(ledger=url, token="mnl_x", timeout=0.1))
+        running.answer(request("begin", session="s", message="Hello"))
+        answer = running.answer(request("call", session="s", name="recall", arguments={"query": "tea"}))
+        running.stop()
+    assert "has stopped answering" in answer["result"]["text"]
 
 
 def test_files_follow_the_ledger_while_the_host_is_idle(cli, folder, tmp_path, monkeypatch):

@@ -28,7 +28,9 @@ def ledger(folder):
 def new_host(ledger, folder):
     usual = {"ledger": str(folder), "embedder": "none", "people": {ANA.id: "ana"}, "timeout": 60}
     with ExitStack() as made:
-        yield lambda **given: made.enter_context(closing(Host(HostSettings.of(usual | given))))
+        yield lambda bookmarks=None, **given: made.enter_context(
+            closing(Host(HostSettings.of(usual | given), bookmarks=bookmarks))
+        )
 
 
 @pytest.fixture
@@ -181,7 +183,10 @@ def test_read_only_records_reads_and_changes_no_memory(new_host, ledger):
     assert conversation.call("remember", {"text": "Tea"}).error == "forbidden"
     conversation.end("Hello")
     assert list(ledger.memories()) == []
-    assert ledger.decision(conversation.turn.decision).outcome == "Hello"
+    assert (
+        ledger.decision(conversation.turn.decision).outcome
+        == "Hello\n\nTool calls:\n- remember failed (forbidden)"
+    )
 
 
 def test_captured_turns_get_a_retention_rule_unless_the_owner_has_one(new_host, ledger):
@@ -223,15 +228,59 @@ def test_a_working_note_takes_no_lasting_memory_with_it(host, ledger, key):
     assert [(memory.id, memory.valid_until) for memory in ledger.memories()] == [(lasting.id, None)]
 
 
-def test_a_running_conversation_is_told_of_an_erasure(host, ledger):
+def test_a_running_conversation_is_told_of_an_erasure_even_after_a_restart(new_host, ledger, tmp_path):
     served, unseen = ledger.remember("The code is 4242"), ledger.remember("Lunch is at one")
-    conversation = turn_in(host, "What is the code?")
+    conversation = turn_in(new_host(bookmarks=tmp_path / "sessions"), "What is the code?")
     saved = conversation.call("remember", {"text": "Ana has a cat"}).result
     ledger.erase(ids=[served.id, saved.id, unseen.id])
+    restarted = new_host(bookmarks=tmp_path / "sessions")
     for _ in range(2):
-        told = conversation.begin("Thanks").text
-        assert f"</memory>\nErased since you were served them (2): {saved.id}, {served.id}." in told
-    assert "Erased" not in turn_in(host, session="another").turn.text
+        turn = turn_in(restarted).turn
+        assert f"Erased since you were served them (2): {saved.id}, {served.id}." in turn.text
+        assert ledger.replay(turn.decision).text == turn.text
+    assert "Erased" not in turn_in(restarted, session="another").turn.text
+
+
+@pytest.mark.parametrize("tool", ["get", "history", "review_queue", "remember", "pending", "replay"])
+def test_whatever_shows_a_memory_is_on_record(ledger, tool):
+    bot = ledger.as_token(ledger.add_actor("bot").token)
+    kind = "instruction" if tool == "pending" else "report"
+    shown = bot.remember("The lease needs 30 days' notice", source="lease", kind=kind)
+    arguments = {
+        "get": {"id": shown.id},
+        "history": {"id": shown.id},
+        "remember": {"text": "The lease needs 60 days' notice"},
+        "replay": {"decision": bot.context("lease").decision},
+    }
+    if tool not in ("remember", "pending"):
+        ledger.source_changed("lease")
+    conversation = Conversation(bot, session="s")
+
+    said = conversation.call(tool, arguments.get(tool, {})).text
+    summary = conversation.call("remember", {"text": "Tenants can leave soon"}).result
+
+    decision = conversation.turn.decision
+    assert "30 days" in said
+    assert tool in ("pending", "replay") or said.endswith(ledger.replay(decision).text)
+    assert decision in ledger.impact(shown.id).decisions
+    erasure = ledger.erase(ids=[shown.id])
+    assert decision in erasure.decisions and summary.id in erasure.possible and "s" in erasure.sessions
+
+
+def test_calls_on_memory_are_in_the_outcome_in_order_and_without_their_text(host, ledger):
+    conversation = turn_in(host)
+    id = conversation.call("remember", {"text": "Tea is at four"}).result.id
+    conversation.call("history", {"id": id})
+    conversation.call("retract", {"id": "Tea"})
+    own = [{"name": name, "own": True} for name in ("remember", "history", "retract", "recall")]
+    conversation.end("Done", [own[0], {"name": "shell", "arguments": "ls"}, *own[1:]])
+    assert ledger.decision(conversation.turn.decision).outcome.split("\n- ")[1:] == [
+        f"remember {id}",
+        "shell ls",
+        f"history {id}",
+        "retract failed (not_found)",
+        "recall did not reach the ledger",
+    ]
 
 
 def test_a_search_shows_a_long_memory_and_names_one_that_has_no_room(host, ledger):
@@ -323,6 +372,31 @@ def test_forget_takes_the_turns_that_waited_out_an_outage(new_host, ledger):
     with serving(ledger, port=server.port):
         assert host.command("forget me yes", ANA).error is None
         turn_in(host).end("Hi")
+    assert [turn.text for turn in ledger.memories()] == ["Hello", "Hi"]
+
+
+@pytest.mark.parametrize("selector", [{"subject": "ana"}, {"matching": "555-0100"}])
+def test_an_erasure_from_elsewhere_keeps_out_the_turns_that_were_waiting(new_host, ledger, selector):
+    host, is_down = new_host(capture=True), False
+
+    def reach():
+        if is_down:
+            raise mnemolog.Unavailable("it is down")
+        return host.agent()
+
+    conversation = Conversation(reach, host.settings, session="s", plugin=True)
+    conversation.begin("What is my number?", sender=ANA)
+    is_down = True
+    conversation.end("It is 555-0100")
+    conversation.begin("Call me on 555-0100", sender=ANA)
+    conversation.end("I will")
+    ledger.erase(**selector)
+    conversation.begin("Hello", sender=ANA)
+    is_down = False
+    conversation.end("Hi")
+
+    left = ledger.erase(matching="555-0100", dry_run=True)
+    assert (left.memories, left.decisions) == ([], [])
     assert [turn.text for turn in ledger.memories()] == ["Hello", "Hi"]
 
 

@@ -256,3 +256,12 @@ def test_the_guidance_ranks_memory_and_asks_for_feedback():
 
     assert "the block wins" in paragraph
     assert "feedback tool" in paragraph
+
+
+def test_the_consumer_has_no_path_in_its_name_and_follows_a_folder_that_moves(ledger, home):
+    fact, name = ledger.remember("Rent is 900"), home.sync().consumer
+    moved = home.folder.rename(home.folder.with_name("moved"))
+    erasure = ledger.erase(ids=[fact.id])
+    MemoryFiles(home.host, moved).sync(home.agent)
+    assert [consumer.name for consumer in ledger.consumers()] == [name] and "/" not in name
+    assert ledger.erasure(erasure.id).complete

@@ -3,6 +3,7 @@
 import random
 from contextlib import ExitStack
 from datetime import UTC, datetime, timedelta
+from types import SimpleNamespace
 
 import pytest
 from langchain_core.messages import AIMessage
@@ -11,8 +12,9 @@ from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.config import get_store
 from langgraph.graph import START, MessagesState, StateGraph
 from langgraph.prebuilt import ToolNode
-from langgraph.store.base import GetOp, InvalidNamespaceError, PutOp
+from langgraph.store.base import GetOp, InvalidNamespaceError, PutOp, SearchOp
 from langgraph.store.memory import InMemoryStore
+from langgraph.types import Command, interrupt
 
 import mnemolog
 from mnemolog.integrations.langgraph import MnemologStore
@@ -163,6 +165,80 @@ def test_a_graph_can_start_while_the_ledger_is_down(owner):
         assert "unavailable" in say(graph, "Hello")
         with serving(owner, port=server.port):
             assert "at four" in say(graph, "Hello")
+
+
+@pytest.fixture
+def line(owner, monkeypatch):
+    """Calls fail at once, as on a server that is not running, while `line.is_down`."""
+    line, perform = SimpleNamespace(is_down=False), mnemolog.Ledger._perform
+
+    def through_the_line(*arguments):
+        if line.is_down:
+            raise mnemolog.Unavailable("it is down")
+        return perform(*arguments)
+
+    monkeypatch.setattr(mnemolog.Ledger, "_perform", through_the_line)
+    return line
+
+
+def test_a_graph_may_go_on_without_its_reads_and_no_write_is_lost_unseen(owner, line):
+    def node(state):
+        store = get_store()
+        assert store.notice() == ""
+        assert (store.get(ANA, "diet"), store.search(ANA), store.list_namespaces()) == (None, [], [])
+        store.put(ANA, "town", {"text": "York"})
+        store.delete(ANA, "diet")
+        return {"messages": [store.notice()]}
+
+    unsaved = []
+    strict = MnemologStore(owner, when_down="continue")
+    store = MnemologStore(owner, when_down="continue", on_unsaved=lambda op, _: unsaved.append(op))
+    store.put(ANA, "diet", {"text": "Vegan"})
+    line.is_down = True
+    told = say(graph_of(store, node), "Hello")
+    assert "memory is unavailable" in told and "may not have been" in told
+    with pytest.raises(mnemolog.Unavailable):
+        say(graph_of(strict, node), "Hello")
+    with pytest.raises(mnemolog.Unavailable):  # Outside a graph, nothing would guard the next put.
+        store.get(ANA, "diet")
+
+    line.is_down = False
+    store.batch(unsaved)
+    assert keys(store.search(ANA)) == ["town"]
+
+
+@pytest.mark.parametrize("read", [GetOp(ANA, "diet"), SearchOp(("users",))], ids=["get", "search"])
+def test_a_run_cannot_overwrite_what_it_could_not_read(owner, line, read):
+    def node(state):
+        line.is_down = True
+        store.batch([read])
+        line.is_down = False
+        store.put(ANA, "town", {"text": "York"})
+        for value in ({"text": "Anything"}, None):
+            with pytest.raises(mnemolog.Unavailable, match="read it again"):
+                store.batch([PutOp(ANA, "diet", value)])
+        store.batch([read])
+        store.put(ANA, "diet", {"text": "Vegan, no nuts"})
+
+    store = MnemologStore(owner, when_down="continue")
+    store.put(ANA, "diet", {"text": "Vegan"})
+    [first] = owner.memories()
+    say(graph_of(store, node), "Hello")
+    assert [version.text for version in owner.history(first.id)] == ["Vegan", "Vegan, no nuts"]
+
+
+def test_capture_stores_a_turn_once_under_retention_and_apart_from_the_items(owner):
+    store = MnemologStore(owner, capture=True)
+    graph = graph_of(store, answer, lambda _: {"messages": [AIMessage(interrupt("Sure?"))]}, answer)
+    say(graph, "Where is the office?")
+    graph.invoke(Command(resume="Yes"), thread("t"))
+
+    turns = list(owner.memories(kind="source"))
+    assert [turn.text for turn in turns] == ["Where is the office?", "No idea", "No idea"]
+    assert all((turn.session, turn.subjects) == ("t", ["ana"]) and turn.decision for turn in turns)
+    assert [(rule.scope, rule.days) for rule in owner.retention().rules] == [("turns", 30)]
+    assert store.search((), query="office") == store.list_namespaces() == []
+    assert "office" not in store.context("office") and len(store.search(("turns",))) == 3
 
 
 def test_labels_that_differ_only_in_how_accents_are_composed_are_one_namespace(store):

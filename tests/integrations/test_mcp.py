@@ -116,7 +116,8 @@ async def the_cycle(owner, first, second):
     replayed = await second.replay(decision=seen["decision"])
     assert replay.text in replayed["message"] and replayed["changed"] == [fact["id"]]
     assert (await second.history(id=fact["id"]))["memories"] == [fact["id"], corrected.id]
-    assert (await second.impact(id=fact["id"]))["decisions"] == [seen["decision"]]
+    # The second has now seen the old text too.
+    assert (await second.impact(id=fact["id"]))["decisions"] == [seen["decision"], fresh["decision"]]
     # That task is done, so a search is for the next.
     assert (await first.recall(query="visitors"))["decision"] != seen["decision"]
 
@@ -234,6 +235,19 @@ async def test_a_retry_gets_the_first_outcome_even_after_another_read(server, to
             await agent.context(query="anything")
             assert (await agent.remember(**write))["id"] == first["id"]
         assert (await agent.fails("remember", text="Coffee", request_id="1"))[0] == "conflict"
+
+
+async def test_close_matches_keep_a_write_with_its_decision_and_its_retry_the_same(owner, server, token):
+    old = owner.remember("The lease needs 30 days' notice")
+    async with over_http(server, token) as agent:
+        write = {"text": "The lease needs 60 days' notice", "request_id": "1"}
+        assert await agent.remember(**write) == await agent.remember(**write)
+        assert (await agent.remember(text="Tell the tenant"))["id"] in owner.impact(old.id).possible
+
+        decision = (await agent.context(query="parking"))["decision"]
+        await agent.decide(outcome="Parked")
+        for text in ("The lease needs 90 days' notice", "Tell the landlord"):
+            assert owner.get((await agent.remember(text=text))["id"]).decision == decision
 
 
 async def test_tools_follow_role_grants_and_the_address(owner, server, token):

@@ -9,7 +9,6 @@ from typing import Any
 from . import client, memory_files, senders
 
 _WAIT_SECONDS = 25
-_NO_ANSWER = "Mnemolog did not answer, so this may not have been done. Hermes's log says why."
 
 # A command's handler is given only its text. Hermes shows us the message first, in the same task.
 _message: ContextVar[tuple[str, dict[str, Any] | None] | None] = ContextVar("mnemolog", default=None)
@@ -44,4 +43,4 @@ def _is_in_gateway() -> bool:
 def _run(text: str, sender: dict[str, Any] | None) -> str:
     answer = client.within(_WAIT_SECONDS, client.shared().send("command", text=text, sender=sender))
     memory_files.sync(_WAIT_SECONDS if answer else 0)
-    return str(answer["text"]) if answer else _NO_ANSWER
+    return str(answer["text"]) if answer else client.words("no_answer")

@@ -16,16 +16,6 @@ _PREFIX = "mnemolog_"
 _PREFETCH_SECONDS = 7
 _WAIT_SECONDS = 30
 
-_UNAVAILABLE = "Long-term memory is unavailable for this turn. Go on without it, and say so if it matters."
-_NO_ANSWER = "Memory did not answer, so this may not have been done. Go on without it, and say so."
-_GUIDANCE = (
-    "# Mnemolog\n"
-    "Each message comes with a <memory> block from a shared ledger. Rely on each entry as far as the block "
-    "says: not all of it is checked. Where it differs from an earlier block, MEMORY.md or USER.md, the "
-    "latest block is right. The mnemolog_ tools search, save and correct it. People can correct, approve "
-    "or forget a memory themselves with /mnemolog; you cannot send that command for them."
-)
-
 
 @dataclass
 class _Turn:
@@ -60,7 +50,7 @@ class MnemologProvider(MemoryProvider):  # type: ignore[misc]
         self._bridge.send("prepare")
 
     def system_prompt_block(self) -> str:
-        return _GUIDANCE
+        return client.words("guidance")
 
     def get_tool_schemas(self) -> list[Json]:
         if self._tools is None:
@@ -75,11 +65,14 @@ class MnemologProvider(MemoryProvider):  # type: ignore[misc]
         turn = self._begin(query, read=True)
         answer = client.within(_PREFETCH_SECONDS, turn.begun)
         turn.was_late = answer is None
-        return str(answer["text"]) if answer else _UNAVAILABLE
+        return str(answer["text"]) if answer else client.words("unavailable")
 
     def handle_tool_call(self, tool_name: str, args: Json, **kwargs: Any) -> str:
         sent = self._send_in_turn("call", name=tool_name.removeprefix(_PREFIX), arguments=args)
-        answer = client.within(_WAIT_SECONDS, sent) or {"text": _NO_ANSWER, "error": "outcome_unknown"}
+        answer = client.within(_WAIT_SECONDS, sent) or {
+            "text": client.words("no_answer"),
+            "error": "outcome_unknown",
+        }
         return json.dumps({"error" if answer["error"] else "result": answer["text"]}, ensure_ascii=False)
 
     def sync_turn(
@@ -104,7 +97,7 @@ class MnemologProvider(MemoryProvider):  # type: ignore[misc]
 
     def on_memory_write(self, action: str, target: str, content: str, metadata: Json | None = None) -> None:
         written = {"action": action, "text": content, "old_text": (metadata or {}).get("old_text", "")}
-        self._send_in_turn("mirror", file=memory_files.FILES[target], **written)
+        self._send_in_turn("mirror", file=memory_files.FILES[target], sender=self._sender, **written)
 
     def on_pre_compress(self, messages: Any) -> str:
         self._is_compacting = True
@@ -136,11 +129,17 @@ class MnemologProvider(MemoryProvider):  # type: ignore[misc]
 
 
 def _tool_calls(messages: list[Json], reply: str) -> list[Json]:
-    """The calls that led to a reply. Those on memory are left out: the ledger has its own record of them."""
+    """The calls that led to a reply."""
     ends = [n for n, each in enumerate(messages) if each.get("content") == reply]
     calls: list[Json] = []
     for message in reversed(messages[: ends[-1] + 1] if ends else messages):
         if message.get("role") == "user":
             break
         calls[:0] = [call["function"] for call in message.get("tool_calls") or () if "function" in call]
-    return [call for call in calls if not call["name"].startswith(_PREFIX) and call["name"] != "memory"]
+    return list(map(_as_recorded, calls))
+
+
+def _as_recorded(call: Json) -> Json:
+    """The bridge has seen the calls on memory, whose arguments an erasure would not reach in an outcome."""
+    is_own = call["name"].startswith(_PREFIX) or call["name"] == "memory"
+    return {"name": call["name"].removeprefix(_PREFIX), "own": True} if is_own else call

@@ -1,15 +1,15 @@
 // Connects OpenClaw's hooks, tools and chat commands to `mnemolog bridge`.
 
+import { randomUUID } from "node:crypto";
 import { readFileSync } from "node:fs";
 import { Bridge } from "./bridge.js";
 import { TOOL_PREFIX, filesIn, outcomeOf, senderOf, sessionOf } from "./turns.js";
 
-/** @import { Api, Installed, Tool } from "./openclaw.js" */
+/** @import { Api, Installed, Origin, Tool } from "./openclaw.js" */
 
 // OpenClaw drops a prompt hook that takes over 15 seconds, and the model would then be told nothing.
 const PROMPT_PATIENCE = 12_000;
 const PATIENCE = 60_000;
-const NO_ANSWER = "Mnemolog did not answer. Check whether that took effect before trying it again.";
 // After these the conversation goes on, and so do its working notes.
 const PAUSES = ["compaction", "shutdown", "restart"];
 
@@ -19,29 +19,28 @@ const installed = JSON.parse(readFileSync(new URL("installed.json", import.meta.
 /**
  * OpenClaw loads a plugin more than once in a process, and every copy must reach the same turns.
  * @param {Api} api
- * @returns {Bridge}
+ * @returns {{ bridge: Bridge, turns: Map<string, { turn: string, late: boolean }> }}
  */
-function sharedBridge(api) {
+function sharedState(api) {
   const key = Symbol.for(installed.command.join(" "));
   const warn = (/** @type {string} */ message) => api.logger.warn(`mnemolog: ${message}`);
   /** @type {any} */
   const shared = globalThis;
-  return (shared[key] ??= new Bridge(installed.command, warn));
+  return (shared[key] ??= { bridge: new Bridge(installed.command, warn), turns: new Map() });
 }
 
 /** @param {Api} api */
 function register(api) {
-  const bridge = sharedBridge(api);
-  /** Sessions whose turn went ahead without its context, which the record must say. */
-  const unserved = new Set();
+  const { bridge, turns } = sharedState(api);
+  const runOf = (/** @type {Origin} */ context) => `${sessionOf(context)} ${context.runId}`;
 
   /** Memory's trouble never fails a turn: it is logged, and the answer is undefined. */
-  const ask = (/** @type {string} */ method, /** @type {object} */ params, patience = PATIENCE) =>
+  const ask = (/** @type {string} */ method, /** @type {Record<string, unknown>} */ params, patience = PATIENCE) =>
     bridge.request(method, params, patience).catch((error) => {
       api.logger.warn(`mnemolog: the bridge failed at ${method}: ${error.message}`);
     });
   const sync = (/** @type {string | undefined} */ folder) =>
-    installed.syncsFiles && folder && ask("sync", { host: "openclaw", folder }, PROMPT_PATIENCE);
+    folder && ask("sync", { host: "openclaw", folder }, PROMPT_PATIENCE);
 
   // Python and the embedding model load now, and not while someone waits for a reply.
   api.on("gateway_start", () => void ask("prepare", {}));
@@ -49,11 +48,13 @@ function register(api) {
 
   api.on("before_prompt_build", async (event, context) => {
     const message = event.currentUserMessage ?? event.prompt;
-    const params = { session: sessionOf(context), message, sender: senderOf(context, true) };
-    const turn = await ask("begin", params, PROMPT_PATIENCE);
-    if (turn) unserved.delete(params.session);
-    else unserved.add(params.session);
-    return { prependContext: turn?.text ?? installed.unavailable };
+    // The end of a run can come after the next has begun, so each names its turn.
+    const begun = { turn: randomUUID(), late: true };
+    turns.set(runOf(context), begun);
+    const params = { session: sessionOf(context), turn: begun.turn, message, sender: senderOf(context, true) };
+    const answer = await ask("begin", params, PROMPT_PATIENCE);
+    begun.late = !answer;
+    return { prependContext: answer?.text ?? installed.words.unavailable };
   });
 
   api.on("llm_input", async (event, context) => {
@@ -62,8 +63,9 @@ function register(api) {
   });
 
   api.on("agent_end", async (event, context) => {
-    const session = sessionOf(context);
-    await ask("end", { session, ...outcomeOf(event.messages), late: unserved.delete(session) });
+    const begun = turns.get(runOf(context));
+    turns.delete(runOf(context));
+    await ask("end", { session: sessionOf(context), ...begun, ...outcomeOf(event.messages ?? []) });
     await sync(context.workspaceDir);
   });
 
@@ -76,7 +78,7 @@ function register(api) {
 
   for (const { name, description, parameters } of installed.tools) {
     /** @returns {Tool} */
-    const create = (/** @type {import("./openclaw.js").Origin} */ context) => ({
+    const create = (/** @type {Origin} */ context) => ({
       name: TOOL_PREFIX + name,
       label: `Mnemolog ${name}`,
       description,
@@ -87,7 +89,7 @@ function register(api) {
         const answer = await ask("call", { session: sessionOf(context), name, arguments: given });
         // A failure is returned: if it were thrown, OpenClaw would log the arguments, where no erasure goes.
         const details = answer && !answer.error ? {} : { status: "error" };
-        return { content: [{ type: "text", text: answer?.text ?? NO_ANSWER }], details };
+        return { content: [{ type: "text", text: answer?.text ?? installed.words.no_answer }], details };
       },
     });
     api.registerTool(create, { name: TOOL_PREFIX + name });
@@ -105,7 +107,7 @@ function register(api) {
       await sync(
         context.agentId && api.runtime.agent.resolveAgentWorkspaceDir(context.config, context.agentId),
       );
-      return { text: answer?.text ?? NO_ANSWER };
+      return { text: answer?.text ?? installed.words.no_answer };
     },
   });
 }

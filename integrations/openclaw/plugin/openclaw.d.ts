@@ -7,7 +7,9 @@ export interface Origin {
   workspaceDir?: string;
   channel?: string;
   senderId?: string;
+  runId?: string;
   trigger?: string;
+  inputProvenance?: { kind: string };
 }
 
 export interface CommandContext extends Origin {
@@ -19,7 +21,7 @@ export interface CommandContext extends Origin {
 
 export interface Message {
   role: string;
-  content: string | { type: string; text?: string; name?: string; arguments?: unknown }[];
+  content?: string | { type: string; text?: string; name?: string; arguments?: unknown }[];
 }
 
 export interface Tool {
@@ -40,7 +42,7 @@ interface Events {
   before_model_resolve: object;
   before_prompt_build: { prompt: string; currentUserMessage?: string };
   llm_input: { systemPrompt?: string };
-  agent_end: { messages: Message[] };
+  agent_end: { messages?: Message[] };
   session_end: { reason?: string };
 }
 
@@ -67,7 +69,6 @@ export interface Sender {
 /** What `mnemolog install openclaw` writes beside the plugin. */
 export interface Installed {
   command: string[];
-  syncsFiles: boolean;
-  unavailable: string;
+  words: { unavailable: string; no_answer: string };
   tools: { name: string; description: string; parameters: object }[];
 }

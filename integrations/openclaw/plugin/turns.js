@@ -12,10 +12,13 @@ const FILES = ["MEMORY.md", "USER.md"];
  * @param {boolean} authenticated
  * @returns {Sender | undefined}
  */
-export function senderOf({ channel, senderId, trigger }, authenticated) {
-  if (trigger && trigger !== "user") return undefined;
+export function senderOf({ channel, senderId, trigger, inputProvenance }, authenticated) {
+  // A message from another session has the trigger `user` too.
+  const isFromPerson = (trigger ?? "user") === "user" && (inputProvenance?.kind ?? "external_user") === "external_user";
+  if (!isFromPerson || !channel) return undefined;
   if (channel === "webchat") return { id: "webchat:operator", authenticated };
-  return channel && senderId ? { id: `${channel}:${senderId}`, authenticated } : undefined;
+  // With no sender at all, `people_only` would not keep them out.
+  return { id: `${channel}:${senderId || "anonymous"}`, authenticated };
 }
 
 /** @param {Origin} origin */
@@ -41,20 +44,22 @@ export function filesIn(systemPrompt, workspace) {
 }
 
 /**
- * What the model said and did since the last user message. The bridge has seen its own tools' calls.
+ * What the model said and did since the last user message. The bridge has seen its own tools' arguments.
  * @param {Message[]} messages
  */
 export function outcomeOf(messages) {
   const parts = messages
     .slice(messages.findLastIndex(({ role }) => role === "user") + 1)
     .filter(({ role }) => role === "assistant")
-    .flatMap(({ content }) => (typeof content === "string" ? [{ type: "text", text: content }] : content));
+    .flatMap(({ content }) => (typeof content === "string" ? [{ type: "text", text: content }] : (content ?? [])));
   return {
     reply: parts.flatMap((part) => (part.type === "text" ? [part.text] : [])).join("\n\n"),
-    tool_calls: parts.flatMap((part) =>
-      part.type === "toolCall" && !part.name?.startsWith(TOOL_PREFIX)
-        ? [{ name: part.name, arguments: part.arguments }]
-        : [],
-    ),
+    tool_calls: parts
+      .filter((part) => part.type === "toolCall")
+      .map(({ name, arguments: given }) =>
+        name?.startsWith(TOOL_PREFIX)
+          ? { name: name.slice(TOOL_PREFIX.length), own: true }
+          : { name, arguments: given },
+      ),
   };
 }
