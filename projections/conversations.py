@@ -13,7 +13,7 @@ from mnemolog.projections.view import View
 # Each read repeats this list, so it is kept short.
 _MOST_EARLIER = 100
 
-_SESSION, _READER = sa.bindparam("session"), sa.bindparam("reader")
+_SESSION, _READER = (sa.bindparam(name, type_=sa.Text()) for name in ("session", "reader"))
 _SINCE = sa.bindparam("since", type_=sa.BigInteger())
 _IN_SESSION = (uses.c.token == _SESSION, uses.c.space == SPACE)
 

@@ -160,7 +160,8 @@ def latest_erasures(connection: Connection, space: int, before: int | None, limi
 
 def last_asked_erasure_at(connection: Connection, space: int) -> int | None:
     asked = sa.select(erasures.c.at).where(erasures.c.space == space, erasures.c.cause != "retention")
-    return connection.scalar(asked.order_by(erasures.c.position.desc()).limit(1))
+    at: int | None = connection.scalar(asked.order_by(erasures.c.position.desc()).limit(1))
+    return at
 
 
 def erasures_after(connection: Connection, space: int, position: int) -> list[ErasureRow]:

@@ -110,7 +110,7 @@ class Runs(BaseCallbackHandler):
         return self._runs.get(key, lambda: Run(self._ledger, bookmark, thread, sender))
 
     def on_chain_start(
-        self, serialized: Any, inputs: Any, /, *, run_id: UUID, parent_run_id: UUID | None = None, **_: Any
+        self, serialized: Any, inputs: Any, *, run_id: UUID, parent_run_id: UUID | None = None, **_: Any
     ) -> None:
         self._roots[run_id] = root = self._roots.get(parent_run_id, run_id)
         if root == run_id and (inputs is None or isinstance(inputs, Command)):
@@ -126,10 +126,13 @@ class Runs(BaseCallbackHandler):
         if run := self._ended(run_id):
             run.finish(HostSettings(), "", f"(stopped by {type(error).__name__})")
 
+    def on_tool_start(self, *_: Any, run_id: UUID, parent_run_id: UUID | None = None, **__: Any) -> None:
+        self._roots[run_id] = self._roots.get(parent_run_id, run_id)
+
     def on_tool_end(self, output: Any, *, run_id: UUID, **_: Any) -> None:
         self._ended(run_id)
 
-    on_tool_start, on_tool_error = on_chain_start, on_chain_error
+    on_tool_error = on_chain_error
 
     def _ended(self, id: UUID) -> Run | None:
         self._roots.pop(id, None)

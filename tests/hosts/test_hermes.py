@@ -60,12 +60,14 @@ def test_an_agent_remembers_a_person_corrects_and_the_earlier_turn_replays(herme
 
 def test_a_turn_is_on_record_without_the_models_help(hermes, ledger):
     todo = ("todo", {"todos": [{"id": "1", "content": "Order toner", "status": "pending"}]})
-    hermes.say("record", "The printer is out of toner", remember("The printer needs toner"), todo)
+    calls = remember("The printer needs toner"), todo, ("mnemolog_review_queue", {})
+    hermes.say("record", "The printer is out of toner", *calls)
     [memory], decision = ledger.recall("toner", kind="report"), latest_decision(ledger)
     assert (memory.actor, memory.subjects) == ("hermes", ["ana"])
     assert (memory.decision, memory.session) == (decision.id, decision.session)
     assert decision.query == "The printer is out of toner"
     assert f"- remember {memory.id}\n- todo " in decision.outcome and "Order toner" in decision.outcome
+    assert decision.outcome.endswith("\n- review_queue")
     captured = [turn.text for turn in ledger.memories(kind="source") if turn.decision == decision.id]
     assert captured == [decision.query, Model.REPLY]
 
@@ -177,7 +179,9 @@ def test_a_working_note_outlasts_compaction_and_ends_with_its_session(hermes, le
 
 def test_the_agent_goes_on_without_its_bridge_and_gets_it_back(hermes, ledger):
     ledger.remember("The boiler is serviced in March")
-    hermes.say("outage", "Hello")
+    secret = ledger.remember("The cellar padlock is 7781")
+    hermes.say("outage", "Cellar padlock?")
+    ledger.erase(ids=[secret.id])
     settings = hermes.home / "mnemolog.json"
     settings.rename(away := settings.with_suffix(".away"))
     hermes.kill_bridge()
@@ -189,3 +193,5 @@ def test_the_agent_goes_on_without_its_bridge_and_gets_it_back(hermes, ledger):
     hermes.say("outage", "/mnemolog pending")  # A turn would not wait long for it to start on a busy machine.
     hermes.say("outage", "When is the boiler serviced?")
     assert "in March" in hermes.last("user")
+    assert secret.id in hermes.last("user").partition("Erased since you were served them")[2]
+    assert ledger.replay(latest_decision(ledger).id).text in hermes.last("user")

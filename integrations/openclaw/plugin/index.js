@@ -35,7 +35,11 @@ function register(api) {
   const runOf = (/** @type {Origin} */ context) => `${sessionOf(context)} ${context.runId}`;
 
   /** Memory's trouble never fails a turn: it is logged, and the answer is undefined. */
-  const ask = (/** @type {string} */ method, /** @type {Record<string, unknown>} */ params, patience = PATIENCE) =>
+  const ask = (
+    /** @type {string} */ method,
+    /** @type {Record<string, unknown>} */ params,
+    patience = PATIENCE,
+  ) =>
     bridge.request(method, params, patience).catch((error) => {
       api.logger.warn(`mnemolog: the bridge failed at ${method}: ${error.message}`);
     });
@@ -51,7 +55,12 @@ function register(api) {
     // The end of a run can come after the next has begun, so each names its turn.
     const begun = { turn: randomUUID(), late: true };
     turns.set(runOf(context), begun);
-    const params = { session: sessionOf(context), turn: begun.turn, message, sender: senderOf(context, true) };
+    const params = {
+      session: sessionOf(context),
+      turn: begun.turn,
+      message,
+      sender: senderOf(context, true),
+    };
     const answer = await ask("begin", params, PROMPT_PATIENCE);
     begun.late = !answer;
     return { prependContext: answer?.text ?? installed.words.unavailable };

@@ -14,7 +14,8 @@ const FILES = ["MEMORY.md", "USER.md"];
  */
 export function senderOf({ channel, senderId, trigger, inputProvenance }, authenticated) {
   // A message from another session has the trigger `user` too.
-  const isFromPerson = (trigger ?? "user") === "user" && (inputProvenance?.kind ?? "external_user") === "external_user";
+  const isFromPerson =
+    (trigger ?? "user") === "user" && (inputProvenance?.kind ?? "external_user") === "external_user";
   if (!isFromPerson || !channel) return undefined;
   if (channel === "webchat") return { id: "webchat:operator", authenticated };
   // With no sender at all, `people_only` would not keep them out.
@@ -51,7 +52,9 @@ export function outcomeOf(messages) {
   const parts = messages
     .slice(messages.findLastIndex(({ role }) => role === "user") + 1)
     .filter(({ role }) => role === "assistant")
-    .flatMap(({ content }) => (typeof content === "string" ? [{ type: "text", text: content }] : (content ?? [])));
+    .flatMap(({ content }) =>
+      typeof content === "string" ? [{ type: "text", text: content }] : (content ?? []),
+    );
   return {
     reply: parts.flatMap((part) => (part.type === "text" ? [part.text] : [])).join("\n\n"),
     tool_calls: parts
