@@ -6,6 +6,7 @@ score = (share of the query's words + cosine similarity + what the conversation 
 import math
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from functools import lru_cache
 from typing import NamedTuple
 
 from mnemolog.projections.search.results import Explanation
@@ -134,6 +135,7 @@ def most_fully_named(by_term: Sequence[set[int]]) -> set[int]:
     return set().union(*(groups[terms] for terms in named if not any(terms < other for other in named)))
 
 
+@lru_cache(maxsize=4096)
 def term_weight(count: int, length: int) -> float:
     """BM25's, which is 1 for one mention in a short text."""
     dilution = 1 - LENGTH_PENALTY + LENGTH_PENALTY * length / SHORT_TEXT if length > SHORT_TEXT else 1

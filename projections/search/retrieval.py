@@ -81,7 +81,7 @@ def _best_by_meaning(
     admitted, asked = dict(known), set(known)
     size = count
     while True:
-        nearest = [position for position, similarity in close.nearest(size).items() if similarity >= floor]
+        nearest = close.nearest(size, floor)
         admitted |= gate.admit(set(nearest) - asked)
         asked.update(nearest)
         best = [position for position in nearest if position in admitted][:count]

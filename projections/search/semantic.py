@@ -38,8 +38,8 @@ _log = logging.getLogger(__name__)
 class Similarities(Protocol):
     """Cosine similarities to one query, by position."""
 
-    def nearest(self, count: int) -> dict[int, float]:
-        """Best first."""
+    def nearest(self, count: int, floor: float) -> list[int]:
+        """Best first, of those that are at least as similar as `floor`."""
 
     def of(self, positions: Collection[int]) -> dict[int, float]: ...
 

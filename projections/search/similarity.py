@@ -1,5 +1,6 @@
 """Exact cosine search: by pgvector where the database has it, else over a matrix in this process."""
 
+import math
 import threading
 from collections.abc import Collection, Iterable
 from typing import Any, NamedTuple
@@ -22,6 +23,8 @@ _FLOAT = np.dtype("<f4")
 _NUMBERS_A_BLOCK = 400_000
 # It also rounds differently in a last, short group of columns, where equal texts would then score apart.
 _COLUMNS_A_GROUP = 32
+# Up to this many times as many as are wanted, sorting all is quicker than first selecting some.
+_FEW_TO_SORT = 4
 _POSITIONS = sa.select(vectors.c.position).where(vectors.c.space == SPACE)
 _AFTER = Query(
     _POSITIONS.add_columns(vectors.c.vector)
@@ -37,10 +40,13 @@ _AT = sa.text(f"{_COMPARE} AND position = ANY(CAST(:positions AS bigint[]))")
 def unit_vectors(embedded: Any, count: int) -> Floats:
     """Check what an embedder returned, and scale each vector to length one."""
     matrix = np.asarray(embedded, dtype=_FLOAT, order="C")
-    if matrix.ndim != 2 or len(matrix) != count or not matrix.size or not np.isfinite(matrix).all():
-        raise Unavailable("it did not return one vector of finite numbers for each text")
-    scaled: Floats = matrix / np.maximum(np.linalg.norm(matrix, axis=1, keepdims=True), 1e-12)
-    return scaled
+    if matrix.ndim == 2 and len(matrix) == count and matrix.size:
+        # A length is finite only if every number in its vector is.
+        lengths = np.sqrt(np.vecdot(matrix, matrix))
+        if math.isfinite(sum(lengths.tolist())):
+            scaled: Floats = matrix / np.maximum(lengths, 1e-12)[:, None]
+            return scaled
+    raise Unavailable("it did not return one vector of finite numbers for each text")
 
 
 def encode(vectors: Iterable[Floats], *, pgvector: bool) -> list[bytes | str]:
@@ -54,8 +60,8 @@ class InDatabase:
         self._connection = connection
         self._asked = {"space": space, "query": encode([query], pgvector=True)[0]}
 
-    def nearest(self, count: int) -> dict[int, float]:
-        return self._run(_NEAREST, count=count)
+    def nearest(self, count: int, floor: float) -> list[int]:
+        return [at for at, similarity in self._run(_NEAREST, count=count).items() if similarity >= floor]
 
     def of(self, positions: Collection[int]) -> dict[int, float]:
         return self._run(_AT, positions=list(positions))
@@ -68,21 +74,21 @@ class InMemory:
     def __init__(self, positions: NDArray[np.int64], similarities: Floats) -> None:
         self._positions, self._similarities = positions, similarities
 
-    def nearest(self, count: int) -> dict[int, float]:
-        distances = -self._similarities
-        rows = (
-            np.argpartition(distances, count)[:count] if count < len(distances) else np.arange(len(distances))
-        )
-        return self._at(rows[np.argsort(distances[rows])])
+    def nearest(self, count: int, floor: float) -> list[int]:
+        [rows] = (self._similarities >= floor).nonzero()
+        if len(rows) > _FEW_TO_SORT * count:
+            similarities = self._similarities[rows]
+            rows = rows[similarities >= np.partition(similarities, -count)[-count]]
+        found = zip(self._similarities[rows].tolist(), self._positions[rows].tolist(), strict=True)
+        return [position for _, position in sorted(found, reverse=True)[:count]]
 
     def of(self, positions: Collection[int]) -> dict[int, float]:
-        wanted = np.fromiter(positions, np.int64)
-        rows = np.searchsorted(self._positions, wanted)
-        inside = rows < len(self._positions)
-        return self._at(rows[inside][self._positions[rows[inside]] == wanted[inside]])
-
-    def _at(self, rows: NDArray[np.intp]) -> dict[int, float]:
-        return dict(zip(self._positions[rows].tolist(), self._similarities[rows].tolist(), strict=True))
+        if not len(self._positions):
+            return {}
+        # One that has no vector lands on the row of another.
+        rows = self._positions[:-1].searchsorted(list(positions))
+        found = zip(self._positions[rows].tolist(), self._similarities[rows].tolist(), strict=True)
+        return {position: similarity for position, similarity in found if position in positions}
 
 
 class _Block(NamedTuple):
