@@ -3,10 +3,10 @@
 A scope is a path of tokens with a slash at each end, so that "below" is "starts with".
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from enum import IntEnum
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from mnemolog.events.chain import GENESIS, Outcome
 
@@ -181,6 +181,13 @@ class MemoryRow:
         return {*filter(None, singles), *scope_tokens(self.scope), *self.subjects, *self.tags, *self.details}
 
 
+class Access(NamedTuple):
+    """All of a memory that decides who may read it."""
+
+    scope: str
+    guards: Sequence[str]
+
+
 @dataclass(slots=True)
 class ChangeRow:
     """A memory's state from one moment on: the ledger's own clock."""
@@ -225,7 +232,7 @@ class ActorRow:
     def writes(self, scope: str) -> bool:
         return self.role != "guest" and scope.startswith(self.write)
 
-    def sees(self, memory: MemoryRow) -> bool:
+    def sees(self, memory: MemoryRow | Access) -> bool:
         """The access check. `View.readable` says the same in SQL."""
         return self.reads(memory.scope) and all(map(self.reads, memory.guards))
 

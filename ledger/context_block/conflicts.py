@@ -1,8 +1,8 @@
 """Finds matches so alike that one may be meant to replace another. It reads words, not meaning."""
 
-from collections.abc import Mapping, Sequence
-from itertools import combinations, compress
-from typing import NamedTuple
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import chain, combinations, compress
 
 from mnemolog.projections.rows import MemoryRow
 from mnemolog.projections.search.analyzer import text_terms
@@ -10,56 +10,62 @@ from mnemolog.projections.search.analyzer import text_terms
 _LONGEST_CLAIM = 600
 # The share of its terms that the shorter of two texts, and the longer, must have in common.
 _OF_SHORTER, _OF_LONGER = 0.65, 0.5
+_FEWEST_SHARED = 2
 # More than this many alike are a series, such as daily readings.
 _LARGEST_GROUP = 5
 
-
-class _Claim(NamedTuple):
-    memory: MemoryRow
-    terms: frozenset[str]
-    # Each number, by the two terms that follow it: 30 for "days notice".
-    amounts: dict[tuple[str, str], str]
+# Each memory's terms, in order.
+_Claims = Mapping[MemoryRow, list[str]]
 
 
 def grouped(matches: Sequence[MemoryRow], texts: Mapping[str, str]) -> list[list[MemoryRow]]:
     """Every match once, in groups that are in the order of their best member."""
-    claims = [
-        _claim(memory, texts[memory.id])
+    claims = {
+        memory: text_terms(texts[memory.id])
         for memory in matches
         if memory.kind != "source" and len(texts[memory.id]) <= _LONGEST_CLAIM
-    ]
-    groups = {memory: {memory} for memory in matches}
-    for one, other in combinations(claims, 2):
-        shared = len(one.terms & other.terms)
-        if shared >= 2 and _are_alike(one, other, shared) and _could_disagree(one.memory, other.memory):
-            joined = groups[one.memory] | groups[other.memory]
+    }
+    groups: dict[MemoryRow, set[MemoryRow]] = {}
+    for one, other in chain(_alike_in_words(claims), _apart_in_amount(claims)):
+        if _could_disagree(one, other):
+            joined = groups.get(one, {one}) | groups.get(other, {other})
             groups.update(dict.fromkeys(joined, joined))
 
+    firsts = {
+        memory: min(member.position for member in group)
+        for memory, group in groups.items()
+        if len(group) <= _LARGEST_GROUP
+    }
     ordered: dict[int, list[MemoryRow]] = {}
     for memory in matches:
-        group = groups[memory] if len(groups[memory]) <= _LARGEST_GROUP else {memory}
-        ordered.setdefault(min(member.position for member in group), []).append(memory)
+        ordered.setdefault(firsts.get(memory, memory.position), []).append(memory)
     return list(ordered.values())
 
 
-def _claim(memory: MemoryRow, text: str) -> _Claim:
-    terms = text_terms(text)
-    amounts = {
-        (terms[at + 1], terms[at + 2]): terms[at]
-        for at in compress(range(len(terms) - 2), map(str.isdigit, terms))
-    }
-    return _Claim(memory, frozenset(terms), amounts)
+def _alike_in_words(claims: _Claims) -> Iterator[tuple[MemoryRow, MemoryRow]]:
+    shortest_first = sorted(
+        ((memory, set(terms)) for memory, terms in claims.items()), key=lambda c: len(c[1])
+    )
+    for place, (one, shorter) in enumerate(shortest_first, 1):
+        least = max(_FEWEST_SHARED, _OF_SHORTER * len(shorter))
+        for other, longer in shortest_first[place:]:
+            if (shared := len(shorter & longer)) >= least and shared >= _OF_LONGER * len(longer):
+                yield one, other
 
 
-def _are_alike(one: _Claim, other: _Claim, shared: int) -> bool:
-    shorter, longer = len(one.terms), len(other.terms)
-    if shorter > longer:
-        shorter, longer = longer, shorter
-    if shared >= _OF_SHORTER * shorter and shared >= _OF_LONGER * longer:
-        return True
-    if one.amounts.keys().isdisjoint(other.amounts):
-        return False
-    return any(other.amounts.get(unit, number) != number for unit, number in one.amounts.items())
+def _apart_in_amount(claims: _Claims) -> Iterator[tuple[MemoryRow, MemoryRow]]:
+    """Those that have different numbers before the same two terms, such as "days notice"."""
+    amounts: defaultdict[tuple[str, str], dict[MemoryRow, str]] = defaultdict(dict)
+    for memory, terms in claims.items():
+        for at in compress(range(len(terms) - 2), map(str.isdigit, terms)):
+            amounts[terms[at + 1], terms[at + 2]][memory] = terms[at]
+    for unit, numbers in amounts.items():
+        for one, other in combinations(numbers, 2):
+            # The unit is two shared terms, unless it is one term twice.
+            if numbers[one] != numbers[other] and (
+                unit[0] != unit[1] or len(set(claims[one]).intersection(claims[other])) >= _FEWEST_SHARED
+            ):
+                yield one, other
 
 
 def _could_disagree(one: MemoryRow, other: MemoryRow) -> bool:

@@ -52,7 +52,9 @@ _DAY_MICROS = 24 * 3600 * 1_000_000
 
 
 def date_of(memory: MemoryRow) -> int:
-    return next(time for time in (memory.valid_from, memory.observed_at, memory.at) if time is not None)
+    if memory.valid_from is not None:
+        return memory.valid_from
+    return memory.at if memory.observed_at is None else memory.observed_at
 
 
 def entry(memory: MemoryRow, material: Material, remark: str | None = None) -> FrameLine:

@@ -17,12 +17,10 @@ def record_read(state: State, actor: ActorRow, event: ContextRead) -> Outcome:
             raise Refusal(Reason.NOT_OWN_DECISION, decision.id)
 
     shown = list(dict.fromkeys([*event.served, *(line.memory for line in event.frame if line.memory)]))
-    state.memories.load(shown)
-    for id in shown:
-        memory = state.memories.get(id)
-        # Access can have been withdrawn since the read, too.
-        if memory is None or memory.phase == "erased" or not actor.sees(memory):
-            raise Refusal(Reason.READ_ERASED)
+    surviving = state.memories.access_to(shown)
+    # Access can have been withdrawn since the read, too.
+    if len(surviving) < len(shown) or not all(map(actor.sees, surviving.values())):
+        raise Refusal(Reason.READ_ERASED)
 
     decision.scopes = tuple(dict.fromkeys((*decision.scopes, scope_path(event.scope))))
     decision.session = decision.session or event.session

@@ -12,7 +12,7 @@ from sqlalchemy import Connection
 
 from mnemolog.events.sql import SPACE, Query, RowWriter, among, in_space_unindexed
 from mnemolog.processors.state.cache import RowCache
-from mnemolog.projections.rows import NEVER, ChangeRow, MemoryRow
+from mnemolog.projections.rows import NEVER, Access, ChangeRow, MemoryRow
 from mnemolog.projections.tables import changes, guards, lineage, memories
 
 by_position = attrgetter("position")
@@ -24,6 +24,11 @@ _IN_LINES = Query(
 )
 _AT_POSITIONS = Query(
     sa.select(memories.table).where(memories.c.space == SPACE, among(memories.c.position, "positions"))
+)
+_ACCESS = Query(
+    sa.select(*memories.c["id", "scope", "guards"]).where(
+        among(memories.c.id, "ids"), in_space_unindexed(memories.table), memories.c.phase != "erased"
+    )
 )
 _LINE_END = Query(
     sa.select(sa.func.max(memories.c.true_until)).where(
@@ -115,6 +120,15 @@ class MemoryStore(RowCache[MemoryRow]):
 
     def at_positions(self, positions: Collection[int]) -> list[MemoryRow]:
         return self.select(_AT_POSITIONS, positions=positions) if positions else []
+
+    def access_to(self, ids: Collection[str]) -> dict[str, Access]:
+        """For those of these that exist and are not erased. Far cheaper than loading them."""
+        unloaded = [id for id in ids if id not in self._rows]
+        stored = _ACCESS.rows(self._connection, space=self._space, ids=unloaded) if unloaded else ()
+        loaded = (row for row in map(self._rows.get, ids) if row and row.phase != "erased")
+        return {id: Access(scope, guards.split()) for id, scope, guards in stored} | {
+            row.id: Access(row.scope, row.guards) for row in loaded
+        }
 
     def record(self, change: ChangeRow) -> None:
         self._new_changes.append(change)
