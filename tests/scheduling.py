@@ -8,6 +8,8 @@ _SLOW_FOLDERS = ("chaos", "cluster", "console", "deploy", "hosts", "model")
 def group_of(test_id):
     """A file's tests stay together to share its fixtures, but its cases on the cluster are a group apart."""
     file, _, name = test_id.partition("::")
+    if "/console/" in file:
+        return "console"  # Its files share one browser.
     return f"{file} on the cluster" if "cluster" in name.partition("[")[2] else file
 
 

@@ -35,6 +35,9 @@ class Gateway:
             "OPENCLAW_NO_RESPAWN": "1",
             # Its first start would otherwise run npm, to fetch an optional native module.
             "OPENCLAW_DISABLE_BUNDLED_PLUGIN_POSTINSTALL": "1",
+            # It starts only once, so a cache of compiled code would never be read.
+            "NODE_DISABLE_COMPILE_CACHE": "1",
+            "NODE_OPTIONS": "--max-semi-space-size=64",
             "MNEMOLOG_EMBEDDER": "none",
         }
 

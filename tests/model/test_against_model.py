@@ -250,9 +250,15 @@ class LedgerAndModel(RuleBasedStateMachine):
         self.affected |= {id for id, seen in self.decisions.items() if set(ids(seen.memories)) - set(active)}
 
 
-def play(store, examples, **options):
+class WithoutRebuilds(LedgerAndModel):
+    @rule()
+    def a_rebuild_equals_the_live_state(self):
+        """It would follow a faulty rule too, and is most of a history's cost."""
+
+
+def play(store, examples, machine=LedgerAndModel, **options):
     run_state_machine_as_test(
-        seed(int(os.environ.get("MNEMOLOG_MODEL_SEED", 0)))(lambda: LedgerAndModel(store)),
+        seed(int(os.environ.get("MNEMOLOG_MODEL_SEED", 0)))(lambda: machine(store)),
         settings=settings(
             max_examples=int(os.environ.get("MNEMOLOG_MODEL_EXAMPLES", examples)),
             stateful_step_count=30,
@@ -281,4 +287,4 @@ def test_the_model_catches_a_cascade_that_stops_one_level_down(tmp_path, monkeyp
 
     monkeypatch.setattr(lifecycle, "doubt_derivatives", doubt_children_only)
     with pytest.raises(AssertionError, match="needs_review"):
-        play({"target": tmp_path}, examples=100, phases=[Phase.generate])
+        play({"target": tmp_path}, examples=100, machine=WithoutRebuilds, phases=[Phase.generate])
