@@ -150,6 +150,12 @@ def placement(connection: Connection, space: Space) -> Placement:
     return Placement(*_PLACEMENT.rows(connection, space=space.number)[0])
 
 
+def furthest_offsets(connection: Connection) -> dict[int, int]:
+    """For each partition, how far any of its spaces has been folded apart from its checkpoint."""
+    furthest = sa.select(spaces.c.partition, sa.func.max(spaces.c.restored_until))
+    return dict(connection.execute(furthest.group_by(spaces.c.partition)).tuples().all())
+
+
 def lock(connection: Connection, space: Space) -> Placement:
     """Keep other folds out of a space until commit."""
     return Placement(*_LOCK.rows(connection, space=space.number)[0])

@@ -6,7 +6,7 @@ from contextlib import suppress
 from mnemolog.events.database import Database
 from mnemolog.events.errors import MnemologError
 from mnemolog.events.sql import driver
-from mnemolog.projections.checkpoints import CHANNEL, at_once
+from mnemolog.projections.checkpoints import CHANNEL, at_once, key_of
 
 _CLOSE_POLL_SECONDS = 0.25
 _RETRY_SECONDS = 1.0
@@ -33,10 +33,13 @@ class Announcements:
     def are_heard(self) -> bool:
         return bool(self._reached)
 
-    def wait(self, partition: int, offset: int, seconds: float) -> bool:
-        """True once the partition has been folded past this offset."""
+    def wait(self, partition: int, space: int, offset: int, seconds: float) -> bool:
+        """True once the partition, or this space in it, has been folded past this offset."""
+        keys = (partition, key_of(space))
         with self._changed:
-            return self._changed.wait_for(lambda: self._reached.get(partition, 0) > offset, seconds)
+            return self._changed.wait_for(
+                lambda: any(self._reached.get(key, 0) > offset for key in keys), seconds
+            )
 
     def close(self) -> None:
         self._closed.set()

@@ -114,7 +114,7 @@ class Cluster(Backend):
         started, is_announced, was_away = time.monotonic(), False, False
         while (waited := time.monotonic() - started) < self._timeout:
             if self._announcements.are_heard and not is_announced:
-                is_announced = self._announcements.wait(partition, offset, _UNANNOUNCED_SECONDS)
+                is_announced = self._announcements.wait(partition, space.number, offset, _UNANNOUNCED_SECONDS)
             else:
                 time.sleep(min(max(waited / 8, _SHORTEST_POLL_SECONDS), _LONGEST_POLL_SECONDS))
             try:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from sqlalchemy import Connection
 
-from mnemolog.events import settings
+from mnemolog.events import settings, spaces
 from mnemolog.events.database import Database
 from mnemolog.events.errors import Corrupt, Invalid
 from mnemolog.events.ids import new_token
@@ -69,6 +69,7 @@ def survey(
     """Of a topic with `count` partitions. If `thorough`, records are compared as well as offsets."""
     # In this order, a worker's progress cannot put a checkpoint past the end.
     facts, stored = settings.get_all(connection), checkpoints.read_all(connection)
+    ahead = spaces.furthest_offsets(connection)
     wanted = sorted({*range(count), *stored} if partitions is None else partitions)
     folded = {partition: stored.get(partition, 0) for partition in wanted}
     held = log.offsets(partition for partition in wanted if partition < count)
@@ -76,13 +77,14 @@ def survey(
     firsts, lasts = {}, {}
     for partition, checkpoint in folded.items():
         first, last = checkpoints.landmarks(facts, partition)
-        reached = f"the database has folded partition {partition} up to offset {checkpoint}, but"
+        furthest = max(checkpoint, ahead.get(partition, 0))
+        reached = f"the database has folded partition {partition} up to offset {furthest}, but"
         if (offsets := held.get(partition)) is None:
-            if checkpoint:
+            if furthest:
                 losses[partition] = f"{reached} {topic} {'has no such partition' if count else 'is gone'}"
         elif offsets.start > first.offset:
             losses[partition] = f"partition {partition} of {topic} was truncated to offset {offsets.start}"
-        elif checkpoint > offsets.stop:
+        elif furthest > offsets.stop:
             losses[partition] = f"{reached} it ends at {offsets.stop}: {topic} was recreated or cut short"
         elif thorough:
             firsts[partition], lasts[partition] = first, last

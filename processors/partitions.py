@@ -97,6 +97,26 @@ def fold_batch(
     return result
 
 
+def fold_ahead(connection: Connection, partition: int, batch: Sequence[Record], start: int) -> FoldedBatch:
+    """Fold one space's records before the checkpoint reaches them: all that claim it, from offset `start`.
+
+    The space's row is the fence, and holds the offset that commits with its rows. Whatever cannot be folded
+    now is left for `fold_batch`, which passes every record in the end.
+    """
+    result = FoldedBatch()
+    for space, unpacked in _authentic(connection, batch):
+        place = _lock_if_free(connection, space.number)
+        if place is None or place.partition != partition or place.restoring:
+            continue
+        reached = max(place.restored_until, checkpoints.read_to_overtake(connection, partition, space.number))
+        if reached >= start and (unfolded := {at: each for at, each in unpacked.items() if at >= reached}):
+            _fold_space(connection, space, unfolded.values(), result)
+            first = min(unfolded) if place.first_offset is None else place.first_offset
+            spaces.update(connection, space, first_offset=first, restored_until=batch[-1][0] + 1)
+            checkpoints.announce(connection, checkpoints.key_of(space.number), batch[-1][0] + 1)
+    return result
+
+
 def is_any_free(connection: Connection, numbers: Collection[int]) -> bool:
     return any(_lock_if_free(connection, number) for number in numbers)
 

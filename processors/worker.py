@@ -25,8 +25,8 @@ DEFAULT_PARTITIONS = 4
 _CALL_SECONDS = 15.0
 _JOIN_SECONDS = 90.0
 _LEAVE_SECONDS = 5.0
-# Partitions that are folded at once, so that one long batch does not hold up the rest.
-_LANES = 4
+# Batches that are folded at once, so that a long one does not hold up the rest.
+_LANES = 8
 _OTHER_THREADS = 8
 
 

@@ -11,7 +11,15 @@ from mnemolog.events.database import Database
 from mnemolog.events.errors import Corrupt, Unavailable
 from mnemolog.events.kafka_client import KafkaClient
 from mnemolog.processors import admission, pairing
-from mnemolog.processors.partitions import Detour, FoldedBatch, OffsetGap, Record, fold_batch, is_any_free
+from mnemolog.processors.partitions import (
+    Detour,
+    FoldedBatch,
+    OffsetGap,
+    Record,
+    fold_ahead,
+    fold_batch,
+    is_any_free,
+)
 from mnemolog.processors.worker_backlog import Backlog
 from mnemolog.processors.worker_vitals import Vitals
 from mnemolog.projections import checkpoints
@@ -88,14 +96,19 @@ class Follower:
         return offsets
 
     async def fold_forever(self) -> None:
-        """Several may run at once, each on one partition at a time."""
+        """Several may run at once, so that a long batch delays only its own space."""
         while True:
-            async with self.backlog.take() as (partition, records):
-                await self._fold(partition, records)
+            async with self.backlog.take() as (partition, records, start):
+                if start is None:
+                    await self._fold(partition, records)
+                else:
+                    self._count(partition, await _until_available(self._overtake, partition, records, start))
 
     async def end_detours_forever(self) -> None:
         def has_cleared(detour: Detour) -> bool:
             with checkpoints.at_once(self._database) as connection:
+                if checkpoints.evict_overtaker(connection, detour.locked, _PATIENCE_SECONDS):
+                    logger.warning("ended the session of a worker that kept a space locked")
                 return is_any_free(connection, detour.locked)
 
         while True:
@@ -149,14 +162,16 @@ class Follower:
         try:
             with self._database.writing() as connection:
                 result = fold_batch(connection, partition, records, self._detours.get(partition))
-                if result.keyless:
-                    raise pairing.DatabaseBehind(
-                        f"the database has no keys for events from offset {records[0][0]} of partition "
-                        f"{partition}"
-                    )
+                _require_keys(result, partition, records)
         except Unavailable:
             self._detours.pop(partition, None)  # The database may come back without what it relies on.
             raise
+        return result
+
+    def _overtake(self, partition: int, records: list[Record], start: int) -> FoldedBatch:
+        with self._database.writing() as connection:
+            result = fold_ahead(connection, partition, records, start)
+            _require_keys(result, partition, records)
         return result
 
     def _require_record(self, partition: int, offset: int) -> None:
@@ -199,6 +214,13 @@ class Follower:
                 offset,
                 extra={"fields": {"partition": partition, "offset": offset}},
             )
+
+
+def _require_keys(result: FoldedBatch, partition: int, records: list[Record]) -> None:
+    if result.keyless:
+        raise pairing.DatabaseBehind(
+            f"the database has no keys for events from offset {records[0][0]} of partition {partition}"
+        )
 
 
 async def _until_available(call: Callable[..., Result], *arguments: object) -> Result:

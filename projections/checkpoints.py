@@ -1,7 +1,7 @@
 """How far the workers have read each Kafka partition. They resume from here, never from Kafka's commits."""
 
 import hashlib
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from typing import NamedTuple, Self
 
@@ -12,7 +12,7 @@ from mnemolog.events import settings
 from mnemolog.events.database import Database, metadata
 from mnemolog.events.sql import Query, RowWriter
 
-# Each commit of a batch is announced here, as "partition next_offset".
+# Each commit of a batch is announced here, as "partition next_offset". See also `key_of`.
 CHANNEL = "mnemolog_folded"
 
 checkpoints = sa.Table(
@@ -79,6 +79,21 @@ _EVICT = Query(
         WHERE partition = :partition AND xact_start < clock_timestamp() - make_interval(secs => :seconds)"""
     )
 )
+# This lock keeps nobody out. It shows which session is folding a space ahead of the checkpoint.
+_OVERTAKE = Query(
+    sa.text(
+        """SELECT next_offset, pg_advisory_xact_lock(2, CAST(:space AS integer)) FROM checkpoints
+        WHERE partition = :partition"""
+    )
+)
+_EVICT_OVERTAKER = Query(
+    sa.text(
+        """SELECT pg_terminate_backend(pid) FROM pg_locks JOIN pg_stat_activity USING (pid)
+        WHERE datname = current_database() AND locktype = 'advisory' AND (classid, objsubid) = (2, 2)
+        AND objid = ANY(CAST(:spaces AS oid[]))
+        AND xact_start < clock_timestamp() - make_interval(secs => :seconds)"""
+    )
+)
 
 
 @contextmanager
@@ -113,6 +128,16 @@ def evict(connection: Connection, partition: int, seconds: float) -> bool:
     return bool(_EVICT.value(connection, partition=partition, seconds=seconds))
 
 
+def read_to_overtake(connection: Connection, partition: int, space: int) -> int:
+    """For a transaction that has locked the space, and so becomes one that `evict_overtaker` can end."""
+    return int(_OVERTAKE.value(connection, partition=partition, space=space) or 0)
+
+
+def evict_overtaker(connection: Connection, spaces: Collection[int], seconds: float) -> bool:
+    """As `evict`, for a session that is folding one of these spaces ahead of the checkpoint."""
+    return bool(_EVICT_OVERTAKER.value(connection, spaces=list(spaces), seconds=seconds))
+
+
 def advance(connection: Connection, partition: int, last: Landmark) -> None:
     _ADVANCE.run(
         connection,
@@ -125,8 +150,13 @@ def advance(connection: Connection, partition: int, last: Landmark) -> None:
     )
 
 
-def announce(connection: Connection, partition: int, next_offset: int) -> None:
-    _NOTIFY.run(connection, channel=CHANNEL, notice=f"{partition} {next_offset}")
+def key_of(space: int) -> int:
+    """Stands in an announcement for one space, where others in its partition may not have come as far."""
+    return -space
+
+
+def announce(connection: Connection, partition_or_key: int, next_offset: int) -> None:
+    _NOTIFY.run(connection, channel=CHANNEL, notice=f"{partition_or_key} {next_offset}")
 
 
 def note_first(connection: Connection, partition: int, first: Landmark) -> None:

@@ -14,10 +14,14 @@ from aiokafka import AIOKafkaProducer
 from aiokafka.admin import NewTopic
 
 import mnemolog
+from mnemolog.events import records, spaces
 from mnemolog.events.kafka_client import KafkaAddress
 from mnemolog.events.kafka_topic import read_settings
+from mnemolog.events.sealing import seal
 from mnemolog.interfaces.http.server import Server
 from mnemolog.processors import worker_follower
+from mnemolog.processors.partitions import fold_ahead
+from mnemolog.projections.checkpoints import read_to_overtake
 from tests.cluster.support import (
     checkpoints,
     eventually,
@@ -183,6 +187,60 @@ def test_a_locked_space_holds_up_only_itself(new_cluster):
         assert (texts(locked), texts(beside)) == (["1"], ["a", "b", "c"])
         assert locked.verify().ok
         assert beside.verify().position == 3
+
+
+@contextmanager
+def folds_held_up(cluster, space):
+    """A fold of this space waits in its transaction, as a very long one would. Yields a wait for that."""
+    with psycopg.connect(cluster.database) as holder:
+        holder.execute(
+            f"SELECT 1 FROM heads JOIN spaces ON space = number WHERE name = '{space}' FOR UPDATE OF heads"
+        )
+        blocked = (
+            f"SELECT pid FROM pg_stat_activity WHERE {holder.info.backend_pid} = ANY(pg_blocking_pids(pid))"
+        )
+        yield lambda: eventually(lambda: query(cluster, blocked))
+
+
+def test_long_folds_hold_up_only_their_own_spaces_and_a_stale_one_is_ended(new_cluster, monkeypatch):
+    cluster = new_cluster()
+    with working(cluster), open_ledger(cluster) as store, ThreadPoolExecutor(2) as threads:
+        first, second, beside = (
+            type(store)(store._backend, store._backend.open_space(name)) for name in "abc"
+        )
+        for ledger in (first, second):
+            ledger.remember("Before")
+        with folds_held_up(cluster, "a") as first_has_begun, folds_held_up(cluster, "b") as second_has_begun:
+            slow = [threads.submit(first.remember, "Slow")]
+            first_has_begun()
+            slow.append(threads.submit(second.remember, "Slow"))
+            second_has_begun()
+            for text in "xyz":
+                beside.remember(text, key="slot")
+            assert (beside.verify().problems, checkpoints(cluster)) == ([], {0: 2})
+        assert [write.result(60).position for write in slow] == [2, 2]
+        eventually(lambda: checkpoints(cluster) == {0: 7})
+        assert (texts(beside), beside.verify().position, second.verify().problems) == (["z"], 3, [])
+
+        monkeypatch.setattr(worker_follower, "_PATIENCE_SECONDS", 0.1)
+        with pytest.raises(mnemolog.Unavailable), store._backend.database.writing() as paused:
+            spaces.lock(paused, beside._space)
+            read_to_overtake(paused, 0, beside._space.number)
+            assert beside.remember("After").position == 4
+
+
+def test_a_space_cannot_overtake_its_own_records_nor_be_folded_twice(new_cluster):
+    cluster = new_cluster()
+    with open_ledger(cluster) as ledger:
+        with working(cluster):
+            ledger.remember("Folded")
+        timers = [seal({"type": "deadlines_passed", "id": f"e_{n:016}", "at": 0}, None) for n in range(2)]
+        one, two = ([(at, records.pack(ledger._space, [each.data]))] for at, each in enumerate(timers, 1))
+        with ledger._backend.database.writing() as connection:
+            turns = [(two, 2), (one, 1), (two, 2), (one, 1)]
+            assert [fold_ahead(connection, 0, *turn).outcomes.total() for turn in turns] == [0, 1, 1, 0]
+    # The topic never had those two, so their offsets would be passed over when it came to fill them.
+    assert "up to offset 3, but it ends at 1" in refusal_to_start(cluster)
 
 
 def test_a_checkpoint_held_by_a_paused_worker_delays_only_its_partition_and_is_taken_from_it(
