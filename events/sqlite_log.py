@@ -19,6 +19,8 @@ log = sa.Table(
 
 # Few, since an event can be a megabyte.
 _PAGE = 100
+# A baseline's pieces have no position. They are numbered from here, and so come first.
+_BEFORE_ALL = -(2**40)
 _LOG = RowWriter(log)
 _END = Query(sa.select(sa.func.max(log.c.position)).where(log.c.space == SPACE))
 _EVENTS = Query(
@@ -35,11 +37,16 @@ def append(connection: Connection, space: Space, events: Iterable[tuple[int, byt
     _LOG.insert(connection, [(space.number, position, data) for position, data in events])
 
 
+def begin_with(connection: Connection, space: Space, piece: bytes) -> None:
+    append(connection, space, [((end(connection, space) or _BEFORE_ALL) + 1, piece)])
+
+
 def end(connection: Connection, space: Space) -> int:
     return _END.value(connection, space=space.number) or 0
 
 
 def read(database: Database, space: Space, after: int, end: int) -> Iterator[bytes]:
+    after = after or _BEFORE_ALL
     while True:
         with database.reading() as connection:
             page = _EVENTS.rows(connection, space=space.number, after=after, end=end)

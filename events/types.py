@@ -149,6 +149,13 @@ class DeadlinesPassed(Event):
     type: Literal["deadlines_passed"]
 
 
+class BaselineTaken(Event):
+    """The events before it were lost. It chains the digest of the baseline that stands for them."""
+
+    type: Literal["baseline_taken"]
+    digest: str
+
+
 class AppendAbandoned(Event):
     """A timer's event: unless these events came before it, they are refused, and their keys go."""
 
@@ -363,6 +370,7 @@ AnyEvent = Annotated[
     | SourceChanged
     | DeadlinesPassed
     | AppendAbandoned
+    | BaselineTaken
     | RetentionDue
     | ErasureRequested
     | ErasureReapplied

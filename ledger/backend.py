@@ -70,6 +70,10 @@ class Backend(ABC):
     def adopt(self, connection: Connection, space: Space, folded: Folded) -> None:
         """Put events in the log that were just folded in this transaction."""
 
+    @abstractmethod
+    def adopt_piece(self, connection: Connection, space: Space, piece: bytes) -> None:
+        """Put the next piece of a baseline in a log that has no event yet."""
+
     def log(self, connection: Connection, space: Space) -> Iterator[bytes]:
         """The events that had been folded as of the connection's snapshot, in order."""
         return self.log_between(space, 0, self.log_end(connection, space))

@@ -10,10 +10,12 @@ from mnemolog import backup_files as files
 from mnemolog.backend import Backend
 from mnemolog.core import Progress
 from mnemolog.events import chain, sealing, signatures, spaces, vault
+from mnemolog.events.baseline_pieces import Log
 from mnemolog.events.errors import Conflict, Corrupt, Unavailable
 from mnemolog.events.keyring import keyring_of
 from mnemolog.events.spaces import Space
 from mnemolog.privacy_results import Backup
+from mnemolog.processors import baseline
 from mnemolog.processors.state import load_head
 from mnemolog.projections.rows import HeadRow
 from mnemolog.projections.tables import contents, outcomes
@@ -29,14 +31,18 @@ def back_up(backend: Backend, space: Space, folder: Path, progress: Progress) ->
             head = load_head(connection, space.number)
             for path in (log_path, keys_path):
                 _require_replaceable(path, space, head)
+            lost_until = baseline.position_of(connection, space)
+            _require_same_start(log_path, lost_until)
             _require_every_key(connection, space, head.generation(space.number))
             header = {"position": head.position, "head": head.hash}
             secret, master_key = keyring_of(connection).wrap(space.secret)
             identity = {"uid": space.uid, "secret": files.encode(secret), "master_key": master_key}
-            events = _events(connection, space, backend.log(connection, space), head, progress)
+            start = {"format": files.FORMAT_WITH_BASELINE, "baseline": lost_until} if lost_until else {}
+            log = Log(backend.log(connection, space))
+            events = _entries(connection, space, log, head, lost_until or 0, progress)
             # The keys are moved into place first: newer keys restore an older log, but not the reverse.
             with (
-                files.staged(log_path, space, header, events),
+                files.staged(log_path, space, header | start, events),
                 files.staged(keys_path, space, header | identity, _vault(connection, space)),
             ):
                 others = spaces.count(connection) - 1
@@ -64,6 +70,13 @@ def _require_replaceable(path: Path, space: Space, head: HeadRow) -> None:
         )
 
 
+def _require_same_start(path: Path, lost_until: int | None) -> None:
+    if lost_until and path.exists() and files.header_of(path).get("baseline") != lost_until:
+        raise Conflict(
+            f"{path} has events that this ledger has lost, so it was left alone: choose another folder"
+        )
+
+
 def _require_every_key(connection: Connection, space: Space, generation: int) -> None:
     """A damaged vault must not replace the keys that could mend it."""
     keys = vault.keys.c
@@ -76,17 +89,21 @@ def _require_every_key(connection: Connection, space: Space, generation: int) ->
         raise Corrupt(f"the key of event {id} is missing, so nothing was backed up: run `verify`")
 
 
-def _events(
-    connection: Connection, space: Space, log: Iterator[bytes], head: HeadRow, progress: Progress
+def _entries(
+    connection: Connection, space: Space, log: Log, head: HeadRow, lost_until: int, progress: Progress
 ) -> Iterator[files.Entry]:
     """The chain is recomputed on the way, so that a damaged log cannot replace a good backup."""
     generation = head.generation(space.number)
-    stored = sa.select(outcomes.table).where(outcomes.c.space == generation).order_by(outcomes.c.position)
-    link = chain.GENESIS
-    with connection.execute(stored.execution_options(yield_per=_PAGE)) as rows:
+    for piece in log.pieces():
+        yield {"piece": files.encode(piece)}
+    events, position = log.events(), outcomes.c.position
+    before = sa.select(outcomes.c.hash).where(outcomes.c.space == generation, position == lost_until)
+    stored = sa.select(outcomes.table).where(outcomes.c.space == generation, position > lost_until)
+    link = connection.scalar(before) or chain.GENESIS
+    with connection.execute(stored.order_by(position).execution_options(yield_per=_PAGE)) as rows:
         for row in map(outcomes.load, rows):
             # Whatever else comes first is a second delivery, which took no position.
-            data = next((data for data in log if sealing.decode(data).event.id == row.id), b"")
+            data = next((data for data in events if sealing.decode(data).event.id == row.id), b"")
             if (link := chain.extend(link, data, row.outcome)) != row.hash:
                 raise Corrupt(
                     f"the chain breaks at position {row.position}, so nothing was backed up: run `verify`"

@@ -18,6 +18,8 @@ from mnemolog.events.spaces import Space
 LOG = "log.jsonl"
 KEYS = "keys.jsonl"
 FORMAT = 1
+# Of a log that begins with a baseline, so that a release which knows none refuses it.
+FORMAT_WITH_BASELINE = 2
 
 _MAX_LINE_BYTES = 256 * 1024 * 1024
 _UNFINISHED = ".unfinished"
@@ -138,6 +140,6 @@ def _parse(path: Path, number: int, line: bytes) -> Entry:
 def _require_header(path: Path, entry: Entry) -> Entry:
     if entry.get("mnemolog") != path.name or not isinstance(entry.get("public_key"), str):
         raise Corrupt(f"{path} does not begin as a Mnemolog {path.name} does")
-    if entry.get("format") != FORMAT:
-        raise Corrupt(f"{path} was altered, or written by a newer release: this one reads format {FORMAT}")
+    if entry.get("format") != (FORMAT_WITH_BASELINE if "baseline" in entry else FORMAT):
+        raise Corrupt(f"{path} was altered, or written by a newer release: this one does not read its format")
     return entry

@@ -23,6 +23,7 @@ from mnemolog.events.sql import SPACE, Query, among
 from mnemolog.processors.admission import Admission
 from mnemolog.processors.fold import Folded
 from mnemolog.processors.pairing import LogLost, check_topic
+from mnemolog.processors.partitions import send_folded
 from mnemolog.projections import checkpoints, migrations
 from mnemolog.projections.checkpoints import set_aside
 from mnemolog.projections.tables import outcomes
@@ -134,14 +135,11 @@ class Cluster(Backend):
         )
 
     def adopt(self, connection: Connection, space: Space, folded: Folded) -> None:
-        partition = self.place(space)
-        offsets = [
-            self._kafka.send(partition, records.pack(space, events))
-            for events in records.fill(stored for stored, _ in folded.events)
-        ]
-        first_offset = spaces.placement(connection, space).first_offset
-        first_offset = offsets[0] if first_offset is None else first_offset
-        spaces.update(connection, space, first_offset=first_offset, restored_until=offsets[-1] + 1)
+        for events in records.fill(stored for stored, _ in folded.events):
+            send_folded(connection, self._kafka, self.place(space), space, events)
+
+    def adopt_piece(self, connection: Connection, space: Space, piece: bytes) -> None:
+        send_folded(connection, self._kafka, self.place(space), space, [piece])
 
     def log_end(self, connection: Connection, space: Space) -> int:
         self._admission.admit(connection)

@@ -80,6 +80,9 @@ class Embedded(Backend):
     def adopt(self, connection: Connection, space: Space, folded: Folded) -> None:
         sqlite_log.append(connection, space, [(row.position, stored.data) for stored, row in folded.events])
 
+    def adopt_piece(self, connection: Connection, space: Space, piece: bytes) -> None:
+        sqlite_log.begin_with(connection, space, piece)
+
     def log_end(self, connection: Connection, space: Space) -> int:
         return sqlite_log.end(connection, space)
 

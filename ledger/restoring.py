@@ -14,6 +14,7 @@ from mnemolog import backup_files as files
 from mnemolog.backend import Backend
 from mnemolog.core import Progress
 from mnemolog.events import ids, signatures, spaces, vault
+from mnemolog.events.baseline_pieces import Log
 from mnemolog.events.errors import Conflict, Corrupt, MnemologError
 from mnemolog.events.keyring import keyring_of
 from mnemolog.events.sealing import StoredEvent, seal
@@ -22,7 +23,8 @@ from mnemolog.events.sql import RowWriter
 from mnemolog.import_marks import is_mark_left_by
 from mnemolog.import_members import are_members_by
 from mnemolog.privacy_results import Certificate, Restored
-from mnemolog.processors.fold import Folded, fold
+from mnemolog.processors import baseline
+from mnemolog.processors.fold import Folded, fold, project
 from mnemolog.processors.rebuild import batches
 from mnemolog.processors.state import load_head
 from mnemolog.projections import generations
@@ -132,9 +134,20 @@ def _load_log(
     progress: Progress,
 ) -> dict[str, bool]:
     """Returns the events that should have a key and do not, each with whether it is lost or destroyed."""
-    log: Iterator[bytes] = (files.decode(entry["event"]) for entry in islice(files.read(path), 1, None))
+    entries = islice(files.read(path), 1, None)
+    log = Log(files.decode(entry.get("piece") or entry["event"]) for entry in entries)
     keyless: dict[str, bool] = {}
-    for batch in batches(log):
+
+    def adopted_pieces() -> Iterator[bytes]:
+        for piece in log.pieces():
+            backend.adopt_piece(connection, space, piece)
+            yield piece
+
+    for page in baseline.pages(adopted_pieces()):
+        folded = baseline.load(connection, space.number, page)
+        project(connection, space, folded)
+        folded.track_keyless(keyless)
+    for batch in batches(log.events()):
         folded = _adopt(backend, connection, space, batch)
         folded.track_keyless(keyless)
         progress(folded.state.head.position, header["position"])

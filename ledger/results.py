@@ -229,6 +229,8 @@ class Verification(Result):
     problems: list[str]
     # Unauthenticated records on the space's partition, by offset. They change nothing.
     set_aside: list[int]
+    # The events up to this position were lost. A baseline stands for them, and they were not checked.
+    baseline: int | None = None
 
 
 class Rebuilt(Result):

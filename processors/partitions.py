@@ -8,6 +8,8 @@ import sqlalchemy as sa
 from sqlalchemy import Connection
 
 from mnemolog.events import records, spaces
+from mnemolog.events.baseline_pieces import without_pieces
+from mnemolog.events.kafka_client import KafkaClient
 from mnemolog.events.sealing import decode
 from mnemolog.events.spaces import Placement, Space
 from mnemolog.events.sql import SPACE, Query, RowWriter
@@ -117,6 +119,17 @@ def fold_ahead(connection: Connection, partition: int, batch: Sequence[Record], 
     return result
 
 
+def send_folded(
+    connection: Connection, log: KafkaClient, partition: int, space: Space, entries: Sequence[bytes]
+) -> None:
+    """Append what this transaction has folded itself. Workers pass over the space's records up to there."""
+    offset = log.send(partition, records.pack(space, entries))
+    first = spaces.placement(connection, space).first_offset
+    spaces.update(
+        connection, space, first_offset=offset if first is None else first, restored_until=offset + 1
+    )
+
+
 def is_any_free(connection: Connection, numbers: Collection[int]) -> bool:
     return any(_lock_if_free(connection, number) for number in numbers)
 
@@ -156,7 +169,7 @@ def _lock_if_free(connection: Connection, number: int) -> Placement | None:
 def _fold_space(
     connection: Connection, space: Space, runs: Collection[list[bytes]], result: FoldedBatch
 ) -> None:
-    folded = fold(connection, space, [decode(data) for events in runs for data in events])
+    folded = fold(connection, space, [decode(data) for events in runs for data in without_pieces(events)])
     result.outcomes.update(row.code for _, row in folded.events)
     if lost := [id for id, is_lost in folded.keyless.items() if is_lost]:
         result.keyless[space] = lost

@@ -8,12 +8,14 @@ import sqlalchemy as sa
 from sqlalchemy import Connection
 
 from mnemolog.events import settings, spaces, vault
+from mnemolog.events.baseline_pieces import Log, without_pieces
 from mnemolog.events.database import Database
 from mnemolog.events.errors import Conflict, Corrupt, MnemologError
 from mnemolog.events.ids import new_token
 from mnemolog.events.sealing import StoredEvent, decode
 from mnemolog.events.spaces import Space
-from mnemolog.processors.fold import apply_rules, project
+from mnemolog.processors import baseline
+from mnemolog.processors.fold import Folded, apply_rules, project
 from mnemolog.processors.state import State, load_head
 from mnemolog.projections import generations, search
 from mnemolog.projections.rows import HeadRow
@@ -40,7 +42,7 @@ def batches(log: Iterable[bytes]) -> Iterator[list[StoredEvent]]:
     """Split a log for folding, never within a run of events that were written together."""
     batch: list[StoredEvent] = []
     size = 0
-    for data in log:
+    for data in without_pieces(log):
         stored = decode(data)
         if stored.event.after is None and (len(batch) >= _BATCH_EVENTS or size > _BATCH_BYTES):
             yield batch
@@ -109,7 +111,7 @@ class Rebuild:
                 start, end = end, self._store.log_end(connection, self._space)
                 goal = load_head(connection, self._space.number).position
             count = 0
-            for batch in batches(self._store.log_between(self._space, start, end)):
+            for batch in batches(self._events_between(start, end)):
                 with self._turn() as connection:
                     reached = self._fold(connection, batch)
                 count += len(batch)
@@ -118,8 +120,21 @@ class Rebuild:
                 break
         return end
 
+    def _events_between(self, start: int, end: int) -> Iterator[bytes]:
+        """First loads the baseline, if these begin a log that has one."""
+        entries = self._store.log_between(self._space, start, end)
+        if start:
+            return entries
+        log = Log(entries)
+        for page in baseline.pages(log.pieces()):
+            with self._turn() as connection:
+                self._project(connection, baseline.load(connection, -self._space.number, page))
+        return log.events()
+
     def _fold(self, connection: Connection, batch: list[StoredEvent]) -> int:
-        folded = apply_rules(State(connection, -self._space.number), batch)
+        return self._project(connection, apply_rules(State(connection, -self._space.number), batch))
+
+    def _project(self, connection: Connection, folded: Folded) -> int:
         project(connection, self._space, folded)
         self._carry_vectors(connection, folded.state.generation)
         folded.track_keyless(self._keyless)

@@ -1,22 +1,28 @@
 """Brings a cluster's database and topic back into step, after one of them has lost what the other has."""
 
+import hashlib
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 import sqlalchemy as sa
 from sqlalchemy import Connection
 
-from mnemolog.events import ids, records
+from mnemolog.events import ids, records, settings, spaces
 from mnemolog.events.database import Database
 from mnemolog.events.errors import Corrupt, Unavailable
 from mnemolog.events.kafka_client import KafkaClient
 from mnemolog.events.sealing import seal
-from mnemolog.events.spaces import Space, spaces
-from mnemolog.processors import admission, pairing
-from mnemolog.processors.partitions import FoldedBatch, OffsetGap, Record, fold_batch
+from mnemolog.events.spaces import Space
+from mnemolog.processors import admission, baseline, pairing
+from mnemolog.processors.fold import fold
+from mnemolog.processors.partitions import FoldedBatch, OffsetGap, Record, fold_batch, send_folded
+from mnemolog.processors.state import load_head
 from mnemolog.processors.worker_backlog import BATCH_BYTES, BATCH_RECORDS
 from mnemolog.projections import checkpoints
 from mnemolog.projections.migrations import upgrade
+
+# A setting, for each space whose log has lost its start. It outlasts a recovery that is interrupted.
+_NEEDS_BASELINE = "needs baseline {}"
 
 
 @dataclass
@@ -28,6 +34,8 @@ class Recovered:
     set_aside: int = 0
     # Partitions whose earlier events are gone from the topic.
     cut_partitions: list[int] = field(default_factory=list)
+    # The spaces whose logs now begin with a baseline.
+    baselines: list[str] = field(default_factory=list)
 
 
 def recover(database: Database, log: KafkaClient, *, accept_loss: bool) -> Recovered:
@@ -49,6 +57,13 @@ def recover(database: Database, log: KafkaClient, *, accept_loss: bool) -> Recov
     recovered = Recovered(cut_partitions=sorted(found.losses))
     for partition in partitions:
         _fold_to_end(database, log, partition, accept_loss, recovered)
+    with database.reading() as connection:
+        facts, every = settings.get_all(connection), spaces.every(connection)
+    for space in every:
+        if _NEEDS_BASELINE.format(space.number) in facts and _take_baseline(database, log, space):
+            recovered.baselines.append(space.name)
+    for partition in partitions if recovered.baselines else ():
+        _fold_to_end(database, log, partition, accept_loss, recovered)
     pairing.bind(database, log)
     admission.clear_stop(database)
     admission.Admission(database, log).trust_if_caught_up()
@@ -58,11 +73,34 @@ def recover(database: Database, log: KafkaClient, *, accept_loss: bool) -> Recov
 def _start_again(connection: Connection, partition: int, offset: int) -> None:
     """Whatever the partition still has of what was folded is a second delivery, and is ignored."""
     checkpoints.start_again(connection, partition, offset)
-    connection.execute(
-        sa.update(spaces)
-        .where(spaces.c.partition == partition, spaces.c.first_offset.is_not(None))
+    table = spaces.spaces
+    cut = connection.scalars(
+        sa.update(table)
+        .where(table.c.partition == partition, table.c.first_offset.is_not(None))
         .values(first_offset=offset, restored_until=0)
+        .returning(table.c.number)
     )
+    for number in cut.all():
+        settings.put(connection, _NEEDS_BASELINE.format(number), "")
+
+
+def _take_baseline(database: Database, log: KafkaClient, space: Space) -> bool:
+    """Begin the space's log again, with what the database holds. False if it has never had an event."""
+    with database.writing() as connection:
+        partition = spaces.lock(connection, space).partition
+        settings.remove_if(connection, _NEEDS_BASELINE.format(space.number), "")
+        if partition is None or not load_head(connection, space.number).position:
+            return False
+        spaces.update(connection, space, first_offset=None)
+        digest = hashlib.sha256()
+        for piece in baseline.take(connection, space):
+            digest.update(piece)
+            send_folded(connection, log, partition, space, [piece])
+        envelope = {"type": "baseline_taken", "id": ids.new_id(ids.EVENT), "at": database.now(connection)}
+        event = seal(envelope | {"digest": digest.hexdigest()}, None)
+        fold(connection, space, [event])
+        send_folded(connection, log, partition, space, [event.data])
+    return True
 
 
 def _fold_to_end(

@@ -10,11 +10,13 @@ import sqlalchemy as sa
 from sqlalchemy import Connection
 
 from mnemolog.events import vault
+from mnemolog.events.baseline_pieces import Log
 from mnemolog.events.database import metadata, open_sqlite
 from mnemolog.events.errors import Corrupt
 from mnemolog.events.sealing import Payload
 from mnemolog.events.spaces import Space
 from mnemolog.events.types import Claim
+from mnemolog.processors import baseline
 from mnemolog.processors.fold import Folded, apply_rules
 from mnemolog.processors.rebuild import Progress, batches
 from mnemolog.processors.state import State, load_head
@@ -49,8 +51,7 @@ def _problems(
     unreadable: dict[str, str] = {}
     readable, misindexed = 0, False
     try:
-        for batch in batches(log):
-            folded = apply_rules(State(fresh, space.number), batch)
+        for folded in _folds(fresh, space, log):
             if (position := _first_broken_link(stored, folded)) is not None:
                 yield f"the chain breaks at position {position}: an event was altered, dropped or moved"
                 return
@@ -76,6 +77,14 @@ def _problems(
     for table in tables.RULE_TABLES:
         if _differs(stored, fresh, space.number if table is tables.heads.table else generation, table):
             yield f"the projection `{table.name}` differs from what the log gives: run `rebuild`"
+
+
+def _folds(fresh: Connection, space: Space, entries: Iterable[bytes]) -> Iterator[Folded]:
+    log = Log(entries)
+    for page in baseline.pages(log.pieces()):
+        yield baseline.load(fresh, space.number, page)
+    for batch in batches(log.events()):
+        yield apply_rules(State(fresh, space.number), batch)
 
 
 def _first_broken_link(stored: Connection, folded: Folded) -> int | None:

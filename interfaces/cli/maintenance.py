@@ -113,6 +113,11 @@ def _verified(verification: Verification) -> Iterator[str]:
     yield f"head {terminal.paint(verification.head)}"
     for problem in verification.problems:
         yield from terminal.hanging("- ", problem)
+    if verification.baseline is not None:
+        yield from terminal.paragraph(
+            f"The events up to position {verification.baseline} were lost, and could not be checked. "
+            "The log begins with a baseline that stands for them."
+        )
     if verification.set_aside:
         offsets = " ".join(map(str, verification.set_aside))
         yield from terminal.paragraph(f"Records set aside as not authentic, by offset: {offsets}")

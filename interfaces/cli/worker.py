@@ -137,7 +137,9 @@ def _recovered(result: dict[str, Any]) -> Iterator[str]:
     if result["set_aside"]:
         yield f"Set aside {views.count(result['set_aside'], 'record')} of no known space."
     if result["cut_partitions"]:
+        yield f"Partitions {result['cut_partitions']} have lost events."
+    if result["baselines"]:
         yield from terminal.paragraph(
-            f"Partitions {result['cut_partitions']} have lost events. Their spaces can be read, written and "
-            "erased, but no longer verified, rebuilt or backed up."
+            f"The logs of these spaces now begin with a baseline: {', '.join(result['baselines'])}. "
+            "Back each up, to a new folder."
         )

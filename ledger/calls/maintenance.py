@@ -9,7 +9,7 @@ from mnemolog.events.chain import GENESIS
 from mnemolog.events.errors import Corrupt, MnemologError
 from mnemolog.operations import operation
 from mnemolog.privacy_results import Checkpoint
-from mnemolog.processors import vitals
+from mnemolog.processors import baseline, vitals
 from mnemolog.processors.rebuild import Rebuild
 from mnemolog.processors.rules import authority
 from mnemolog.processors.state import State, load_head
@@ -87,8 +87,14 @@ class Maintenance(LedgerCore):
             if checkpoint is not None:
                 problems += _departures_from(checkpoint, connection, self._space)
             set_aside = self._backend.set_aside(connection, self._space)
+            lost_until = baseline.position_of(connection, self._space)
         return Verification(
-            ok=not problems, position=head.position, head=head.hash, problems=problems, set_aside=set_aside
+            ok=not problems,
+            position=head.position,
+            head=head.hash,
+            problems=problems,
+            set_aside=set_aside,
+            baseline=lost_until,
         )
 
     @operation(needs="owner", writes=True)

@@ -13,7 +13,7 @@ from mnemolog.results import Decision, Memory
 from mnemolog.snapshot import Snapshot
 
 _LABEL_LENGTH = 200
-_BYSTANDERS = ("deadlines_passed", "append_abandoned", "context_read", "decided")
+_BYSTANDERS = ("deadlines_passed", "append_abandoned", "baseline_taken", "context_read", "decided")
 _VOUCHING = ("approved", "confirmed", "attested", "released")
 
 

@@ -9,7 +9,7 @@ from collections.abc import Callable
 from typing import Any
 
 from mnemolog.events.chain import ACCEPTED, ECHO, Outcome
-from mnemolog.events.types import AppendAbandoned, DeadlinesPassed, Event, RetentionDue
+from mnemolog.events.types import AppendAbandoned, BaselineTaken, DeadlinesPassed, Event, RetentionDue
 from mnemolog.processors.rules import (
     actors,
     approvals,
@@ -65,7 +65,7 @@ _RULES: dict[str, Callable[[State, ActorRow, Any], Outcome]] = {
 
 def decide(state: State, event: Event) -> Outcome:
     """Apply an event to the state, or refuse it and leave the state as it was."""
-    if isinstance(event, DeadlinesPassed):
+    if isinstance(event, DeadlinesPassed | BaselineTaken):
         return Outcome(ACCEPTED)
     if isinstance(event, AppendAbandoned):
         return _abandon(state, event)

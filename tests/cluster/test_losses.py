@@ -15,10 +15,11 @@ from click.testing import CliRunner
 
 import mnemolog
 from deploy.services.postgres import Postgres
-from mnemolog.events import records
+from mnemolog import backup_files
+from mnemolog.events import baseline_pieces, records
 from mnemolog.events.types import FORMAT_VERSION
 from mnemolog.interfaces.cli import main
-from mnemolog.processors import worker_follower
+from mnemolog.processors import recovery, worker_follower
 from tests import services
 from tests.cluster.support import (
     checkpoints,
@@ -30,6 +31,7 @@ from tests.cluster.support import (
     texts,
     working,
 )
+from tests.contract.support import everything
 
 
 @pytest.fixture
@@ -99,7 +101,71 @@ def test_a_topic_that_lost_events_stops_workers_and_writers_until_the_loss_is_ac
         with working(used):
             ledger.erase(subject="Ada")
         assert (texts(ledger), ledger.status().stop) == (["Kept"], None)
-        assert not ledger.verify().ok
+        checked = ledger.verify()
+        assert (checked.problems, checked.baseline, checked.position) == ([], 2, 4)
+
+
+def test_after_a_loss_a_baseline_lets_a_space_be_verified_rebuilt_backed_up_and_erased(
+    new_cluster, tmp_path, monkeypatch
+):
+    monkeypatch.setattr(baseline_pieces, "_PIECE_BYTES", 2000)
+    cluster = new_cluster()
+    with open_ledger(cluster) as ledger:
+        with working(cluster):
+            agent = ledger.add_actor("triage", role="agent")
+            report = ledger.remember("Tests passed", key="tests", request_id="once")
+            advice = ledger.remember("Ship on Friday", derived_from=[report.id])
+            secret = ledger.remember("The code is xylophone", subjects=["Ada"])
+            seen = ledger.context("tests")
+            ledger.rebuild()
+            ledger.backup(tmp_path / "whole")
+        delete_topic(cluster)
+        with monkeypatch.context() as interrupted, pytest.raises(ZeroDivisionError):
+            interrupted.setattr(recovery, "fold", lambda *_: 1 / 0)
+            recover(cluster, accept_loss=True)
+        assert recover(cluster).baselines == ["default"]
+        with pytest.raises(mnemolog.Conflict, match="has events that this ledger has lost"):
+            ledger.backup(tmp_path / "whole")
+        ledger.backup(tmp_path / "early")
+        assert b"xylophone" not in b"".join(baseline_pieces.lines_in(pieces_in(tmp_path / "early")))
+
+        with working(cluster):
+            assert ledger.remember("Tests passed", key="tests", request_id="once") == report
+            ledger.correct(report.id, "Tests failed")
+            ledger.erase(subject="Ada")
+        before = everything(ledger)
+        assert ledger.rebuild().head == ledger.backup(tmp_path / "late").head
+        assert (everything(ledger), ledger.verify().problems) == (before, [])
+
+    with mnemolog.open(tmp_path / "copy", embedder="none") as copy, open_ledger(cluster, "back") as back:
+        copy.restore(tmp_path / "late")
+        copy.rebuild()
+        copy.backup(tmp_path / "again")
+        back.restore(tmp_path / "again")
+        for each in (copy, back):
+            assert (everything(each), each.verify().problems, each.verify().baseline) == (before, [], 5)
+            assert each.replay(seen.decision).changed == [report.id]
+            assert each.recall("friday", status="needs_review")[0].id == advice.id
+        assert copy.as_token(agent.token).status().actor == "triage"
+        with copy._backend.database.writing() as connection:
+            connection.exec_driver_sql(
+                "DELETE FROM log WHERE position = (SELECT max(position) FROM log WHERE position < 0)"
+            )
+        assert "baseline that the log begins with was altered" in copy.verify().problems[0]
+
+    # The baseline still has the sealed text, and newer keys no longer open it.
+    shutil.copy(tmp_path / "late" / "keys.jsonl", tmp_path / "early")
+    with mnemolog.open(tmp_path / "older", embedder="none") as older:
+        older.restore(tmp_path / "early")
+        assert (older.get(secret.id).status, older.verify().problems) == ("erased", [])
+
+
+def pieces_in(backup):
+    pieces = [
+        backup_files.decode(e["piece"]) for e in backup_files.read(backup / "log.jsonl") if "piece" in e
+    ]
+    assert len(pieces) > 1
+    return pieces
 
 
 def test_a_running_worker_notices_a_topic_that_was_recreated_under_it(used, monkeypatch):
