@@ -34,6 +34,8 @@ class _Space:
         self.writes = [write for write in history.writes.values() if write.call.space == observation.space]
         self.reads = [read for read in history.reads if read.space == observation.space]
         self.final = {memory.id: memory for memory in observation.settled}
+        self.replaced = {each.id: each.supersedes for each in observation.settled if each.supersedes}
+        self.replaced_by = {old: new for new, old in self.replaced.items()}
         self.writer_of = {item.mark: write for write in self.writes for item in write.call.items}
         self.accepted: dict[str, Item] = {}
         self.erasures: list[tuple[Call, Answer]] = []
@@ -61,7 +63,7 @@ class _Space:
             by_source[item.cites].append(id)
         erased_at: dict[str, float] = {}
         for call, answer in sorted(self.erasures, key=lambda erasure: erasure[1].at):
-            taken = [*answer.ids, *([call.target] if call.target else [])]
+            taken = [*answer.ids, *(self._versions_of(call.target, answer) if call.target else [])]
             if call.subject:
                 taken += [id for id in by_subject[call.subject] if self._precedes(id, answer)]
             while taken:
@@ -70,12 +72,24 @@ class _Space:
                     taken += by_source[id]
         return erased_at
 
+    def _versions_of(self, id: str, erasure: Answer) -> list[str]:
+        """The memory, and each that it replaced or was replaced by before the erasure."""
+        versions = [id]
+        for links in (self.replaced, self.replaced_by):
+            other = id
+            while (other := links.get(other, id)) not in versions and self._precedes(other, erasure):
+                versions.append(other)
+        return versions
+
     def _precedes(self, id: str, erasure: Answer) -> bool:
         return id in self.final and self.final[id].position < (erasure.position or 0)
 
+    def _is_erased(self, id: str | None) -> bool:
+        return id in self.final and self.final[id].status == "erased"
+
     def _was_asked_to_go(self, id: str) -> bool:
         item = self.accepted[id]
-        if item.cites in self.final and self.final[item.cites].status == "erased":
+        if self._is_erased(item.cites):
             return True
         return any(
             self._precedes(id, answer)
@@ -93,6 +107,9 @@ class _Space:
             for before, after in pairwise(each for each in write.answers if each.verdict == "accepted"):
                 if (before.ids, before.position) != (after.ids, after.position):
                     yield Violation("doubled", f"a retry of {call.id} was accepted as another write")
+            survives = first and call.items and not any(map(self._is_erased, first.ids))
+            if survives and any(answer.code == "erased" for answer in write.answers):
+                yield Violation("doubled", f"a retry of {call.id} was told that it is erased, and it is not")
             for answer in write.answers:
                 # Of two corrections of one version, one must lose.
                 lost_a_race = answer.code == "conflict" and call.kind == "correct" and not first

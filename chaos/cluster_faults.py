@@ -133,7 +133,7 @@ class ClusterFaults:
         return f"the workers read {len(offsets)} authentic copies on partition {partition}"
 
     def add_junk(self) -> str:
-        partition, other = self.chance.sample(sorted(self.rig.database.partitions().values()), 2)
+        partition, other = self.chance.sample(sorted(set(self.rig.database.partitions().values())), 2)
         (genuine,) = self.rig.topic.read(partition, self._genuine_offsets(partition)[-1:])
         (elsewhere,) = self.rig.topic.read(other, self._genuine_offsets(other)[-1:])
         junk = [

@@ -15,7 +15,16 @@ from chaos.history import Observation
 from chaos.observing import marks_in, observe
 from chaos.probes import Probes
 from chaos.rig import SPACES, Rig
-from chaos.running import RESUME_LIMIT_SECONDS, Fault, Journal, Plan, Result, wait_for, wait_for_writes
+from chaos.running import (
+    RESUME_LIMIT_SECONDS,
+    Fault,
+    Journal,
+    Plan,
+    Result,
+    RunFailed,
+    wait_for,
+    wait_for_writes,
+)
 from chaos.workload import Workload
 from mnemolog import Ledger
 
@@ -41,7 +50,11 @@ def run(plan: Plan, folder: Path) -> Result:
         with ThreadPoolExecutor(len(rig.servers)) as threads:
             observations = list(threads.map(look_at, range(len(SPACES))))
         rig.wait_until_whole()
-        segments = (path.read_bytes() for path in rig.kafka.nodes[0].segments.glob("*/*.log"))
+        segments = [path.read_bytes() for path in rig.kafka.nodes[0].segments.glob("*/*.log")]
+        # Envelopes are in the clear, so a search that could not see a text would not see these either.
+        for last in (each.settled[-1] for each in observations):
+            if not any(last.id.encode() in segment for segment in segments):
+                raise RunFailed(f"the search of a broker's segments missed the event {last.id}")
         stored = marks_in(rig.database.every_row()) | marks_in(segments)
         result.violations += check(journal.history, observations, stored)
     return result

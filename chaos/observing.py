@@ -2,6 +2,7 @@
 
 import hashlib
 from collections.abc import Iterable
+from typing import get_args
 
 from pydantic import BaseModel
 
@@ -11,10 +12,8 @@ from chaos.history import MARK, Call, Observation
 from chaos.running import wait_for
 from mnemolog import Ledger, Memory
 
-_EVERY_STATUS = (
-    *("active", "scheduled", "pending", "rejected", "needs_review", "needs_confirmation"),
-    *("superseded", "retracted", "expired", "erased"),
-)
+# The ledger's own list, since a status that was left out here would hide memories from the checker.
+_EVERY_STATUS = get_args(Memory.model_fields["status"].annotation)
 _RETRIES = 3
 
 
@@ -59,7 +58,7 @@ def marks_in(stored: Iterable[bytes]) -> set[str]:
 
 
 def _every_version(ledger: Ledger) -> list[Memory]:
-    return list(ledger.memories(status=_EVERY_STATUS))  # type: ignore[arg-type]
+    return list(ledger.memories(status=_EVERY_STATUS))
 
 
 def _views(ledger: Ledger, versions: list[Memory], position: int, head: str) -> dict[str, str]:

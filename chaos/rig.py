@@ -18,7 +18,8 @@ from deploy.services.worker import Worker
 
 TOPIC = "chaos"
 BROKERS = 3
-# One a partition, so that every worker has work and every broker leads some.
+# Two a partition, so that every worker has work, and spaces overtake each other.
+PARTITIONS = 2
 SPACES = ("north", "east", "south", "west")
 
 
@@ -61,14 +62,14 @@ class Rig:
             with mnemolog.open(self.url, database=self.postgres.url, space=space) as ledger:
                 self.tokens[space] = ledger.rotate_token("owner").token or ""
         _side_by_side(self.start_server, self.servers)
-        if len(set(self.database.partitions().values())) != len(SPACES):
-            raise RunFailed("the spaces do not have a partition each")
+        if len(set(self.database.partitions().values())) != PARTITIONS:
+            raise RunFailed("a partition has no space")
         if (in_sync := self.topic.setting("min.insync.replicas")) != "2":
             raise RunFailed(f"the topic needs {in_sync} replicas in sync, not 2")
         self.wait_until_whole()
 
     def start_worker(self, name: str) -> None:
-        self.workers[name].start("--partitions", str(len(SPACES)))
+        self.workers[name].start("--partitions", str(PARTITIONS))
 
     def start_server(self, name: str) -> None:
         self.servers[name].start("--space", SPACES[0])

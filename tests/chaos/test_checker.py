@@ -2,6 +2,7 @@
 
 import ast
 import copy
+import inspect
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -11,9 +12,24 @@ import mnemolog
 from chaos import checker, client
 from chaos.history import Answer, Call, History, Item, Observation, Read, Seen, mark
 from chaos.observing import marks_in, observe
+from chaos.running import Fault, Result
 
 SPACE = "default"
-NAMES = ["old", "new", "note", "secret", "derived", "loser", "unsent", "first", "second", "fix"]
+NAMES = [
+    "old",
+    "new",
+    "note",
+    "secret",
+    "derived",
+    "loser",
+    "unsent",
+    "first",
+    "second",
+    "fix",
+    "v1",
+    "v2",
+    "v3",
+]
 MARKS = {name: mark(1, number) for number, name in enumerate(NAMES)}
 
 
@@ -63,6 +79,9 @@ def real(tmp_path_factory):
         write(call("derived", cites=ids["secret"]))
         client.read(SPACE, ledger.memories, history.add)
         write(Call(id="erasure", space=SPACE, kind="erase", subject="person2"))
+        for version in ("v1", "v2", "v3"):
+            write(call(version, key="hot-1"))
+        write(Call(id="by id", space=SPACE, kind="erase", target=ids["v2"], key="hot-1"))
         # One call that never arrived, and one whose answer never did.
         history.add(call("unsent"))
         batch = Call(
@@ -101,6 +120,33 @@ def an_erasure_took_too_much(e):
 
 def a_memory_was_read_and_then_went(e):
     e.read(e.stranger(None))
+
+
+def a_space_was_not_looked_at(e):
+    e.observation.space = "another"
+
+
+def a_batch_was_answered_in_part(e):
+    e.history.writes["batch"].acceptance.ids.pop()
+
+
+def a_retry_is_told_that_a_surviving_write_is_erased(e):
+    e.history.add(Answer(call="fix", at=0, verdict="refused", code="erased"))
+
+
+def a_text_that_nobody_wrote_is_there(e):
+    e.add(e.stranger(None).model_copy(update={"mark": mark(9, 9)}))
+
+
+def an_erasure_overlooked_a_later_version(e):
+    e.history.writes["by id"].acceptance.ids.remove(e.ids["v3"])
+    e.memory("v3").mark, e.memory("v3").key, e.memory("v3").status = MARKS["v3"], "hot-1", "active"
+    e.stored.add(MARKS["v3"])
+
+
+def an_earlier_version_is_read_after_its_erasure(e):
+    e.history.writes["by id"].acceptance.ids.remove(e.ids["v1"])
+    e.read(e.memory("v1").model_copy(update={"mark": MARKS["v1"]}))
 
 
 def a_key_lost_its_value(e):
@@ -217,6 +263,8 @@ PLANTED = {
         an_erasure_took_too_much,
         a_memory_was_read_and_then_went,
         a_key_lost_its_value,
+        a_space_was_not_looked_at,
+        a_batch_was_answered_in_part,
         the_search_of_the_store_is_blind,
     ],
     "doubled": [
@@ -224,10 +272,12 @@ PLANTED = {
         an_unknown_write_was_there_twice,
         a_retry_made_a_second_memory,
         two_memories_share_a_position,
+        a_retry_is_told_that_a_surviving_write_is_erased,
     ],
     "refused but written": [
         a_refused_write_is_there,
         a_refused_write_was_read,
+        a_text_that_nobody_wrote_is_there,
         a_write_told_unavailable_is_there,
         a_refused_write_hides_under_a_tombstone,
     ],
@@ -246,6 +296,8 @@ PLANTED = {
         an_erasure_overlooked_a_derivative,
         an_erasure_overlooked_its_subject,
         erased_text_stays_in_the_store,
+        an_erasure_overlooked_a_later_version,
+        an_earlier_version_is_read_after_its_erasure,
     ],
     "rebuild differs": [a_rebuild_gives_another_head, a_rebuild_gives_another_view, verify_finds_a_problem],
 }
@@ -255,6 +307,40 @@ PLANTED = {
 def test_a_planted_fault_is_caught(evidence, rule, plant):
     plant(evidence)
     assert rule in evidence.broken_rules()
+
+
+def test_every_check_is_tripped_by_some_planted_fault(real, monkeypatch):
+    tripped = set()
+    monkeypatch.setattr(checker, "Violation", lambda *_: tripped.add(inspect.currentframe().f_back.f_lineno))
+    for plant in (plant for plants in PLANTED.values() for plant in plants):
+        plant(planted := copy.deepcopy(real))
+        checker.check(planted.history, [planted.observation], planted.stored)
+    calls = [node for node in ast.walk(ast.parse(inspect.getsource(checker))) if isinstance(node, ast.Call)]
+    assert tripped == {call.lineno for call in calls if ast.unparse(call.func) == "Violation"}
+
+
+def test_damage_to_a_real_store_reaches_the_checker(tmp_path):
+    history = History()
+    with mnemolog.open(tmp_path, embedder="none") as ledger:
+        for number in range(4):
+            item = Item(mark=mark(1, number), key=f"hot-{number}", subject="person1")
+            client.write(ledger, Call(id=item.mark, space=SPACE, kind="remember", items=[item]), history.add)
+        with ledger._backend.database.writing() as connection:
+            connection.exec_driver_sql("UPDATE contents SET body = replace(body, 'mk1x0z', 'mk9x9z')")
+            connection.exec_driver_sql("DELETE FROM changes WHERE position = 4")
+        observation = observe(ledger, [], history.add)
+    changed = {
+        view for view, digest in observation.views.items() if observation.rebuilt_views[view] != digest
+    }
+    assert changed == {"memories", "past keys", "search results", "feed"}
+    found = checker.check(history, [observation], marks_in(path.read_bytes() for path in tmp_path.iterdir()))
+    assert {violation.rule for violation in found} >= {"lost", "refused but written", "rebuild differs"}
+
+
+def test_writes_that_are_slow_to_resume_fail_a_run():
+    result = Result("", History(), [Fault("quick", "", 30), Fault("slow", "", 31)])
+    result.check_resumed_within(30)
+    assert [violation.rule for violation in result.violations] == ["slow to resume"]
 
 
 def test_a_read_that_began_before_an_erasure_was_answered_may_have_the_text(evidence):
