@@ -116,6 +116,8 @@ class Embedded(Backend):
             # Otherwise each try during a long read would add a copy of the whole file to the WAL.
             if not self._empty_wal(connection):
                 return False
+            # VACUUM passes over each page once, and would fill two caches of the usual size.
+            connection.exec_driver_sql("PRAGMA cache_size=-2048")
             # Even with secure_delete, a page that was rebalanced can keep a stale copy of a row.
             connection.exec_driver_sql("VACUUM")
             return self._empty_wal(connection)
