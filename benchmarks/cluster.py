@@ -45,12 +45,19 @@ _TIMEOUT_SECONDS = 120
 _WARM_UP_WRITES = 30
 _PARTITIONS = 4
 # Over how many spaces each is spread, and how many events a record has. The baselines read the last one's.
-_BACKLOGS = {"worker_bulk": (1, 1000), "worker_four_spaces": (_PARTITIONS, 1), "worker_one_space": (1, 1)}
+# The first pays for starting: a new topic for notices, statements to compile, and words not yet stemmed.
+_BACKLOGS = {
+    "worker_cold": (1, 1000),
+    "worker_bulk": (1, 1000),
+    "worker_four_spaces": (_PARTITIONS, 1),
+    "worker_one_space": (1, 1),
+}
 # The baselines read each record this many times over, since they would be done in milliseconds.
 _COPIES = 5
 _BYTES_A_MEMORY = """SELECT sum(pg_total_relation_size(relid)) / (SELECT count(*) FROM memories)
     FROM pg_stat_user_tables WHERE relname <> 'vault_appends'"""
-_ALL_PUBLISHED = "SELECT 1 FROM outbox JOIN heads USING (space, position)"
+_ALL_PUBLISHED = """SELECT 1 WHERE NOT EXISTS (
+    SELECT FROM heads LEFT JOIN outbox USING (space) WHERE heads.position > coalesce(outbox.position, 0))"""
 
 
 def notes(count: int, seed: int) -> list[dict[str, Any]]:

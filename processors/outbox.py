@@ -7,6 +7,7 @@ repeats notices and skips none. Nor does one that has lost its partition: it too
 import asyncio
 import logging
 from collections.abc import Callable, Collection
+from contextlib import suppress
 from dataclasses import replace
 from itertools import islice
 
@@ -49,6 +50,12 @@ class Outbox:
     def __init__(self, database: Database, topic: KafkaClient) -> None:
         self._database = database
         self._topic = topic
+        self._has_plenty = asyncio.Event()
+
+    def expect(self, events: int) -> None:
+        """These were just folded. A few wait to be sent with others, and many do not."""
+        if events >= _NOTICES_PER_SEND // 2:
+            self._has_plenty.set()
 
     async def publish_forever(
         self, owned: Callable[[], Collection[int]], *, partitions: int, replication: int | None
@@ -62,8 +69,11 @@ class Outbox:
                         self._topic.ensure_topic, partitions=partitions, replication=replication, is_log=False
                     )
                     exists = True
+                self._has_plenty.clear()
                 if not await asyncio.to_thread(self.publish, owned()):
-                    await asyncio.sleep(_IDLE_SECONDS)
+                    with suppress(TimeoutError):
+                        async with asyncio.timeout(_IDLE_SECONDS):
+                            await self._has_plenty.wait()
             except MnemologError as error:
                 logger.warning("notices are waiting: %s", error)
                 await asyncio.sleep(_RETRY_SECONDS)

@@ -97,10 +97,11 @@ class Worker:
 
     async def _work(self) -> None:
         await asyncio.to_thread(self._prepare)
-        follower = Follower(self._database, self._log, self.vitals)
-        app = LedgerApp(self._log, follower)
         notices = KafkaClient(address_beside(self._log.address), _CALL_SECONDS)
-        publishing = Outbox(self._database, notices).publish_forever(
+        outbox = Outbox(self._database, notices)
+        follower = Follower(self._database, self._log, self.vitals, outbox.expect)
+        app = LedgerApp(self._log, follower)
+        publishing = outbox.publish_forever(
             lambda: follower.owned,
             partitions=self._partitions or DEFAULT_PARTITIONS,
             replication=self._replication,

@@ -44,13 +44,16 @@ class Follower:
     costs a second fetch and nothing more.
     """
 
-    def __init__(self, database: Database, log: KafkaClient, vitals: Vitals) -> None:
+    def __init__(
+        self, database: Database, log: KafkaClient, vitals: Vitals, on_folded: Callable[[int], None]
+    ) -> None:
         self.backlog = Backlog()
         self.ready = asyncio.Event()
         self.vitals = vitals
         self.owned: frozenset[int] = frozenset()
         self._database = database
         self._log = log
+        self._on_folded = on_folded
         self._to_seek: set[int] = set()
         self._rewinds: Counter[int] = Counter()
         self._detours: dict[int, Detour] = {}
@@ -206,6 +209,7 @@ class Follower:
 
     def _count(self, partition: int, result: FoldedBatch) -> None:
         self.vitals.outcomes.update(result.outcomes)
+        self._on_folded(result.outcomes.total())
         self.vitals.set_aside += len(result.set_aside)
         for offset in result.set_aside:
             logger.warning(
