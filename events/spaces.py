@@ -153,7 +153,7 @@ def placement(connection: Connection, space: Space) -> Placement:
 def furthest_offsets(connection: Connection) -> dict[int, int]:
     """For each partition, how far any of its spaces has been folded apart from its checkpoint."""
     furthest = sa.select(spaces.c.partition, sa.func.max(spaces.c.restored_until))
-    return dict(connection.execute(furthest.group_by(spaces.c.partition)).tuples().all())
+    return dict(connection.execute(furthest.group_by(spaces.c.partition)).all())
 
 
 def lock(connection: Connection, space: Space) -> Placement:

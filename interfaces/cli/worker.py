@@ -1,6 +1,7 @@
 """`mnemolog worker`, the process that folds a cluster's log, and `recover`, for when it has stopped."""
 
 import signal
+import sys
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import asdict
@@ -18,6 +19,8 @@ if TYPE_CHECKING:
     from mnemolog.processors.worker import Worker
 
 _CALL_SECONDS = 20.0
+# After each statement, a short fold waits this long for the interpreter while a long one computes.
+_SWITCH_SECONDS = 0.0005
 _ENDINGS = (signal.SIGTERM, signal.SIGINT)
 
 
@@ -69,6 +72,8 @@ def worker(
 
             stack.enter_context(serving_health(running.vitals, health_host, health_port))
         stack.enter_context(_stopping_on_signals(running))
+        stack.callback(sys.setswitchinterval, sys.getswitchinterval())
+        sys.setswitchinterval(_SWITCH_SECONDS)
         running.run()
 
 

@@ -117,7 +117,7 @@ def test_after_a_loss_a_baseline_lets_a_space_be_verified_rebuilt_backed_up_and_
             advice = ledger.remember("Ship on Friday", derived_from=[report.id])
             secret = ledger.remember("The code is xylophone", subjects=["Ada"])
             seen = ledger.context("tests")
-            ledger.rebuild()
+            lost = ledger.rebuild().position
             ledger.backup(tmp_path / "whole")
         delete_topic(cluster)
         with monkeypatch.context() as interrupted, pytest.raises(ZeroDivisionError):
@@ -143,7 +143,7 @@ def test_after_a_loss_a_baseline_lets_a_space_be_verified_rebuilt_backed_up_and_
         copy.backup(tmp_path / "again")
         back.restore(tmp_path / "again")
         for each in (copy, back):
-            assert (everything(each), each.verify().problems, each.verify().baseline) == (before, [], 5)
+            assert (everything(each), each.verify().problems, each.verify().baseline) == (before, [], lost)
             assert each.replay(seen.decision).changed == [report.id]
             assert each.recall("friday", status="needs_review")[0].id == advice.id
         assert copy.as_token(agent.token).status().actor == "triage"
