@@ -106,7 +106,7 @@ def load(connection: Connection, space: int, page: Page) -> Folded:
         memories = folded.state.memories
         memories.load(id for _, id, _ in rows)
         for position, id, sealed in rows:
-            event = (Claim if memories.get(id) else Event).model_construct(id=id)
+            event = (Claim if memories.get(id) else Event).model_construct(id=id)  # type: ignore[call-arg]
             folded.kept[position] = _Resealed(event, base64.b64decode(sealed))
     return folded
 
@@ -116,4 +116,5 @@ def position_of(connection: Connection, space: Space) -> int | None:
     latest = sa.select(sa.func.max(outcomes.c.position) - 1).where(
         outcomes.c.space == generations.serving(connection, space.number), outcomes.c.type == "baseline_taken"
     )
-    return connection.scalar(latest)
+    position: int | None = connection.scalar(latest)
+    return position
