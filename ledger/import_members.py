@@ -14,6 +14,7 @@ from mnemolog.events import vault
 from mnemolog.events.spaces import Space
 from mnemolog.events.sql import Query, RowWriter, among, in_space_unindexed
 from mnemolog.events.vault import Name
+from mnemolog.projections.rows import Status
 from mnemolog.projections.tables import memories
 from mnemolog.snapshot import Snapshot
 
@@ -23,6 +24,12 @@ _LEAD = "j"
 # Where the last member and the bits start in a token.
 _LAST, _BITS = 33, 45
 _NAMES = RowWriter(vault.names)
+_NOT_ENDED: tuple[Status, ...] = ("active", "scheduled", "pending", "needs_review", "needs_confirmation")
+_IN_LINES = Query(
+    sa.select(memories.c.id, memories.c.line).where(
+        among(memories.c.line, "lines"), in_space_unindexed(memories.table)
+    )
+)
 _POSITIONS = Query(
     sa.select(memories.c.position).where(among(memories.c.id, "ids"), in_space_unindexed(memories.table))
 )
@@ -75,6 +82,20 @@ class Members:
 
 def positions_of(snapshot: Snapshot, ids: Collection[str]) -> list[int]:
     return _POSITIONS.column(snapshot.connection, space=snapshot.generation, ids=ids) if ids else []
+
+
+def versions_of(snapshot: Snapshot, positions: Collection[int]) -> dict[str, list[str]]:
+    """For each of these memories that has not ended, the ids of its versions. Whole rows would cost more."""
+    if not positions:
+        return {}
+    wanted = (snapshot.view.allows(_NOT_ENDED), among(memories.c.position, "positions"))
+    statement = sa.select(memories.c.id, memories.c.line).where(*wanted).order_by(memories.c.position)
+    members = snapshot.connection.execute(statement, {"positions": list(positions)}).all()
+    lines: dict[str, list[str]] = {line: [] for _, line in members}
+    line_of = dict(_IN_LINES.rows(snapshot.connection, space=snapshot.generation, lines=lines))
+    for id in snapshot.visible(line_of):
+        lines[line_of[id]].append(id)
+    return {id: lines[line] for id, line in members}
 
 
 def are_members_by(position: int) -> ColumnElement[bool]:

@@ -1,7 +1,7 @@
 """What the user is told about where an import leaves things, and what to do about it."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 
 from mnemolog.api import Ledger
 from mnemolog.integrations.importing.preparing import RESTRICTED
@@ -22,8 +22,8 @@ def on_damage(place: str, text: str) -> str | None:
     )
 
 
-def on_restricted(ledger: Ledger, me: Actor, count: int, author: str) -> Iterator[str]:
-    """`author` is the format's own agent, whose token was never shown."""
+def on_restricted(ledger: Ledger, me: Actor, count: int, importers: Collection[str]) -> Iterator[str]:
+    """`importers` are the formats' own agents, whose tokens were never shown."""
     if not count:
         return
     yield (
@@ -37,7 +37,7 @@ def on_restricted(ledger: Ledger, me: Actor, count: int, author: str) -> Iterato
         for actor in ledger.actors()
         if actor.role in ("user", "agent")
         and not {"", RESTRICTED}.isdisjoint(actor.read)
-        and actor.name != author
+        and actor.name not in importers
     ]
     if readers:
         more = f" and {len(readers) - _NAMED:,} more" if len(readers) > _NAMED else ""

@@ -7,6 +7,7 @@ wrong that way, and some word would look wrong in Mac Roman, the encoding that i
 import re
 from collections.abc import Iterable
 from contextlib import suppress
+from functools import lru_cache
 
 from mnemolog.events.errors import Invalid
 
@@ -15,7 +16,8 @@ WINDOWS, _MAC = "cp1252", "mac_roman"
 _SUGGESTED = (WINDOWS, _MAC, "cp850", "cp1250", "cp1251")
 
 # Bytes beyond ASCII, with the letters and digits around them.
-_WORD = re.compile(rb"[A-Za-z0-9]{0,12}+[\x80-\xff][A-Za-z0-9\x80-\xff]{0,24}")
+_WORD = re.compile(rb"(?<![A-Za-z0-9])[A-Za-z0-9]*+[\x80-\xff][A-Za-z0-9\x80-\xff]*+")
+_EXCERPT = re.compile(rb"[A-Za-z0-9]{0,12}+[\x80-\xff].{0,24}")
 _CAPITAL, _SMALL = "À-ÖØ-ÞŠŒŽŸ", "ß-öø-ÿšœž"
 _LETTER = f"A-Za-z{_CAPITAL}{_SMALL}"
 _LOOKS_WRONG = re.compile(
@@ -42,29 +44,37 @@ _CONTRACTION = re.compile(r"[A-Za-z]’(?:s|t|d|m|re|ve|ll)\b|\b(?:[cdjlnCDJLN]|
 def require_windows(lines: Iterable[tuple[int, bytes]]) -> str:
     """Returns a word that shows how the file is read."""
     doubtful: tuple[int, bytes] | None = None
-    example = shown = ""
+    telling = first = b""
     for number, line in lines:
         for word in () if line.isascii() else _WORD.findall(line):
-            windows = word.decode(WINDOWS, "replace")
-            if _LOOKS_WRONG.search(windows):
+            if _looks_wrong(word, WINDOWS):
                 raise _unknown(number, word)
-            if example:
+            if telling:
                 continue
-            shown, mac = shown or windows, word.decode(_MAC)
-            if _LOOKS_WRONG.search(mac) or _CONTRACTION.search(windows):
-                example = windows
-            elif windows != mac:
+            first, windows = first or word, word.decode(WINDOWS)
+            if _looks_wrong(word, _MAC) or _CONTRACTION.search(windows):
+                telling = word
+            elif windows != word.decode(_MAC):
                 doubtful = doubtful or (number, word)
-    if doubtful and not example:
+    if doubtful and not telling:
         raise _unknown(*doubtful)
-    return example or shown
+    return _excerpt(telling or first).decode(WINDOWS)
+
+
+@lru_cache(maxsize=4096)
+def _looks_wrong(word: bytes, encoding: str) -> bool:
+    return _LOOKS_WRONG.search(word.decode(encoding, "replace")) is not None
+
+
+def _excerpt(word: bytes) -> bytes:
+    return found[0] if (found := _EXCERPT.search(word)) else word
 
 
 def _unknown(line: int, word: bytes) -> Invalid:
     readings: dict[str, str] = {}
     for encoding in _SUGGESTED:
         with suppress(UnicodeError):
-            readings.setdefault(word.decode(encoding), encoding)
+            readings.setdefault(_excerpt(word).decode(encoding), encoding)
     choices = ", ".join(f"{text!r} (--encoding {encoding})" for text, encoding in readings.items())
     return Invalid(
         f"line {line}: it is not UTF-8, and could say {choices} or something else:"

@@ -107,7 +107,7 @@ def is_utf8(path: Path) -> bool:
 
 
 def raw_lines(path: Path) -> Iterator[tuple[int, bytes]]:
-    return ((number, piece.encode("latin-1")) for number, piece in pieces(path, "latin-1", _BLOCK))
+    return ((number, line.encode("latin-1")) for number, line in lines(path, "latin-1"))
 
 
 def pieces(path: Path, encoding: str, size: int) -> Iterator[tuple[int, str]]:

@@ -97,6 +97,8 @@ class _Cursor:
         cause = error.msg.removesuffix(" at")
         if self._text[error.pos] in "“”„":
             cause = 'a curly quote stands where " must: turn off smart quotes in the editor'
+        elif self._text[error.pos] in "}]" and self._text[: error.pos].rstrip().endswith(","):
+            cause = "remove the comma before the closing bracket"
         within = "" if self.line == start else f", in the value that starts on line {start}"
         return self.invalid(f"{cause[0].lower()}{cause[1:]}{within}")
 

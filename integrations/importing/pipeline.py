@@ -185,7 +185,7 @@ class CheckedImport:
             agents=sorted(self._agents) if me.role != "agent" else [],
             skipped=self._skips.summary(),
             notes=[
-                *advice.on_restricted(ledger, me, self._restricted, agent_for(self._reader.name)),
+                *advice.on_restricted(ledger, me, self._restricted, set(map(agent_for, FORMATS))),
                 *self._source.notes,
                 *advice.on_erased_elsewhere(counts["erased_elsewhere"]),
                 *advice.on_gone(gone, self._options.expire_gone, self._staging.count, dry_run),

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Mapping
 from functools import lru_cache
+from itertools import islice
 from typing import Any
 
 from mnemolog.batch import CITATIONS, placed
@@ -10,6 +11,7 @@ from mnemolog.events.errors import Invalid, MnemologError
 from mnemolog.inputs import Record
 from mnemolog.integrations.importing import json_values, tables
 from mnemolog.integrations.importing.entries import UNIQUE_ANYWHERE, Entry, Item, Note, Options, Reader, Skip
+from mnemolog.integrations.importing.preparing import whole
 from mnemolog.integrations.importing.source import Source
 
 # Each counts only where no field has the name itself, or one listed before it.
@@ -28,6 +30,8 @@ _JSON_TYPES = {list: "an array", str: "a string", bool: "true or false", type(No
 _WHOLE_NUMBER = re.compile(r"(\d+)\.0")
 _SPREADSHEET_ERROR = re.compile(r"#NAME\?|#(?:VALUE|REF|DIV/0|NUM|NULL|SPILL|ERROR)!|#N/A|#{6,255}")
 _DOTNET_TYPE = re.compile(r"System\.(?:(?:Object|String)\[\]|Collections\.\S+)")
+_MOST_LINES_BEFORE_JSON = 10
+_JSON_START = re.compile(r'[\[{]|\[?\s*\{\s*".*')
 _ROUNDED = re.compile(r"\d[.,]\d{1,15}E\+\d\d")
 
 
@@ -98,8 +102,14 @@ def _read_json(source: Source, options: Options) -> Iterator[Item]:
 def _read_table(source: Source, options: Options) -> Iterator[Item]:
     header = source.header(*_TEXT_NAMES, known=_KNOWN)
     if header is None:
-        if not any(line.strip(',;\t" \n') for _, line in source.lines()):
+        if not any(text.strip(',;\t" \n') for _, text in source.lines()):
             return
+        for number, text in islice(source.lines(), _MOST_LINES_BEFORE_JSON):
+            if _JSON_START.fullmatch(text[:80].strip()):
+                raise Invalid(
+                    f"JSON seems to start on line {number}: remove what is around it, such as a comment,"
+                    " a log line or ``` fences"
+                )
         raise Invalid(
             f"none of its first {tables.MAX_TITLE_LINES} lines is a header with a column named"
             f" {', '.join(_TEXT_NAMES[:-1])} or {_TEXT_NAMES[-1]}, and it is in no other known format"
@@ -144,8 +154,8 @@ def from_cell(column: str, cell: str) -> Any:
             return json_values.parse(cell)
         except MnemologError as error:
             raise type(error)(f"{column}: {str(error).partition(': ')[2]}") from None
-    if column in ("id", "ref", *CITATIONS) and (whole := _WHOLE_NUMBER.fullmatch(cell)):
-        cell = whole[1]
+    if column in ("id", "ref", *CITATIONS) and (number := _WHOLE_NUMBER.fullmatch(cell)):
+        cell = number[1]
     if column not in _LISTS:
         return cell
     if cell.startswith("['") and cell.endswith("']"):  # As pandas writes a list.
@@ -172,7 +182,7 @@ def _entry(source: Source, place: str, fields: dict[str, Any], unknown: Mapping[
 def _take_label(fields: dict[str, Any], name: str) -> str | None:
     if (value := fields.pop(name, None)) is None:
         return None
-    if type(value) not in (str, int):
+    if type(value := whole(value)) not in (str, int):
         raise Invalid(f"{name} must be text or a whole number")
     return str(value).strip() or None
 

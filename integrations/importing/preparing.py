@@ -89,9 +89,14 @@ def digest(text: str) -> bytes:
     return hashlib.blake2b(text.encode(errors="surrogatepass"), digest_size=16).digest()
 
 
+def whole(value: Any) -> Any:
+    """A column of ids with a gap in it is often saved as 1.0, 2.0. A very large one has lost digits."""
+    return int(value) if type(value) is float and value.is_integer() and abs(value) < 2**53 else value
+
+
 def _label(name: Any) -> Any:
     """What is not a name is left for the record's own check to refuse."""
-    if type(name) not in (str, int):
+    if type(name := whole(name)) not in (str, int):
         return name
     text = str(name).strip()
     return text if len(text) <= _LONGEST_LABEL else digest(text).hex()

@@ -1,6 +1,5 @@
 """Importing: writing records once however often they are given, and following what becomes of them."""
 
-from collections import defaultdict
 from collections.abc import Sequence
 from contextlib import suppress
 from typing import cast
@@ -14,7 +13,7 @@ from mnemolog.core import LedgerCore, Progress
 from mnemolog.events.errors import Conflict, NotFound
 from mnemolog.import_history import gone_request
 from mnemolog.import_marks import leave_marks
-from mnemolog.import_members import Members, positions_of
+from mnemolog.import_members import Members, positions_of, versions_of
 from mnemolog.import_plan import ImportPlan
 from mnemolog.import_results import ImportedMemories, ImportedRecords
 from mnemolog.import_rounds import Rounds, ending
@@ -94,15 +93,9 @@ class Imports(LedgerCore):
     def imported_from(self, store: Label, *, after: Position = 0) -> ImportedMemories:
         """One page of the memories that the caller imported from a `store`, less those that have ended."""
         with self._read() as snapshot:
-            memories = snapshot.state.memories
             positions = Members(self._space, self._actor, store).page(snapshot.connection, after)
-            rows = [m for m in memories.at_positions(positions) if not m.has_ended and snapshot.actor.sees(m)]
-            lines: defaultdict[str, list[str]] = defaultdict(list)
-            for version in filter(snapshot.actor.sees, memories.every_version({row.line for row in rows})):
-                lines[version.line].append(version.id)
             return ImportedMemories(
-                versions={row.id: lines[row.line] for row in sorted(rows, key=lambda row: row.position)},
-                next=positions[-1] if positions else None,
+                versions=versions_of(snapshot, positions), next=max(positions, default=None)
             )
 
     @operation(writes=True)

@@ -86,6 +86,10 @@ def test_other_layouts_read_the_same(data):
     assert read(data) == RECORDS
 
 
+def test_ids_that_were_saved_as_decimals_still_cite_each_other():
+    assert read('{"id": 1.0, "text": "A"}{"text": "B", "derived_from": [1.0]}')[1]["derived_from"] == ["1"]
+
+
 def test_what_has_no_field_is_kept_as_metadata():
     assert read("text,Colour,,author\nOne,red,7,Lee")[0]["metadata"] == {
         "colour": "red",
@@ -178,6 +182,8 @@ def test_a_bad_line_is_named_with_its_cause(line, cause):
         (b"PK\x03\x04", "save it as CSV"),
         (bytes(100), "not text"),
         (b"{\\rtf1 One}", "rich text"),
+        (f"```json\n{FIRST}\n```", "JSON seems to start on line 2"),
+        ('{"text": "One",\n}', "comma"),
         ("{“text”: “One”}", "smart quotes"),
         ("text,kind\n#NAME?,report", "line 2: text is a spreadsheet's error"),
         ("id,text\n1.23457E+17,One", "rounded"),

@@ -82,7 +82,7 @@ class _Reading:
                 yield Skip(name, "persona and instructions, which stay with the host")
             elif name.upper() == "DREAMS.MD":
                 yield Skip(name, _DREAMING)
-            elif name.endswith(".md"):
+            elif name.lower().endswith(".md"):
                 yield Skip(name, "not one of OpenClaw's memory files: import it by name")
 
     def file(self, file: Source, name: str) -> Iterator[Item]:

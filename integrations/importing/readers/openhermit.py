@@ -68,7 +68,7 @@ def _unescaped(cell: str) -> str | None:
 
 
 def _entry(row: Row) -> Entry:
-    agent, key = row.required("agent_id"), row.required("memory_key")
+    agent, key = row.required("agent_id").strip(), row.required("memory_key").strip()
     about, metadata = _ABOUT_A_USER.match(key), row.object("metadata")
     grants = row.rows("grants")
     tags = metadata.get("tags")
