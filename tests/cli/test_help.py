@@ -56,7 +56,11 @@ def test_a_verb_is_in_the_manual_and_explains_itself(name):
 
 
 def test_the_manuals_commands_parse():
-    blocks = re.findall(r"(?s)```sh\n(.*?)```", MANUAL.read_text(encoding="utf-8"))
+    pages = [MANUAL.parents[1] / "README.md", *MANUAL.parent.glob("*.md")]
+    manual = "\n".join(page.read_text(encoding="utf-8") for page in pages)
+    # What the shell would have joined or replaced: a continued line, a variable of flags, a file's text.
+    expanded = re.sub(r"\\\n| \$cluster|\$\(cat [^)]+\)", "", manual)
+    blocks = re.findall(r"(?s)```sh\n(.*?)```", expanded)
     examples = list(commands_in("\n".join(blocks)))
     assert examples
     for example in examples:

@@ -1,8 +1,3 @@
-import re
-from pathlib import Path
-
-from tests.cli.test_help import check_parses, commands_in
-
 ESCAPE = "\x1b[2J"
 
 
@@ -43,11 +38,3 @@ def test_undoing_an_actor_needs_a_yes(cli):
     assert bad in cli("undo-actor", "rogue", "--dry-run")
     assert cli.json("show", bad)["status"] == "active"
     assert cli.json("undo-actor", "rogue", "--yes")["retracted"] == [bad]
-
-
-def test_the_guides_commands_parse():
-    guide = (Path(__file__).parents[2] / "docs" / "investigating.md").read_text(encoding="utf-8")
-    examples = list(commands_in("\n".join(re.findall(r"(?s)```sh\n(.*?)```", guide))))
-    assert examples
-    for example in examples:
-        check_parses(example)
