@@ -55,14 +55,14 @@ async def test_a_watch_waits_for_the_next_notice_and_can_be_cancelled(memory):
 async def test_a_waiting_call_leaves_the_loop_free(memory, monkeypatch):
     has_started, may_finish, submit = threading.Event(), threading.Event(), LedgerCore._submit
 
-    def held(*arguments):
+    def held(*arguments, **options):
         has_started.set()
         assert may_finish.wait(30)
-        return submit(*arguments)
+        return submit(*arguments, **options)
 
     monkeypatch.setattr(LedgerCore, "_submit", held)
     write = asyncio.ensure_future(memory.remember("Slow"))
-    await asyncio.to_thread(has_started.wait)
+    assert await asyncio.to_thread(has_started.wait, 30)
     assert (await memory.status()).position == 0
     may_finish.set()
     assert (await write).position == 1
