@@ -48,7 +48,7 @@ def _peers(part: Results) -> Iterator[Row]:
             what = " ".join(filter(None, (_MEASURES[measure], at, without)))
             yield _ratio(what, ours[figure], peer, stores[peer][measure], most)
     yield _ratio(f"`context` {at}", ours["context"], "`recall`", ours["search"], 2)
-    yield _ratio(f"Rebuild {at}", ours["rebuild"], "bulk load", ours["bulk without vectors"], 1)
+    yield _ratio(f"Rebuild {at}", ours["rebuild"], "bulk load", ours["bulk"], 1)
 
 
 def _large(part: Results) -> Iterator[Row]:
