@@ -20,7 +20,7 @@ from mnemolog.events.kafka_client import KafkaAddress, KafkaClient
 from mnemolog.events.keyring import Keyring
 from mnemolog.events.spaces import Space
 from mnemolog.events.sql import SPACE, Query, among
-from mnemolog.processors.admission import Admission
+from mnemolog.processors.admission import Admission, refuse_write_after
 from mnemolog.processors.fold import Folded
 from mnemolog.processors.pairing import LogLost, check_topic
 from mnemolog.processors.partitions import send_folded
@@ -90,13 +90,22 @@ class Cluster(Backend):
         return self._wait_for(space, [stored.event.id for stored in events], partition, offset)
 
     def place(self, space: Space) -> int:
-        # Connects first, so that a write to a broker that is known to be away stores nothing.
-        self._kafka.partitions()
+        self._require_topic()
         if space.number not in self._partitions:
             with self.database.reading() as connection:
                 partition = spaces.placement(connection, space).partition
             self._partitions[space.number] = self._choose_partition(space) if partition is None else partition
         return self._partitions[space.number]
+
+    def _require_topic(self) -> None:
+        """Connects, so that a write to a broker that is known to be away stores nothing."""
+        try:
+            self._kafka.partitions()
+        except Unavailable:
+            # Only the workers' reason tells a topic that was deleted from one that is yet to be made.
+            with self.database.reading() as connection:
+                refuse_write_after(settings.get(connection, settings.STOP))
+            raise
 
     def _choose_partition(self, space: Space) -> int:
         """One with the fewest spaces, so that added partitions fill first."""

@@ -56,8 +56,8 @@ class Admission:
                 f"the workers have stopped: {stop}" if stop else "check that `mnemolog worker` is running"
             )
             raise Unavailable(f"{_CLOSED}; {advice}")
-        if to_write and stop:
-            raise Unavailable(f"nothing was written, because the workers have stopped: {stop}")
+        if to_write:
+            refuse_write_after(stop)
         return int(now)
 
     def trust_if_caught_up(self) -> bool:
@@ -90,6 +90,11 @@ class Admission:
             raise Unavailable(f"{_CLOSED}; {error}") from None
         found.require_whole_log()
         return {partition: held.stop for partition, held in found.held.items()}
+
+
+def refuse_write_after(stop: str | None) -> None:
+    if stop:
+        raise Unavailable(f"nothing was written, because the workers have stopped: {stop}")
 
 
 def record_stop(database: Database, fault: Corrupt) -> None:

@@ -137,6 +137,9 @@ class Follower:
 
     def check_in(self) -> pairing.Survey:
         """Compare the checkpoints with the topic, then leave them there as its marks."""
+        # Deleting the topic takes every partition from its workers, and one of them must still say so.
+        if not self.owned and not self._log.count_partitions():
+            pairing.check(self._database, self._log)
         found = pairing.check(self._database, self._log, self.owned, thorough=False)
         pairing.mark(self._log, found.facts, {each: found.folded[each] for each in found.held})
         return found

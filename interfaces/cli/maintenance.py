@@ -89,7 +89,7 @@ def index(cli: Invocation) -> None:
 def _status(status: LedgerStatus) -> Iterator[str]:
     counts = ", ".join(f"{number:,} {name}" for name, number in status.memories.items())
     refusals = ", ".join(f"{number:,} {reason}" for reason, number in status.refusals.items())
-    lag = "unknown: Kafka does not answer" if status.lag is None else views.count(status.lag, "record")
+    lag = "unknown: Kafka or the topic is away" if status.lag is None else views.count(status.lag, "record")
     delay = status.timer_delay_seconds
     return terminal.fields(
         [

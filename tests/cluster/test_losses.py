@@ -17,9 +17,11 @@ import mnemolog
 from deploy.services.postgres import Postgres
 from mnemolog import backup_files
 from mnemolog.events import baseline_pieces, records
+from mnemolog.events.database import open_postgres
 from mnemolog.events.types import FORMAT_VERSION
 from mnemolog.interfaces.cli import main
 from mnemolog.processors import recovery, worker_follower
+from mnemolog.processors.worker_vitals import Vitals
 from tests import services
 from tests.cluster.support import (
     checkpoints,
@@ -91,7 +93,7 @@ def test_a_topic_that_lost_events_stops_workers_and_writers_until_the_loss_is_ac
     with open_ledger(used) as ledger:
         assert texts(ledger) == ["Kept", "Secret"]
         assert ledger.status().stop == message
-        with pytest.raises(mnemolog.Unavailable):
+        with pytest.raises(mnemolog.Unavailable, match=cause):
             ledger.remember("Not sent")
         with pytest.raises(mnemolog.Corrupt, match=cause):
             recover(used)
@@ -173,6 +175,15 @@ def test_a_running_worker_notices_a_topic_that_was_recreated_under_it(used, monk
     with working(used) as worker:
         recreate_topic(used, [b"junk"] * 3)
         assert "mnemolog recover --accept-loss" in worker.last_words()
+
+
+def test_a_worker_with_no_partitions_left_stops_if_the_topic_is_gone(used):
+    with open_log(used) as log, closing(open_postgres(used.database, timeout=10)) as database:
+        idle = worker_follower.Follower(database, log, Vitals(), on_folded=print)
+        assert idle.check_in().folded == {}
+        delete_topic(used)
+        with pytest.raises(mnemolog.Corrupt, match="is gone"):
+            idle.check_in()
 
 
 def test_a_worker_with_another_database_never_joins_the_group(used, new_cluster, caplog):
