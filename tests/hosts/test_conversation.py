@@ -2,6 +2,7 @@
 
 import secrets
 from contextlib import ExitStack, closing
+from datetime import timedelta
 
 import pytest
 
@@ -391,7 +392,7 @@ def test_an_erasure_from_elsewhere_keeps_out_the_turns_that_were_waiting(new_hos
     conversation.begin("Call me on 555-0100", sender=ANA)
     conversation.end("I will")
     ledger.erase(**selector)
-    conversation.begin("Hello", sender=ANA)
+    conversation.begin("Hello", sender=ANA).at += timedelta(seconds=30)  # Clear of the erasure's margin.
     is_down = False
     conversation.end("Hi")
 
