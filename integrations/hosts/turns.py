@@ -119,7 +119,7 @@ class Turn:
 
 
 def last_erasure(ledger: Ledger) -> datetime:
-    """By this machine's clock, which need not agree with the ledger's. Late by up to one call, never early."""
+    """By this machine's clock, which need not agree with the ledger's. It errs late, by up to one call."""
     ago = ledger.status().seconds_since_erasure
     return datetime.min.replace(tzinfo=UTC) if ago is None else datetime.now(UTC) - timedelta(seconds=ago)
 
