@@ -144,8 +144,9 @@ class Cluster(Backend):
         )
 
     def adopt(self, connection: Connection, space: Space, folded: Folded) -> None:
+        partition = self.place(space)
         for events in records.fill(stored for stored, _ in folded.events):
-            send_folded(connection, self._kafka, self.place(space), space, events)
+            send_folded(connection, self._kafka, partition, space, events)
 
     def adopt_piece(self, connection: Connection, space: Space, piece: bytes) -> None:
         send_folded(connection, self._kafka, self.place(space), space, [piece])

@@ -16,6 +16,7 @@ from mnemolog.snapshot import Snapshot
 ERASED = "[erased]"
 
 _FIELD = re.compile(r"\{([a-z_]+)\}")
+# Old decisions replay by it, so it cannot change.
 _EXCERPT_LENGTH = 500
 _CONTINUATION = "\n    | "
 _LINE_BREAK = re.compile("\r\n|[\n\r\v\f\x1c-\x1e\x85\u2028\u2029]")
@@ -71,8 +72,11 @@ class Filler:
 def _filled(field: str, values: Payload) -> str:
     if field != "excerpt":
         return contained(field, values.get(field))
-    text = values["text"]
-    return contained("text", text if len(text) <= _EXCERPT_LENGTH else f"{text[: _EXCERPT_LENGTH - 1]}…")
+    return contained("text", shortened(values["text"], _EXCERPT_LENGTH))
+
+
+def shortened(text: str, length: int) -> str:
+    return text if len(text) <= length else f"{text[: length - 1]}…"
 
 
 def fill(snapshot: Snapshot, frame: Sequence[FrameLine]) -> str:

@@ -116,11 +116,7 @@ class MemoryFiles:
             mark = secrets.token_hex(4)
             shared_files.replace(file, f"{mark}\n", expected=saved)
         name = f"{actor}'s memory files {mark}"
-        # One that was registered under its path goes on, since only an owner could remove it.
-        ours = (name, f"{actor}'s memory files in {self._folder}")
-        return next((each for each in agent.consumers() if each.name in ours), None) or agent.add_consumer(
-            name
-        )
+        return next((c for c in agent.consumers() if c.name == name), None) or agent.add_consumer(name)
 
     def _attempt(self, ledger: Ledger, proposed: list[str]) -> list[SyncedFile] | None:
         """None if someone wrote to a file meanwhile."""

@@ -10,9 +10,9 @@ from typing import Any, get_args
 from mnemolog.api import Ledger
 from mnemolog.events.errors import Erased
 from mnemolog.events.types import Kind
+from mnemolog.frames import shortened
 from mnemolog.inputs import MAX_TEXT_BYTES
 from mnemolog.integrations.hosts.settings import HostSettings
-from mnemolog.integrations.hosts.wording import shortened
 
 CAPTURED = "turn"
 # Raw text is left to a search: a captured turn still says what has since been corrected.

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any
 
 from mnemolog.events.errors import MnemologError
-from mnemolog.frames import contained
+from mnemolog.frames import contained, shortened
 from mnemolog.results import Context, Decision, Erasure, Impact, Memory, Replay
 from mnemolog.review_results import Pending
 
@@ -39,10 +39,6 @@ FOR_PLUGINS = {
 def failure(error: MnemologError) -> str:
     advice = " Memory is unavailable: go on without it, and say so." if error.code == "unavailable" else ""
     return f"Failed ({error.code}): {str(error).rstrip('.')}.{advice}"
-
-
-def shortened(text: str, length: int) -> str:
-    return text if len(text) <= length else f"{text[: length - 1]}…"
 
 
 def entry(memory: Memory) -> str:

@@ -6,6 +6,7 @@ from mnemolog.events.times import from_micros
 from mnemolog.forensics import decisions
 from mnemolog.forensics.results import Edge, Lineage, Node, StatusChange, Step, Why
 from mnemolog.forensics.walking import DOWN, UP, Reached, Walk, sources_of
+from mnemolog.frames import shortened
 from mnemolog.presenting import present
 from mnemolog.projections import history
 from mnemolog.projections.rows import ChangeRow, DecisionRow, MemoryRow, OutcomeRow
@@ -176,4 +177,4 @@ def _decision_node(decision: Decision, reached: Reached) -> Node:
 
 
 def label(text: str | None) -> str | None:
-    return text if text is None or len(text) <= _LABEL_LENGTH else f"{text[: _LABEL_LENGTH - 1]}…"
+    return text and shortened(text, _LABEL_LENGTH)
