@@ -32,14 +32,14 @@ from benchmarks.cluster_baselines import Stopwatch, bare_round_trip, empty_agent
 from deploy.services.kafka import Kafka
 from deploy.services.postgres import Postgres
 from deploy.services.worker import Worker as WorkerProcess
-from mnemolog.claims import draft_claim
-from mnemolog.drafts import Run
-from mnemolog.events import records
-from mnemolog.events.database import open_postgres
 from mnemolog.events.ids import OWNER
-from mnemolog.events.kafka_client import KafkaAddress, KafkaClient
-from mnemolog.inputs import Record
-from mnemolog.processors.worker import Worker
+from mnemolog.ledger.drafts import Run
+from mnemolog.ledger.inputs import Record
+from mnemolog.ledger.memories.claims import draft_claim
+from mnemolog.processors.worker.service import Worker
+from mnemolog.storage import records
+from mnemolog.storage.database import open_postgres
+from mnemolog.storage.kafka.client import KafkaAddress, KafkaClient
 
 _TIMEOUT_SECONDS = 120
 _WARM_UP_WRITES = 30

@@ -12,7 +12,7 @@ import psycopg
 from aiokafka import AIOKafkaConsumer, AIOKafkaProducer, TopicPartition
 from faust.transport.drivers import aiokafka as driver
 
-from mnemolog.events.kafka_address import KafkaAddress
+from mnemolog.storage.kafka.address import KafkaAddress
 
 
 class Stopwatch:

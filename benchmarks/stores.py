@@ -84,7 +84,7 @@ class Mnemolog(Store):
         self._ledger.rebuild()
 
     def durability(self) -> set[tuple[str, int]]:
-        from mnemolog.events.sql import driver
+        from mnemolog.storage.sql import driver
 
         with self._ledger._backend.database.writing() as connection:
             return {_pragmas(driver(connection))}

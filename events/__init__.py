@@ -1,1 +1,1 @@
-"""Event types, their encoding and sealing, the vault, and the two logs."""
+"""What can happen, as types, and how an event is sealed and chained. Nothing here does I/O."""

@@ -3,26 +3,26 @@
 from types import TracebackType
 from typing import Self
 
-from mnemolog import credentials
-from mnemolog.calls.actors import Actors
-from mnemolog.calls.batches import Batches
-from mnemolog.calls.changing import Changing
-from mnemolog.calls.consumers import Consumers
-from mnemolog.calls.custody import Custody
-from mnemolog.calls.decisions import Decisions
-from mnemolog.calls.erasing import Erasing
-from mnemolog.calls.feed import Feed
-from mnemolog.calls.imports import Imports
-from mnemolog.calls.investigating import Investigating
-from mnemolog.calls.maintenance import Maintenance
-from mnemolog.calls.proving import Proving
-from mnemolog.calls.reading import Reading
-from mnemolog.calls.recall import Recall
-from mnemolog.calls.retention import Retaining
-from mnemolog.calls.review import Review
-from mnemolog.calls.subjects import Subjects
-from mnemolog.calls.writing import Writing
-from mnemolog.inputs import checked_label
+from mnemolog.ledger.actors import credentials
+from mnemolog.ledger.actors.calls import Actors
+from mnemolog.ledger.backup.calls import Custody
+from mnemolog.ledger.context.calls import Decisions
+from mnemolog.ledger.feed.calls import Feed
+from mnemolog.ledger.feed.consumers import Consumers
+from mnemolog.ledger.forensics.calls import Investigating
+from mnemolog.ledger.imports.calls import Imports
+from mnemolog.ledger.inputs import checked_label
+from mnemolog.ledger.memories.batches import Batches
+from mnemolog.ledger.memories.changing import Changing
+from mnemolog.ledger.memories.reading import Reading
+from mnemolog.ledger.memories.recall import Recall
+from mnemolog.ledger.memories.writing import Writing
+from mnemolog.ledger.privacy.erasing import Erasing
+from mnemolog.ledger.privacy.proving import Proving
+from mnemolog.ledger.privacy.retention import Retaining
+from mnemolog.ledger.privacy.subjects import Subjects
+from mnemolog.ledger.review.calls import Review
+from mnemolog.ledger.upkeep.calls import Maintenance
 
 
 class Ledger(

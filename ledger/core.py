@@ -11,23 +11,24 @@ from typing import Any
 
 from sqlalchemy import Connection
 
-from mnemolog.backend import Backend
-from mnemolog.drafts import Draft, Run, next_run
-from mnemolog.erasure_report import describe_erasure
-from mnemolog.events import spaces
 from mnemolog.events.chain import Outcome
 from mnemolog.events.errors import Forbidden, OutcomeUnknown, Unavailable
 from mnemolog.events.ids import OWNER
 from mnemolog.events.sealing import StoredEvent
-from mnemolog.events.spaces import Space
-from mnemolog.operations import Operation
-from mnemolog.presenting import present, present_one
+from mnemolog.ledger.backends.base import Backend
+from mnemolog.ledger.drafts import Draft, Run, next_run
+from mnemolog.ledger.memories.presenting import present, present_one
+from mnemolog.ledger.memories.results import Memory
+from mnemolog.ledger.operations import Operation
+from mnemolog.ledger.privacy.erasure_report import describe_erasure
+from mnemolog.ledger.privacy.results import Erasure
+from mnemolog.ledger.refusals import error_for
+from mnemolog.ledger.snapshot import Snapshot
 from mnemolog.processors.rules import authority
 from mnemolog.processors.rules.refusals import Reason, Refusal
 from mnemolog.processors.state import State, load_head
-from mnemolog.refusals import error_for
-from mnemolog.results import Erasure, Memory
-from mnemolog.snapshot import Snapshot
+from mnemolog.storage import spaces
+from mnemolog.storage.spaces import Space
 
 # Called with how much is done, and of how much.
 Progress = Callable[[int, int], None]

@@ -1,6 +1,5 @@
 """An event before it is written: names not yet turned into tokens, and a payload not yet sealed."""
 
-import unicodedata
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
@@ -8,12 +7,14 @@ from typing import Any
 import orjson
 from sqlalchemy import Connection
 
-from mnemolog.events import ids, records, vault
+from mnemolog.events import ids
 from mnemolog.events.errors import NotFound, TooLarge
 from mnemolog.events.sealing import Payload, StoredEvent, packed, seal
-from mnemolog.events.spaces import Space
-from mnemolog.events.vault import Name
+from mnemolog.events.text import normalized
 from mnemolog.processors.state import State
+from mnemolog.storage import records, vault
+from mnemolog.storage.spaces import Space
+from mnemolog.storage.vault import Name
 
 MAX_RUN_EVENTS = 1000
 _ENVELOPE_BYTES = 600
@@ -128,7 +129,7 @@ def _flat(values: Iterable[Any]) -> list[Any]:
 
 def name(kind: str, text: str) -> Name:
     """The same name, however its accents were composed."""
-    return Name(kind, text if text.isascii() else unicodedata.normalize("NFC", text))
+    return Name(kind, normalized(text))
 
 
 def optional_name(kind: str, text: str | None) -> Name | None:

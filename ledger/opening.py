@@ -3,15 +3,15 @@
 import os
 from pathlib import Path
 
-from mnemolog import credentials
-from mnemolog.api import Ledger
-from mnemolog.backend import Backend, Clock
-from mnemolog.embedded import Embedded
-from mnemolog.events.environment import setting
 from mnemolog.events.errors import Forbidden, Invalid, Unavailable
-from mnemolog.events.keyring import Keyring
-from mnemolog.inputs import checked_label
+from mnemolog.ledger.actors import credentials
+from mnemolog.ledger.api import Ledger
+from mnemolog.ledger.backends.base import Backend, Clock
+from mnemolog.ledger.backends.embedded import Embedded
+from mnemolog.ledger.inputs import checked_label
 from mnemolog.projections.search import embedders
+from mnemolog.storage.environment import setting
+from mnemolog.storage.keyring import Keyring
 
 DEFAULT_SPACE = "default"
 DEFAULT_TIMEOUT_SECONDS = 60.0
@@ -56,7 +56,7 @@ def open(
             raise Forbidden("through a server, only a token says who is acting: use that actor's token")
         if clock is not None:
             raise Invalid("a server keeps its own clock")
-        from mnemolog.remote import connect
+        from mnemolog.ledger.backends.remote import connect
 
         return connect(os.fspath(target), setting("TOKEN") if token is None else token, space, timeout)
 
@@ -100,7 +100,7 @@ def _connect(
     if not (database := database or setting("DATABASE")):
         raise Invalid("a cluster also needs its database: pass postgresql://… or set MNEMOLOG_DATABASE")
     try:
-        from mnemolog.cluster import Cluster
+        from mnemolog.ledger.backends.cluster import Cluster
     except ImportError:
         raise Unavailable("a cluster needs Mnemolog's extra `cluster`, which is not installed") from None
     return Cluster(target, database, timeout=timeout, clock=clock, keyring=keyring)

@@ -13,7 +13,7 @@ from typing import Any, Literal, TypeVar, cast, get_type_hints
 from pydantic import BaseModel, ConfigDict, ValidationError, create_model
 
 from mnemolog.events.errors import Invalid
-from mnemolog.inputs import explain
+from mnemolog.ledger.inputs import explain
 
 # The least that a caller must be. Guests can call nothing, and grants narrow every call further.
 Needs = Literal["agent", "person", "owner"]

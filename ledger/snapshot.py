@@ -9,15 +9,12 @@ from functools import cached_property
 import sqlalchemy as sa
 from sqlalchemy import ColumnElement, Connection
 
-from mnemolog.drafts import checked_id, name, scope_names
-from mnemolog.events import vault
 from mnemolog.events.errors import Invalid, NotFound
 from mnemolog.events.ids import OWNER
 from mnemolog.events.sealing import Payload
-from mnemolog.events.spaces import Space
 from mnemolog.events.times import from_micros
-from mnemolog.events.vault import Name
-from mnemolog.inputs import micros
+from mnemolog.ledger.drafts import checked_id, name, scope_names
+from mnemolog.ledger.inputs import micros
 from mnemolog.processors.rules import authority
 from mnemolog.processors.rules.lifecycle import apply_deadlines
 from mnemolog.processors.rules.refusals import Reason, Refusal
@@ -27,6 +24,9 @@ from mnemolog.projections.rows import ActorRow, DecisionRow, MemoryRow
 from mnemolog.projections.search.semantic import SemanticIndex
 from mnemolog.projections.tables import memories
 from mnemolog.projections.view import Scope, View
+from mnemolog.storage import vault
+from mnemolog.storage.spaces import Space
+from mnemolog.storage.vault import Name
 
 
 class Snapshot:

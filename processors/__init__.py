@@ -1,1 +1,1 @@
-"""The rules, the fold that applies them, timers, rebuild and the Faust worker."""
+"""What follows from an event: the rules, the fold that applies them, upkeep and the worker."""

@@ -6,16 +6,16 @@ from dataclasses import dataclass, field
 import orjson
 from sqlalchemy import Connection
 
-from mnemolog.events import chain, settings, vault
-from mnemolog.events.collector import collector_paused
+from mnemolog.events import chain
 from mnemolog.events.sealing import StoredEvent
-from mnemolog.events.spaces import Space
 from mnemolog.events.types import AppendAbandoned, Claim, Corrected, Event, Targeted
 from mnemolog.processors import rules
 from mnemolog.processors.rules.lifecycle import apply_deadlines
 from mnemolog.processors.state import State
 from mnemolog.projections import contents, generations, search
 from mnemolog.projections.rows import OutcomeRow
+from mnemolog.storage import settings, vault
+from mnemolog.storage.spaces import Space
 
 
 @dataclass(slots=True)
@@ -58,7 +58,6 @@ def fold(
     return folded
 
 
-@collector_paused()
 def apply_rules(state: State, events: Sequence[StoredEvent]) -> Folded:
     """The half of the fold that needs no vault. A batch must hold whole runs of events."""
     _fetch_ahead(state, [stored.event for stored in events])

@@ -8,9 +8,9 @@ from typing import NamedTuple, Self
 import sqlalchemy as sa
 from sqlalchemy import Connection
 
-from mnemolog.events import settings
-from mnemolog.events.database import Database, metadata
-from mnemolog.events.sql import Query, RowWriter
+from mnemolog.storage import settings
+from mnemolog.storage.database import Database, metadata
+from mnemolog.storage.sql import Query, RowWriter
 
 # Each commit of a batch is announced here, as "partition next_offset". See also `key_of`.
 CHANNEL = "mnemolog_folded"

@@ -7,8 +7,8 @@ import sqlalchemy as sa
 from sqlalchemy import Connection
 
 from mnemolog.events.sealing import Payload
-from mnemolog.events.sql import SPACE, Query, RowWriter, among
 from mnemolog.projections.tables import contents
+from mnemolog.storage.sql import SPACE, Query, RowWriter, among
 
 _PAGE = 1000
 _CONTENTS = RowWriter(contents)

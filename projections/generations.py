@@ -11,9 +11,9 @@ from typing import Any
 import sqlalchemy as sa
 from sqlalchemy import Connection
 
-from mnemolog.events.sql import SPACE, Query
 from mnemolog.projections.rows import HeadRow
 from mnemolog.projections.tables import heads
+from mnemolog.storage.sql import SPACE, Query
 
 Transaction = Callable[[], AbstractContextManager[Connection]]
 

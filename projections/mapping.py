@@ -10,8 +10,8 @@ from typing import Any, Generic, TypeVar, get_args, get_origin
 import sqlalchemy as sa
 from sqlalchemy.types import TypeEngine
 
-from mnemolog.events.database import metadata
-from mnemolog.events.sql import RowWriter, Token
+from mnemolog.storage.database import metadata
+from mnemolog.storage.sql import RowWriter, Token
 
 Row = TypeVar("Row")
 

@@ -1,8 +1,8 @@
 """Every table, gathered so that the migrations can be checked against them."""
 
-from mnemolog.events import appends, settings, spaces, sqlite_log, vault
-from mnemolog.events.database import metadata
 from mnemolog.projections import checkpoints, search, tables
+from mnemolog.storage import appends, settings, spaces, sqlite_log, vault
+from mnemolog.storage.database import metadata
 
 __all__ = [
     "appends",

@@ -8,10 +8,10 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from mnemolog.events.database import metadata
-from mnemolog.events.sql import Token, partial_index
 from mnemolog.projections import rows
 from mnemolog.projections.mapping import MappedTable
+from mnemolog.storage.database import metadata
+from mnemolog.storage.sql import Token, partial_index
 
 
 def _sparse_index(name: str, *columns: str, unless_null: str) -> sa.Index:

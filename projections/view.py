@@ -8,9 +8,9 @@ from typing import Any
 import sqlalchemy as sa
 from sqlalchemy import ColumnElement, Connection
 
-from mnemolog.events.sql import among, in_space_unindexed
 from mnemolog.projections.rows import ROOT, ActorRow, ChangeRow, Status, scope_path
 from mnemolog.projections.tables import changes, guards, memories, uses
+from mnemolog.storage.sql import among, in_space_unindexed
 
 # Those in which a memory can be said to hold over its period.
 _TRUSTED: tuple[Status, ...] = ("active", "scheduled", "superseded", "expired")

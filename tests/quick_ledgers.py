@@ -11,10 +11,10 @@ from pathlib import Path
 
 import sqlalchemy as sa
 
-from mnemolog.events.database import open_sqlite
-from mnemolog.events.sql import driver
 from mnemolog.projections import migrations
 from mnemolog.projections.migrations import upgrade as migrate
+from mnemolog.storage.database import open_sqlite
+from mnemolog.storage.sql import driver
 
 # A virtual table makes its own shadow tables, and a key its own index.
 _DEFINITIONS = """

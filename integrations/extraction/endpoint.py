@@ -7,7 +7,7 @@ from contextlib import suppress
 import httpx
 
 from mnemolog.events.errors import Invalid, Unavailable
-from mnemolog.remote import is_loopback
+from mnemolog.ledger.backends.remote import is_loopback
 
 _PATH = "/chat/completions"
 _FITS_A_HEADER = re.compile(r"[!-~]+")

@@ -4,14 +4,15 @@ from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
 
-from mnemolog.api import Ledger
 from mnemolog.events.errors import Conflict, Erased, NotFound
 from mnemolog.integrations.extraction import claims
 from mnemolog.integrations.extraction.claims import Claim, Dropped
 from mnemolog.integrations.extraction.endpoint import ChatEndpoint, Unanswered
 from mnemolog.integrations.hosts.identity import as_agent
 from mnemolog.integrations.hosts.turns import CAPTURED
-from mnemolog.results import Memory, Result
+from mnemolog.ledger.api import Ledger
+from mnemolog.ledger.memories.results import Memory
+from mnemolog.ledger.results import Result
 
 EXTRACTED = "extracted"
 

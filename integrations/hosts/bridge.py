@@ -18,7 +18,6 @@ from typing import IO, Any
 from pydantic import ValidationError, validate_call
 
 from mnemolog.events.errors import Invalid, MnemologError, TooLarge
-from mnemolog.inputs import Label, explain
 from mnemolog.integrations.hosts import bookmarks, mirroring
 from mnemolog.integrations.hosts.conversation import Answer
 from mnemolog.integrations.hosts.file_entries import HostName, ids_in
@@ -28,6 +27,7 @@ from mnemolog.integrations.hosts.queues import Queues
 from mnemolog.integrations.hosts.settings import HostSettings
 from mnemolog.integrations.hosts.syncing import Syncing
 from mnemolog.integrations.hosts.tools import offered
+from mnemolog.ledger.inputs import Label, explain
 
 MAX_LINE_BYTES = 16 * 1024 * 1024
 

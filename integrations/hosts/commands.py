@@ -4,11 +4,11 @@ from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any
 
-from mnemolog.api import Ledger
 from mnemolog.events.errors import Invalid, NotFound
 from mnemolog.integrations.hosts import wording
 from mnemolog.integrations.hosts.settings import HostSettings
 from mnemolog.integrations.hosts.turns import CAPTURED
+from mnemolog.ledger.api import Ledger
 
 COMMAND = "/mnemolog"
 _USAGE = {

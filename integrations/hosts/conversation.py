@@ -10,17 +10,18 @@ from datetime import UTC, datetime
 from functools import cache
 from typing import Any
 
-from mnemolog.api import Ledger
-from mnemolog.context_block.listing import AsIs
 from mnemolog.events import ids
 from mnemolog.events.errors import Erased, Forbidden, Invalid, MnemologError, OutcomeUnknown, Unavailable
-from mnemolog.inputs import MAX_LIST_LENGTH
 from mnemolog.integrations.hosts import lookups, tools, wording, working_notes
 from mnemolog.integrations.hosts.bookmarks import Bookmark
 from mnemolog.integrations.hosts.identity import Sender
 from mnemolog.integrations.hosts.settings import HostSettings
 from mnemolog.integrations.hosts.turns import SERVED_UNASKED, Turn, as_query, last_erasure
-from mnemolog.results import Context, Memory
+from mnemolog.ledger.api import Ledger
+from mnemolog.ledger.context.listing import AsIs
+from mnemolog.ledger.context.results import Context
+from mnemolog.ledger.inputs import MAX_LIST_LENGTH
+from mnemolog.ledger.memories.results import Memory
 
 _USUAL_HITS = 10
 # A search is asked for, and may find a document or a long turn, so it has more room than context.

@@ -5,12 +5,12 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-from mnemolog.api import Ledger
 from mnemolog.events.errors import Conflict
 from mnemolog.integrations.hosts import file_entries
 from mnemolog.integrations.hosts.file_entries import Contents
 from mnemolog.integrations.importing.readers.openclaw_entries import remarks
-from mnemolog.results import Memory
+from mnemolog.ledger.api import Ledger
+from mnemolog.ledger.memories.results import Memory
 
 USER_FILE = "USER.md"
 

@@ -5,12 +5,12 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
-from mnemolog.frames import contained
 from mnemolog.integrations.importing.readers.files import LEDGER_TAG
 from mnemolog.integrations.importing.readers.hermes_entries import split_hermes
 from mnemolog.integrations.importing.readers.markdown import Entry, lines_of
 from mnemolog.integrations.importing.readers.openclaw_entries import observation, split_openclaw
-from mnemolog.results import Memory
+from mnemolog.ledger.context.frames import contained
+from mnemolog.ledger.memories.results import Memory
 
 HostName = Literal["hermes", "openclaw"]
 

@@ -3,8 +3,6 @@
 import threading
 from pathlib import Path
 
-from mnemolog import opening
-from mnemolog.api import Ledger
 from mnemolog.events.errors import Forbidden, MnemologError
 from mnemolog.integrations.hosts import commands
 from mnemolog.integrations.hosts.bookmarks import SavedBookmark
@@ -13,6 +11,8 @@ from mnemolog.integrations.hosts.identity import Sender, as_agent, as_person
 from mnemolog.integrations.hosts.settings import HostSettings
 from mnemolog.integrations.hosts.turns import retain_turns
 from mnemolog.integrations.hosts.watchdog import Watchdog
+from mnemolog.ledger import opening
+from mnemolog.ledger.api import Ledger
 
 _MOST_CONVERSATIONS = 1000
 

@@ -4,9 +4,9 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import Literal
 
-from mnemolog.api import Ledger
 from mnemolog.events.errors import Conflict, Forbidden, NotFound
 from mnemolog.integrations.hosts.settings import HostSettings
+from mnemolog.ledger.api import Ledger
 
 
 @dataclass(frozen=True)

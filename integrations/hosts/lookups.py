@@ -4,9 +4,9 @@ import re
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
-from mnemolog.context_block.listing import AsIs
 from mnemolog.integrations.hosts import wording
-from mnemolog.review_results import ReviewQueue
+from mnemolog.ledger.context.listing import AsIs
+from mnemolog.ledger.review.results import ReviewQueue
 
 TOOLS = ("get", "history", "review_queue", "pending", "replay")
 

@@ -11,15 +11,16 @@ from pathlib import Path
 import yaml
 from pydantic import TypeAdapter, ValidationError
 
-from mnemolog.api import Ledger
 from mnemolog.events.errors import Conflict, Invalid, NotFound, Unavailable
 from mnemolog.events.types import Kind
 from mnemolog.integrations.hosts import file_edits, file_entries, shared_files
 from mnemolog.integrations.hosts.file_edits import USER_FILE, Comparison, Edit
 from mnemolog.integrations.hosts.file_entries import Contents, HostName
 from mnemolog.integrations.hosts.working_notes import WORKING_NOTE
-from mnemolog.privacy_results import Consumer
-from mnemolog.results import Memory, Result
+from mnemolog.ledger.api import Ledger
+from mnemolog.ledger.feed.results import Consumer
+from mnemolog.ledger.memories.results import Memory
+from mnemolog.ledger.results import Result
 
 MEMORY_FILE = "MEMORY.md"
 # Holds the ids that were last written, and nothing else. Without it, a removed line could not be noticed.

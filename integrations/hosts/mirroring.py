@@ -4,11 +4,11 @@ import re
 from collections.abc import Collection
 from typing import Literal
 
-from mnemolog.api import Ledger
 from mnemolog.integrations.hosts.conversation import Conversation
 from mnemolog.integrations.hosts.file_edits import USER_FILE
+from mnemolog.ledger.api import Ledger
+from mnemolog.ledger.memories.results import Memory
 from mnemolog.projections.rows import Status
-from mnemolog.results import Memory
 
 Action = Literal["add", "replace", "remove"]
 

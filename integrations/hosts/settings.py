@@ -10,7 +10,7 @@ from typing import Any
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from mnemolog.events.errors import Invalid
-from mnemolog.inputs import Label, ScopePath, explain
+from mnemolog.ledger.inputs import Label, ScopePath, explain
 
 
 class HostSettings(BaseModel):

@@ -7,12 +7,12 @@ from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
 from typing import Any, get_args
 
-from mnemolog.api import Ledger
 from mnemolog.events.errors import Erased
 from mnemolog.events.types import Kind
-from mnemolog.frames import shortened
-from mnemolog.inputs import MAX_TEXT_BYTES
 from mnemolog.integrations.hosts.settings import HostSettings
+from mnemolog.ledger.api import Ledger
+from mnemolog.ledger.context.frames import shortened
+from mnemolog.ledger.inputs import MAX_TEXT_BYTES
 
 CAPTURED = "turn"
 # Raw text is left to a search: a captured turn still says what has since been corrected.

@@ -4,9 +4,11 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any
 
 from mnemolog.events.errors import MnemologError
-from mnemolog.frames import contained, shortened
-from mnemolog.results import Context, Decision, Erasure, Impact, Memory, Replay
-from mnemolog.review_results import Pending
+from mnemolog.ledger.context.frames import contained, shortened
+from mnemolog.ledger.context.results import Context, Decision, Replay
+from mnemolog.ledger.memories.results import Impact, Memory
+from mnemolog.ledger.privacy.results import Erasure
+from mnemolog.ledger.review.results import Pending
 
 MOST_LISTED = 20
 _LONGEST_EXCERPT = 500

@@ -3,9 +3,9 @@
 from datetime import datetime, timedelta
 from typing import Any
 
-from mnemolog.api import Ledger
 from mnemolog.events.errors import Conflict, Invalid
-from mnemolog.results import Memory
+from mnemolog.ledger.api import Ledger
+from mnemolog.ledger.memories.results import Memory
 
 WORKING_NOTE = "working-note"
 

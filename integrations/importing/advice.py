@@ -3,10 +3,10 @@
 import re
 from collections.abc import Collection, Iterator
 
-from mnemolog.api import Ledger
 from mnemolog.integrations.importing.preparing import RESTRICTED
 from mnemolog.integrations.importing.vanished import Findings
-from mnemolog.results import Actor
+from mnemolog.ledger.actors.results import Actor
+from mnemolog.ledger.api import Ledger
 
 _NAMED = 10
 # UTF-8 that some program read as Windows-1252 or Mac Roman and saved again, or could not read at all.

@@ -3,13 +3,13 @@
 from collections.abc import Iterator
 from typing import Any, get_args
 
-from mnemolog.batch import placed
 from mnemolog.events.errors import Invalid
-from mnemolog.inputs import Record
-from mnemolog.integrations import cells
+from mnemolog.integrations.exporting import cells
 from mnemolog.integrations.importing import plain
 from mnemolog.integrations.importing.entries import Entry, Item, Options, Reader, Skip, agent_for
 from mnemolog.integrations.importing.source import Source
+from mnemolog.ledger.inputs import Record
+from mnemolog.ledger.memories.batch import placed
 from mnemolog.projections.rows import Status
 
 _SIGNATURE = {"id", "text", "status", "actor", "recorded_at"}

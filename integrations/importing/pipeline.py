@@ -8,13 +8,7 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import IO
 
-from mnemolog.api import Ledger
-from mnemolog.batch import Provenance, as_record, placed
-from mnemolog.core import Progress, unreported
-from mnemolog.events.collector import collector_paused
 from mnemolog.events.errors import Invalid, TooLarge, Unavailable
-from mnemolog.import_results import ImportedRecords
-from mnemolog.inputs import checked_label
 from mnemolog.integrations.importing import advice, decoding, exports, plain
 from mnemolog.integrations.importing.entries import Entry, Note, Options, Reader, Skip, agent_for
 from mnemolog.integrations.importing.preparing import prepare, with_times_read
@@ -23,6 +17,11 @@ from mnemolog.integrations.importing.report import COUNTS, Preview, Report, Skip
 from mnemolog.integrations.importing.source import Source
 from mnemolog.integrations.importing.staging import Chunk, Staging
 from mnemolog.integrations.importing.vanished import Vanished
+from mnemolog.ledger.api import Ledger
+from mnemolog.ledger.core import Progress, unreported
+from mnemolog.ledger.imports.results import ImportedRecords
+from mnemolog.ledger.inputs import checked_label
+from mnemolog.ledger.memories.batch import Provenance, as_record, placed
 
 # In the order that they are asked whether they recognise a path.
 FORMATS = {reader.name: reader for reader in (*READERS, exports.EXPORT, plain.JSON, plain.TABLE)}
@@ -216,16 +215,15 @@ class CheckedImport:
     def _send(
         self, ledger: Ledger, chunk: Chunk, *, dry_run: bool = False, check_only: bool = False
     ) -> ImportedRecords:
-        with collector_paused():
-            provenance = [Provenance.model_validate(each) for each in chunk.provenance]
-            result = ledger.import_records(
-                chunk.records,
-                provenance=provenance,
-                store=self._vanished.store,
-                progress=self._note_writing,
-                dry_run=dry_run,
-                check_only=check_only,
-            )
+        provenance = [Provenance.model_validate(each) for each in chunk.provenance]
+        result = ledger.import_records(
+            chunk.records,
+            provenance=provenance,
+            store=self._vanished.store,
+            progress=self._note_writing,
+            dry_run=dry_run,
+            check_only=check_only,
+        )
         self._staging.answered(chunk, result.memories, result.left_out)
         return result
 

@@ -5,11 +5,11 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from mnemolog.batch import CITATIONS, checked_alone
 from mnemolog.events import ids
 from mnemolog.events.errors import Invalid
 from mnemolog.integrations.importing import dates
 from mnemolog.integrations.importing.entries import UNIQUE_ANYWHERE, Entry, Options, Reader, agent_for
+from mnemolog.ledger.memories.batch import CITATIONS, checked_alone
 
 RESTRICTED = "restricted"
 TIMES = ("observed_at", "valid_from", "valid_until", "review_after")

@@ -2,10 +2,11 @@
 
 from collections import Counter
 
-from mnemolog.import_results import ImportCounts
 from mnemolog.integrations.importing.entries import Skip
 from mnemolog.integrations.importing.preparing import Prepared
-from mnemolog.results import Memory, Result
+from mnemolog.ledger.imports.results import ImportCounts
+from mnemolog.ledger.memories.results import Memory
+from mnemolog.ledger.results import Result
 
 COUNTS = tuple(ImportCounts.model_fields)
 _PLACES_SHOWN = 5

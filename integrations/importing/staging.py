@@ -11,10 +11,10 @@ from typing import Any
 
 import orjson
 
-from mnemolog.batch import CITATIONS, digest_of, placed
 from mnemolog.events import ids
 from mnemolog.events.errors import Invalid
 from mnemolog.integrations.importing.preparing import Prepared, digest, without
+from mnemolog.ledger.memories.batch import CITATIONS, digest_of, placed
 
 CHUNK_RECORDS = 4000
 CHUNK_BYTES = 4 * 1024 * 1024

@@ -4,12 +4,12 @@ import sqlite3
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
-from mnemolog.api import Ledger
 from mnemolog.integrations.importing.entries import Options, Reader
 from mnemolog.integrations.importing.preparing import digest
 from mnemolog.integrations.importing.report import Gone
 from mnemolog.integrations.importing.source import Source
-from mnemolog.results import Memory
+from mnemolog.ledger.api import Ledger
+from mnemolog.ledger.memories.results import Memory
 
 _SHOWN = 10
 _FETCHED_AT_ONCE = 500

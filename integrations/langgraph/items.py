@@ -16,9 +16,10 @@ from langgraph.store.base import Item, PutOp, SearchItem
 from pydantic import ValidationError
 
 from mnemolog.events.errors import Invalid
-from mnemolog.inputs import Record, explain
+from mnemolog.events.text import normalized
 from mnemolog.integrations.hosts.turns import CAPTURED
-from mnemolog.results import Memory
+from mnemolog.ledger.inputs import Record, explain
+from mnemolog.ledger.memories.results import Memory
 
 # A value's field that is fit to stand as the memory's text, in order of preference.
 TEXT_FIELDS = ("text", "content", "memory")
@@ -49,7 +50,7 @@ def is_item(memory: Memory, prefix: Sequence[str]) -> bool:
 
 def composed(labels: Sequence[str]) -> list[str]:
     """As the ledger compares them."""
-    return [unicodedata.normalize("NFC", label) for label in labels]
+    return [normalized(label) for label in labels]
 
 
 def value_of(memory: Memory) -> dict[str, Any]:

@@ -12,15 +12,16 @@ from langgraph.config import get_config
 from langgraph.runtime import get_runtime
 from langgraph.types import Command
 
-from mnemolog.api import Ledger
 from mnemolog.events.errors import Erased, MnemologError
-from mnemolog.inputs import MAX_LIST_LENGTH
 from mnemolog.integrations.hosts.bookmarks import Bookmark
 from mnemolog.integrations.hosts.recent import Recent
 from mnemolog.integrations.hosts.settings import HostSettings
 from mnemolog.integrations.hosts.turns import SERVED_UNASKED, Turn, as_query, last_erasure
 from mnemolog.integrations.langgraph.outages import Missed
-from mnemolog.results import Context, Memory
+from mnemolog.ledger.api import Ledger
+from mnemolog.ledger.context.results import Context
+from mnemolog.ledger.inputs import MAX_LIST_LENGTH
+from mnemolog.ledger.memories.results import Memory
 
 log = logging.getLogger(__name__)
 

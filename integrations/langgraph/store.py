@@ -23,7 +23,6 @@ from langgraph.store.base import (
     validate_op_namespace,
 )
 
-from mnemolog.api import Ledger
 from mnemolog.events import ids
 from mnemolog.events.errors import (
     Conflict,
@@ -42,8 +41,9 @@ from mnemolog.integrations.hosts.turns import retain_turns
 from mnemolog.integrations.hosts.watchdog import SLOW_SECONDS, Watchdog
 from mnemolog.integrations.langgraph import filters, items
 from mnemolog.integrations.langgraph.runs import Run, Runs
+from mnemolog.ledger.api import Ledger
+from mnemolog.ledger.memories.results import Memory
 from mnemolog.projections.rows import Status
-from mnemolog.results import Memory
 
 # A delete ends these too, or confirming one would bring it back.
 _OPEN: tuple[Status, ...] = ("active", "scheduled", "needs_review", "needs_confirmation")

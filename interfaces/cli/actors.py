@@ -6,7 +6,7 @@ from typing import Any
 from mnemolog.interfaces.cli import terminal, views
 from mnemolog.interfaces.cli.invocation import Invocation, verb
 from mnemolog.interfaces.cli.terminal import Styled
-from mnemolog.results import Actor, Policy
+from mnemolog.ledger.actors.results import Actor, Policy
 
 _EVERYTHING = "(everything)"
 

@@ -9,8 +9,9 @@ from mnemolog.interfaces.cli import erasure_views, terminal, views
 from mnemolog.interfaces.cli.invocation import Invocation, verb
 from mnemolog.interfaces.cli.parameters import TextOrStdin
 from mnemolog.interfaces.cli.terminal import Styled
-from mnemolog.results import Erasure, Memory
-from mnemolog.review_results import Answer, Pending, Waiting
+from mnemolog.ledger.memories.results import Memory
+from mnemolog.ledger.privacy.results import Erasure
+from mnemolog.ledger.review.results import Answer, Pending, Waiting
 
 _DIFF_STYLES = {"-": "red", "+": "green"}
 _UNITS = {"day": 86_400, "hour": 3600, "minute": 60, "second": 1}

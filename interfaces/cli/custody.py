@@ -6,11 +6,11 @@ from typing import Any
 
 import click
 
-from mnemolog.events import keyring
 from mnemolog.interfaces.cli import terminal, views
 from mnemolog.interfaces.cli.invocation import Invocation, verb
 from mnemolog.interfaces.cli.proofs import SignedFile
-from mnemolog.privacy_results import Backup, Restored, Rotation
+from mnemolog.ledger.backup.results import Backup, Restored, Rotation
+from mnemolog.storage import keyring
 
 
 def _not_empty(context: click.Context, parameter: click.Parameter, value: str | None) -> str | None:
@@ -59,7 +59,7 @@ def restore(cli: Invocation, folder: str, **arguments: Any) -> None:
       mnemolog restore /backups/memory --ledger ./memory
       mnemolog restore /backups/january --ledger ./memory --certificate dana.json
     """
-    from mnemolog.restoring import check_backup
+    from mnemolog.ledger.backup.restoring import check_backup
 
     # Opening makes a ledger, which a refused backup must not leave behind.
     check_backup(Path(folder).expanduser(), arguments["certificates"])

@@ -7,11 +7,11 @@ from typing import Any
 
 import click
 
-from mnemolog.forensics.results import ReplayNow
 from mnemolog.interfaces.cli import terminal, views
 from mnemolog.interfaces.cli.invocation import Invocation, verb
 from mnemolog.interfaces.cli.terminal import Styled
-from mnemolog.results import Decision, Read, Replay
+from mnemolog.ledger.context.results import Decision, Read, Replay
+from mnemolog.ledger.forensics.results import ReplayNow
 
 _WITHHELD_SHOWN = 20
 

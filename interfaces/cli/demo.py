@@ -12,7 +12,11 @@ from mnemolog.interfaces.cli import lineage, terminal, views
 from mnemolog.interfaces.cli.demo_console import serve_demo
 from mnemolog.interfaces.cli.invocation import Invocation, verb
 from mnemolog.interfaces.cli.terminal import Styled
-from mnemolog.results import Context, Decision, Erasure, Impact, Memory, Replay, Result, Verification
+from mnemolog.ledger.context.results import Context, Decision, Replay
+from mnemolog.ledger.memories.results import Impact, Memory
+from mnemolog.ledger.privacy.results import Erasure
+from mnemolog.ledger.results import Result
+from mnemolog.ledger.upkeep.results import Verification
 
 _QUESTION = "can we ship release 2.4?"
 _PERSON = "Dana Reyes"

@@ -10,7 +10,7 @@ from mnemolog.events.ids import MEMORY, is_a
 from mnemolog.interfaces.cli import terminal, views
 from mnemolog.interfaces.cli.invocation import Invocation
 from mnemolog.interfaces.cli.terminal import Cell, Styled
-from mnemolog.results import Erasure
+from mnemolog.ledger.privacy.results import Erasure
 
 # How many of each list are shown. `--json` has them all.
 _SHOWN = 20

@@ -5,8 +5,8 @@ from typing import Any
 
 from mnemolog.interfaces.cli import erasure_views, terminal, views
 from mnemolog.interfaces.cli.invocation import Invocation, verb
-from mnemolog.privacy_results import Consumer
-from mnemolog.results import Erasure
+from mnemolog.ledger.feed.results import Consumer
+from mnemolog.ledger.privacy.results import Erasure
 
 
 @verb(call="erasure")

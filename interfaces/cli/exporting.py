@@ -10,13 +10,14 @@ from typing import Any
 import click
 
 from mnemolog.events.errors import Invalid
-from mnemolog.integrations.exporting import FORMATS
+from mnemolog.integrations.exporting.writers import FORMATS
 from mnemolog.interfaces.cli import terminal, views
 from mnemolog.interfaces.cli.invocation import Invocation, verb
 from mnemolog.interfaces.cli.subjects import subject_names
 from mnemolog.interfaces.cli.terminal import Styled
-from mnemolog.privacy_results import SubjectExport
-from mnemolog.results import Decision, Memory
+from mnemolog.ledger.context.results import Decision
+from mnemolog.ledger.memories.results import Memory
+from mnemolog.ledger.privacy.results import SubjectExport
 
 _BY_SUFFIX = {".csv": "csv", ".md": "markdown"}
 

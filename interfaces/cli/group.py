@@ -8,7 +8,6 @@ import re
 import sys
 from collections.abc import Mapping, Sequence
 from importlib import import_module
-from types import ModuleType
 from typing import Any, NoReturn
 
 import click
@@ -44,7 +43,7 @@ class Verbs(click.Group):
         name = _ALIASES.get(cmd_name, cmd_name.replace("_", "-"))
         if name not in self._modules:
             return None
-        defined = vars(_imported(f"{__package__}.{self._modules[name]}")).values()
+        defined = vars(import_module(f"{__package__}.{self._modules[name]}")).values()
         return next(found for found in defined if isinstance(found, click.Command) and found.name == name)
 
     def resolve_command(
@@ -103,18 +102,6 @@ class Verbs(click.Group):
                 raise
             _fail(_explain_fault(error))
         sys.exit(status if isinstance(status, int) else 0)
-
-
-def _imported(name: str) -> ModuleType:
-    """Importing makes no garbage, and looking for some is a tenth of a short run."""
-    if name in sys.modules or not gc.isenabled():
-        return import_module(name)
-    gc.disable()
-    try:
-        return import_module(name)
-    finally:
-        gc.freeze()
-        gc.enable()
 
 
 def _explain(error: click.ClickException) -> str:

@@ -12,14 +12,14 @@ from zoneinfo import ZoneInfo
 import click
 
 import mnemolog
-from mnemolog.embedded import FILE_NAME
 from mnemolog.events.errors import Invalid, MnemologError, TooLarge
 from mnemolog.integrations.importing import pipeline, plain
 from mnemolog.integrations.importing.entries import Options
 from mnemolog.integrations.importing.report import COUNTS, Report, total_of
 from mnemolog.interfaces.cli import terminal, views
 from mnemolog.interfaces.cli.invocation import Invocation, verb
-from mnemolog.opening import default_folder
+from mnemolog.ledger.backends.embedded import FILE_NAME
+from mnemolog.ledger.opening import default_folder
 
 
 def _zone(context: click.Context, option: click.Parameter, name: str | None) -> tzinfo | None:

@@ -71,7 +71,7 @@ def install(cli: Invocation, host: str, home: Path | None, **options: Any) -> No
     from mnemolog.integrations.hosts.host import Host
     from mnemolog.integrations.hosts.settings import HostSettings
 
-    installer = import_module(f"mnemolog.integrations.{host}.install")
+    installer = import_module(f"mnemolog.integrations.hosts.{host}.install")
     home = (home or installer.default_home()).expanduser().absolute()
     file = home / _SETTINGS_FILE
     given = host_settings(cli) | {name: value for name, value in options.items() if value not in (None, {})}
@@ -97,7 +97,7 @@ def install(cli: Invocation, host: str, home: Path | None, **options: Any) -> No
 
 
 def _first_settings(host: str, installer: ModuleType, home: Path, given: dict[str, Any]) -> dict[str, Any]:
-    from mnemolog.opening import default_folder
+    from mnemolog.ledger.opening import default_folder
 
     first: dict[str, Any] = {"ledger": str(default_folder()), "agent": host}
     # A host that runs as a service will not have this shell's environment.

@@ -6,7 +6,12 @@ from typing import Any
 
 import click
 
-from mnemolog.forensics.results import (
+from mnemolog.interfaces.cli import lineage as trees
+from mnemolog.interfaces.cli import terminal, views
+from mnemolog.interfaces.cli.decisions import decision_in_full
+from mnemolog.interfaces.cli.invocation import Invocation, verb
+from mnemolog.interfaces.cli.terminal import Styled
+from mnemolog.ledger.forensics.results import (
     DecisionPage,
     Diagnosis,
     Diff,
@@ -16,11 +21,6 @@ from mnemolog.forensics.results import (
     Step,
     Why,
 )
-from mnemolog.interfaces.cli import lineage as trees
-from mnemolog.interfaces.cli import terminal, views
-from mnemolog.interfaces.cli.decisions import decision_in_full
-from mnemolog.interfaces.cli.invocation import Invocation, verb
-from mnemolog.interfaces.cli.terminal import Styled
 
 
 @verb(call="decisions")

@@ -26,7 +26,7 @@ class Invocation:
     @cached_property
     def ledger(self) -> "mnemolog.Ledger":
         """Opened on first use, and closed when the verb ends."""
-        from mnemolog.opening import default_folder
+        from mnemolog.ledger.opening import default_folder
 
         given = self.settings
         if given.ledger and not self._creates and "://" not in given.ledger:
@@ -51,7 +51,7 @@ class Invocation:
 
 def _require_ledger_in(folder: Path) -> None:
     """Opening would create one, and then answer as if all had been forgotten."""
-    from mnemolog.embedded import FILE_NAME
+    from mnemolog.ledger.backends.embedded import FILE_NAME
 
     if (folder / FILE_NAME).exists() or folder.is_file():
         return

@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING
 
 from mnemolog.interfaces.cli import terminal, views
 from mnemolog.interfaces.cli.terminal import Styled
-from mnemolog.results import Decision, Impact, Memory
+from mnemolog.ledger.context.results import Decision
+from mnemolog.ledger.memories.results import Impact, Memory
 
 if TYPE_CHECKING:
     from mnemolog import Ledger

@@ -9,9 +9,8 @@ from mnemolog.interfaces.cli import terminal, views
 from mnemolog.interfaces.cli.invocation import Invocation, verb
 from mnemolog.interfaces.cli.proofs import SignedFile
 from mnemolog.interfaces.cli.terminal import Styled
+from mnemolog.ledger.upkeep.results import LedgerStatus, Rebuilt, Verification
 from mnemolog.projections.search.results import SearchStatus
-from mnemolog.results import Rebuilt, Verification
-from mnemolog.status_results import LedgerStatus
 
 
 @verb(call="status")

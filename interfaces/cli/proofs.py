@@ -11,7 +11,7 @@ import mnemolog
 from mnemolog.interfaces.cli import terminal, views
 from mnemolog.interfaces.cli.invocation import Invocation, verb
 from mnemolog.interfaces.cli.terminal import Styled
-from mnemolog.privacy_results import Certificate, Checkpoint
+from mnemolog.ledger.privacy.results import Certificate, Checkpoint
 
 # Some ten million ids.
 _MAX_FILE_BYTES = 512 * 1024 * 1024

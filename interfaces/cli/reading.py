@@ -8,7 +8,7 @@ import click
 
 from mnemolog.interfaces.cli import lineage, terminal, views
 from mnemolog.interfaces.cli.invocation import Invocation, verb
-from mnemolog.results import Memory
+from mnemolog.ledger.memories.results import Memory
 
 _NO_HITS = "Nothing matches."
 

@@ -5,7 +5,7 @@ from typing import Any
 
 from mnemolog.interfaces.cli import erasure_views, terminal, views
 from mnemolog.interfaces.cli.invocation import Invocation, verb
-from mnemolog.privacy_results import Retention
+from mnemolog.ledger.privacy.results import Retention
 
 
 @verb(call="retention")

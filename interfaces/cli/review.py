@@ -5,7 +5,7 @@ from typing import Any
 
 from mnemolog.interfaces.cli import terminal, views
 from mnemolog.interfaces.cli.invocation import Invocation, verb
-from mnemolog.review_results import Flagged, Merge, ReviewGroup, ReviewQueue
+from mnemolog.ledger.review.results import Flagged, Merge, ReviewGroup, ReviewQueue
 
 
 @verb(call="review_queue")

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 
 import click
 
-from mnemolog.events.environment import setting
+from mnemolog.storage.environment import setting
 
 _FLAGS = {
     "ledger": ("TARGET", "A folder, kafka://host:port or http://host:port."),

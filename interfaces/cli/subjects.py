@@ -7,7 +7,7 @@ import click
 
 from mnemolog.interfaces.cli import erasure_views, terminal, views
 from mnemolog.interfaces.cli.invocation import Invocation, verb
-from mnemolog.privacy_results import Hold, Subject
+from mnemolog.ledger.privacy.results import Hold, Subject
 
 
 @verb(call="aliases")

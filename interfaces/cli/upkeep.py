@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from mnemolog.forensics.results import Check, Excerpt, Item, Section, Undo
 from mnemolog.interfaces.cli import lineage, terminal, views
 from mnemolog.interfaces.cli.invocation import Invocation, verb
 from mnemolog.interfaces.cli.terminal import Styled
+from mnemolog.ledger.forensics.results import Check, Excerpt, Item, Section, Undo
 
 if TYPE_CHECKING:
     from mnemolog import Ledger

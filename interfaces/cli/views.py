@@ -6,7 +6,8 @@ from datetime import datetime
 
 from mnemolog.interfaces.cli import terminal
 from mnemolog.interfaces.cli.terminal import Styled
-from mnemolog.results import Decision, Memory, Replay
+from mnemolog.ledger.context.results import Decision, Replay
+from mnemolog.ledger.memories.results import Memory
 
 _STATUS_STYLES = {
     "active": "green",

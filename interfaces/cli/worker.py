@@ -14,9 +14,9 @@ from mnemolog.interfaces.cli.invocation import Invocation, verb
 from mnemolog.interfaces.cli.logs import log_format_option, logging_to_stderr
 
 if TYPE_CHECKING:
-    from mnemolog.events.database import Database
-    from mnemolog.events.kafka_address import KafkaAddress
-    from mnemolog.processors.worker import Worker
+    from mnemolog.processors.worker.service import Worker
+    from mnemolog.storage.database import Database
+    from mnemolog.storage.kafka.address import KafkaAddress
 
 _CALL_SECONDS = 20.0
 # After each statement, a short fold waits this long for the interpreter while a long one computes.
@@ -64,7 +64,7 @@ def worker(
     with ExitStack() as stack:
         stack.enter_context(logging_to_stderr(log_format, "mnemolog.worker"))
         address, database = stack.enter_context(_cluster(cli, "a worker"))
-        from mnemolog.processors.worker import Worker
+        from mnemolog.processors.worker.service import Worker
 
         running = Worker(address, database, partitions=partitions, replication=replication)
         if health_port is not None:
@@ -90,8 +90,8 @@ def recover(cli: Invocation, accept_loss: bool) -> None:
       mnemolog recover --ledger kafka://localhost:9092 --database postgresql://localhost/memory
     """
     with _cluster(cli, "recover") as (address, database):
-        from mnemolog.events.kafka_client import KafkaClient
-        from mnemolog.processors import recovery
+        from mnemolog.processors.upkeep import recovery
+        from mnemolog.storage.kafka.client import KafkaClient
 
         with closing(KafkaClient(address, _CALL_SECONDS)) as log, terminal.progress("Recovering"):
             recovered = recovery.recover(database, log, accept_loss=accept_loss)
@@ -100,10 +100,10 @@ def recover(cli: Invocation, accept_loss: bool) -> None:
 
 @contextmanager
 def _cluster(cli: Invocation, who: str) -> "Iterator[tuple[KafkaAddress, Database]]":
-    from mnemolog.events.database import open_postgres
-    from mnemolog.events.environment import with_password
-    from mnemolog.events.kafka_address import KafkaAddress
-    from mnemolog.events.keyring import Keyring
+    from mnemolog.storage.database import open_postgres
+    from mnemolog.storage.environment import with_password
+    from mnemolog.storage.kafka.address import KafkaAddress
+    from mnemolog.storage.keyring import Keyring
 
     given = cli.settings
     if not (given.ledger and given.database):

@@ -11,14 +11,14 @@ from starlette.requests import Request
 from starlette.responses import HTMLResponse, Response
 from starlette.routing import Route
 
-from mnemolog import wire
-from mnemolog.api import Ledger
 from mnemolog.events.errors import Invalid, MnemologError, NotFound, Unavailable
 from mnemolog.interfaces.console import assets as console
 from mnemolog.interfaces.http import events, openapi, reference
 from mnemolog.interfaces.http.gate import Gate
 from mnemolog.interfaces.http.problems import Rejection, json_response
-from mnemolog.operations import OPERATIONS, Operation
+from mnemolog.ledger.api import Ledger
+from mnemolog.ledger.backends import wire
+from mnemolog.ledger.operations import OPERATIONS, Operation
 
 if TYPE_CHECKING:
     from mnemolog.interfaces.mcp.streamable_http import Endpoint

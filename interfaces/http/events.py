@@ -9,13 +9,13 @@ from starlette.requests import Request
 from starlette.responses import Response, StreamingResponse
 from starlette.types import Receive, Scope, Send
 
-from mnemolog import wire
-from mnemolog.api import Ledger
-from mnemolog.calls.feed import NOW
 from mnemolog.events.errors import Invalid
 from mnemolog.interfaces.http.gate import Gate, caller_of
 from mnemolog.interfaces.http.problems import describe, rejection_for, too_many
-from mnemolog.notices import Notice, Watch
+from mnemolog.ledger.api import Ledger
+from mnemolog.ledger.backends import wire
+from mnemolog.ledger.feed.calls import NOW
+from mnemolog.ledger.feed.results import Notice, Watch
 
 PATH = f"{wire.PREFIX}/watch"
 

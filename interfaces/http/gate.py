@@ -8,11 +8,11 @@ from anyio import CapacityLimiter, to_thread
 from starlette.requests import ClientDisconnect, Request
 from starlette.responses import Response
 
-from mnemolog.api import Ledger
 from mnemolog.events.errors import Forbidden, Invalid, TooLarge
 from mnemolog.interfaces.http.limits import Limits, RateLimiter
 from mnemolog.interfaces.http.metrics import Metrics
 from mnemolog.interfaces.http.problems import Rejection, rejection_for, too_many
+from mnemolog.ledger.api import Ledger
 
 Result = TypeVar("Result")
 Endpoint = Callable[[Request], Awaitable[Response]]

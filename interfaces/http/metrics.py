@@ -11,14 +11,14 @@ from prometheus_client.core import GaugeMetricFamily, Metric
 from prometheus_client.registry import Collector
 from starlette.responses import Response
 
-from mnemolog.backend import Backend
-from mnemolog.events import settings
 from mnemolog.events.errors import MnemologError
 from mnemolog.interfaces.http import ledger_metrics
-from mnemolog.processors import vitals
+from mnemolog.ledger.backends.base import Backend
+from mnemolog.processors.upkeep import vitals
+from mnemolog.storage import settings
 
 if TYPE_CHECKING:
-    from mnemolog.cluster import Cluster
+    from mnemolog.ledger.backends.cluster import Cluster
 
 _BUCKETS = (0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 10, 60)
 

@@ -8,13 +8,13 @@ from typing import Any
 from pydantic import TypeAdapter
 from pydantic.json_schema import JsonSchemaMode
 
-from mnemolog import wire
-from mnemolog.calls.feed import NOW
 from mnemolog.events.errors import ERRORS_BY_CODE
 from mnemolog.interfaces.http import events
 from mnemolog.interfaces.http.problems import STATUS_BY_CODE
-from mnemolog.operations import OPERATIONS, Operation
-from mnemolog.projections.feed import CURSOR_PATTERN
+from mnemolog.ledger.backends import wire
+from mnemolog.ledger.feed.calls import NOW
+from mnemolog.ledger.operations import OPERATIONS, Operation
+from mnemolog.projections.queries.feed import CURSOR_PATTERN
 
 Schema = dict[str, Any]
 

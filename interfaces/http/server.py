@@ -6,11 +6,11 @@ import socket
 
 import uvicorn
 
-from mnemolog.api import Ledger
 from mnemolog.interfaces.http.app import create_app
 from mnemolog.interfaces.http.gate import Gate
 from mnemolog.interfaces.http.limits import Limits
 from mnemolog.interfaces.http.listening import listen
+from mnemolog.ledger.api import Ledger
 
 _KEEP_ALIVE_SECONDS = 75
 # How long requests that are under way may take to finish once it is stopping.

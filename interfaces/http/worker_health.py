@@ -14,7 +14,7 @@ from prometheus_client.registry import Collector
 from mnemolog.events.chain import Outcome
 from mnemolog.interfaces.http import ledger_metrics
 from mnemolog.interfaces.http.listening import listen
-from mnemolog.processors.worker_vitals import Vitals
+from mnemolog.processors.worker.vitals import Vitals
 
 logger = logging.getLogger("mnemolog.worker")
 

@@ -4,15 +4,15 @@ from collections.abc import Callable, Hashable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
-from mnemolog.api import Ledger
 from mnemolog.events.errors import OutcomeUnknown, Unavailable
-from mnemolog.inputs import MAX_NAME_BYTES
 from mnemolog.integrations.hosts import tools
 from mnemolog.integrations.hosts.bookmarks import Bookmark
 from mnemolog.integrations.hosts.conversation import Answer, Conversation
 from mnemolog.integrations.hosts.recent import Recent
 from mnemolog.integrations.hosts.settings import HostSettings
 from mnemolog.integrations.hosts.turns import Turn
+from mnemolog.ledger.api import Ledger
+from mnemolog.ledger.inputs import MAX_NAME_BYTES
 
 _ATTACHED_TO_A_READ = ("remember", "correct", "feedback")
 

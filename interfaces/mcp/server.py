@@ -18,7 +18,9 @@ from mnemolog.integrations.hosts.host import Host
 from mnemolog.integrations.hosts.tools import TOOLS, Tool
 from mnemolog.interfaces.http.problems import rejection_for
 from mnemolog.interfaces.mcp.connections import Connection, Reads
-from mnemolog.results import Context, Decision, Erasure, Impact, Memory, Replay
+from mnemolog.ledger.context.results import Context, Decision, Replay
+from mnemolog.ledger.memories.results import Impact, Memory
+from mnemolog.ledger.privacy.results import Erasure
 
 Result = TypeVar("Result")
 

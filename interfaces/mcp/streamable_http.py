@@ -11,13 +11,13 @@ from starlette.requests import Request
 from starlette.responses import Response
 from starlette.types import Message
 
-from mnemolog.api import Ledger
 from mnemolog.events.errors import Invalid
 from mnemolog.integrations.hosts.settings import HostSettings
 from mnemolog.interfaces.http.gate import Gate, caller_of
 from mnemolog.interfaces.http.problems import json_response
 from mnemolog.interfaces.mcp.connections import Connection, Reads
 from mnemolog.interfaces.mcp.server import create_server
+from mnemolog.ledger.api import Ledger
 
 _SETTINGS = ("scope", "budget", "read_only")
 _SESSION_ID = re.compile("[0-9a-f]{32}")

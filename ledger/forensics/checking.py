@@ -9,17 +9,17 @@ import sqlalchemy as sa
 
 from mnemolog.events.ids import MEMORY, is_a
 from mnemolog.events.times import from_micros
-from mnemolog.forensics import decisions
-from mnemolog.forensics.likeness import alike, differing_in_numbers, under_any_heading
-from mnemolog.forensics.results import Check, Concern, Excerpt, Item, Section
-from mnemolog.forensics.secret_shapes import has_secret, without_secrets
-from mnemolog.forensics.tracing import label
+from mnemolog.ledger.forensics import decisions
+from mnemolog.ledger.forensics.likeness import alike, differing_in_numbers, under_any_heading
+from mnemolog.ledger.forensics.results import Check, Concern, Excerpt, Item, Section
+from mnemolog.ledger.forensics.secret_shapes import has_secret, without_secrets
+from mnemolog.ledger.forensics.tracing import label
+from mnemolog.ledger.review.waiting import open_proposals
+from mnemolog.ledger.snapshot import Snapshot
 from mnemolog.processors.rules.undoing import UNDONE
-from mnemolog.projections import history
+from mnemolog.projections.queries import history
 from mnemolog.projections.rows import Certainty, MemoryRow, Status
 from mnemolog.projections.tables import memories
-from mnemolog.snapshot import Snapshot
-from mnemolog.waiting import open_proposals
 
 CAVEAT = "Passing does not make content true: this looks at how memory is kept, not at what it says."
 

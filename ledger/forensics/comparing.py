@@ -5,13 +5,13 @@ from collections.abc import Sequence
 import sqlalchemy as sa
 
 from mnemolog.events.errors import Invalid
-from mnemolog.events.sql import among
-from mnemolog.forensics.results import Diff, Difference
-from mnemolog.presenting import present
-from mnemolog.projections import history
+from mnemolog.ledger.forensics.results import Diff, Difference
+from mnemolog.ledger.memories.presenting import present
+from mnemolog.ledger.snapshot import Snapshot
+from mnemolog.projections.queries import history
 from mnemolog.projections.rows import MemoryRow, Status
 from mnemolog.projections.tables import changes, memories
-from mnemolog.snapshot import Snapshot
+from mnemolog.storage.sql import among
 
 
 def compare(start: Snapshot, end: Snapshot, scope: str | None, after: int, limit: int) -> Diff:

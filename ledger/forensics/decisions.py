@@ -1,6 +1,5 @@
 """Describes decisions, and finds them."""
 
-import unicodedata
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import islice
@@ -8,16 +7,18 @@ from itertools import islice
 import sqlalchemy as sa
 from sqlalchemy import ColumnElement
 
+from mnemolog.events.text import caseless
 from mnemolog.events.times import from_micros
 from mnemolog.events.types import ContextRead
-from mnemolog.forensics.results import DecisionPage
-from mnemolog.presenting import present
+from mnemolog.ledger.context.results import Decision, Withheld
+from mnemolog.ledger.forensics.results import DecisionPage
+from mnemolog.ledger.memories.presenting import present
+from mnemolog.ledger.memories.results import Memory
+from mnemolog.ledger.snapshot import Snapshot
 from mnemolog.processors.rules import authority
-from mnemolog.projections import history
+from mnemolog.projections.queries import history
 from mnemolog.projections.rows import ChangeRow, DecisionRow
 from mnemolog.projections.tables import decisions, uses
-from mnemolog.results import Decision, Memory, Withheld
-from mnemolog.snapshot import Snapshot
 
 _STRIDE = 500
 
@@ -82,18 +83,14 @@ def _conditions(snapshot: Snapshot, filters: Filters) -> Iterator[ColumnElement[
 def _mentioning(snapshot: Snapshot, rows: Sequence[DecisionRow], text: str) -> list[DecisionRow]:
     """With this in any of their queries, outcomes or review notes, in any case."""
     held = history.events_held_by(snapshot.connection, snapshot.generation, [row.id for row in rows])
-    payloads, wanted = snapshot.payloads(position for _, position in held), _folded(text)
+    payloads, wanted = snapshot.payloads(position for _, position in held), caseless(text)
     found = {
         id
         for id, position in held
         for field in ("query", "outcome", "reason")
-        if wanted in _folded(payloads.get(position, {}).get(field, ""))
+        if wanted in caseless(payloads.get(position, {}).get(field, ""))
     }
     return [row for row in rows if row.id in found]
-
-
-def _folded(text: str) -> str:
-    return unicodedata.normalize("NFC", text.casefold())
 
 
 def last_changed(snapshot: Snapshot, rows: Sequence[DecisionRow]) -> dict[str, int]:

@@ -8,13 +8,13 @@ from dataclasses import dataclass
 from typing import get_args
 
 from mnemolog.events.types import ContextRead
-from mnemolog.forensics.decisions import reads_of
-from mnemolog.forensics.replaying import blocks_today, replacements
-from mnemolog.forensics.results import Diagnosis, Fault, Finding
-from mnemolog.forensics.walking import sources_of
-from mnemolog.presenting import present
+from mnemolog.ledger.forensics.decisions import reads_of
+from mnemolog.ledger.forensics.replaying import blocks_today, replacements
+from mnemolog.ledger.forensics.results import Diagnosis, Fault, Finding
+from mnemolog.ledger.forensics.walking import sources_of
+from mnemolog.ledger.memories.presenting import present
+from mnemolog.ledger.snapshot import Snapshot
 from mnemolog.projections.rows import NEVER, DecisionRow, MemoryRow, scope_path
-from mnemolog.snapshot import Snapshot
 
 _MOST_LEADS = 3
 

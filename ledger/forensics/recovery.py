@@ -2,14 +2,14 @@
 
 from collections.abc import Sequence
 
-from mnemolog.consequences import visible_decisions
 from mnemolog.events.ids import MEMORY, is_a
-from mnemolog.forensics.results import Undo
+from mnemolog.ledger.forensics.results import Undo
+from mnemolog.ledger.memories.consequences import visible_decisions
+from mnemolog.ledger.snapshot import Snapshot
 from mnemolog.processors.rules import undoing
 from mnemolog.processors.state.memories import by_position
-from mnemolog.projections import history
+from mnemolog.projections.queries import history
 from mnemolog.projections.rows import MemoryRow
-from mnemolog.snapshot import Snapshot
 
 
 def preview(snapshot: Snapshot, target: str, since: int | None, until: int | None) -> Undo:

@@ -3,20 +3,21 @@
 from collections.abc import Iterator, Sequence
 from difflib import SequenceMatcher
 
-from mnemolog import frames
-from mnemolog.context_block import DEFAULT_BUDGET, Request, compose
-from mnemolog.context_block.layout import Block
-from mnemolog.context_block.listing import listing
 from mnemolog.events.sealing import Payload
 from mnemolog.events.times import from_micros
-from mnemolog.forensics.decisions import as_served, describe_one, reads_of, withheld_from
-from mnemolog.forensics.results import ReplayNow
-from mnemolog.presenting import present
+from mnemolog.ledger.context import frames
+from mnemolog.ledger.context.gathering import DEFAULT_BUDGET, Request
+from mnemolog.ledger.context.layout import Block, compose
+from mnemolog.ledger.context.listing import listing
+from mnemolog.ledger.context.results import Read, Replay, Withheld
+from mnemolog.ledger.forensics.decisions import as_served, describe_one, reads_of, withheld_from
+from mnemolog.ledger.forensics.results import ReplayNow
+from mnemolog.ledger.memories.presenting import present
+from mnemolog.ledger.memories.results import Memory
+from mnemolog.ledger.snapshot import Snapshot
 from mnemolog.processors.rules.claims import current_version
 from mnemolog.processors.rules.refusals import Reason, Refusal
 from mnemolog.projections.rows import DecisionRow, MemoryRow
-from mnemolog.results import Memory, Read, Replay, Withheld
-from mnemolog.snapshot import Snapshot
 
 _BETWEEN_READS = "\n\n"
 

@@ -12,15 +12,16 @@ from importlib.resources import files
 from xml.etree.ElementTree import Element, tostring
 
 from mnemolog.events.times import from_micros
-from mnemolog.forensics import decisions, diagnosing, replaying
-from mnemolog.forensics.results import Diagnosis, Finding, Report, StatusChange
-from mnemolog.forensics.tracing import changes_of
-from mnemolog.forensics.walking import sources_of
-from mnemolog.presenting import present
-from mnemolog.projections import history
+from mnemolog.ledger.context.results import Decision, Replay
+from mnemolog.ledger.forensics import decisions, diagnosing, replaying
+from mnemolog.ledger.forensics.results import Diagnosis, Finding, Report, StatusChange
+from mnemolog.ledger.forensics.tracing import changes_of
+from mnemolog.ledger.forensics.walking import sources_of
+from mnemolog.ledger.memories.presenting import present
+from mnemolog.ledger.memories.results import Memory
+from mnemolog.ledger.snapshot import Snapshot
+from mnemolog.projections.queries import history
 from mnemolog.projections.rows import DecisionRow
-from mnemolog.results import Decision, Memory, Replay
-from mnemolog.snapshot import Snapshot
 
 Content = Element | str | None
 
@@ -31,7 +32,7 @@ _UNSAFE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 
 def report(snapshot: Snapshot, row: DecisionRow) -> Report:
     decision, replay = decisions.describe_one(snapshot, row), replaying.replay(snapshot, row)
-    style = files("mnemolog.forensics").joinpath("report.css").read_text(encoding="utf-8")
+    style = files("mnemolog.ledger.forensics").joinpath("report.css").read_text(encoding="utf-8")
     policy = f"default-src 'none'; style-src 'sha256-{b64encode(sha256(style.encode()).digest()).decode()}'"
     head = _tag(
         "head",

@@ -6,8 +6,10 @@ from typing import Literal
 from pydantic import Field
 
 from mnemolog.events.types import Kind
+from mnemolog.ledger.context.results import Decision, Withheld
+from mnemolog.ledger.memories.results import Memory
+from mnemolog.ledger.results import Result
 from mnemolog.projections.rows import Status
-from mnemolog.results import Decision, Memory, Result, Withheld
 
 Fault = Literal["source_wrong", "derivative_wrong", "not_served", "arrived_later"]
 Link = Literal["derived", "served", "written_under", "superseded"]

@@ -3,15 +3,16 @@
 from collections.abc import Sequence
 
 from mnemolog.events.times import from_micros
-from mnemolog.forensics import decisions
-from mnemolog.forensics.results import Edge, Lineage, Node, StatusChange, Step, Why
-from mnemolog.forensics.walking import DOWN, UP, Reached, Walk, sources_of
-from mnemolog.frames import shortened
-from mnemolog.presenting import present
-from mnemolog.projections import history
+from mnemolog.ledger.context.frames import shortened
+from mnemolog.ledger.context.results import Decision
+from mnemolog.ledger.forensics import decisions
+from mnemolog.ledger.forensics.results import Edge, Lineage, Node, StatusChange, Step, Why
+from mnemolog.ledger.forensics.walking import DOWN, UP, Reached, Walk, sources_of
+from mnemolog.ledger.memories.presenting import present
+from mnemolog.ledger.memories.results import Memory
+from mnemolog.ledger.snapshot import Snapshot
+from mnemolog.projections.queries import history
 from mnemolog.projections.rows import ChangeRow, DecisionRow, MemoryRow, OutcomeRow
-from mnemolog.results import Decision, Memory
-from mnemolog.snapshot import Snapshot
 
 _LABEL_LENGTH = 200
 _BYSTANDERS = ("deadlines_passed", "append_abandoned", "baseline_taken", "context_read", "decided")

@@ -5,11 +5,11 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from mnemolog.forensics.results import Link
+from mnemolog.ledger.forensics.results import Link
+from mnemolog.ledger.snapshot import Snapshot
 from mnemolog.processors.rules import authority
-from mnemolog.projections import history
+from mnemolog.projections.queries import history
 from mnemolog.projections.rows import DecisionRow, MemoryRow
-from mnemolog.snapshot import Snapshot
 
 UP, DOWN = -1, 1
 

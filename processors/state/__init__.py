@@ -6,7 +6,6 @@ import sqlalchemy as sa
 from sqlalchemy import Connection
 
 from mnemolog.events.ids import OWNER
-from mnemolog.events.sql import SPACE, Query
 from mnemolog.events.types import Event
 from mnemolog.processors.state.cache import Registry, RowCache
 from mnemolog.processors.state.decisions import DecisionStore
@@ -16,6 +15,7 @@ from mnemolog.processors.state.outcomes import OutcomeStore
 from mnemolog.processors.state.proposals import ProposalStore
 from mnemolog.projections import tables
 from mnemolog.projections.rows import ROOT, ActorRow, HeadRow
+from mnemolog.storage.sql import SPACE, Query
 
 _HEAD = Query(sa.select(tables.heads.table).where(tables.heads.c.space == SPACE))
 _writes_of = attrgetter("writes")

@@ -7,8 +7,8 @@ from typing import Any, Generic, Protocol, TypeVar
 import sqlalchemy as sa
 from sqlalchemy import Connection, Select
 
-from mnemolog.events.sql import SPACE, Query, among, in_space_unindexed
 from mnemolog.projections.mapping import MappedTable
+from mnemolog.storage.sql import SPACE, Query, among, in_space_unindexed
 
 
 class Identified(Protocol):

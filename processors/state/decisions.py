@@ -5,11 +5,11 @@ from typing import Any
 import sqlalchemy as sa
 from sqlalchemy import Connection
 
-from mnemolog.events.sql import SPACE, Query, RowWriter, among
 from mnemolog.events.types import ContextRead
 from mnemolog.processors.state.cache import RowCache
 from mnemolog.projections.rows import DecisionRow
 from mnemolog.projections.tables import decisions, reads, sightings, votes
+from mnemolog.storage.sql import SPACE, Query, RowWriter, among
 
 _READS = RowWriter(reads)
 _SIGHTINGS = RowWriter(sightings)

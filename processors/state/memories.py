@@ -10,10 +10,10 @@ from operator import attrgetter
 import sqlalchemy as sa
 from sqlalchemy import Connection
 
-from mnemolog.events.sql import SPACE, Query, RowWriter, among, in_space_unindexed
 from mnemolog.processors.state.cache import RowCache
 from mnemolog.projections.rows import NEVER, Access, ChangeRow, MemoryRow
 from mnemolog.projections.tables import changes, guards, lineage, memories
+from mnemolog.storage.sql import SPACE, Query, RowWriter, among, in_space_unindexed
 
 by_position = attrgetter("position")
 

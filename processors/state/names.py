@@ -5,9 +5,9 @@ from collections.abc import Collection, Iterable
 import sqlalchemy as sa
 from sqlalchemy import Connection
 
-from mnemolog.events.sql import SPACE, Query, RowWriter, among, text_list
 from mnemolog.projections.rows import MemoryRow
 from mnemolog.projections.tables import holdings, retired, uses
+from mnemolog.storage.sql import SPACE, Query, RowWriter, among, text_list
 
 # How far back `recent_holders` looks. Outcomes depend on it, so it is part of the format.
 RECENT = 16

@@ -5,10 +5,10 @@ from collections.abc import Iterable
 import sqlalchemy as sa
 from sqlalchemy import Connection
 
-from mnemolog.events.sql import SPACE, Query, among, in_space_unindexed
 from mnemolog.processors.state.cache import RowCache
 from mnemolog.projections.rows import OutcomeRow
 from mnemolog.projections.tables import outcomes
+from mnemolog.storage.sql import SPACE, Query, among, in_space_unindexed
 
 _BY_REQUEST = Query(
     sa.select(outcomes.table).where(

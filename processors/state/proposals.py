@@ -3,10 +3,10 @@
 import sqlalchemy as sa
 from sqlalchemy import Connection
 
-from mnemolog.events.sql import SPACE
 from mnemolog.processors.state.cache import RowCache
 from mnemolog.projections.rows import ProposalRow
 from mnemolog.projections.tables import proposals
+from mnemolog.storage.sql import SPACE
 
 _OPEN_FROM = (
     sa.select(proposals.table)

@@ -6,8 +6,8 @@ from threading import Lock
 import sqlalchemy as sa
 from sqlalchemy import Connection
 
-from mnemolog.events.database import Database
 from mnemolog.events.errors import Corrupt
+from mnemolog.storage.database import Database
 
 # Lets an open skip importing Alembic when there is nothing to do. A test keeps it true.
 HEAD = "0003"

@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 import Stemmer
 
+from mnemolog.events.text import normalized
 from mnemolog.projections.search.vocabulary import (
     AMBIGUOUS_WORDS,
     FUNCTION_WORDS,
@@ -92,8 +93,8 @@ def _words(text: str) -> list[str]:
 
 
 def _fold(text: str) -> str:
-    decomposed = unicodedata.normalize("NFKD", unicodedata.normalize("NFKD", text).casefold())
-    return unicodedata.normalize("NFC", _IGNORED.sub("", decomposed)).translate(_PLAIN_FORMS)
+    decomposed = normalized(normalized(text, "NFKD").casefold(), "NFKD")
+    return normalized(_IGNORED.sub("", decomposed)).translate(_PLAIN_FORMS)
 
 
 class _Scripts(NamedTuple):

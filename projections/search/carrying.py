@@ -8,9 +8,9 @@ import orjson
 import sqlalchemy as sa
 from sqlalchemy import Connection
 
-from mnemolog.events.sql import SPACE, Query, among
 from mnemolog.projections import contents
 from mnemolog.projections.search import tables, vectors
+from mnemolog.storage.sql import SPACE, Query, among
 
 _PAGE = 1000
 _LENGTH_TOLERANCE = 1e-3

@@ -8,13 +8,13 @@ import sqlalchemy as sa
 from sqlalchemy import Connection
 
 from mnemolog.events.sealing import Payload
-from mnemolog.events.sql import SPACE, Query, RowWriter, among
 from mnemolog.events.times import from_micros
 from mnemolog.projections.rows import MemoryRow
 from mnemolog.projections.search import postings, tables, vectors
 from mnemolog.projections.search.analyzer import subject_term, text_terms
 from mnemolog.projections.search.dates import day_terms
 from mnemolog.projections.search.tables import documents, state
+from mnemolog.storage.sql import SPACE, Query, RowWriter, among
 
 _PAGE = 1000
 # The tail spans fewer positions than this, and no write with more characters of terms stays in it.

@@ -7,10 +7,10 @@ from typing import Any
 import sqlalchemy as sa
 from sqlalchemy import ColumnElement, Connection
 
-from mnemolog.events.sql import SPACE, Query, WarmingQuery, among
 from mnemolog.projections.search.ranking import Candidate
 from mnemolog.projections.search.tables import documents
 from mnemolog.projections.tables import memories
+from mnemolog.storage.sql import SPACE, Query, WarmingQuery, among
 
 
 def _turn(offset: int) -> ColumnElement[Any]:

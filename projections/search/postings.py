@@ -11,8 +11,8 @@ import orjson
 import sqlalchemy as sa
 from sqlalchemy import Connection
 
-from mnemolog.events.sql import SPACE, Query, driver
 from mnemolog.projections.search.tables import documents
+from mnemolog.storage.sql import SPACE, Query, driver
 
 # A position, and its terms with spaces between.
 Entry = tuple[int, str]

@@ -13,12 +13,12 @@ from typing import TYPE_CHECKING, Protocol
 
 from sqlalchemy import Connection
 
-from mnemolog.events.database import Database
 from mnemolog.events.errors import MnemologError, Unavailable
 from mnemolog.projections import generations
 from mnemolog.projections.search import vectors
 from mnemolog.projections.search.embedders import DEFAULT_FLOOR, Embedder
 from mnemolog.projections.search.results import SearchStatus
+from mnemolog.storage.database import Database
 
 if TYPE_CHECKING:
     from mnemolog.projections.search.similarity import Floats, VectorCache

@@ -12,9 +12,9 @@ from numpy.typing import NDArray
 from sqlalchemy import Connection
 
 from mnemolog.events.errors import Unavailable
-from mnemolog.events.sql import SPACE, Query
 from mnemolog.projections.search.tables import vectors
 from mnemolog.projections.search.vectors import Progress
+from mnemolog.storage.sql import SPACE, Query
 
 Floats = NDArray[np.float32]
 

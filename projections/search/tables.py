@@ -2,8 +2,8 @@
 
 import sqlalchemy as sa
 
-from mnemolog.events.database import metadata
-from mnemolog.events.sql import partial_index
+from mnemolog.storage.database import metadata
+from mnemolog.storage.sql import partial_index
 
 documents = sa.Table(
     "search_documents",

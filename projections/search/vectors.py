@@ -6,9 +6,9 @@ from typing import Any, NamedTuple
 import sqlalchemy as sa
 from sqlalchemy import Connection
 
-from mnemolog.events.sql import SPACE, Query, RowWriter, among
 from mnemolog.projections import contents
 from mnemolog.projections.search.tables import documents, state, vectors
+from mnemolog.storage.sql import SPACE, Query, RowWriter, among
 
 
 class Progress(NamedTuple):

@@ -3,8 +3,8 @@
 import pytest
 
 import mnemolog
-from mnemolog.embedded import Embedded
-from mnemolog.events.database import Database
+from mnemolog.ledger.backends.embedded import Embedded
+from mnemolog.storage.database import Database
 
 # Each reads its result once it has written.
 WRITES = {

@@ -9,7 +9,7 @@ import click
 import pytest
 
 from mnemolog.interfaces.cli import main
-from mnemolog.operations import OPERATIONS
+from mnemolog.ledger.operations import OPERATIONS
 
 MANUAL = Path(__file__).parents[2] / "docs" / "cli.md"
 CONTEXT = click.Context(main)

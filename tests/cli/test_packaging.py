@@ -13,10 +13,8 @@ import pytest
 from tests.installing import HAS_UV, pip_install, quick_install
 
 CHECKOUT = Path(__file__).parents[2]
-INSTALLED_AS = {"ledger": "mnemolog"} | {
-    folder: f"mnemolog/{folder}"
-    for folder in ("events", "projections", "processors", "integrations", "interfaces")
-}
+LAYERS = ("events", "storage", "projections", "processors", "ledger", "integrations", "interfaces")
+BUILD = [sys.executable, "-m", "build", "--installer", "uv" if HAS_UV else "pip"]
 
 
 def run(*command, cwd):
@@ -34,9 +32,10 @@ def run(*command, cwd):
 def source(tmp_path_factory):
     """A copy, since a build writes beside its sources."""
     copy = tmp_path_factory.mktemp("source")
-    for folder in INSTALLED_AS:
-        shutil.copytree(CHECKOUT / folder, copy / folder, ignore=shutil.ignore_patterns("__pycache__", ".*"))
-    for name in ("pyproject.toml", "README.md", "LICENSE"):
+    for folder in (*LAYERS, "src"):
+        unbuilt = shutil.ignore_patterns("__pycache__", "*.egg-info", ".*")
+        shutil.copytree(CHECKOUT / folder, copy / folder, symlinks=True, ignore=unbuilt)
+    for name in ("pyproject.toml", "setup.py", "README.md", "LICENSE"):
         shutil.copy(CHECKOUT / name, copy)
     return copy
 
@@ -44,9 +43,9 @@ def source(tmp_path_factory):
 @pytest.fixture(scope="module")
 def wheel(source, tmp_path_factory):
     folder = tmp_path_factory.mktemp("wheel")
-    shutil.copytree(source, folder / "source")
-    build = [sys.executable, "-m", "build", "--wheel", "--installer", "uv" if HAS_UV else "pip"]
-    run(*build, "--outdir", folder, "source", cwd=folder)
+    shutil.copytree(source, folder / "source", symlinks=True)
+    # With no flag, it builds the source distribution, and the wheel from that.
+    run(*BUILD, "--outdir", folder, "source", cwd=folder)
     [built] = folder.glob("*.whl")
     return built
 
@@ -55,7 +54,7 @@ def wheel(source, tmp_path_factory):
 def git_url(source, tmp_path):
     if not shutil.which("git"):
         pytest.skip("needs git")
-    repository = shutil.copytree(source, tmp_path / "repository")
+    repository = shutil.copytree(source, tmp_path / "repository", symlinks=True)
     author = ["-c", "user.name=test", "-c", "user.email=test@example.invalid", "-c", "commit.gpgsign=false"]
     for command in (["init"], ["add", "."], [*author, "commit", "--message", "Add everything"]):
         run("git", *command, cwd=repository)
@@ -63,14 +62,25 @@ def git_url(source, tmp_path):
 
 
 def test_the_wheel_holds_every_source_file_under_one_name(source, wheel):
-    expected = {
-        f"{installed}/{path.relative_to(source / folder).as_posix()}"
-        for folder, installed in INSTALLED_AS.items()
-        for path in (source / folder).rglob("*")
-        if path.is_file()
-    }
+    files = [path for layer in LAYERS for path in (source / layer).rglob("*") if path.is_file()]
+    expected = {f"mnemolog/{path.relative_to(source).as_posix()}" for path in files}
+    expected |= {f"mnemolog/{path.name}" for path in (source / "src/mnemolog").iterdir() if path.is_file()}
     with zipfile.ZipFile(wheel) as archive:
         assert {name for name in archive.namelist() if ".dist-info/" not in name} == expected
+
+
+def test_a_checkout_without_its_links_neither_builds_nor_imports(source, tmp_path):
+    copy = shutil.copytree(source, tmp_path / "copy", symlinks=True)
+    # As git writes a link where it cannot make one.
+    (copy / "src/mnemolog/ledger").unlink()
+    (copy / "src/mnemolog/ledger").write_text("../../ledger")
+    for command, folder in (
+        ([*BUILD, "--wheel"], copy),
+        ([sys.executable, "-c", "import mnemolog"], copy / "src"),
+    ):
+        ended = subprocess.run(command, cwd=folder, capture_output=True, text=True)
+        assert ended.returncode and "core.symlinks=true" in ended.stdout + ended.stderr
+    assert not list(copy.rglob("*.whl"))
 
 
 @pytest.fixture(scope="module")

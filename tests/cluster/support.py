@@ -7,10 +7,10 @@ from contextlib import closing, contextmanager
 import pytest
 
 import mnemolog
-from mnemolog.events.database import open_postgres
-from mnemolog.events.kafka_client import KafkaAddress, KafkaClient
-from mnemolog.processors import recovery
-from mnemolog.processors.worker import Worker
+from mnemolog.processors.upkeep import recovery
+from mnemolog.processors.worker.service import Worker
+from mnemolog.storage.database import open_postgres
+from mnemolog.storage.kafka.client import KafkaAddress, KafkaClient
 
 
 class Running:

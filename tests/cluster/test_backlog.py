@@ -1,4 +1,4 @@
-from mnemolog.processors.worker_backlog import BATCH_BYTES, BATCH_RECORDS, Backlog
+from mnemolog.processors.worker.backlog import BATCH_BYTES, BATCH_RECORDS, Backlog
 
 
 def backlog_of(offsets, value=b"x"):

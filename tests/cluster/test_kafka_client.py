@@ -9,7 +9,7 @@ from aiokafka import TopicPartition
 from aiokafka.admin import RecordsToDelete
 
 from mnemolog.events.errors import Corrupt, Invalid, TooLarge, Unavailable
-from mnemolog.events.kafka_client import MAX_RECORD_BYTES, KafkaAddress, KafkaClient
+from mnemolog.storage.kafka.client import MAX_RECORD_BYTES, KafkaAddress, KafkaClient
 
 
 def connect(url, timeout=30):
@@ -104,7 +104,7 @@ def test_a_broker_that_never_answered_is_unavailable(listening):
 def test_an_open_client_lets_the_interpreter_exit_quietly(client):
     script = """
 import sys
-from mnemolog.events.kafka_client import KafkaAddress, KafkaClient
+from mnemolog.storage.kafka.client import KafkaAddress, KafkaClient
 client = KafkaClient(KafkaAddress.parse(sys.argv[1]), 30)
 client.send(0, b"a"), client.send(0, b"b")
 unfinished = client.read(0, 0, 2)

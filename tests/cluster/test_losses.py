@@ -15,13 +15,15 @@ from click.testing import CliRunner
 
 import mnemolog
 from deploy.services.postgres import Postgres
-from mnemolog import backup_files
-from mnemolog.events import baseline_pieces, records
-from mnemolog.events.database import open_postgres
+from mnemolog.events import baseline_pieces
 from mnemolog.events.types import FORMAT_VERSION
 from mnemolog.interfaces.cli import main
-from mnemolog.processors import recovery, worker_follower
-from mnemolog.processors.worker_vitals import Vitals
+from mnemolog.ledger.backup import files as backup_files
+from mnemolog.processors.upkeep import recovery
+from mnemolog.processors.worker import follower
+from mnemolog.processors.worker.vitals import Vitals
+from mnemolog.storage import records
+from mnemolog.storage.database import open_postgres
 from tests import services
 from tests.cluster.support import (
     checkpoints,
@@ -171,7 +173,7 @@ def pieces_in(backup):
 
 
 def test_a_running_worker_notices_a_topic_that_was_recreated_under_it(used, monkeypatch):
-    monkeypatch.setattr(worker_follower, "_WATCH_SECONDS", 0.5)
+    monkeypatch.setattr(follower, "_WATCH_SECONDS", 0.5)
     with working(used) as worker:
         recreate_topic(used, [b"junk"] * 3)
         assert "mnemolog recover --accept-loss" in worker.last_words()
@@ -179,7 +181,7 @@ def test_a_running_worker_notices_a_topic_that_was_recreated_under_it(used, monk
 
 def test_a_worker_with_no_partitions_left_stops_if_the_topic_is_gone(used):
     with open_log(used) as log, closing(open_postgres(used.database, timeout=10)) as database:
-        idle = worker_follower.Follower(database, log, Vitals(), on_folded=print)
+        idle = follower.Follower(database, log, Vitals(), on_folded=print)
         assert idle.check_in().folded == {}
         delete_topic(used)
         with pytest.raises(mnemolog.Corrupt, match="is gone"):
@@ -275,7 +277,7 @@ def test_a_restarted_server_goes_on_but_one_with_older_files_stops_its_worker(
 ):
     require(services.missing_locally())
     # No marks, as when the last seconds before a failover are lost: the keys that are missing must show it.
-    monkeypatch.setattr(worker_follower.pairing, "mark", lambda *_: None)
+    monkeypatch.setattr(follower.pairing, "mark", lambda *_: None)
     postgres = Postgres(tmp_path / "postgres")
     with ExitStack() as stack:
         stack.callback(postgres.delete_data)

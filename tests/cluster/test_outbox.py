@@ -16,7 +16,7 @@ END_WAITING_SESSIONS = """SELECT pg_terminate_backend(pid, 30000) FROM pg_stat_a
 
 @pytest.fixture
 def fresh(new_cluster):
-    from mnemolog.events.kafka_client import KafkaAddress, KafkaClient
+    from mnemolog.storage.kafka.client import KafkaAddress, KafkaClient
 
     cluster = new_cluster()
     cluster.start_worker("--partitions", "1")

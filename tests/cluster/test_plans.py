@@ -4,10 +4,10 @@ from contextlib import closing
 
 import pytest
 
-from mnemolog.events.database import open_postgres
-from mnemolog.events.sql import driver
 from mnemolog.processors.state.memories import MemoryStore
 from mnemolog.projections.tables import memories
+from mnemolog.storage.database import open_postgres
+from mnemolog.storage.sql import driver
 
 BLANKS = {int: "0", bool: "false", str: "''"}
 VALUES = {"space": "%(space)s", "position": "n", "id": "'m' || n", "line": "'line' || n", "phase": "'live'"}

@@ -3,9 +3,9 @@ import sqlalchemy as sa
 from click.testing import CliRunner
 
 import mnemolog
-from mnemolog.events.environment import setting
-from mnemolog.events.kafka_security import KafkaSecurity
 from mnemolog.interfaces.cli import main
+from mnemolog.storage.environment import setting
+from mnemolog.storage.kafka.security import KafkaSecurity
 
 
 @pytest.fixture

@@ -4,7 +4,7 @@ import pytest
 from aiokafka.admin import NewTopic
 
 from mnemolog.events.errors import Invalid
-from mnemolog.events.kafka_client import KafkaAddress, KafkaClient
+from mnemolog.storage.kafka.client import KafkaAddress, KafkaClient
 
 
 @pytest.mark.parametrize(

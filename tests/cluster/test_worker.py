@@ -14,14 +14,14 @@ from aiokafka import AIOKafkaProducer
 from aiokafka.admin import NewTopic
 
 import mnemolog
-from mnemolog.events import records, spaces
-from mnemolog.events.kafka_client import KafkaAddress
-from mnemolog.events.kafka_topic import read_settings
 from mnemolog.events.sealing import seal
 from mnemolog.interfaces.http.server import Server
-from mnemolog.processors import worker_follower
-from mnemolog.processors.partitions import fold_ahead
+from mnemolog.processors.worker import follower
+from mnemolog.processors.worker.partitions import fold_ahead
 from mnemolog.projections.checkpoints import read_to_overtake
+from mnemolog.storage import records, spaces
+from mnemolog.storage.kafka.client import KafkaAddress
+from mnemolog.storage.kafka.topic import read_settings
 from tests.cluster.support import (
     checkpoints,
     eventually,
@@ -222,7 +222,7 @@ def test_long_folds_hold_up_only_their_own_spaces_and_a_stale_one_is_ended(new_c
         eventually(lambda: checkpoints(cluster) == {0: 7})
         assert (texts(beside), beside.verify().position, second.verify().problems) == (["z"], 3, [])
 
-        monkeypatch.setattr(worker_follower, "_PATIENCE_SECONDS", 0.1)
+        monkeypatch.setattr(follower, "_PATIENCE_SECONDS", 0.1)
         with pytest.raises(mnemolog.Unavailable), store._backend.database.writing() as paused:
             spaces.lock(paused, beside._space)
             read_to_overtake(paused, 0, beside._space.number)
@@ -246,7 +246,7 @@ def test_a_space_cannot_overtake_its_own_records_nor_be_folded_twice(new_cluster
 def test_a_checkpoint_held_by_a_paused_worker_delays_only_its_partition_and_is_taken_from_it(
     new_cluster, monkeypatch
 ):
-    monkeypatch.setattr(worker_follower, "_PATIENCE_SECONDS", 600)
+    monkeypatch.setattr(follower, "_PATIENCE_SECONDS", 600)
     cluster = new_cluster()
     with (
         working(cluster, partitions=2),
@@ -266,7 +266,7 @@ def test_a_checkpoint_held_by_a_paused_worker_delays_only_its_partition_and_is_t
         for text in ("Meanwhile", "And again"):
             free.remember(text)
         assert not write.done()
-        monkeypatch.setattr(worker_follower, "_PATIENCE_SECONDS", 0.1)
+        monkeypatch.setattr(follower, "_PATIENCE_SECONDS", 0.1)
         assert write.result(60).position == 2
         eventually(lambda: checkpoints(cluster)[partition] == last + 1)
         with pytest.raises(psycopg.OperationalError):

@@ -11,8 +11,8 @@ import mnemolog
 
 
 def main(script, store, arguments):
-    import_module("mnemolog.cluster" if "database" in store else "mnemolog.embedded")
-    import_module("mnemolog.opening")
+    import_module(f"mnemolog.ledger.backends.{'cluster' if 'database' in store else 'embedded'}")
+    import_module("mnemolog.ledger.opening")
     context = multiprocessing.get_context("fork")
     gate = context.Barrier(len(arguments))
 

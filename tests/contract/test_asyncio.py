@@ -8,7 +8,7 @@ import pytest
 
 import mnemolog
 from mnemolog import aio
-from mnemolog.core import LedgerCore
+from mnemolog.ledger.core import LedgerCore
 
 
 @pytest.fixture

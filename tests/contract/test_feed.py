@@ -6,8 +6,8 @@ import pytest
 
 import mnemolog
 from mnemolog import Forbidden, Invalid
-from mnemolog.core import LedgerCore
-from mnemolog.projections import feed
+from mnemolog.ledger.core import LedgerCore
+from mnemolog.projections.queries import feed
 
 
 def notices(ledger, after=0):

@@ -2,7 +2,7 @@ from datetime import timedelta
 
 import pytest
 
-from mnemolog.context_block import wording
+from mnemolog.ledger.context import wording
 from tests.contract.support import code_of, ids, position, texts
 
 

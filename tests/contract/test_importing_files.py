@@ -1,6 +1,6 @@
 """An import's whole life on each target. tests/integrations has the details, on one."""
 
-from mnemolog.integrations import exporting
+from mnemolog.integrations.exporting import writers
 from mnemolog.integrations.importing import staging
 from mnemolog.integrations.importing.entries import Options
 from mnemolog.integrations.importing.pipeline import import_path
@@ -39,6 +39,6 @@ def test_a_file_is_imported_as_an_agent_edited_erased_from_and_exported(ledger, 
     assert import_path(ledger, path, Options(agent="clerk", expire_gone=True)).ended == 1
     assert ledger.get(post.id).status == "expired"
 
-    path.write_text("".join(exporting.as_csv(ledger.memories())))
+    path.write_text("".join(writers.as_csv(ledger.memories())))
     assert counts(import_path(ledger, path)) == (0, 0, 1, 0)
     assert ledger.verify().ok

@@ -5,7 +5,7 @@ from datetime import timedelta
 import pytest
 
 import mnemolog
-from mnemolog.events.sql import WarmingQuery
+from mnemolog.storage.sql import WarmingQuery
 
 
 def texts(memories):

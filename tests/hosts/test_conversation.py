@@ -12,7 +12,7 @@ from mnemolog.integrations.hosts.conversation import Conversation
 from mnemolog.integrations.hosts.host import Host
 from mnemolog.integrations.hosts.identity import Sender
 from mnemolog.integrations.hosts.settings import HostSettings
-from mnemolog.operations import OPERATIONS
+from mnemolog.ledger.operations import OPERATIONS
 from tests.serving import serving
 
 ANA = Sender("chat:1", authenticated=True)

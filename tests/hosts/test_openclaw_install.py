@@ -2,8 +2,8 @@ import json
 
 import pytest
 
+from mnemolog.integrations.hosts.openclaw.install import install
 from mnemolog.integrations.hosts.settings import HostSettings
-from mnemolog.integrations.openclaw.install import install
 
 ALLOWED = {"enabled": True, "hooks": {"allowConversationAccess": True}}
 

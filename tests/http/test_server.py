@@ -9,9 +9,9 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 import mnemolog
-from mnemolog.calls import writing
 from mnemolog.interfaces.http.limits import RateLimiter
-from mnemolog.operations import OPERATIONS
+from mnemolog.ledger.memories import writing
+from mnemolog.ledger.operations import OPERATIONS
 
 SECRET = "swordfish"
 

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
 import mnemolog
-from mnemolog.integrations import cells, exporting
+from mnemolog.integrations.exporting import cells, writers
 from mnemolog.integrations.importing.pipeline import import_path
 
 AWKWARD = [
@@ -62,7 +62,7 @@ def varied(new_ledger):
 
 def saved(ledger, format, folder, **filters):
     path = folder / f"export.{format}"
-    path.write_bytes("".join(exporting.FORMATS[format](ledger.memories(**filters))).encode())
+    path.write_bytes("".join(writers.FORMATS[format](ledger.memories(**filters))).encode())
     return path
 
 
@@ -123,7 +123,7 @@ def test_edits_corrections_and_erasures_since_an_export_are_respected(new_ledger
 
 @pytest.mark.parametrize("separator", [",", ";", "\t"])
 def test_no_cell_is_a_formula_however_a_spreadsheet_splits_the_file(varied, separator):
-    text = io.StringIO("".join(exporting.as_csv(varied.memories())), newline="")
+    text = io.StringIO("".join(writers.as_csv(varied.memories())), newline="")
     found = [cell for row in csv.reader(text, delimiter=separator) for cell in row]
     assert found and not [cell for cell in found if re.match(r"\s*[-=+@]", cell)]
 
@@ -135,7 +135,7 @@ def test_a_guarded_cell_reads_back_exactly_even_if_trimmed(text):
 
 
 def test_nothing_typed_becomes_markup_in_markdown(varied):
-    page = MarkdownIt().render("".join(exporting.as_markdown(varied.memories())))
+    page = MarkdownIt().render("".join(writers.as_markdown(varied.memories())))
     assert set(re.findall(r"<(\w+)", page)) == {"h1", "h2", "pre", "code", "ul", "li"}
     assert (page.count("<h1>"), page.count("<h2>")) == (1, len(described(varied)))
     assert "```\n# &lt;b&gt;x&lt;/b&gt;\n</code></pre>" in page and "\x1b" not in page

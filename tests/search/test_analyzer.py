@@ -5,13 +5,13 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from mnemolog.events.database import open_sqlite
-from mnemolog.events.sql import RowWriter
 from mnemolog.projections import migrations
 from mnemolog.projections.search import postings
 from mnemolog.projections.search.analyzer import query_terms, text_terms
 from mnemolog.projections.search.dates import day_terms, named_days
 from mnemolog.projections.search.tables import documents
+from mnemolog.storage.database import open_sqlite
+from mnemolog.storage.sql import RowWriter
 
 seeded = settings(derandomize=True, database=None, deadline=None, max_examples=200)
 

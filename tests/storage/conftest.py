@@ -9,8 +9,8 @@ import pytest
 import sqlalchemy as sa
 
 import mnemolog
-from mnemolog.events import spaces
-from mnemolog.events.database import open_postgres, open_sqlite
+from mnemolog.storage import spaces
+from mnemolog.storage.database import open_postgres, open_sqlite
 
 os.environ.setdefault("MNEMOLOG_EMBEDDER", "none")
 

@@ -4,7 +4,7 @@ import string
 import pytest
 
 import mnemolog
-from mnemolog.events import spaces, vault
+from mnemolog.storage import spaces, vault
 from tests.storage.support import cluster_only, embedded_only, stored_bytes
 
 

@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 
 import mnemolog
-from mnemolog.events import spaces, vault
+from mnemolog.storage import spaces, vault
 from tests.contract.support import everything
 from tests.storage.markers import Person, found_in
 from tests.storage.support import stored_bytes

@@ -8,9 +8,9 @@ from alembic.migration import MigrationContext
 from alembic.script import ScriptDirectory
 
 import mnemolog
-from mnemolog.events.database import open_postgres, open_sqlite
-from mnemolog.events.sql import driver
 from mnemolog.projections import migrations, schema
+from mnemolog.storage.database import open_postgres, open_sqlite
+from mnemolog.storage.sql import driver
 from tests import quick_ledgers
 from tests.contract.support import in_processes, texts
 from tests.storage.support import embedded_only

@@ -4,7 +4,7 @@ from contextlib import closing
 
 import pytest
 
-from mnemolog.events.kafka_client import KafkaAddress, KafkaClient
+from mnemolog.storage.kafka.client import KafkaAddress, KafkaClient
 from tests.contract.support import eventually, texts
 from tests.storage.support import cluster_only
 

@@ -6,9 +6,9 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 import mnemolog
-from mnemolog.cluster import Cluster
-from mnemolog.embedded import Embedded
-from mnemolog.events.kafka_client import KafkaAddress, KafkaClient
+from mnemolog.ledger.backends.cluster import Cluster
+from mnemolog.ledger.backends.embedded import Embedded
+from mnemolog.storage.kafka.client import KafkaAddress, KafkaClient
 from tests.contract.support import eventually, everything, ids, position, statuses, texts
 from tests.storage.support import cluster_only
 

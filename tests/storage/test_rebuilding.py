@@ -3,7 +3,7 @@
 import pytest
 
 import mnemolog
-from mnemolog.processors import rebuild
+from mnemolog.processors.upkeep import rebuild
 from tests.contract.support import everything, ids, texts
 
 

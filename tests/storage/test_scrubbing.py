@@ -12,8 +12,8 @@ from pathlib import Path
 import pytest
 
 import mnemolog
-from mnemolog import embedded
-from mnemolog.calls import erasing
+from mnemolog.ledger.backends import embedded
+from mnemolog.ledger.privacy import erasing
 from tests.contract.conftest import Clock
 from tests.storage.support import cluster_only, embedded_only, stored_bytes
 
@@ -21,7 +21,7 @@ SECRET = "zqxjkvbwpf"
 
 KILLED_WHILE_ERASING = """
 import os, signal, sys, mnemolog
-from mnemolog.embedded import Embedded
+from mnemolog.ledger.backends.embedded import Embedded
 
 ledger = mnemolog.open(sys.argv[1])
 setattr(Embedded, sys.argv[2], lambda *_: os.kill(os.getpid(), signal.SIGKILL))

@@ -7,13 +7,13 @@ from datetime import date, datetime, timedelta
 from itertools import groupby
 from typing import Any
 
-from mnemolog.batch import placed
 from mnemolog.events.errors import Invalid, MnemologError
 from mnemolog.integrations.importing import dates
 from mnemolog.integrations.importing.entries import Entry, Item, Note, Options, Reader, Skip
 from mnemolog.integrations.importing.readers import files
 from mnemolog.integrations.importing.readers.rows import Row, incomplete, scope_of
 from mnemolog.integrations.importing.source import Source
+from mnemolog.ledger.memories.batch import placed
 
 _DEFAULT_TOP_K = 20
 _DEEPEST = 4

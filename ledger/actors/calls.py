@@ -1,0 +1,218 @@
+"""Actors, their tokens and grants, and the policies that say what waits for a person."""
+
+from collections.abc import Sequence
+
+import sqlalchemy as sa
+from pydantic import StrictBool
+
+from mnemolog.events.errors import Conflict
+from mnemolog.events.ids import ACTOR, OWNER, is_well_formed
+from mnemolog.events.types import Role
+from mnemolog.ledger.actors import credentials
+from mnemolog.ledger.actors.results import Actor, Policy
+from mnemolog.ledger.core import LedgerCore
+from mnemolog.ledger.drafts import Draft, Earlier, name, scope_names
+from mnemolog.ledger.inputs import Kinds, Label, ScopePath, Scopes
+from mnemolog.ledger.operations import operation
+from mnemolog.ledger.snapshot import Snapshot
+from mnemolog.processors.rules import authority
+from mnemolog.projections import tables
+from mnemolog.projections.rows import ROOT, ActorRow
+
+_EVERYTHING = [""]
+
+
+class Actors(LedgerCore):
+    @operation(needs="owner", writes=True)
+    def add_actor(
+        self,
+        name: Label,
+        *,
+        role: Role = "agent",
+        read: Scopes | None = None,
+        write: Scopes | None = None,
+        may_attest: StrictBool = False,
+        request_id: Label | None = None,
+    ) -> Actor:
+        """Add a person or an agent, with the scopes that it may read and write: by default all.
+
+        Its token is in this result, and cannot be shown again.
+        """
+        if name == OWNER or is_well_formed(name):
+            raise Conflict(f"the name {name!r} is reserved")
+        token = credentials.issue(self._space)
+        read, write = (_EVERYTHING if scopes is None else scopes for scopes in (read, write))
+        drafts = [
+            _naming(name),
+            _granting(Earlier(0), (read, write), role=role, may_attest=may_attest),
+            Draft("credential_set", {"target": Earlier(0), "issued": credentials.name_of(token)}),
+        ]
+        # Each part stands only for what it holds, so that erasing the name leaves no digest of it.
+        contents = [name, (role, read, write, may_attest), ()]
+        for number, draft in enumerate(drafts):
+            part = request_id and f"{request_id}{chr(0) * number}"
+            draft.identify(self._actor, part, contents[number])
+        outcome = self._write(*drafts)
+        return self._describe_actor(outcome.subject or "", token if outcome.repeats is None else None)
+
+    @operation(needs="owner", writes=True)
+    def grant(
+        self,
+        name: Label,
+        *,
+        role: Role | None = None,
+        read: Scopes | None = None,
+        write: Scopes | None = None,
+        may_attest: StrictBool | None = None,
+        request_id: Label | None = None,
+    ) -> Actor:
+        """Replace whichever of an actor's role and grants are given. It takes effect at once."""
+        with self._read() as snapshot:
+            [actor] = describe_actors(snapshot, [snapshot.actor_named(name)])
+        scopes = None
+        if read is not None or write is not None:
+            scopes = (actor.read if read is None else read, actor.write if write is None else write)
+        draft = _granting(actor.id, scopes, role=role, may_attest=may_attest)
+        self._write(draft.identify(self._actor, request_id, (actor.id, role, read, write, may_attest)))
+        return self._describe_actor(actor.id)
+
+    @operation(needs="owner", writes=True)
+    def pause(self, name: Label, *, request_id: Label | None = None) -> Actor:
+        """Refuse an actor's writes, as during a repair. It can still read."""
+        return self._set_paused(name, True, request_id)
+
+    @operation(needs="owner", writes=True)
+    def resume(self, name: Label, *, request_id: Label | None = None) -> Actor:
+        """Let a paused actor write again."""
+        return self._set_paused(name, False, request_id)
+
+    def _set_paused(self, name: str, paused: bool, request_id: str | None) -> Actor:
+        id = self._actor_id(name)
+        self._write(Draft("grants_set", {"target": id, "paused": paused}).identify(self._actor, request_id))
+        return self._describe_actor(id)
+
+    @operation(needs="owner", writes=True)
+    def rotate_token(self, name: Label, *, request_id: Label | None = None) -> Actor:
+        """Issue an actor a new token, shown once. Its old one stops working at once."""
+        return self._set_token(name, credentials.issue(self._space), request_id)
+
+    @operation(needs="owner", writes=True)
+    def revoke_token(self, name: Label, *, request_id: Label | None = None) -> Actor:
+        """Stop an actor's token working, at once."""
+        return self._set_token(name, None, request_id)
+
+    def _set_token(self, name: str, token: str | None, request_id: str | None) -> Actor:
+        with self._read() as snapshot:
+            [actor] = describe_actors(snapshot, [snapshot.actor_named(name)])
+        draft = Draft("credential_set", {"target": actor.id, "issued": token and credentials.name_of(token)})
+        outcome = self._write(draft.identify(self._actor, request_id, (actor.id, token is None)))
+        # Not read again: the caller may just have replaced the token that it is using.
+        return actor.model_copy(
+            update={"has_token": token is not None, "token": None if outcome.repeats else token}
+        )
+
+    @operation(needs="owner")
+    def actors(self) -> list[Actor]:
+        """Every actor of the space, oldest first."""
+        with self._read() as snapshot:
+            stored = sa.select(tables.actors.table).where(tables.actors.c.space == snapshot.generation)
+            added = [actor for actor in snapshot.state.actors.select(stored) if actor.id != OWNER]
+            owner = authority.admitted(snapshot.state, OWNER, None)
+            return describe_actors(snapshot, [owner, *sorted(added, key=lambda actor: actor.position or 0)])
+
+    @operation()
+    def whoami(self) -> Actor:
+        """The caller's own name, role and grants."""
+        return self._describe_actor(self._actor)
+
+    @operation(needs="owner", writes=True)
+    def set_policy(
+        self,
+        scope: ScopePath | None = None,
+        *,
+        gated: Kinds = (),
+        agents_erase: StrictBool = False,
+        request_id: Label | None = None,
+    ) -> Policy:
+        """Say which kinds wait for a person when agents write them in a scope, and whether agents may erase.
+
+        It covers the scopes below, down to any that has a policy of its own.
+        """
+        fields = {"scope": scope_names(scope), "gated": tuple(gated), "agents_erase": agents_erase}
+        self._write(Draft("policy_set", fields, {"scope": scope or None}).identify(self._actor, request_id))
+        return Policy(scope=scope or None, gated=list(gated), agents_erase=agents_erase)
+
+    @operation(needs="owner", writes=True)
+    def remove_policy(
+        self, scope: ScopePath | None = None, *, request_id: Label | None = None
+    ) -> list[Policy]:
+        """Remove a scope's own policy. Returns those that remain."""
+        self._write(
+            Draft("policy_set", {"scope": scope_names(scope), "removed": True}).identify(
+                self._actor, request_id
+            )
+        )
+        return self.policies()
+
+    @operation(needs="owner")
+    def policies(self) -> list[Policy]:
+        """Every scope's policy, oldest first."""
+        with self._read() as snapshot:
+            rows = snapshot.state.policies.oldest_first()
+            named = snapshot.payloads(policy.position for policy in rows)
+        return [
+            Policy.model_validate(
+                {
+                    "scope": None if p.id == ROOT else named.get(p.position, {}).get("scope", "[erased]"),
+                    "gated": p.gated,
+                    "agents_erase": p.agents_erase,
+                }
+            )
+            for p in rows
+        ]
+
+    def _describe_actor(self, id: str, token: str | None = None) -> Actor:
+        with self._read() as snapshot:
+            [actor] = describe_actors(snapshot, [snapshot.state.actor(id) or ActorRow(id)])
+        return actor.model_copy(update={"token": token})
+
+
+def _naming(actor_name: str) -> Draft:
+    return Draft("actor_added", {"name": name("actor", actor_name)}, {"name": actor_name}, ACTOR)
+
+
+def _granting(
+    target: str | Earlier,
+    scopes: tuple[Sequence[str], Sequence[str]] | None,
+    *,
+    role: Role | None,
+    may_attest: bool | None,
+) -> Draft:
+    tokens = scopes and [[scope_names(scope) for scope in granted] for granted in scopes]
+    fields = {"target": target, "role": role, "may_attest": may_attest, "scopes": tokens}
+    return Draft("grants_set", fields, {"read": scopes[0], "write": scopes[1]} if scopes else {})
+
+
+def describe_actors(snapshot: Snapshot, rows: Sequence[ActorRow]) -> list[Actor]:
+    names = snapshot.actor_names(row.id for row in rows)
+    payloads = snapshot.payloads(row.scopes_position for row in rows)
+
+    def scopes(row: ActorRow, right: str) -> list[str]:
+        granted: list[str] = payloads.get(row.scopes_position or 0, {}).get(right, [])
+        return _EVERYTHING if row.id == OWNER else granted
+
+    return [
+        Actor.model_validate(
+            {
+                "id": row.id,
+                "name": names[row.id],
+                "role": row.role,
+                "read": scopes(row, "read"),
+                "write": scopes(row, "write"),
+                "may_attest": row.may_attest or row.is_person,
+                "paused": row.paused,
+                "has_token": row.credential is not None,
+            }
+        )
+        for row in rows
+    ]

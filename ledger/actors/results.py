@@ -1,0 +1,25 @@
+"""An actor, and a scope's policy."""
+
+from mnemolog.events.types import Kind, Role
+from mnemolog.ledger.results import Result
+
+
+class Actor(Result):
+    id: str
+    name: str
+    role: Role
+    # Scopes, each with all below it. The empty scope is the whole space.
+    read: list[str]
+    write: list[str]
+    may_attest: bool
+    paused: bool
+    has_token: bool
+    # Only in the result of the call that issued it.
+    token: str | None = None
+
+
+class Policy(Result):
+    scope: str | None
+    # Kinds that wait for a person when an agent writes or changes them here or below.
+    gated: list[Kind]
+    agents_erase: bool

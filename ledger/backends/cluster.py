@@ -1,0 +1,199 @@
+"""The cluster back end: a write goes to Kafka, and waits for a worker to fold it into PostgreSQL."""
+
+import time
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+
+import sqlalchemy as sa
+from sqlalchemy import Connection
+
+from mnemolog.events.chain import Outcome
+from mnemolog.events.errors import OutcomeUnknown, Unavailable
+from mnemolog.ledger.backends.announcements import Announcements
+from mnemolog.ledger.backends.base import Backend, Clock
+from mnemolog.ledger.drafts import Run
+from mnemolog.processors.fold import Folded
+from mnemolog.processors.worker.admission import Admission, refuse_write_after
+from mnemolog.processors.worker.pairing import LogLost, check_topic
+from mnemolog.processors.worker.partitions import send_folded
+from mnemolog.projections import checkpoints, migrations
+from mnemolog.projections.checkpoints import set_aside
+from mnemolog.projections.tables import outcomes
+from mnemolog.storage import appends, records, settings, spaces, vault
+from mnemolog.storage.database import open_postgres
+from mnemolog.storage.environment import with_password
+from mnemolog.storage.kafka.client import KafkaAddress, KafkaClient
+from mnemolog.storage.keyring import Keyring
+from mnemolog.storage.spaces import Space
+from mnemolog.storage.sql import SPACE, Query, among
+
+_SHORTEST_POLL_SECONDS = 0.002
+_LONGEST_POLL_SECONDS = 0.1
+_UNANNOUNCED_SECONDS = 0.5
+# Longer than a broker's failover takes.
+_LONGEST_KAFKA_SECONDS = 20.0
+_LONGEST_LAG_SECONDS = 5.0
+
+# In either generation, since a rebuild gives an event the outcome that it had.
+_OUTCOMES = Query(
+    sa.select(outcomes.table).where(among(outcomes.c.id, "ids"), sa.func.abs(outcomes.c.space) == SPACE)
+)
+_SPACES_BY_PARTITION = Query(
+    sa.select(spaces.spaces.c.partition, sa.func.count()).group_by(spaces.spaces.c.partition)
+)
+
+
+class Cluster(Backend):
+    name = "cluster"
+
+    def __init__(
+        self, url: str, database_url: str, *, timeout: float, clock: Clock | None, keyring: Keyring
+    ) -> None:
+        address = KafkaAddress.parse(url)
+        super().__init__(open_postgres(with_password(database_url), timeout=timeout, keyring=keyring), clock)
+        self._kafka = KafkaClient(address, min(timeout, _LONGEST_KAFKA_SECONDS))
+        self._gauge = KafkaClient(address, min(timeout, _LONGEST_LAG_SECONDS))
+        self._admission = Admission(self.database, self._kafka)
+        self._announcements = Announcements(self.database)
+        self._timeout = timeout
+        self._partitions: dict[int, int] = {}
+        try:
+            migrations.upgrade(self.database)
+            with self.database.reading() as connection:
+                check_topic(settings.get_all(connection), address.topic)
+            self._admission.trust_if_new()
+        except BaseException:
+            self.close()
+            raise
+
+    def now(self, connection: Connection, *, to_write: bool = False) -> int:
+        """Every read and write starts here, so this is where a restored database is kept from them."""
+        now = self._admission.admit(connection, to_write=to_write)
+        return super().now(connection) if self._clock else now
+
+    def fire_timers(self, space: Space) -> None:
+        pass
+
+    def append(self, space: Space, run: Run) -> list[Outcome]:
+        partition = self.place(space)
+        with self.database.writing() as connection:
+            events = run.seal(connection, space, self.now(connection, to_write=True))
+            appends.note(connection, space, events)
+        self._announcements.expect()
+        try:
+            offset = self._kafka.send(partition, records.pack(space, (stored.data for stored in events)))
+        except Unavailable:
+            with suppress(Unavailable), self.database.writing() as connection:
+                vault.destroy_keys(connection, space, [stored.event.id for stored in events if stored.key])
+            raise
+        return self._wait_for(space, [stored.event.id for stored in events], partition, offset)
+
+    def place(self, space: Space) -> int:
+        self._require_topic()
+        if space.number not in self._partitions:
+            with self.database.reading() as connection:
+                partition = spaces.placement(connection, space).partition
+            self._partitions[space.number] = self._choose_partition(space) if partition is None else partition
+        return self._partitions[space.number]
+
+    def _require_topic(self) -> None:
+        """Connects, so that a write to a broker that is known to be away stores nothing."""
+        try:
+            self._kafka.partitions()
+        except Unavailable:
+            # Only the workers' reason tells a topic that was deleted from one that is yet to be made.
+            with self.database.reading() as connection:
+                refuse_write_after(settings.get(connection, settings.STOP))
+            raise
+
+    def _choose_partition(self, space: Space) -> int:
+        """One with the fewest spaces, so that added partitions fill first."""
+        count = self._kafka.partitions(recount=True)
+        with self.database.writing() as connection:
+            if (partition := spaces.lock(connection, space).partition) is None:
+                used = Counter(dict(_SPACES_BY_PARTITION.rows(connection)))
+                # Spaces that are placed at the same moment start their search at different ones.
+                partition = min(
+                    ((space.number + step) % count for step in range(count)), key=used.__getitem__
+                )
+                spaces.update(connection, space, partition=partition)
+        return partition
+
+    def _wait_for(self, space: Space, ids: list[str], partition: int, offset: int) -> list[Outcome]:
+        started, is_announced, was_away = time.monotonic(), False, False
+        while (waited := time.monotonic() - started) < self._timeout:
+            if self._announcements.are_heard and not is_announced:
+                is_announced = self._announcements.wait(partition, space.number, offset, _UNANNOUNCED_SECONDS)
+            else:
+                time.sleep(min(max(waited / 8, _SHORTEST_POLL_SECONDS), _LONGEST_POLL_SECONDS))
+            try:
+                with checkpoints.at_once(self.database) as connection:
+                    if was_away:  # The caller is about to read what it wrote.
+                        self._admission.admit(connection)
+                    rows = _OUTCOMES.rows(connection, ids=ids, space=space.number)
+                found = {row.id: row.outcome for row in map(outcomes.load, rows)}
+                if len(found) == len(ids):
+                    return [found[id] for id in ids]
+            except (Unavailable, LogLost):
+                was_away = True
+        raise OutcomeUnknown(
+            f"the write is in Kafka, but no worker folded it within {self._timeout:g} seconds. It may yet be "
+            "applied: check `mnemolog status` and that `mnemolog worker` is running, then retry with the "
+            "same request_id"
+        )
+
+    def adopt(self, connection: Connection, space: Space, folded: Folded) -> None:
+        partition = self.place(space)
+        for events in records.fill(stored for stored, _ in folded.events):
+            send_folded(connection, self._kafka, partition, space, events)
+
+    def adopt_piece(self, connection: Connection, space: Space, piece: bytes) -> None:
+        send_folded(connection, self._kafka, self.place(space), space, [piece])
+
+    def log_end(self, connection: Connection, space: Space) -> int:
+        self._admission.admit(connection)
+        partition, first_offset, _, restored_until = spaces.placement(connection, space)
+        if partition is None or first_offset is None:
+            return 0
+        return max(restored_until, checkpoints.read(connection, partition))
+
+    def log_between(self, space: Space, start: int, end: int) -> Iterator[bytes]:
+        with self.database.reading() as connection:
+            partition, first_offset, _, _ = spaces.placement(connection, space)
+        if partition is None or first_offset is None or start >= end:
+            return
+        for _, record in self._kafka.read(partition, max(start, first_offset), end):
+            if record and records.claimed_space(record) == space.uid:
+                yield from records.unpack(space, record) or ()
+
+    def set_aside(self, connection: Connection, space: Space) -> list[int]:
+        partition = spaces.placement(connection, space).partition
+        offsets = sa.select(set_aside.c.offset).where(set_aside.c.partition == partition)
+        return list(connection.scalars(offsets.order_by(set_aside.c.offset).limit(1000)))
+
+    def lag(self, space: Space) -> int:
+        with self.database.reading() as connection:
+            partition = spaces.placement(connection, space).partition
+        if partition is None:
+            return 0
+        return self.lag_by_partition([partition])[partition]
+
+    def lag_by_partition(self, partitions: Iterable[int] | None = None) -> dict[int, int]:
+        # Kafka first, so that what is written and folded meanwhile does not count.
+        held = self._gauge.offsets(
+            range(self._gauge.count_partitions()) if partitions is None else partitions
+        )
+        with self.database.reading() as connection:
+            folded = checkpoints.read_all(connection)
+        return {each: max(0, offsets.stop - folded.get(each, 0)) for each, offsets in held.items()}
+
+    def scrub(self) -> bool:
+        # PostgreSQL's dead pages and WAL are its operator's to vacuum and recycle.
+        return True
+
+    def close(self) -> None:
+        self._announcements.close()
+        self._gauge.close()
+        self._kafka.close()
+        super().close()

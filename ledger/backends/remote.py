@@ -1,0 +1,196 @@
+"""A `Ledger` whose calls are carried out by `mnemolog serve`."""
+
+import ipaddress
+import re
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from typing import TYPE_CHECKING, Any, NoReturn, TypeVar
+
+import httpx
+from pydantic import ValidationError
+
+from mnemolog.events.errors import (
+    ERRORS_BY_CODE,
+    Forbidden,
+    Invalid,
+    MnemologError,
+    OutcomeUnknown,
+    TooLarge,
+    Unavailable,
+)
+from mnemolog.ledger.api import Ledger
+from mnemolog.ledger.backends import wire
+from mnemolog.ledger.operations import LOCAL_ONLY, Operation
+
+Answer = TypeVar("Answer")
+
+_NEVER_SENT = (httpx.ConnectError, httpx.ConnectTimeout, httpx.PoolTimeout, httpx.ProxyError)
+_DROPPED = (httpx.NetworkError, httpx.RemoteProtocolError)
+_FITS_A_HEADER = re.compile(r"[!-~]{1,512}")
+# Less than the server's, so that it never closes a connection just as a write sets out on it.
+_KEEP_ALIVE_SECONDS = 30
+# A call that would report progress, such as a large import, may take this many timeouts.
+_LONG_CALL_TIMEOUTS = 60
+
+
+class RemoteLedger(Ledger):
+    def __init__(self, server: "Server", token: str) -> None:
+        if not isinstance(token, str) or not _FITS_A_HEADER.fullmatch(token := token.strip()):
+            raise Forbidden("the token is not valid")
+        self._server = server
+        self._token = token
+        self._space_name = server.ask(token, wire.SPACE_PATH, None, wire.TokenSpace.model_validate_json).name
+
+    @property
+    def space(self) -> str:
+        return self._space_name
+
+    def _perform(self, operation: Operation, arguments: dict[str, Any]) -> Any:
+        return self._server.ask(
+            self._token,
+            wire.path_of(operation),
+            wire.encode_arguments(arguments),
+            wire.results_of(operation).validate_json,
+            writes=operation.writes,
+            is_long=any(parameter.name == LOCAL_ONLY for parameter in operation.parameters),
+        )
+
+    def as_actor(self, name: str) -> Ledger:
+        raise Forbidden("through a server, only a token says who is acting: use that actor's token")
+
+    def as_token(self, token: str) -> Ledger:
+        return RemoteLedger(self._server, token)
+
+    def close(self) -> None:
+        if self._owns_store:
+            self._server.close()
+
+    if not TYPE_CHECKING:
+
+        def __getattr__(self, name: str) -> NoReturn:
+            if name in ("_backend", "_space", "_actor", "_credential"):
+                raise Forbidden("this needs the store itself, so it cannot be done through a server")
+            raise AttributeError(f"'Ledger' object has no attribute {name!r}")
+
+
+def connect(url: str, token: str | None, space: str | None, timeout: float) -> Ledger:
+    server = Server(url, timeout)
+    try:
+        if token is None:
+            raise Forbidden("a server needs a token: pass one, or set MNEMOLOG_TOKEN")
+        ledger = RemoteLedger(server, token)
+        if space not in (None, ledger.space):
+            raise Forbidden(f"the token is not valid in the space {space!r}")
+    except BaseException:
+        server.close()
+        raise
+    ledger._owns_store = True
+    return ledger
+
+
+class Server:
+    """Connections to one server, shared by every thread and token."""
+
+    def __init__(self, url: str, timeout: float) -> None:
+        address = _parse(url)
+        self._name = f"the server at {address.netloc.decode()}"
+        self._timeout = timeout
+        try:
+            self._client = httpx.Client(
+                base_url=address,
+                # A proxy would be sent the token, and its loopback is not ours.
+                trust_env=not is_loopback(address.host),
+                # Loading certificates is slow, and plain HTTP has no use for them.
+                verify=address.scheme == "https",
+                limits=httpx.Limits(
+                    max_connections=None, max_keepalive_connections=None, keepalive_expiry=_KEEP_ALIVE_SECONDS
+                ),
+                headers={"content-type": "application/json", "user-agent": "mnemolog"},
+            )
+        except (ImportError, OSError, ValueError, httpx.InvalidURL):
+            raise Invalid("the environment's proxy or certificate settings cannot be used") from None
+
+    def ask(
+        self,
+        token: str,
+        path: str,
+        body: bytes | None,
+        parse: Callable[[bytes], Answer],
+        *,
+        writes: bool = False,
+        is_long: bool = False,
+    ) -> Answer:
+        if self._client.is_closed:
+            raise Unavailable("this ledger has been closed")
+        request = self._client.build_request(
+            "GET" if body is None else "POST",
+            path,
+            content=body,
+            headers={"authorization": f"Bearer {token}"},
+            timeout=httpx.Timeout(
+                self._timeout, read=self._timeout * (_LONG_CALL_TIMEOUTS if is_long else 1)
+            ),
+        )
+        response = self._send_within_rate(request, writes)
+        with suppress(ValidationError, KeyError):
+            if response.status_code == httpx.codes.OK:
+                return parse(response.content)
+            problem = wire.Problem.model_validate_json(response.content)
+            raise ERRORS_BY_CODE[problem.code](problem.message)
+        if response.status_code == httpx.codes.REQUEST_ENTITY_TOO_LARGE:
+            raise TooLarge(f"a proxy before {self._name} refused the request as too large")
+        was_turned_away = response.is_client_error or 300 <= response.status_code < 400
+        cause = f"gave an answer that is not Mnemolog's (HTTP {response.status_code})"
+        raise self._unanswered(cause, may_be_applied=writes and not was_turned_away)
+
+    def _send_within_rate(self, request: httpx.Request, writes: bool) -> httpx.Response:
+        deadline = time.monotonic() + self._timeout
+        while (response := self._send(request, writes)).status_code == httpx.codes.TOO_MANY_REQUESTS:
+            asked = response.headers.get("retry-after", "")
+            pause = max(1, int(asked)) if asked.isdecimal() else 1
+            if time.monotonic() + pause > deadline:
+                break
+            time.sleep(pause)
+        return response
+
+    def _send(self, request: httpx.Request, writes: bool) -> httpx.Response:
+        try:
+            if not writes:  # A kept connection may have died unnoticed, and a read can be repeated.
+                with suppress(*_DROPPED):
+                    return self._client.send(request)
+            return self._client.send(request)
+        except _NEVER_SENT as error:
+            raise self._unanswered(f"cannot be reached ({error})", may_be_applied=False) from None
+        except httpx.TimeoutException:
+            raise self._unanswered("did not answer in time", may_be_applied=writes) from None
+        except httpx.RequestError:
+            raise self._unanswered("closed the connection without answering", may_be_applied=writes) from None
+
+    def _unanswered(self, cause: str, *, may_be_applied: bool) -> MnemologError:
+        if may_be_applied:
+            return OutcomeUnknown(
+                f"{self._name} {cause}. The write may have been applied: retry with the same request_id"
+            )
+        return Unavailable(f"{self._name} {cause}")
+
+    def close(self) -> None:
+        self._client.close()
+
+
+def _parse(url: str) -> httpx.URL:
+    with suppress(httpx.InvalidURL, UnicodeError):
+        address = httpx.URL(url)
+        is_plain = not (address.userinfo or address.query or address.fragment)
+        if address.host and is_plain and 0 <= (address.port or 0) < 65536:
+            return address
+    # The address is not quoted: a mistaken one may hold a token.
+    raise Invalid("a server's address is like http://host:8750, with no user, password or query")
+
+
+def is_loopback(host: str) -> bool:
+    try:
+        address = ipaddress.ip_address(host)
+    except ValueError:
+        return host.rstrip(".").rpartition(".")[2] == "localhost"
+    return address.is_loopback or address.is_unspecified

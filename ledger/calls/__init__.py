@@ -1,1 +1,0 @@
-"""The use cases, one group to a file. `Ledger` is their sum."""

@@ -1,0 +1,172 @@
+"""Serving context, recording what an agent then did, and replaying what it saw."""
+
+from typing import Annotated
+
+from pydantic import Field, StrictBool, StrictInt
+
+from mnemolog.events.chain import Outcome
+from mnemolog.events.errors import Invalid
+from mnemolog.events.ids import DECISION, EVENT
+from mnemolog.ledger.context import frames
+from mnemolog.ledger.context.gathering import DEFAULT_BUDGET, Request
+from mnemolog.ledger.context.layout import compose
+from mnemolog.ledger.context.listing import AsIs, listing
+from mnemolog.ledger.context.past import past_of
+from mnemolog.ledger.context.results import Context, Decision, Replay, Withheld
+from mnemolog.ledger.core import MAX_ATTEMPTS, LedgerCore
+from mnemolog.ledger.drafts import Draft, checked_id, names, optional_name, scope_names
+from mnemolog.ledger.forensics import replaying
+from mnemolog.ledger.forensics.decisions import as_served, describe_one, reads_of, withheld_from
+from mnemolog.ledger.inputs import (
+    Id,
+    Ids,
+    Kinds,
+    Label,
+    Labels,
+    Limit,
+    Metadata,
+    Note,
+    Query,
+    ScopePath,
+    Text,
+)
+from mnemolog.ledger.memories.presenting import present
+from mnemolog.ledger.memories.results import Memory
+from mnemolog.ledger.operations import operation
+from mnemolog.processors.rules.refusals import Reason, Refusal
+
+Budget = Annotated[StrictInt, Field(ge=1, le=10_000_000)]
+
+
+class Decisions(LedgerCore):
+    @operation(writes=True)
+    def context(
+        self,
+        query: Query,
+        *,
+        scope: ScopePath | None = None,
+        session: Label | None = None,
+        subjects: Labels | None = None,
+        budget: Budget | None = None,
+        decision: Id | None = None,
+        follows: Id | None = None,
+        ids: Ids | None = None,
+        as_is: AsIs | None = None,
+        kind: Kinds | None = None,
+        limit: Limit | None = None,
+        request_id: Label | None = None,
+    ) -> Context:
+        """A block of memory for a prompt, of at most `budget` characters, recorded as a decision.
+
+        Passing `decision` adds this read to one that is open. With `ids` it does not search, and serves
+        just the versions of those memories that hold now or, with `as_is`, shows those very versions and
+        their statuses. `kind` and `limit` narrow the matches, and not what stands whatever the query:
+        instructions, and notices of change. `follows` is the session's previous decision: with it, notices
+        go on even if an erasure has taken the session's name.
+        """
+        if ids is not None and budget is not None:
+            raise Invalid("give ids or a budget, not both: memories that are named are served whole")
+        if as_is and ids is None:
+            raise Invalid("as_is needs the ids of the versions to show")
+        asked: dict[str, object] = {"query": query, "scope": scope or None, "session": session}
+        asked["subjects"] = subjects or None
+        asked |= {} if ids is None else {"ids": ids}
+        asked |= {
+            name: value for name, value in (("kind", kind), ("limit", limit), ("as_is", as_is)) if value
+        }
+        for _ in range(MAX_ATTEMPTS):
+            with self._search() if ids is None else self._read() as snapshot:
+                past = past_of(snapshot, session, decision, follows and checked_id(follows))
+                request = Request(
+                    query, scope, subjects or (), budget or DEFAULT_BUDGET, kind or (), limit, past
+                )
+                block = compose(snapshot, request) if ids is None else listing(snapshot, ids, as_is)
+                served = present(snapshot, block.served)
+            fields = {
+                "decision": decision and checked_id(decision),
+                "scope": scope_names(scope),
+                "session": optional_name("session", session),
+                "subjects": names("subject", subjects),
+                "snapshot": snapshot.position,
+                "clock": snapshot.now,
+                "frame": tuple(line.model_dump(exclude_none=True) for line in block.frame),
+                "served": tuple(memory.id for memory in served),
+                "withheld": tuple(block.withheld),
+                "earlier": tuple(past.erased_decisions) or None,
+            }
+            draft = Draft("context_read", fields, asked | {"budget": budget}, EVENT if decision else DECISION)
+            [outcome] = self._submit([draft.identify(self._actor, request_id, (asked, budget, decision))])
+            if outcome.code != Reason.READ_ERASED:
+                break
+        if outcome.refused:
+            raise Refusal(Reason(outcome.code), outcome.subject, *outcome.ids)
+        if outcome.repeats is not None:
+            return self._first_context(outcome)
+        withheld = [Withheld(id=id, why=why) for id, why in block.withheld]
+        return Context(
+            decision=outcome.subject or "",
+            text=block.text,
+            memories=served,
+            position=snapshot.position,
+            withheld=withheld,
+        )
+
+    def _first_context(self, outcome: Outcome) -> Context:
+        with self._read() as snapshot:
+            decision = snapshot.decision(outcome.subject or "")
+            if decision.erased:
+                raise Refusal(Reason.ERASED, decision.id)
+            read = dict(reads_of(snapshot, decision))[outcome.repeats or 0]
+            return Context(
+                decision=decision.id,
+                text=frames.fill(snapshot, read.frame),
+                memories=as_served(snapshot, read),
+                position=read.snapshot,
+                withheld=withheld_from(snapshot, read),
+            )
+
+    @operation(writes=True)
+    def decide(
+        self,
+        decision: Id,
+        outcome: Text,
+        *,
+        metadata: Metadata | None = None,
+        request_id: Label | None = None,
+    ) -> Decision:
+        """Record what was done with a context. A later call replaces the outcome that is shown."""
+        draft = Draft(
+            "decided", {"target": checked_id(decision)}, {"outcome": outcome, "metadata": metadata or None}
+        )
+        repeats = self._write(draft.identify(self._actor, request_id)).repeats
+        with self._read() as snapshot:
+            row = snapshot.decision(decision)
+            if row.erased and repeats is not None:
+                raise Refusal(Reason.ERASED, row.id)
+            return describe_one(snapshot, row)
+
+    @operation()
+    def decision(self, id: Id) -> Decision:
+        """A decision's query and outcome, and whether what it rested on has changed."""
+        with self._read() as snapshot:
+            return describe_one(snapshot, snapshot.decision(id))
+
+    @operation()
+    def replay(self, decision: Id) -> Replay:
+        """Exactly what a decision was served. It never searches again; what was erased is a placeholder."""
+        with self._read() as snapshot:
+            return replaying.replay(snapshot, snapshot.decision(decision))
+
+    @operation(writes=True)
+    def feedback(
+        self,
+        id: Id,
+        decision: Id,
+        helpful: StrictBool,
+        *,
+        reason: Note | None = None,
+        request_id: Label | None = None,
+    ) -> Memory:
+        """Say whether a memory served to a decision helped. It moves rank a little, and never standing."""
+        fields = {"target": checked_id(id), "decision": checked_id(decision), "helpful": helpful}
+        return self._write_memory(Draft("feedback_given", fields, {"reason": reason}), request_id)

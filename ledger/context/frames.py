@@ -1,0 +1,98 @@
+"""Fills a stored frame with what was typed. `context` and `replay` both get their text from here.
+
+Old replays must stay the same byte for byte, so this is part of the format: add fields, but never
+change how an existing one is filled. That is why the patterns list characters, and use no Unicode class.
+"""
+
+import re
+from collections.abc import Iterable, Sequence
+
+from mnemolog.events.errors import Corrupt
+from mnemolog.events.sealing import Payload
+from mnemolog.events.types import FrameLine
+from mnemolog.ledger.snapshot import Snapshot
+from mnemolog.projections.rows import MemoryRow
+
+ERASED = "[erased]"
+
+_FIELD = re.compile(r"\{([a-z_]+)\}")
+# Old decisions replay by it, so it cannot change.
+_EXCERPT_LENGTH = 500
+_CONTINUATION = "\n    | "
+_LINE_BREAK = re.compile("\r\n|[\n\r\v\f\x1c-\x1e\x85\u2028\u2029]")
+# What steers a terminal, reorders text, or spells words that a model reads and a person cannot see.
+_CONTROL = re.compile(
+    "[\x00-\x08\x0e-\x1b\x1f\x7f-\x84\x86-\x9f\u202a-\u202e\u2066-\u2069\U000e0000-\U000e007f]"
+)
+_ENTRY_ID = re.compile(r"\[(?=m_[0-9a-f]{16}\])")
+
+_INVISIBLE = "\u00ad\u200b-\u200f\u2060-\u2064\ufeff"
+_GAP = rf"[\s\x1c-\x1f\x85\xa0\u2000-\u200a\u2028\u2029\u3000{_INVISIBLE}]*"
+
+
+def _any_of(*names: str) -> str:
+    spellings = (f"[{_INVISIBLE}]*".join(name) for name in names)
+    return f"(?:[a-z]{{1,20}}[-_:])?(?:{'|'.join(spellings)})"
+
+
+# The block's own tag and those that hosts put around a prompt's parts, but not `List<User>` or `<div>`.
+_OPENS = _any_of("memory", "memories", "mnemolog", "system")
+_CLOSES = _any_of("user", "human", "assistant", "context", "instruction", "tool", "function")
+# Slow to compile, so `re` does that on first use.
+_TAG = rf"(?ai)[<\uff1c](?=\||{_GAP}(?:{_OPENS}|[/\uff0f]{_GAP}(?:{_OPENS}|{_CLOSES})))"
+
+
+class Filler:
+    """Fills lines about some memories, whose payloads and notes it loads once."""
+
+    def __init__(self, snapshot: Snapshot, rows: Sequence[MemoryRow], notes: Iterable[int | None]) -> None:
+        self._rows = {row.id: row for row in rows}
+        self._payloads = snapshot.payloads([*(row.position for row in rows), *notes])
+        self._actors = snapshot.actor_names(row.actor for row in rows)
+
+    def typed_at(self, position: int | None) -> Payload:
+        return self._payloads.get(position or 0, {})
+
+    def fill(self, line: FrameLine) -> str:
+        if line.memory is None:
+            return line.template
+        row = self._rows[line.memory]
+        if row.phase == "erased":
+            return f"- [{row.id}] {ERASED}"
+        if row.position not in self._payloads:
+            raise Corrupt(f"the content of {row.id} is missing though it was not erased: run `verify`")
+        values = {
+            **self._payloads[row.position],
+            "actor": self._actors[row.actor],
+            "note": self.typed_at(line.note).get("reason"),
+        }
+        return _FIELD.sub(lambda field: _filled(field[1], values), line.template)
+
+
+def _filled(field: str, values: Payload) -> str:
+    if field != "excerpt":
+        return contained(field, values.get(field))
+    return contained("text", shortened(values["text"], _EXCERPT_LENGTH))
+
+
+def shortened(text: str, length: int) -> str:
+    return text if len(text) <= length else f"{text[: length - 1]}…"
+
+
+def fill(snapshot: Snapshot, frame: Sequence[FrameLine]) -> str:
+    rows = snapshot.rows({line.memory for line in frame if line.memory})
+    return "\n".join(map(Filler(snapshot, rows, (line.note for line in frame)).fill, frame))
+
+
+def contained(field: str, value: str | None) -> str:
+    """Keep a value in its place: it cannot close the block, start a line or pass for an entry.
+
+    A memory's text ends its line, after all that is said about it. Any other value stands in quotes.
+    """
+    if not value:
+        return ERASED
+    if not (value.isascii() and value.isprintable()) or "<" in value or "[" in value:
+        value = _CONTROL.sub(lambda control: f"&#{ord(control[0])};", value)
+        value = _ENTRY_ID.sub("&#91;", re.sub(_TAG, "&lt;", value))
+        value = _LINE_BREAK.sub(_CONTINUATION if field == "text" else " ", value)
+    return value if field == "text" else '"' + value.replace('"', "&quot;").replace("|", "&#124;") + '"'

@@ -1,0 +1,222 @@
+"""Finds all that a block could say, before any budget. Only what the reader may see is gathered."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import sqlalchemy as sa
+from sqlalchemy import ColumnElement
+
+from mnemolog.ledger.context.overriding import Overrides
+from mnemolog.ledger.context.past import NO_PAST, Past
+from mnemolog.ledger.drafts import name
+from mnemolog.ledger.memories.filters import narrowed
+from mnemolog.ledger.memories.recall import best_matches, in_reach
+from mnemolog.ledger.snapshot import Snapshot
+from mnemolog.processors.rules.claims import current_version
+from mnemolog.projections.queries import context as queries
+from mnemolog.projections.rows import MemoryRow, Status
+
+DEFAULT_BUDGET = 8000
+RECENT_MICROS = 7 * 24 * 3600 * 1_000_000
+_MOST_ENDED = 5
+_FEWEST_MATCHES, _MOST_MATCHES, _BUDGET_PER_MATCH = 20, 200, 400
+# Room in the search for matches that do not hold, so that one search is usually enough.
+_SPARE_MATCHES = 10
+
+_LIVE: tuple[Status, ...] = ("active", "needs_review", "needs_confirmation")
+_ENDED: tuple[Status, ...] = ("superseded", "retracted", "expired")
+_WITHHELD_AS = {"pending": "pending", "scheduled": "scheduled", "needs_confirmation": "unconfirmed"}
+
+
+@dataclass(frozen=True, slots=True)
+class Request:
+    query: str
+    scope: str | None
+    subjects: Sequence[str]
+    budget: int
+    kinds: Sequence[str] = ()
+    limit: int | None = None
+    past: Past = NO_PAST
+
+
+@dataclass(frozen=True, slots=True)
+class Change:
+    """A memory that no longer holds, when it ended if it has, and what to serve in its place."""
+
+    memory: MemoryRow
+    ended_at: int | None
+    replacement: MemoryRow | None
+
+
+@dataclass(slots=True)
+class Material:
+    read_scope: str
+    overrides: Overrides
+    instructions: list[MemoryRow] = field(default_factory=list)
+    # Instructions that are not in force until a person looks at them.
+    in_question: list[MemoryRow] = field(default_factory=list)
+    changed: list[Change] = field(default_factory=list)
+    # Ids alone: a read that names an erased memory as one of its lines is refused.
+    erased: list[str] = field(default_factory=list)
+    matches: list[MemoryRow] = field(default_factory=list)
+    unconfirmed: list[MemoryRow] = field(default_factory=list)
+    ended: list[Change] = field(default_factory=list)
+    # By id, why each memory that applied or matched cannot be served.
+    withheld: dict[str, str] = field(default_factory=dict)
+    has_more_matches: bool = False
+
+
+def gather(snapshot: Snapshot, request: Request) -> Material:
+    return _Gatherer(snapshot, request).gather()
+
+
+class _Gatherer:
+    def __init__(self, snapshot: Snapshot, request: Request) -> None:
+        self._snapshot, self._request = snapshot, request
+        self._scope = snapshot.scope(request.scope)
+        by_budget = max(request.budget // _BUDGET_PER_MATCH, _FEWEST_MATCHES)
+        self._limit = min(request.limit or by_budget, _MOST_MATCHES)
+        self._since = snapshot.now - RECENT_MICROS
+        self._allowed = self._allowing((*_LIVE, *_ENDED, "pending", "scheduled"))
+        self._directives = snapshot.state.memories.select(
+            queries.directives(self._allowed), since=self._since
+        )
+        exceptions = [memory for memory in self._directives if memory.overrides and memory.phase == "live"]
+        self._overrides = Overrides(snapshot, exceptions, self._scope.path)
+
+    def gather(self) -> Material:
+        material = Material(
+            self._scope.path, self._overrides, erased=self._request.past.erased(self._snapshot)
+        )
+        found = self._search()
+        standing = self._standing(found)
+        earlier = self._served_earlier()
+        changes = self._changes([*earlier, *(m for m in (*standing, *found) if m.has_ended)])
+
+        for memory in (*(memory for memory in standing if not memory.has_ended), *found):
+            if not self._holds(memory):
+                material.withheld[memory.id] = self._why_withheld(memory)
+        for memory in standing:
+            if self._holds(memory):
+                material.instructions.append(memory)
+            elif memory.phase == "live" and memory.id not in self._overrides.hidden:
+                material.in_question.append(memory)
+
+        asked_about = set(material.in_question)
+        material.changed = [changes[memory.id] for memory in earlier if memory not in asked_about]
+        told = {memory.id for memory in earlier}
+        recent = {id: c for id, c in changes.items() if (c.ended_at or self._since) > self._since}
+        material.ended = _one_a_line([change for id, change in recent.items() if id not in told])
+
+        stand_ins = dict.fromkeys(self._stand_ins(found, recent))
+        others = [memory for memory in stand_ins if not self._overrides.is_standing(memory)]
+        holding = [memory for memory in others if self._holds(memory)]
+        material.matches, material.has_more_matches = holding[: self._limit], len(holding) > self._limit
+        material.unconfirmed = [
+            memory
+            for memory in others
+            if memory.status == "needs_confirmation"
+            or (memory.status == "needs_review" and (memory.overrides or memory.kind == "skill"))
+        ]
+        return material
+
+    def _allowing(self, statuses: Sequence[Status]) -> ColumnElement[bool]:
+        return in_reach(self._snapshot, self._scope, statuses)
+
+    def _holds(self, memory: MemoryRow) -> bool:
+        return memory.status == "active" and memory.id not in self._overrides.hidden
+
+    def _why_withheld(self, memory: MemoryRow) -> str:
+        if memory.id in self._overrides.hidden:
+            return "overridden"
+        return _WITHHELD_AS.get(memory.status, "stale")
+
+    @cached_property
+    def _subjects(self) -> set[str]:
+        return set(self._snapshot.tokens(name("subject", text) for text in self._request.subjects).values())
+
+    def _search(self) -> list[MemoryRow]:
+        """Matches of any status, best first. Those that do not hold never crowd out those that do."""
+        snapshot, query, size = self._snapshot, self._request.query, self._limit + _SPARE_MATCHES
+        kinds = self._request.kinds
+        wanted = narrowed(snapshot, kind=kinds, subject=None, tag=None, actor=None)
+        # The search's statement is kept for as long as its condition is the very same one.
+        found = best_matches(
+            snapshot, query, sa.and_(self._allowed, wanted) if kinds else self._allowed, size
+        )
+        is_cut = len(found) == size
+        if is_cut and sum(map(self._is_plain_match, found)) <= self._limit:
+            plain = sa.and_(self._allowing(["active"]), wanted, queries.IS_NOT_INSTRUCTION)
+            found += best_matches(snapshot, query, plain, size)
+        if self._request.subjects and self._subjects:
+            about = [memory for memory in found if not self._subjects.isdisjoint(memory.subjects)]
+            if is_cut and len(about) < self._limit // 2:
+                theirs = queries.using_any(snapshot.generation, self._subjects)
+                allowed = sa.and_(self._allowing(["active"]), wanted, theirs)
+                about += best_matches(snapshot, query, allowed, size)
+            found = [*list(dict.fromkeys(about))[: self._limit // 2], *found]
+        return list(dict.fromkeys(found))
+
+    def _is_plain_match(self, memory: MemoryRow) -> bool:
+        return self._holds(memory) and memory.kind != "instruction"
+
+    def _standing(self, found: Sequence[MemoryRow]) -> list[MemoryRow]:
+        """If not all fit, those for the whole read come first, and of those the ones that match."""
+        matched = set(found)
+        standing = [
+            memory
+            for memory in self._directives
+            if self._overrides.is_standing(memory) and (memory.phase == "live" or memory.has_ended)
+        ]
+        return sorted(standing, key=lambda m: (not self._scope.path.startswith(m.scope), m not in matched))
+
+    def _stand_ins(self, found: Sequence[MemoryRow], recent: dict[str, Change]) -> Iterator[MemoryRow]:
+        """A query in the old words still gets what has just replaced them, or what overrides them."""
+        for memory in found:
+            replacement = recent[memory.id].replacement if memory.id in recent else None
+            if replacement and not self._is_in_read(replacement):
+                replacement = None
+            prevailing = self._overrides.prevailing(replacement or memory)
+            yield prevailing
+            yield from map(self._overrides.prevailing, self._overrides.narrower.get(prevailing.id, ()))
+
+    def _is_in_read(self, memory: MemoryRow) -> bool:
+        path = self._scope.path
+        return path.startswith(memory.scope) or (self._scope.is_complete and memory.scope.startswith(path))
+
+    def _served_earlier(self) -> list[MemoryRow]:
+        """What this reader was served in the session or decision, and is no longer to rely on."""
+        snapshot, past = self._snapshot, self._request.past
+        if not past.session and not past.decisions:
+            return []
+        ids = queries.served_and_changed(
+            snapshot.connection, snapshot.view, past.session, past.decisions, self._overrides.hidden
+        )
+        return snapshot.rows(ids)
+
+    def _changes(self, rows: Sequence[MemoryRow]) -> dict[str, Change]:
+        snapshot = self._snapshot
+        ended = [memory for memory in rows if memory.has_ended]
+        times = queries.ending_times(
+            snapshot.connection, snapshot.generation, ended, snapshot.state.memories.unsaved_changes()
+        )
+        snapshot.state.memories.load_lines(memory.line for memory in ended)
+        return {m.id: Change(m, times.get(m.position), self._replacement(m)) for m in rows}
+
+    def _replacement(self, memory: MemoryRow) -> MemoryRow | None:
+        current = current_version(self._snapshot.state, memory) if memory.has_ended else memory
+        if current is None or not self._snapshot.actor.sees(current):
+            return None
+        current = self._overrides.prevailing(current)
+        # An instruction from elsewhere does not apply here, and this read knows none of its exceptions.
+        is_misplaced = current.kind == "instruction" and not self._is_in_read(current)
+        return current if self._holds(current) and not is_misplaced else None
+
+
+def _one_a_line(changes: Sequence[Change]) -> list[Change]:
+    """The latest ending of each memory that was corrected several times, latest first."""
+    latest: dict[str, Change] = {}
+    for change in sorted(changes, key=lambda c: (c.ended_at, c.memory.position), reverse=True):
+        latest.setdefault(change.memory.line, change)
+    return list(latest.values())[:_MOST_ENDED]

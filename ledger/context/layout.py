@@ -1,0 +1,197 @@
+"""Fits what was gathered into the budget: most important first, and never half of an entry."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import islice
+
+from mnemolog.events.types import FrameLine
+from mnemolog.ledger.context import conflicts, wording
+from mnemolog.ledger.context.frames import Filler
+from mnemolog.ledger.context.gathering import Change, Material, Request, gather
+from mnemolog.ledger.snapshot import Snapshot
+from mnemolog.projections.rows import MemoryRow
+
+# These keep a read's event within one record, beside the longest query.
+_MOST_INSTRUCTIONS, _MOST_NOTICES, _MOST_WITHHELD = 1200, 25, 1000
+_SHORTEST_ENTRY = 60
+# The opening, and the count of what was left out, are shortened to stay within these shares of the budget.
+_OPENING_SHARE, _CLOSING_SHARE = 1 / 4, 1 / 6
+
+_ORDER = (
+    wording.INSTRUCTIONS,
+    wording.CHANGED,
+    wording.ASK,
+    wording.CONFLICT,
+    wording.MATCHES,
+    wording.ENDED,
+)
+
+
+@dataclass(frozen=True, slots=True)
+class Block:
+    frame: list[FrameLine]
+    text: str
+    # Given as holding: instructions first, then by rank.
+    served: list[MemoryRow]
+    withheld: list[tuple[str, str]]
+
+
+def compose(snapshot: Snapshot, request: Request) -> Block:
+    return _Layout(snapshot, gather(snapshot, request), request.budget).block()
+
+
+class _Layout:
+    def __init__(self, snapshot: Snapshot, material: Material, budget: int) -> None:
+        self._state, self._material, self._budget = snapshot.state, material, budget
+        self._instructions = material.instructions[: min(_MOST_INSTRUCTIONS, budget // _SHORTEST_ENTRY + 20)]
+        self._questions = material.in_question[:_MOST_NOTICES]
+        self._changed = material.changed[:_MOST_NOTICES]
+        changes = [*self._changed, *material.ended]
+        rows = [*self._instructions, *self._questions, *material.matches, *material.unconfirmed]
+        rows += [memory for change in changes for memory in (change.memory, change.replacement) if memory]
+        self._filler = Filler(snapshot, rows, (change.memory.cause_position for change in changes))
+        # By heading, and a number that keeps groups of conflicts apart.
+        self._sections: dict[tuple[str, int], list[tuple[FrameLine, str]]] = {}
+        self._served: dict[MemoryRow, None] = {}
+        self._told: set[str] = set()
+        self._tells_of_erasure = False
+        self._room = budget - len(wording.OPEN) - 1 - len(wording.CLOSE)
+
+    def block(self) -> Block:
+        material = self._material
+        if self._room < 0:
+            return Block([], "", [], self._withheld())
+        # Until something is served, everything counts as left out, so this closing is the longest.
+        kept = _cost(_longest(wording.OPENINGS, self._budget * _OPENING_SHARE))
+        kept_to_close = _cost(_longest(self._closings(), self._budget * _CLOSING_SHARE))
+        self._room -= kept + kept_to_close
+
+        for memory in self._instructions:
+            self._serve([memory])
+        if material.erased:
+            self._tells_of_erasure = any(
+                self._tell(wording.CHANGED, n) for n in wording.erased(material.erased)
+            )
+        for memory in self._questions:
+            self._tell(wording.ASK, wording.question(memory, material))
+        for change in self._changed:
+            self._notify(wording.CHANGED, change)
+        self._serve_matches()
+        for memory in material.unconfirmed:
+            self._tell(wording.ASK, wording.question(memory, material))
+        for change in material.ended:
+            self._notify(wording.ENDED, change, serves=False)
+
+        self._room += kept_to_close
+        closing = _longest(self._closings(), self._room - 1)
+        self._room += kept - _cost(closing)
+        is_empty = not self._sections and not material.instructions and not material.matches
+        return self._assemble(
+            _longest([wording.NOTHING] if is_empty else wording.OPENINGS, self._room - 1), closing
+        )
+
+    def _serve_matches(self) -> None:
+        matches = [memory for memory in self._material.matches if memory not in self._served]
+        texts = {memory.id: self._typed(memory.position, "text") for memory in matches}
+        for group in conflicts.grouped(matches, texts):
+            if not self._serve(group) and len(group) > 1:
+                newest = max(group, key=_age)
+                self._serve([newest], f"may conflict with {len(group) - 1} older, left out")
+
+    def _serve(self, group: Sequence[MemoryRow], remark: str | None = None) -> bool:
+        section = (wording.MATCHES, 0)
+        if len(group) > 1:
+            section = (wording.CONFLICT, len(self._served))
+        elif self._material.overrides.is_standing(group[0]):
+            section = (wording.INSTRUCTIONS, 0)
+        lines = [wording.entry(memory, self._material, remark) for memory in sorted(group, key=_age)]
+        fits = self._add(section, lines)
+        if fits:
+            self._served.update(dict.fromkeys(group))
+        return fits
+
+    def _notify(self, heading: str, change: Change, *, serves: bool = True) -> None:
+        replacement = change.replacement
+        if serves and replacement and replacement not in self._served:
+            self._serve([replacement])
+        # A replacement is named only if it is served, since that decides who may replay this read.
+        replaced = replacement in self._served
+        note, by_person = self._reason(change, replaced)
+        with_reason = wording.notice(change, replaced=replaced, note=note, by_person=by_person)
+        if not self._tell(heading, with_reason) and note is not None:
+            self._tell(heading, wording.notice(change, replaced=replaced, note=None, by_person=False))
+
+    def _reason(self, change: Change, replaced: bool) -> tuple[int | None, bool]:
+        """The event that says why a memory ended, and whether a person wrote it."""
+        memory, position, by_person = change.memory, None, False
+        successor = change.replacement if replaced and memory.status == "superseded" else None
+        if successor and (successor.line == memory.line or memory.id in successor.merges):
+            position, by_person = successor.position, successor.by_person
+        elif memory.has_ended and memory.ended_by and (ender := self._state.actor(memory.ended_by)):
+            position, by_person = memory.cause_position, ender.is_person
+        reason = self._typed(position, "reason")
+        repeats_it = self._typed(memory.position, "text").strip().casefold() in reason.casefold()
+        return (position if reason and not repeats_it else None), by_person
+
+    def _typed(self, position: int | None, field: str) -> str:
+        return str(self._filler.typed_at(position).get(field, ""))
+
+    def _tell(self, heading: str, line: FrameLine) -> bool:
+        fits = self._add((heading, 0), [line])
+        if fits:
+            self._told.add(line.memory or "")
+        return fits
+
+    def _add(self, section: tuple[str, int], lines: Sequence[FrameLine]) -> bool:
+        filled = [(line, self._filler.fill(line)) for line in lines]
+        size = sum(_cost(text) for _, text in filled) + (
+            0 if section in self._sections else _cost(section[0])
+        )
+        if size > self._room:
+            return False
+        self._room -= size
+        self._sections.setdefault(section, []).extend(filled)
+        return True
+
+    def _unserved(self, memories: Sequence[MemoryRow]) -> list[MemoryRow]:
+        return [memory for memory in memories if memory not in self._served]
+
+    def _closings(self) -> tuple[str, ...]:
+        material = self._material
+        counts = Counter(why for id, why in material.withheld.items() if id not in self._told)
+        counts["instructions"] = len(self._unserved(material.instructions))
+        counts["over_budget"] = len(self._unserved(material.matches))
+        counts["notices"] = sum(change.memory.id not in self._told for change in material.changed)
+        counts["notices"] += bool(material.erased) and not self._tells_of_erasure
+        return wording.closings(counts, material.has_more_matches)
+
+    def _withheld(self) -> list[tuple[str, str]]:
+        material = self._material
+        over = self._unserved([*material.matches, *material.instructions])
+        withheld = material.withheld | {memory.id: "over_budget" for memory in over}
+        return list(islice(withheld.items(), _MOST_WITHHELD))
+
+    def _assemble(self, opening: str, closing: str) -> Block:
+        lines = _own(wording.OPEN, opening)
+        for section in sorted(self._sections, key=lambda section: (_ORDER.index(section[0]), section[1])):
+            lines += [*_own(section[0]), *self._sections[section]]
+        lines += _own(closing, wording.CLOSE)
+        text = "\n".join(text for _, text in lines)
+        return Block([line for line, _ in lines], text, list(self._served), self._withheld())
+
+
+def _age(memory: MemoryRow) -> tuple[int, int]:
+    return wording.date_of(memory), memory.position
+
+
+def _own(*texts: str) -> list[tuple[FrameLine, str]]:
+    return [(FrameLine(template=text), text) for text in texts if text]
+
+
+def _longest(choices: Sequence[str], room: float) -> str:
+    return next((text for text in choices if len(text) <= room), "")
+
+
+def _cost(line: str) -> int:
+    return len(line) + 1 if line else 0

@@ -1,0 +1,49 @@
+"""The block for a reader that chose its memories itself, and only needs the read on record."""
+
+from collections.abc import Sequence
+from typing import Literal
+
+from mnemolog.events.types import FrameLine
+from mnemolog.ledger.context import frames, wording
+from mnemolog.ledger.context.layout import Block
+from mnemolog.ledger.snapshot import Snapshot
+from mnemolog.processors.rules.claims import current_version
+from mnemolog.projections.rows import MemoryRow
+
+AsIs = Literal["whole", "excerpts"]
+
+
+def listing(snapshot: Snapshot, ids: Sequence[str], as_is: AsIs | None = None) -> Block:
+    snapshot.state.memories.load(ids)
+    return _versions(snapshot, ids, as_is) if as_is else _holding(snapshot, ids)
+
+
+def _versions(snapshot: Snapshot, ids: Sequence[str], as_is: AsIs) -> Block:
+    """These very versions. Only those that hold count as served."""
+    rows = [snapshot.memory(id) for id in dict.fromkeys(ids)]
+    filler = frames.Filler(snapshot, rows, ())
+    text = "text" if as_is == "whole" else "excerpt"
+    frame = [
+        FrameLine(template=f"- [{row.id}] {frames.ERASED}")
+        if row.phase == "erased"
+        else wording.as_is(row, text, has_reason="reason" in filler.typed_at(row.position))
+        for row in rows
+    ]
+    return Block(
+        frame, "\n".join(map(filler.fill, frame)), [row for row in rows if row.status == "active"], []
+    )
+
+
+def _holding(snapshot: Snapshot, ids: Sequence[str]) -> Block:
+    """Of each memory, in order, the version that holds now."""
+    served: dict[MemoryRow, None] = {}
+    withheld: list[tuple[str, str]] = []
+    for id in ids:
+        asked = snapshot.memory(id)
+        current = current_version(snapshot.state, asked) if asked.has_ended else asked
+        if current and current.status == "active" and snapshot.actor.sees(current):
+            served[current] = None
+        elif asked.phase != "erased":
+            withheld.append((id, asked.status if asked.status in ("pending", "scheduled") else "stale"))
+    frame = [FrameLine(template=f"- [{memory.id}] {{text}}", memory=memory.id) for memory in served]
+    return Block(frame, frames.fill(snapshot, frame), list(served), withheld)

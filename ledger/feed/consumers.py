@@ -1,0 +1,96 @@
+"""Systems that copy from the feed, and must confirm that each erasure has reached them."""
+
+from mnemolog.events.errors import Conflict, NotFound
+from mnemolog.events.ids import CONSUMER
+from mnemolog.ledger.core import LedgerCore
+from mnemolog.ledger.drafts import Draft, checked_id, name
+from mnemolog.ledger.feed.results import Consumer
+from mnemolog.ledger.inputs import Id, Label, Position
+from mnemolog.ledger.operations import operation
+from mnemolog.ledger.snapshot import Snapshot
+from mnemolog.projections.queries import history
+from mnemolog.projections.rows import ConsumerRow
+
+
+class Consumers(LedgerCore):
+    @operation(writes=True)
+    def add_consumer(self, name: Label, *, request_id: Label | None = None) -> Consumer:
+        """Register a consumer of the feed. Later erasures are complete only once it acknowledges them."""
+        return self._consumer_after(_registering(name).identify(self._actor, request_id))
+
+    @operation(writes=True)
+    def acknowledge(
+        self, consumer: Label, through: Position | Id, *, request_id: Label | None = None
+    ) -> Consumer:
+        """Say that a consumer has applied every erasure up to a position, or up to the one with this id."""
+        with self._read() as snapshot:
+            id = _named(snapshot, consumer).id
+            if isinstance(through, str):
+                parts = history.parts_of_erasure(
+                    snapshot.connection, snapshot.generation, checked_id(through)
+                )
+                if not parts:
+                    is_waiting = snapshot.state.proposals.get(through) and snapshot.actor.reads_everything
+                    raise (
+                        Conflict(f"{through} has not been applied")
+                        if is_waiting
+                        else NotFound(f"{through} was not found")
+                    )
+                through = parts[-1].position
+        return self._consumer_after(
+            Draft("acknowledged", {"target": id, "through": through}).identify(self._actor, request_id)
+        )
+
+    @operation(needs="owner", writes=True)
+    def remove_consumer(self, name: Label, *, request_id: Label | None = None) -> list[Consumer]:
+        """Stop waiting for a consumer, and for what it has not acknowledged. Returns those that remain."""
+        with self._read() as snapshot:
+            id = _named(snapshot, name).id
+        self._write(Draft("consumer_removed", {"target": id}).identify(self._actor, request_id))
+        return self.consumers()
+
+    @operation()
+    def consumers(self) -> list[Consumer]:
+        """The caller's consumers, or for an owner all of them, with the erasures that wait for each."""
+        with self._read() as snapshot:
+            return [_describe(snapshot, consumer) for consumer in _own(snapshot)]
+
+    def _consumer_after(self, draft: Draft) -> Consumer:
+        id = self._write(draft).subject or ""
+        with self._read() as snapshot:
+            return _describe(snapshot, snapshot.state.consumers[id])
+
+
+def _registering(consumer: str) -> Draft:
+    return Draft("consumer_added", {"name": name("consumer", consumer)}, {"name": consumer}, CONSUMER)
+
+
+def _own(snapshot: Snapshot) -> list[ConsumerRow]:
+    actor = snapshot.actor
+    return [
+        row
+        for row in snapshot.state.consumers.oldest_first()
+        if actor.role == "owner" or row.actor == actor.id
+    ]
+
+
+def _named(snapshot: Snapshot, consumer: str) -> ConsumerRow:
+    token = snapshot.token("consumer", consumer)
+    ids = snapshot.state.names.holders(token) if token else {consumer}
+    for row in _own(snapshot):
+        if row.id in ids:
+            return row
+    raise NotFound(f"the caller has no consumer named {consumer!r}")
+
+
+def _describe(snapshot: Snapshot, consumer: ConsumerRow) -> Consumer:
+    parts = history.erasures_after(snapshot.connection, snapshot.generation, consumer.through)
+    # Even those that took nothing which it may read now: they wait for it, and it may once have read more.
+    waiting = [part.erasure for part in parts if part.events]
+    return Consumer(
+        id=consumer.id,
+        name=snapshot.payloads([consumer.position]).get(consumer.position, {}).get("name", consumer.id),
+        actor=snapshot.actor_names([consumer.actor])[consumer.actor],
+        through=consumer.through,
+        unacknowledged=list(dict.fromkeys(waiting)),
+    )

@@ -1,0 +1,1 @@
+"""Writing imported records once, and following what becomes of them."""

@@ -1,0 +1,133 @@
+"""Keeps erased text out when it comes again under another origin, as from an edited or moved file.
+
+A mark is one more origin of a record: a keyed digest that an import leaves in the vault.
+
+- Every text has one, with its scope and subjects. The name of a text or a subject lasts as long as any
+  version holds it, so a mark that has outlived one is of an erased memory.
+- A text that the import put below another scope has one for the scope that its store gave it, and so has
+  an id that is unique anywhere. These point to the memory, since its names cannot be told from the record.
+"""
+
+import os
+from collections.abc import Iterable, Mapping, Sequence
+from itertools import chain
+
+from sqlalchemy import ColumnElement, Connection
+
+from mnemolog.ledger.drafts import name
+from mnemolog.ledger.inputs import Record
+from mnemolog.ledger.memories.batch import Provenance
+from mnemolog.ledger.snapshot import Snapshot
+from mnemolog.processors.state import load_head
+from mnemolog.storage import vault
+from mnemolog.storage.spaces import Space
+from mnemolog.storage.sql import RowWriter
+from mnemolog.storage.vault import Name
+
+_NAMES = RowWriter(vault.names)
+_POINTS_TO = ">"
+
+
+class Marks:
+    def __init__(self, snapshot: Snapshot, records: Sequence[tuple[Sequence[Record], Provenance]]) -> None:
+        """Each record is given as its versions."""
+        texts: dict[Name, tuple[Record, str | None]] = {}
+        pointers: list[Name] = []
+        for versions, provenance in records:
+            for version in versions:
+                texts[_text_mark(version, version.scope)] = version, version.scope
+                if (own := provenance.own_scope) is not None:
+                    texts[_text_mark(version, own)] = version, own
+                pointers += _pointers(version, provenance)
+        endings = (_ending_mark(provenance) for _, provenance in records if provenance.only_forward)
+        self._marked = snapshot.tokens(chain(texts, pointers, endings))
+
+        names = {mark: _names(*texts[mark]) for mark in texts if mark in self._marked}
+        held = snapshot.tokens(chain.from_iterable(names.values()))
+        self._erased = {mark for mark, its in names.items() if not all(each in held for each in its)}
+        ids = {mark: self._marked[mark].partition(_POINTS_TO)[2] for mark in pointers if mark in self._marked}
+        memories = snapshot.state.memories
+        memories.load(ids.values())
+        self._erased |= {
+            mark for mark, id in ids.items() if (row := memories.get(id)) and row.phase == "erased"
+        }
+
+    def was_erased(self, record: Record) -> bool:
+        return bool(self._erased) and _text_mark(record, record.scope) in self._erased
+
+    def was_erased_elsewhere(self, record: Record, provenance: Provenance) -> bool:
+        """Where another import put it. Text that has been imported in this scope is not held to that."""
+        if not self._erased or provenance.allow_erased_elsewhere:
+            return False
+        marks = [*_pointers(record, provenance), _text_mark(record, _own_scope(record, provenance))]
+        return _text_mark(record, record.scope) not in self._marked and not self._erased.isdisjoint(marks)
+
+    def was_passed_over(self, provenance: Provenance) -> bool:
+        """A later copy of its store had it as deleted."""
+        return provenance.only_forward and _ending_mark(provenance) in self._marked
+
+    def for_passing_over(self, provenance: Provenance) -> dict[Name, str]:
+        return self._unmarked([_ending_mark(provenance)], "")
+
+    def missing(self, record: Record, provenance: Provenance, memory: str) -> dict[Name, str]:
+        marks = self._unmarked([_text_mark(record, record.scope)], "")
+        if provenance.own_scope is not None:  # Or else the text's own mark serves other scopes too.
+            marks |= self._unmarked([_placed_mark(record, provenance)], memory)
+        if provenance.unique_id:
+            marks |= self._unmarked([_id_mark(provenance)], memory)
+        return marks
+
+    def _unmarked(self, marks: Iterable[Name], memory: str) -> dict[Name, str]:
+        return {mark: memory for mark in marks if mark not in self._marked}
+
+
+def leave_marks(connection: Connection, space: Space, marks: Mapping[Name, str]) -> None:
+    """No event uses a mark's token, so it serves to say when the mark was left, and what it points to."""
+    lead = _token_lead(load_head(connection, space.number).position) + os.urandom(4).hex()
+    # Sorted, so that racing writers take row locks in the same order.
+    digests = sorted((vault.digest_of(space, mark), memory) for mark, memory in marks.items())
+    rows = [
+        (digest, space.number, f"{lead}{at:x}{memory and _POINTS_TO}{memory}")
+        for at, (digest, memory) in enumerate(digests)
+    ]
+    _NAMES.insert_missing(connection, rows)
+
+
+def is_mark_left_by(position: int) -> ColumnElement[bool]:
+    """Of the vault's names. In a log that ends there, a later mark's text would pass for erased."""
+    token = vault.names.c.token
+    return (token >= _token_lead(0)) & (token < _token_lead(position + 1))
+
+
+def _token_lead(position: int) -> str:
+    return f"i{position:012x}"  # Events' tokens are all hexadecimal, so they sort before these.
+
+
+def _pointers(record: Record, provenance: Provenance) -> list[Name]:
+    placed = _placed_mark(record, provenance)
+    return [placed, _id_mark(provenance)] if provenance.unique_id else [placed]
+
+
+def _text_mark(record: Record, scope: str | None, kind: str = "imported") -> Name:
+    return name(kind, "\0".join((scope or "", record.text.strip(), *sorted(record.subjects or ()))))
+
+
+def _placed_mark(record: Record, provenance: Provenance) -> Name:
+    return _text_mark(record, _own_scope(record, provenance), "imported below a scope")
+
+
+def _id_mark(provenance: Provenance) -> Name:
+    return Name("imported id", provenance.unique_id or "")
+
+
+def _ending_mark(provenance: Provenance) -> Name:
+    return Name("imported as deleted", provenance.origin)
+
+
+def _own_scope(record: Record, provenance: Provenance) -> str | None:
+    return record.scope if provenance.own_scope is None else provenance.own_scope
+
+
+def _names(record: Record, scope: str | None) -> list[Name]:
+    subjects = (name("subject", each) for each in record.subjects or ())
+    return [name("text", f"{scope or ''}\0{record.text.strip()}"), *subjects]

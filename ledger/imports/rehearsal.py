@@ -1,0 +1,75 @@
+"""Learns what the fold would make of some drafts, by applying its own rules to a snapshot, in memory."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from mnemolog.events import ids
+from mnemolog.events.chain import Outcome
+from mnemolog.events.sealing import seal
+from mnemolog.ledger.drafts import Draft, Earlier
+from mnemolog.ledger.snapshot import Snapshot
+from mnemolog.processors import rules
+from mnemolog.processors.rules.lifecycle import apply_deadlines
+from mnemolog.processors.state.names import NameStore
+from mnemolog.projections.rows import ROOT, ActorRow
+from mnemolog.storage.vault import Name
+
+
+class _UnsavedNames(NameStore):
+    def flush(self) -> None:
+        pass
+
+
+class Rehearsal:
+    """For claims, endings and approvals. The snapshot then shows their effects, and is good for no more."""
+
+    def __init__(self, snapshot: Snapshot) -> None:
+        self._snapshot, self._state = snapshot, snapshot.state
+        self._state.names = _UnsavedNames(snapshot.connection, snapshot.generation)
+        self._tokens: dict[Name, str] = {}
+
+    def add_agent(self) -> ActorRow:
+        agent = ActorRow(ids.new_id(ids.ACTOR), role="agent", read=(ROOT,), write=(ROOT,))
+        self._state.actors.save(agent)
+        return agent
+
+    def submit(self, drafts: Sequence[Draft]) -> list[Outcome]:
+        """Up to and including the first that would be refused. None is taken for a retry."""
+        state, now = self._state, self._snapshot.now
+        said = [{key: value for key, value in each.fields.items() if key != "request"} for each in drafts]
+        event_ids = [ids.new_id(draft.id_prefix) for draft in drafts]
+        wanted = {name for fields in said for name in _names_in(list(fields.values()))} - self._tokens.keys()
+        self._tokens |= {name: ids.new_token() for name in wanted} | self._snapshot.tokens(wanted)
+        state.names.load([*event_ids, *(self._tokens[name] for name in wanted)])
+        state.memories.load_lines(self._tokens[name] for name in wanted if name.kind == "key")
+        outcomes: list[Outcome] = []
+        for draft, id, fields in zip(drafts, event_ids, said, strict=True):
+            envelope = {"type": draft.type, "id": id, "at": now, "actor": self._snapshot.actor.id}
+            envelope |= {key: self._resolved(value, outcomes) for key, value in fields.items()}
+            state.position += 1
+            outcomes.append(rules.decide(state, seal(envelope, None).event))
+            apply_deadlines(state, now)
+            if outcomes[-1].refused:
+                break
+        return outcomes
+
+    def stored_version(self, id: str | None) -> str | None:
+        """The memory itself if the ledger has it, or else the one that it would replace."""
+        while id and self._state.memories[id].position > self._snapshot.position:
+            id = self._state.memories[id].supersedes
+        return id
+
+    def _resolved(self, value: Any, earlier: Sequence[Outcome]) -> Any:
+        if type(value) is Name:
+            return self._tokens[value]
+        if type(value) is list:
+            return [self._resolved(item, earlier) for item in value]
+        return earlier[value.index].subject if type(value) is Earlier else value
+
+
+def _names_in(values: list[Any]) -> Iterator[Name]:
+    for value in values:
+        if type(value) is Name:
+            yield value
+        elif type(value) is list:
+            yield from _names_in(value)

@@ -1,0 +1,1 @@
+"""Writing, changing, reading and searching memories."""

@@ -1,0 +1,94 @@
+"""Turns a record into the draft of an assertion or a correction."""
+
+from collections.abc import Mapping, Sequence
+
+import orjson
+
+from mnemolog.events import ids
+from mnemolog.events.errors import Invalid
+from mnemolog.ledger.drafts import Draft, Earlier, checked_id, name, names, optional_name, scope_names
+from mnemolog.ledger.inputs import Record, micros
+from mnemolog.ledger.memories.presenting import present
+from mnemolog.ledger.snapshot import Snapshot
+from mnemolog.storage.vault import Name
+
+References = Mapping[str, Earlier | str]
+
+
+def draft_claim(
+    record: Record,
+    refs: References | None = None,
+    *,
+    corrects: str | None = None,
+    merges: Sequence[str] = (),
+    reason: str | None = None,
+    propose: bool = False,
+) -> Draft:
+    """`refs` says what the labels of earlier records in a batch stand for."""
+    valid_from, valid_until = micros(record.valid_from), micros(record.valid_until)
+    if valid_from is not None and valid_until is not None and valid_until <= valid_from:
+        raise Invalid("valid_until must be later than valid_from")
+    if record.kind == "evidence" and record.source is None:
+        raise Invalid("evidence needs a source, such as ci:run-991 or a URL")
+
+    def cite(labels: Sequence[str] | None) -> list[Earlier | str] | None:
+        return [(refs or {}).get(label) or checked_id(label) for label in labels] if labels else None
+
+    scope = record.scope or ""
+    fields = {
+        "target": corrects,
+        "kind": record.kind or "report",
+        "scope": scope_names(scope) or None,
+        "text": name("text", f"{scope}\0{record.text.strip()}"),
+        "key": record.key and name("key", f"{scope}\0{record.key}"),
+        "source": optional_name("source", record.source),
+        "session": optional_name("session", record.session),
+        "condition": optional_name("condition", record.end_condition),
+        "subjects": names("subject", record.subjects),
+        "tags": names("tag", record.tags),
+        "details": _details(record) or None,
+        "derived_from": cite(record.derived_from),
+        "overrides": cite(record.overrides),
+        "merges": cite(merges),
+        "decision": record.decision and checked_id(record.decision),
+        "observed_at": micros(record.observed_at),
+        "valid_from": valid_from,
+        "valid_until": valid_until,
+        "review_after": micros(record.review_after),
+        "proposed": propose or None,
+    }
+    payload = {
+        "text": record.text,
+        "scope": scope or None,
+        "key": record.key,
+        "source": record.source,
+        "session": record.session,
+        "end_condition": record.end_condition,
+        "subjects": record.subjects or None,
+        "tags": record.tags or None,
+        "metadata": record.metadata or None,
+        "quote": record.quote,
+        "reason": reason,
+        "request_id": record.request_id,
+    }
+    return Draft("corrected" if corrects else "asserted", fields, payload, ids.MEMORY)
+
+
+def _details(record: Record) -> list[Name]:
+    details = [name("quote", record.quote)] if record.quote else []
+    if record.metadata:
+        details.append(Name("metadata", orjson.dumps(record.metadata, option=orjson.OPT_SORT_KEYS).decode()))
+    return details
+
+
+def check_quote(snapshot: Snapshot, record: Record, earlier: Mapping[str, Record] | None = None) -> None:
+    """The rules read no text, so the writer checks this. A memory's text never changes."""
+    if record.quote is None:
+        return
+    earlier = earlier or {}
+    labels = record.derived_from or ()
+    stored = [snapshot.require_surviving(snapshot.memory(id)) for id in labels if id not in earlier]
+    texts = [earlier[label].text for label in labels if label in earlier]
+    texts += [memory.text or "" for memory in present(snapshot, stored)]
+    if not any(record.quote in text for text in texts):
+        raise Invalid("quote does not occur, word for word, in any memory in derived_from")

@@ -1,0 +1,74 @@
+"""What rests on a memory: for certain, by citation, or possibly, through a decision."""
+
+from collections.abc import Collection
+
+from mnemolog.ledger.memories.results import Impact
+from mnemolog.ledger.snapshot import Snapshot
+from mnemolog.processors.rules import authority
+from mnemolog.processors.state.memories import by_position
+from mnemolog.projections.queries import history
+from mnemolog.projections.rows import MemoryRow
+
+
+def impact(snapshot: Snapshot, root: MemoryRow) -> Impact:
+    derived = snapshot.state.memories.descendants([root])
+    possible = possible_derivatives(snapshot, [root, *derived])
+    decisions = _decisions_served(snapshot, [root, *derived])
+    return Impact(
+        id=root.id,
+        memories=_visible(snapshot, derived),
+        possible=_visible(snapshot, possible),
+        decisions=visible_decisions(snapshot, decisions),
+        possible_decisions=visible_decisions(
+            snapshot, _decisions_served(snapshot, possible).keys() - decisions.keys()
+        ),
+        through=_tree(snapshot, root),
+    )
+
+
+def possible_derivatives(snapshot: Snapshot, certain: Collection[MemoryRow]) -> list[MemoryRow]:
+    """What was written under a decision that had been served one of these, and all that follows from it."""
+    seen, frontier = set(certain), certain
+    while reads := _decisions_served(snapshot, frontier):
+        written = snapshot.rows(
+            history.written_after_reading(snapshot.connection, snapshot.generation, reads)
+        )
+        fresh = [memory for memory in written if memory not in seen]
+        frontier = {*fresh, *snapshot.state.memories.descendants(fresh)} - seen
+        seen |= frontier
+    return sorted(seen.difference(certain), key=by_position)
+
+
+def visible_decisions(snapshot: Snapshot, ids: Collection[str]) -> list[str]:
+    """Oldest first."""
+    state = snapshot.state
+    state.decisions.load(ids)
+    decisions = sorted((state.decisions[id] for id in ids), key=by_position)
+    return [decision.id for decision in decisions if authority.sees_decision(state, snapshot.actor, decision)]
+
+
+def _decisions_served(snapshot: Snapshot, memories: Collection[MemoryRow]) -> dict[str, int]:
+    if not memories:
+        return {}
+    return history.decisions_served(
+        snapshot.connection, snapshot.generation, [memory.id for memory in memories]
+    )
+
+
+def _visible(snapshot: Snapshot, memories: list[MemoryRow]) -> list[str]:
+    return [memory.id for memory in memories if snapshot.actor.sees(memory)]
+
+
+def _tree(snapshot: Snapshot, root: MemoryRow) -> dict[str, str]:
+    """Each visible derivative's nearest visible source, breadth first."""
+    through: dict[str, str] = {}
+    seen, queue = {root}, [(root, root.id)]
+    for source, shown_as in queue:
+        for child in snapshot.state.memories.children(source):
+            if child not in seen:
+                seen.add(child)
+                is_visible = snapshot.actor.sees(child)
+                if is_visible:
+                    through[child.id] = shown_as
+                queue.append((child, child.id if is_visible else shown_as))
+    return through

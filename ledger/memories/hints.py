@@ -1,0 +1,36 @@
+"""The memories that a new one is so like that its writer may have meant to correct one."""
+
+import math
+
+from sqlalchemy import and_
+
+from mnemolog.ledger.memories.presenting import present
+from mnemolog.ledger.memories.recall import best_hits, in_reach, rows_of
+from mnemolog.ledger.memories.results import Memory
+from mnemolog.ledger.snapshot import Snapshot
+from mnemolog.projections.search.analyzer import query_terms
+from mnemolog.projections.search.ranking import Hit
+from mnemolog.projections.tables import memories
+from mnemolog.storage.sql import among
+
+_MOST_HINTS, _CONSIDERED = 3, 20
+_CLOSE_IN_WORDS, _CLOSE_IN_MEANING = 0.5, 0.75
+
+
+def close_to(snapshot: Snapshot, memory: Memory) -> list[Memory]:
+    """Current memories in its scope, above or below it, other than raw text and what it cites."""
+    text = memory.text or ""
+    allowed = and_(
+        in_reach(snapshot, snapshot.scope(memory.scope), None),
+        memories.c.kind != "source",
+        ~among(memories.c.id, [memory.id, *memory.derived_from]),
+    )
+    length = len(query_terms(text))
+
+    def is_close(hit: Hit) -> bool:
+        why = hit.why
+        overlap = len(why.terms) / math.sqrt(length * max(hit.candidate.length, 1))
+        return overlap >= _CLOSE_IN_WORDS or (why.meaning or 0) >= _CLOSE_IN_MEANING
+
+    hits = list(filter(is_close, best_hits(snapshot, text, allowed, _CONSIDERED)))
+    return present(snapshot, rows_of(snapshot, hits[:_MOST_HINTS]))

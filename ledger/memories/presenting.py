@@ -1,0 +1,118 @@
+"""Joins the rules' rows with what was typed, as far as the reader may see."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from mnemolog.events.errors import Corrupt
+from mnemolog.events.sealing import Payload
+from mnemolog.events.times import from_micros
+from mnemolog.ledger.memories.results import Memory
+from mnemolog.ledger.snapshot import Snapshot
+from mnemolog.projections.rows import Certainty, ChangeRow, MemoryRow
+from mnemolog.projections.view import View
+from mnemolog.storage import vault
+
+_CERTAINTIES = {level.value: level.name.lower() for level in Certainty}
+
+
+def present(snapshot: Snapshot, rows: Sequence[MemoryRow], view: View | None = None) -> list[Memory]:
+    """The caller has checked access to the rows. Links to what the reader may not see are left out."""
+    surviving = [row.id for row in rows if row.phase != "erased"]
+    if lost := vault.keyless(snapshot.connection, snapshot.space, surviving):
+        raise Corrupt(f"the key of {min(lost)} is missing though it was not erased: run `verify`")
+    view = view or snapshot.view
+    if view.is_past and rows:
+        then = view.latest_changes(snapshot.connection, [row.position for row in rows])
+        rows = [row if row.phase == "erased" else _as_it_was(row, then[row.position]) for row in rows]
+    payloads = snapshot.payloads(
+        p for row in rows for p in (row.position, row.cause_position, row.attested_position)
+    )
+    actors = snapshot.actor_names(id for row in rows for id in (row.actor, row.approved_by, row.attested_by))
+    hidden: set[str] = set()
+    if not snapshot.actor.reads_everything:
+        links = {id for row in rows for id in _links(row) if id}
+        hidden = links.difference(snapshot.visible(links))
+    return [_memory(row, payloads, actors, hidden) for row in rows]
+
+
+def present_one(snapshot: Snapshot, row: MemoryRow) -> Memory:
+    return present(snapshot, [row])[0]
+
+
+def _links(row: MemoryRow) -> tuple[str | None, ...]:
+    return (*row.cited, *row.basis, *row.overrides, row.supersedes, row.superseded_by, row.doubt_origin)
+
+
+def _as_it_was(row: MemoryRow, change: ChangeRow) -> MemoryRow:
+    def had_happened(position: int | None) -> bool:
+        return position is not None and position <= change.position
+
+    then = replace(row, status=change.status, certainty=change.certainty, cause=change.cause, proposals=())
+    then.doubt_cause, then.doubt_origin = change.cause, change.origin
+    then.superseded_by = change.origin if change.status == "superseded" else None
+    if not had_happened(row.cause_position):
+        then.cause_position = None
+    if not had_happened(row.rebased_position):
+        then.rebased_position = None
+    if not had_happened(row.approved_position):
+        then.approved_by = None
+    if not had_happened(row.attested_position):
+        then.attested_by = then.attested_position = None
+    return then
+
+
+def _memory(row: MemoryRow, payloads: dict[int, Payload], actors: dict[str, str], hidden: set[str]) -> Memory:
+    typed = payloads.get(row.position, {})
+    if not typed and row.phase != "erased":
+        raise Corrupt(f"the content of {row.id} is missing though it was not erased: run `verify`")
+
+    def link(id: str | None) -> str | None:
+        return None if id in hidden else id
+
+    cause, origin = row.why()
+    sources = (*row.merges, *row.basis) if row.rebased_position else row.cited
+    return Memory.model_validate(
+        {
+            "id": row.id,
+            "text": typed.get("text"),
+            "status": row.status,
+            "kind": row.kind,
+            "scope": typed.get("scope"),
+            "key": typed.get("key"),
+            "source": typed.get("source"),
+            "subjects": typed.get("subjects", ()),
+            "derived_from": [id for id in sources if id not in hidden],
+            "decision": row.decision,
+            "session": typed.get("session"),
+            "observed_at": from_micros(row.observed_at),
+            "valid_from": from_micros(row.valid_from),
+            "valid_until": from_micros(row.valid_until),
+            "review_after": from_micros(row.review_after),
+            "end_condition": typed.get("end_condition"),
+            "overrides": [id for id in row.overrides if id not in hidden],
+            "tags": typed.get("tags", ()),
+            "metadata": typed.get("metadata", {}),
+            "quote": typed.get("quote"),
+            "request_id": typed.get("request_id"),
+            "actor": actors[row.actor],
+            "position": row.position,
+            "recorded_at": from_micros(row.at),
+            "supersedes": link(row.supersedes),
+            "superseded_by": link(row.superseded_by),
+            "reason": typed.get("reason"),
+            "cause": cause,
+            "cause_memory": link(origin),
+            "cause_reason": payloads.get(row.cause_position or 0, {}).get("reason"),
+            "standing": {
+                "certainty": _CERTAINTIES[row.certainty],
+                "by_person": row.by_person,
+                "approved_by": actors.get(row.approved_by or ""),
+                "checked": row.certainty == Certainty.CHECKED,
+                "checked_by": actors.get(row.attested_by or ""),
+                "checked_against": payloads.get(row.attested_position or 0, {}).get("against"),
+                "sources": len(row.witnesses),
+            },
+            "restricted": bool(row.guards),
+            "proposals": row.proposals,
+        }
+    )

@@ -1,0 +1,88 @@
+"""A memory, and the other things that reading memories returns."""
+
+from datetime import datetime
+from typing import Any, Literal
+
+from mnemolog.events.types import Kind
+from mnemolog.ledger.results import Result
+from mnemolog.projections.rows import Status
+from mnemolog.projections.search.results import Explanation
+
+
+class Standing(Result):
+    """How far a memory can be relied on."""
+
+    # The lower of its own level and its weakest source's. `endorsed`: a person wrote or approved it.
+    certainty: Literal["inferred", "reported", "endorsed", "checked"]
+    by_person: bool
+    approved_by: str | None
+    # Attested, and so is all that it rests on.
+    checked: bool
+    checked_by: str | None
+    checked_against: str | None
+    # Independent sources at the roots of its lineage, counted up to 100.
+    sources: int
+
+
+class Memory(Result):
+    """One immutable version of a memory, with its status. An erased one has no text."""
+
+    id: str
+    text: str | None
+    status: Status
+    kind: Kind
+    scope: str | None
+    key: str | None
+    source: str | None
+    subjects: list[str]
+    derived_from: list[str]
+    decision: str | None
+    session: str | None
+    observed_at: datetime | None
+    valid_from: datetime | None
+    valid_until: datetime | None
+    review_after: datetime | None
+    end_condition: str | None
+    overrides: list[str]
+    tags: list[str]
+    metadata: dict[str, Any]
+    quote: str | None
+    request_id: str | None
+    actor: str
+    position: int
+    recorded_at: datetime
+    supersedes: str | None
+    superseded_by: str | None
+    # Given for the correction that made this version.
+    reason: str | None
+    # Why it has its status, the other memory that this concerns, and the reason that was given.
+    cause: str | None
+    cause_memory: str | None
+    cause_reason: str | None
+    standing: Standing
+    # It draws on other scopes, and is hidden from readers who lack them until a person releases it.
+    restricted: bool
+    # Agents' open requests to end, confirm or erase it.
+    proposals: list[str]
+    # Only from `recall(explain=True)`.
+    explanation: Explanation | None = None
+    # Only from `remember(hints=True)`: current memories so like it that it may be meant to correct one.
+    hints: "list[Memory] | None" = None
+
+
+class Page(Result):
+    memories: list[Memory]
+    # Pass these as `after` and `as_of` for the next page. `next` is None on the last.
+    next: int | None
+    as_of: int | datetime
+
+
+class Impact(Result):
+    id: str
+    memories: list[str]
+    # Written under a decision that was served one of these, without citing it.
+    possible: list[str]
+    decisions: list[str]
+    possible_decisions: list[str]
+    # For each of `memories`, a source through which it is reached: enough to draw a tree.
+    through: dict[str, str]

@@ -1,0 +1,1 @@
+"""Subjects, holds, retention, erasure and its proofs."""

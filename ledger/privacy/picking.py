@@ -1,0 +1,41 @@
+"""The selectors that an erasure and a legal hold share."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from mnemolog.ledger.drafts import checked_id, name, optional_name, scope_names
+from mnemolog.ledger.snapshot import Snapshot
+from mnemolog.processors.rules import selection
+from mnemolog.storage.vault import Name
+
+
+@dataclass(frozen=True, slots=True)
+class Selectors:
+    ids: Sequence[str] | None
+    subject: str | None
+    source: str | None
+    scope: str | None
+    tag: str | None
+    session: str | None
+
+    @property
+    def using(self) -> list[Name]:
+        labels = {"source": self.source, "tag": self.tag, "session": self.session}
+        return [name(kind, text) for kind, text in labels.items() if text] + scope_names(self.scope)[-1:]
+
+    def fields(self) -> dict[str, object]:
+        """For an event's envelope."""
+        ids = None if self.ids is None else [checked_id(id) for id in self.ids]
+        return {"ids": ids, "subject": optional_name("subject", self.subject), "using": self.using}
+
+    def match(self, snapshot: Snapshot, among: Sequence[str] | None = None) -> list[str]:
+        """What an erasure would match now, within the reader's grants."""
+        selection.check_named(snapshot.state, snapshot.actor, [checked_id(id) for id in self.ids or ()])
+        subject = optional_name("subject", self.subject)
+        wanted = [*self.using, *filter(None, [subject])]
+        tokens = snapshot.tokens(wanted)
+        if len(tokens) < len(wanted):  # A name with no token is one that nothing uses.
+            return []
+        using = [tokens[each] for each in self.using]
+        found = selection.matching(snapshot.state, self.ids, subject and tokens[subject], using, among)
+        return selection.erasable(snapshot.state, snapshot.actor, found)

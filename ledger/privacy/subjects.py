@@ -1,0 +1,127 @@
+"""The people whom memories are about: their aliases, their data, and legal holds."""
+
+from pydantic import StrictBool
+
+from mnemolog.events.errors import Invalid
+from mnemolog.events.ids import ALIASES, HOLD
+from mnemolog.events.times import from_micros
+from mnemolog.ledger.core import LedgerCore
+from mnemolog.ledger.drafts import Draft, checked_id, name, names
+from mnemolog.ledger.forensics.decisions import describe_one
+from mnemolog.ledger.inputs import Id, Ids, Label, Labels, Note, ScopePath
+from mnemolog.ledger.memories import consequences
+from mnemolog.ledger.memories.presenting import present
+from mnemolog.ledger.memories.results import Memory
+from mnemolog.ledger.operations import operation
+from mnemolog.ledger.privacy import mentions
+from mnemolog.ledger.privacy.picking import Selectors
+from mnemolog.ledger.privacy.results import Hold, Subject, SubjectExport
+from mnemolog.ledger.snapshot import Snapshot
+from mnemolog.processors.rules import selection
+from mnemolog.projections.rows import HoldRow, MemoryRow
+
+_SELECTORS = ("subject", "source", "scope", "tag", "session")
+
+
+class Subjects(LedgerCore):
+    @operation(needs="owner", writes=True)
+    def set_aliases(self, subject: Label, aliases: Labels, *, request_id: Label | None = None) -> Subject:
+        """Give a subject's other names, such as an address or a chat handle, in place of any it had.
+
+        Filters, holds, exports and erasures by any of them then cover them all.
+        """
+        others = [alias for alias in aliases if name("subject", alias) != name("subject", subject)]
+        fields = {"subject": name("subject", subject), "aliases": names("subject", others)}
+        draft = Draft("aliases_set", fields, {"subject": subject, "aliases": others}, ALIASES)
+        self._write(draft.identify(self._actor, request_id))
+        return Subject(subject=subject, aliases=others)
+
+    @operation(needs="owner")
+    def aliases(self, subject: Label) -> Subject:
+        """A subject's names, found by any one of them."""
+        with self._read() as snapshot:
+            first, *others = mentions.names_of(snapshot, subject)
+        return Subject(subject=first, aliases=others)
+
+    @operation(needs="person")
+    def export_subject(self, subject: Label) -> SubjectExport:
+        """All that the caller may read about a subject, with where it came from and how it was used."""
+        with self._read() as snapshot:
+            state = snapshot.state
+            token = snapshot.token("subject", subject)
+            tagged = selection.exactly(state, selection.matching(state, None, token, ()))
+            derived = selection.reach(state, tagged.ids)
+            mentioning = selection.exactly(state, mentions.mentions_of(snapshot, subject).holders)
+            sources = selection.exactly(state, {id for memory in tagged.memories for id in memory.cited})
+            listed: set[MemoryRow] = set()
+
+            def newly_listed(rows: list[MemoryRow]) -> list[Memory]:
+                fresh = [row for row in rows if row not in listed and snapshot.actor.sees(row)]
+                listed.update(fresh)
+                return present(snapshot, fresh)
+
+            decisions = {decision.id for decision in (*derived.decisions, *mentioning.decisions)}
+            known_as = mentions.names_of(snapshot, subject) if snapshot.actor.reads_everything else [subject]
+            return SubjectExport(
+                subject=known_as[0],
+                aliases=known_as[1:],
+                exported_at=from_micros(snapshot.now),
+                position=snapshot.position,
+                memories=newly_listed(tagged.memories),
+                sources=newly_listed(sources.memories),
+                derivatives=newly_listed(derived.memories),
+                mentions=newly_listed(mentioning.memories),
+                decisions=[
+                    describe_one(snapshot, state.decisions[id])
+                    for id in consequences.visible_decisions(snapshot, decisions)
+                ],
+            )
+
+    @operation(needs="owner", writes=True)
+    def place_hold(
+        self,
+        reason: Note,
+        *,
+        ids: Ids | None = None,
+        subject: Label | None = None,
+        source: Label | None = None,
+        scope: ScopePath | None = None,
+        tag: Label | None = None,
+        session: Label | None = None,
+        everything: StrictBool = False,
+        request_id: Label | None = None,
+    ) -> Hold:
+        """Keep what matches every selector, now or later, from erasure and retention until this is lifted."""
+        selectors = Selectors(ids or None, subject, source, scope or None, tag, session)
+        if everything == bool(ids or subject or selectors.using):
+            raise Invalid(
+                "a hold needs either selectors (ids, subject, source, scope, tag, session) or everything"
+            )
+        typed = {"reason": reason} | {field: getattr(selectors, field) for field in _SELECTORS}
+        draft = Draft("hold_placed", selectors.fields(), typed, HOLD)
+        id = self._write(draft.identify(self._actor, request_id)).subject or ""
+        with self._read() as snapshot:
+            return _describe_hold(snapshot, snapshot.state.holds[id])
+
+    @operation(needs="owner", writes=True)
+    def lift_hold(self, id: Id, *, request_id: Label | None = None) -> list[Hold]:
+        """Lift a legal hold. Returns those that remain."""
+        self._write(Draft("hold_lifted", {"target": checked_id(id)}).identify(self._actor, request_id))
+        return self.holds()
+
+    @operation(needs="owner")
+    def holds(self) -> list[Hold]:
+        """The legal holds in force, oldest first."""
+        with self._read() as snapshot:
+            return [_describe_hold(snapshot, hold) for hold in snapshot.state.holds.oldest_first()]
+
+
+def _describe_hold(snapshot: Snapshot, hold: HoldRow) -> Hold:
+    typed = snapshot.payloads([hold.position]).get(hold.position, {})
+    return Hold(
+        id=hold.id,
+        placed_by=snapshot.actor_names([hold.actor])[hold.actor],
+        placed_at=from_micros(hold.at),
+        ids=list(hold.ids),
+        **{field: typed.get(field) for field in ("reason", *_SELECTORS)},
+    )

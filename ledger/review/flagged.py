@@ -1,0 +1,118 @@
+"""The review queue: what is flagged, grouped by cause and ranked by how much it was used."""
+
+from collections import defaultdict
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import sqlalchemy as sa
+from sqlalchemy import ColumnElement
+
+from mnemolog.ledger.memories.presenting import present
+from mnemolog.ledger.review.results import Flagged, ReviewGroup, ReviewQueue
+from mnemolog.ledger.snapshot import Snapshot
+from mnemolog.processors.rules.claims import current_version
+from mnemolog.projections.rows import MemoryRow
+from mnemolog.projections.tables import sightings
+from mnemolog.storage.sql import SPACE, among
+
+_USES = (
+    sa.select(sightings.c.memory, sa.func.count(sa.distinct(sightings.c.decision)))
+    .where(among(sightings.c.memory, "memories"), sightings.c.space == SPACE, sightings.c.served)
+    .group_by(sightings.c.memory)
+)
+
+
+class _Cause(NamedTuple):
+    name: str
+    # A memory's id, or the token of an outside source. Neither, if the reader may not see it.
+    origin: str | None = None
+    source: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class _Entry:
+    """A memory and its repeats, oldest first."""
+
+    rows: list[MemoryRow]
+    uses: int
+
+
+def queue_of(snapshot: Snapshot, wanted: ColumnElement[bool], limit: int, per_group: int) -> ReviewQueue:
+    flagged = snapshot.select(snapshot.view.allows(["needs_review", "needs_confirmation"]), wanted)
+    groups = _grouped(snapshot, flagged)
+    ranked = sorted(groups, key=lambda cause: (-_uses(groups[cause]), -_count(groups[cause])))[:limit]
+    described = _describe(snapshot, {cause: groups[cause] for cause in ranked}, per_group)
+    return ReviewQueue(groups=described, total=len(flagged), total_groups=len(groups))
+
+
+def _grouped(snapshot: Snapshot, flagged: Sequence[MemoryRow]) -> dict[_Cause, list[_Entry]]:
+    asked = {"space": snapshot.generation, "memories": [memory.id for memory in flagged]}
+    uses = {row[0]: row[1] for row in snapshot.connection.execute(_USES, asked)}
+    snapshot.state.memories.load(memory.doubt_origin for memory in flagged if memory.doubt_origin)
+    alike: defaultdict[tuple[_Cause, str | None], list[MemoryRow]] = defaultdict(list)
+    for memory in flagged:
+        alike[_cause(snapshot, memory), memory.text].append(memory)
+
+    groups: defaultdict[_Cause, list[_Entry]] = defaultdict(list)
+    for (cause, _), rows in alike.items():
+        groups[cause].append(_Entry(rows, sum(uses.get(memory.id, 0) for memory in rows)))
+    return {cause: sorted(entries, key=lambda entry: -entry.uses) for cause, entries in groups.items()}
+
+
+def _cause(snapshot: Snapshot, memory: MemoryRow) -> _Cause:
+    name, id = memory.why()
+    origin = snapshot.state.memories[id] if id else None
+    if origin is None or not snapshot.actor.sees(origin):
+        return _Cause(name or "")
+    if name == "source_changed" and origin.source:
+        return _Cause(name, source=origin.source)
+    return _Cause(name or "", origin=origin.id)
+
+
+def _describe(snapshot: Snapshot, groups: dict[_Cause, list[_Entry]], per_group: int) -> list[ReviewGroup]:
+    listed = [entry.rows[0] for entries in groups.values() for entry in entries[:per_group]]
+    origins = {cause: entries[0].rows[0].doubt_origin for cause, entries in groups.items()}
+    known = [id for cause, id in origins.items() if id and (cause.origin or cause.source)]
+    current = _current_versions(snapshot, {*known, *(id for memory in listed for id in memory.basis)})
+    ids = {*(memory.id for memory in listed), *known, *current.values()}
+    shown = {memory.id: memory for memory in present(snapshot, snapshot.rows(ids))}
+
+    def item(entry: _Entry) -> Flagged:
+        memory, *repeats = entry.rows
+        sources = dict.fromkeys(current[id] for id in memory.basis if id in current)
+        return Flagged(
+            memory=shown[memory.id],
+            repeats=[repeat.id for repeat in repeats],
+            uses=entry.uses,
+            sources=[shown[id] for id in sources],
+        )
+
+    return [
+        ReviewGroup(
+            status="needs_confirmation" if cause.name == "review_after" else "needs_review",
+            cause=cause.name,
+            origin=shown.get(cause.origin or ""),
+            replacement=shown.get(current.get(cause.origin or "", "")),
+            source=shown[origins[cause] or ""].source if cause.source else None,
+            count=_count(entries),
+            uses=_uses(entries),
+            items=[item(entry) for entry in entries[:per_group]],
+        )
+        for cause, entries in groups.items()
+    ]
+
+
+def _current_versions(snapshot: Snapshot, ids: Collection[str]) -> dict[str, str]:
+    rows = snapshot.rows(ids)
+    snapshot.state.memories.load_lines(row.line for row in rows if not row.is_open)
+    found = {row.id: row if row.is_open else current_version(snapshot.state, row) for row in rows}
+    return {id: row.id for id, row in found.items() if row and snapshot.actor.sees(row)}
+
+
+def _count(entries: Sequence[_Entry]) -> int:
+    return sum(len(entry.rows) for entry in entries)
+
+
+def _uses(entries: Sequence[_Entry]) -> int:
+    return sum(entry.uses for entry in entries)

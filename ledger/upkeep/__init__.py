@@ -1,0 +1,1 @@
+"""Status, verification and rebuilds."""

@@ -1,0 +1,50 @@
+"""What `status` and `lag` return."""
+
+from typing import Literal
+
+from mnemolog.events.types import Role
+from mnemolog.ledger.results import Result
+from mnemolog.projections.rows import Status
+from mnemolog.projections.search.results import SearchStatus
+
+
+class Lag(Result):
+    # In Kafka and not yet folded, on the space's partition, which others may share. Always 0 if embedded.
+    records: int
+
+
+class LedgerStatus(Result):
+    space: str
+    backend: Literal["embedded", "cluster"]
+    actor: str
+    role: Role
+    position: int
+    # How many memories the caller may read, by status.
+    memories: dict[Status, int]
+    search: SearchStatus
+    # As in `Lag`, or None if Kafka did not answer.
+    lag: int | None
+    # By reason, among the space's last 10,000 events.
+    refusals: dict[str, int]
+    # How long ago the earliest timer came due that is not yet in the ledger. Reads do not depend on it.
+    timer_delay_seconds: float
+    # Since the latest erasure that someone asked for, even one that matched nothing. None before the first.
+    seconds_since_erasure: float | None = None
+    # Why a cluster's workers have stopped, and what to do about it.
+    stop: str | None
+
+
+class Verification(Result):
+    ok: bool
+    position: int
+    head: str
+    problems: list[str]
+    # Unauthenticated records on the space's partition, by offset. They change nothing.
+    set_aside: list[int]
+    # The events up to this position were lost. A baseline stands for them, and they were not checked.
+    baseline: int | None = None
+
+
+class Rebuilt(Result):
+    position: int
+    head: str

@@ -1,0 +1,1 @@
+"""Rebuilding, verifying and recovering the projections."""

@@ -1,0 +1,1 @@
+"""The Faust worker, which folds a cluster's log."""

@@ -1,0 +1,102 @@
+"""The queries behind a context block, other than search."""
+
+from collections.abc import Collection, Sequence
+from functools import lru_cache
+
+import sqlalchemy as sa
+from sqlalchemy import ColumnElement, Connection
+
+from mnemolog.projections.queries.conversations import OWN_DECISIONS
+from mnemolog.projections.rows import ChangeRow, MemoryRow
+from mnemolog.projections.tables import IS_DIRECTIVE, changes, memories, sightings, uses
+from mnemolog.projections.view import View
+from mnemolog.storage.sql import SPACE, Query, WarmingQuery, among, in_space_unindexed
+
+IS_NOT_INSTRUCTION = memories.c.kind != "instruction"
+
+_directive = memories.table.alias("directive")
+_ENDINGS = sa.select(changes.table).where(
+    changes.c.space == SPACE,
+    among(changes.c.memory, "positions"),
+    changes.c.status.in_([sa.literal_column(f"'{end}'") for end in ("superseded", "retracted", "expired")]),
+)
+# Every phase passes this test, but with it SQLite prefers the index to reading the whole space.
+_DIRECTIVES = memories.c.position.in_(
+    sa.select(_directive.c.position).where(
+        _directive.c.space == SPACE, _directive.c.phase > "", sa.text(f"({IS_DIRECTIVE})")
+    )
+)
+_IS_OPEN = memories.c.phase.in_([sa.literal_column("'live'"), sa.literal_column("'scheduled'")])
+_CHANGED = sa.exists().where(changes.c.space == memories.c.space, changes.c.memory == memories.c.position)
+
+_IN_OWN_DECISIONS = (sightings.c.decision.in_(OWN_DECISIONS), in_space_unindexed(sightings))
+_SHOWN_EARLIER = sa.select(memories.c.id, memories.c.position).where(
+    memories.c.id.in_(sa.select(sightings.c.memory).where(*_IN_OWN_DECISIONS)),
+    in_space_unindexed(memories.table),
+    memories.c.phase != "erased",
+)
+_LAST_SEEN = (
+    sa.select(
+        sightings.c.memory,
+        sa.func.max(sa.case((sightings.c.served, sightings.c.position))).label("served"),
+        sa.func.max(sightings.c.position).label("shown"),
+    )
+    # Joining text keeps a planner off every other session's sightings of these memories.
+    .where(*_IN_OWN_DECISIONS, among(sightings.c.memory.concat(""), "memories"))
+    .group_by(sightings.c.memory)
+)
+
+
+@lru_cache(maxsize=256)
+def directives(allowed: ColumnElement[bool]) -> Query:
+    """Instructions and exceptions that are open, or have changed `since` a time. Oldest first."""
+    is_recent = sa.or_(_IS_OPEN, _CHANGED.where(changes.c.at > sa.bindparam("since")))
+    return WarmingQuery(
+        sa.select(memories.table).where(allowed, _DIRECTIVES, is_recent).order_by(memories.c.position)
+    )
+
+
+def using_any(space: int, tokens: Collection[str]) -> ColumnElement[bool]:
+    users = sa.select(uses.c.position).where(among(uses.c.token, tokens), in_space_unindexed(uses, space))
+    return memories.c.position.in_(users)
+
+
+def served_and_changed(
+    connection: Connection, view: View, session: str | None, named: Sequence[str], overridden: Collection[str]
+) -> list[str]:
+    """What the reader was served in a session or these decisions, and no longer holds or is overridden.
+
+    Those that it has not been told about since come first, and then the latest served.
+    """
+    statement = _SHOWN_EARLIER.where(
+        view.readable(), sa.or_(view.status() != "active", among(memories.c.id, overridden))
+    )
+    asked = {
+        "space": view.space,
+        "reader": view.reader.id,
+        "session": session or "",
+        "named": named,
+    }
+    changed = {row.id: row.position for row in connection.execute(statement, asked)}
+    if not changed:
+        return []
+    seen = [row for row in connection.execute(_LAST_SEEN, asked | {"memories": changed}) if row.served]
+    seen.sort(key=lambda row: (row.shown > row.served, -row.served, changed[row.memory]))
+    return [row.memory for row in seen]
+
+
+def ending_times(
+    connection: Connection, space: int, ended: Sequence[MemoryRow], unsaved: Sequence[ChangeRow]
+) -> dict[int, int]:
+    """When each of these ended, by its position. One that never got past pending or scheduled is left out."""
+    if not ended:
+        return {}
+    positions = {memory.position for memory in ended}
+    stored = connection.execute(_ENDINGS, {"space": space, "positions": positions})
+    return {
+        change.memory: change.at
+        for change in (*map(changes.load, stored), *unsaved)
+        if change.memory in positions
+        and change.status in ("superseded", "retracted", "expired")
+        and change.was in ("active", "needs_review", "needs_confirmation")
+    }

@@ -1,0 +1,169 @@
+"""Queries over decisions and erasures."""
+
+from collections.abc import Collection
+from typing import NamedTuple
+
+import sqlalchemy as sa
+from sqlalchemy import Connection
+
+from mnemolog.events.types import ContextRead
+from mnemolog.projections.rows import ErasureRow, OutcomeRow
+from mnemolog.projections.tables import (
+    decisions,
+    erasures,
+    holdings,
+    memories,
+    outcomes,
+    proposals,
+    reads,
+    sightings,
+)
+from mnemolog.storage.sql import SPACE, among, in_space_unindexed
+
+_READS = (
+    sa.select(reads.c.decision, reads.c.position, reads.c.record)
+    .where(among(reads.c.decision, "decisions"), reads.c.space == SPACE)
+    .order_by(reads.c.position)
+)
+_SERVINGS = (
+    sa.select(sightings.c.memory, sightings.c.decision, sightings.c.position, sightings.c.snapshot)
+    .where(sightings.c.space == SPACE, sightings.c.served)
+    .order_by(sightings.c.position, sightings.c.memory)
+)
+_SERVED_TO = _SERVINGS.where(among(sightings.c.decision, "ids"))
+_SERVINGS_OF = _SERVINGS.where(among(sightings.c.memory, "ids"))
+_HELD_BY = sa.select(holdings.c.holder, holdings.c.position).where(
+    among(holdings.c.holder, "holders"), holdings.c.space == SPACE, holdings.c.event.is_not(None)
+)
+_OUTCOMES = sa.select(outcomes.table).where(
+    outcomes.c.space == SPACE, among(outcomes.c.position, "positions")
+)
+_SERVED = (
+    sa.select(sightings.c.decision, sa.func.min(sightings.c.position))
+    .group_by(sightings.c.decision)
+    .where(among(sightings.c.memory, "memories"), sightings.c.space == SPACE, sightings.c.served)
+)
+# A line that gives a memory's text ends with it, and the record has that line's memory next.
+_QUOTED = (
+    sa.select(sightings.c.decision, sightings.c.position)
+    .where(among(sightings.c.memory, "memories"), sightings.c.space == SPACE, ~sightings.c.served)
+    .where(
+        sa.select(
+            sa.or_(
+                *(
+                    reads.c.record.contains(sa.literal(f'{{{field}}}","memory":"').concat(sightings.c.memory))
+                    for field in ("text", "excerpt")
+                )
+            )
+        )
+        .where(*(reads.c[name] == sightings.c[name] for name in ("decision", "space", "position")))
+        .scalar_subquery()
+    )
+)
+_WRITTEN_UNDER = sa.select(memories.c.id, memories.c.decision, memories.c.position).where(
+    among(memories.c.decision, "decisions"),
+    memories.c.decision.is_not(None),
+    in_space_unindexed(memories.table),
+)
+_ERASURE = (
+    sa.select(erasures.table)
+    .where(erasures.c.erasure == sa.bindparam("erasure"), in_space_unindexed(erasures.table))
+    .order_by(erasures.c.position)
+)
+_ASKED = (
+    sa.select(proposals.c.id)
+    .where(proposals.c.erasure == sa.bindparam("erasure"), proposals.c.space == SPACE)
+    .order_by(proposals.c.position)
+)
+
+
+class Serving(NamedTuple):
+    """One memory, served by the read that was recorded at `position` and made at `snapshot`."""
+
+    memory: str
+    decision: str
+    position: int
+    snapshot: int
+
+
+def reads_of_each(
+    connection: Connection, space: int, ids: Collection[str]
+) -> dict[str, list[tuple[int, ContextRead]]]:
+    found: dict[str, list[tuple[int, ContextRead]]] = {id: [] for id in ids}
+    for id, position, record in connection.execute(_READS, {"space": space, "decisions": ids}):
+        found[id].append((position, ContextRead.model_validate_json(record)))
+    return found
+
+
+def served_to(connection: Connection, space: int, ids: Collection[str]) -> list[Serving]:
+    return [Serving(*row) for row in connection.execute(_SERVED_TO, {"space": space, "ids": ids})]
+
+
+def servings_of(connection: Connection, space: int, ids: Collection[str]) -> list[Serving]:
+    return [Serving(*row) for row in connection.execute(_SERVINGS_OF, {"space": space, "ids": ids})]
+
+
+def uses_since(connection: Connection, space: int, time: int) -> dict[str, int]:
+    """By memory, how many of the decisions opened after a time were served it."""
+    statement = (
+        sa.select(sightings.c.memory, sa.func.count(sa.distinct(sightings.c.decision)))
+        .join(
+            decisions.table,
+            (decisions.c.id == sightings.c.decision) & (decisions.c.space == sightings.c.space),
+        )
+        .where(decisions.c.space == space, decisions.c.at > time, sightings.c.served)
+        .group_by(sightings.c.memory)
+    )
+    return {row[0]: row[1] for row in connection.execute(statement)}
+
+
+def events_held_by(connection: Connection, space: int, holders: Collection[str]) -> list[tuple[str, int]]:
+    """The positions of the events whose payloads these memories and decisions keep."""
+    return [(row[0], row[1]) for row in connection.execute(_HELD_BY, {"space": space, "holders": holders})]
+
+
+def outcomes_at(connection: Connection, space: int, positions: Collection[int]) -> dict[int, OutcomeRow]:
+    rows = connection.execute(_OUTCOMES, {"space": space, "positions": positions})
+    return {row.position: outcomes.load(row) for row in rows}
+
+
+def decisions_served(connection: Connection, space: int, ids: Collection[str]) -> dict[str, int]:
+    """The decisions that were given the text of any of these, holding or not, with the first such read."""
+    first: dict[str, int] = {}
+    for statement in (_SERVED, _QUOTED):
+        for decision, position in connection.execute(statement, {"space": space, "memories": ids}):
+            first[decision] = min(position, first.get(decision, position))
+    return first
+
+
+def written_after_reading(connection: Connection, space: int, reads: dict[str, int]) -> list[str]:
+    """The memories written under these decisions, after the given read of each."""
+    rows = connection.execute(_WRITTEN_UNDER, {"space": space, "decisions": reads})
+    return [id for id, decision, position in rows if position > reads[decision]]
+
+
+def parts_of_erasure(connection: Connection, space: int, erasure: str) -> list[ErasureRow]:
+    return [erasures.load(row) for row in connection.execute(_ERASURE, {"space": space, "erasure": erasure})]
+
+
+def proposals_of_erasure(connection: Connection, space: int, erasure: str) -> list[str]:
+    return list(connection.scalars(_ASKED, {"space": space, "erasure": erasure}))
+
+
+def latest_erasures(connection: Connection, space: int, before: int | None, limit: int) -> list[str]:
+    last = sa.func.max(erasures.c.position)
+    statement = sa.select(erasures.c.erasure).where(erasures.c.space == space).group_by(erasures.c.erasure)
+    if before is not None:
+        statement = statement.having(last < sa.literal(before, sa.BigInteger))
+    return list(connection.scalars(statement.order_by(last.desc()).limit(limit)))
+
+
+def last_asked_erasure_at(connection: Connection, space: int) -> int | None:
+    asked = sa.select(erasures.c.at).where(erasures.c.space == space, erasures.c.cause != "retention")
+    at: int | None = connection.scalar(asked.order_by(erasures.c.position.desc()).limit(1))
+    return at
+
+
+def erasures_after(connection: Connection, space: int, position: int) -> list[ErasureRow]:
+    statement = sa.select(erasures.table).where(erasures.c.space == space, erasures.c.position > position)
+    return [erasures.load(row) for row in connection.execute(statement.order_by(erasures.c.position))]

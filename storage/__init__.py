@@ -1,0 +1,1 @@
+"""Where bytes live: the databases, the vault, the registry of spaces, and both logs."""

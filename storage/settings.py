@@ -1,0 +1,49 @@
+"""Facts about the whole database, by name."""
+
+import sqlalchemy as sa
+from sqlalchemy import Connection
+
+from mnemolog.events.ids import new_token
+from mnemolog.storage.database import metadata
+from mnemolog.storage.sql import RowWriter
+
+settings = sa.Table(
+    "settings",
+    metadata,
+    sa.Column("name", sa.Text, primary_key=True),
+    sa.Column("value", sa.Text, nullable=False),
+)
+
+UNSCRUBBED = "unscrubbed"
+# Why a cluster's workers have stopped.
+STOP = "stop"
+
+_SETTINGS = RowWriter(settings)
+_VALUE = sa.select(settings.c.value).where(settings.c.name == sa.bindparam("name"))
+
+
+def get(connection: Connection, name: str) -> str | None:
+    value: str | None = connection.execute(_VALUE, {"name": name}).scalar()
+    return value
+
+
+def get_all(connection: Connection) -> dict[str, str]:
+    return {row.name: row.value for row in connection.execute(sa.select(settings))}
+
+
+def put(connection: Connection, name: str, value: str) -> None:
+    _SETTINGS.upsert(connection, [(name, value)])
+
+
+def put_once(connection: Connection, name: str, value: str) -> None:
+    _SETTINGS.insert_missing(connection, [(name, value)])
+
+
+def remove_if(connection: Connection, name: str, value: str) -> None:
+    connection.execute(sa.delete(settings).where(settings.c.name == name, settings.c.value == value))
+
+
+def note_leftovers(connection: Connection) -> None:
+    """Record that deleted bytes may linger in SQLite's files, so that even a crash cannot skip the scrub."""
+    if connection.dialect.name == "sqlite":
+        put(connection, UNSCRUBBED, new_token())
