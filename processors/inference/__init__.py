@@ -1,0 +1,1 @@
+"""The stream processors that read text, and the judges whose verdicts they record as findings."""
