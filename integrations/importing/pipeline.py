@@ -167,7 +167,7 @@ class CheckedImport:
             and self._staging.has_many_chunks
         ):
             for chunk in self._staging.chunks():
-                self._send(ledger, chunk, check_only=True)
+                self._send(ledger, chunk, dry_run=True)
         self._vanished.begin(ledger)
         counts = self._send_all(ledger, dry_run, progress or unreported)
         counts["unchanged"] += self._staging.repeats
@@ -212,9 +212,7 @@ class CheckedImport:
             progress(chunk.turns[-1], self._staging.count)
         return counts
 
-    def _send(
-        self, ledger: Ledger, chunk: Chunk, *, dry_run: bool = False, check_only: bool = False
-    ) -> ImportedRecords:
+    def _send(self, ledger: Ledger, chunk: Chunk, *, dry_run: bool = False) -> ImportedRecords:
         provenance = [Provenance.model_validate(each) for each in chunk.provenance]
         result = ledger.import_records(
             chunk.records,
@@ -222,7 +220,6 @@ class CheckedImport:
             store=self._vanished.store,
             progress=self._note_writing,
             dry_run=dry_run,
-            check_only=check_only,
         )
         self._staging.answered(chunk, result.memories, result.left_out)
         return result
