@@ -3,17 +3,19 @@
 import os
 import zlib
 from collections.abc import Callable
-from functools import cache
-from typing import Any, NamedTuple
+from functools import cache, reduce
+from operator import or_
+from typing import Annotated, Any, NamedTuple
 
 import orjson
 from cryptography.exceptions import InvalidTag
 from cryptography.hazmat.primitives.ciphers.aead import AESGCM
-from pydantic import TypeAdapter, ValidationError
+from pydantic import Field, TypeAdapter, ValidationError
 
 from mnemolog.events.errors import Corrupt
-from mnemolog.events.types import FORMAT_VERSION, AnyEvent, Event
+from mnemolog.events.types import EVENT_TYPES, FORMAT_VERSION, Event
 
+# An `EventPayload` as JSON.
 Payload = dict[str, Any]
 
 # A key seals exactly one message, so a constant nonce is safe.
@@ -81,4 +83,5 @@ def decode(data: bytes) -> StoredEvent:
 
 @cache
 def _envelopes() -> TypeAdapter[Event]:
-    return TypeAdapter(AnyEvent)
+    any_event: Any = Annotated[reduce(or_, EVENT_TYPES.values()), Field(discriminator="type")]
+    return TypeAdapter(any_event)

@@ -1,24 +1,27 @@
 """An event before it is written: names not yet turned into tokens, and a payload not yet sealed."""
 
-from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, field
-from typing import Any
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, ParamSpec, cast
 
 import orjson
 from sqlalchemy import Connection
 
 from mnemolog.events import ids
 from mnemolog.events.errors import NotFound, TooLarge
-from mnemolog.events.sealing import Payload, StoredEvent, packed, seal
+from mnemolog.events.sealing import StoredEvent, packed, seal
 from mnemolog.events.text import normalized
+from mnemolog.events.types import Event, EventPayload
 from mnemolog.processors.state import State
 from mnemolog.storage import records, vault
 from mnemolog.storage.spaces import Space
 from mnemolog.storage.vault import Name
 
 MAX_RUN_EVENTS = 1000
-_ENVELOPE_BYTES = 600
+_ENVELOPE_BYTES = 700
 _REFERENCE_BYTES = 32
+
+Fields = ParamSpec("Fields")
 
 
 @dataclass(frozen=True, slots=True)
@@ -28,26 +31,54 @@ class Earlier:
     index: int
 
 
-@dataclass(slots=True)
 class Draft:
-    type: str
-    # Envelope fields. A `Name` or `Earlier` may stand alone or in lists, and None is left out.
-    fields: dict[str, Any]
-    payload: Payload = field(default_factory=dict)
-    id_prefix: str = ids.EVENT
+    """`Draft(Attested, AttestationPayload(against=...), target=id)`: an event's class, payload and fields.
 
-    def __post_init__(self) -> None:
-        self.fields = {key: value for key, value in self.fields.items() if value is not None}
-        self.payload = {key: value for key, value in self.payload.items() if value is not None}
+    A `Name` or an `Earlier` stands for a token or an id, alone or in lists. What is None is left out.
+    """
+
+    __slots__ = ("actor", "content", "event", "fields", "id_prefix", "payload", "request")
+
+    def __init__(
+        self,
+        event: Callable[Fields, Event],
+        payload: EventPayload | None,
+        /,
+        *_: Fields.args,
+        **fields: Fields.kwargs,
+    ) -> None:
+        self.event = cast(type[Event], event)
+        if payload is not None and type(payload) is not self.event.payload:
+            raise TypeError(f"the payload of {self.event.__name__} is a {self.event.payload.__name__}")
+        self.fields = _given(fields)
+        self.payload = {} if payload is None else _given(vars(payload))
+        self.id_prefix = self.event.id_prefix
+        self.request: Name | str | None = None
+        self.content: Name | None = None
+        # If it is not the writer's own.
+        self.actor: str | None = None
 
     def identify(self, actor: str, request_id: str | None, content: object = None) -> "Draft":
-        """Make a retry get this draft's first outcome. By default its content is all that it says."""
+        """Make a retry get this draft's first outcome. By default its content is all that it says.
+
+        Ledgers keep a digest of that, so a field that a draft gains must be None unless it is used.
+        """
         if request_id is not None:
-            said = (self.type, self.fields, self.payload) if content is None else content
+            said = (self.event.tag, self.fields, self.payload) if content is None else content
             encoded = orjson.dumps((actor, request_id, said), default=list, option=orjson.OPT_SORT_KEYS)
-            self.fields["request"] = request_name(actor, request_id)
-            self.fields["content"] = Name("content", encoded.decode())
+            self.request = request_name(actor, request_id)
+            self.content = Name("content", encoded.decode())
         return self
+
+    def envelope(self, id: str, now: int, actor: str, **context: str | None) -> dict[str, Any]:
+        """For `seal`, with its placeholders still in it."""
+        stamp = {"type": self.event.tag, "id": id, "at": now, "actor": self.actor or actor, **context}
+        return _given({**stamp, **self.fields, "request": self.request, "content": self.content})
+
+    def names(self) -> list[Name]:
+        return [
+            each for each in _flat([*self.fields.values(), self.request, self.content]) if type(each) is Name
+        ]
 
     def size(self) -> int:
         """An upper bound, in bytes, for all but a read's frame, which is always written alone."""
@@ -76,11 +107,7 @@ class Run:
 
     def seal(self, connection: Connection, space: Space, now: int) -> list[StoredEvent]:
         """Turn the drafts into events, and put their keys and names in the vault."""
-        values = _flat([value for draft in self.drafts for value in draft.fields.values()])
-        tokens = vault.tokenize(connection, space, {value for value in values if type(value) is Name})
-        signature = {"at": now, "actor": self.actor} | (
-            {"credential": self.credential} if self.credential else {}
-        )
+        tokens = vault.tokenize(connection, space, {each for draft in self.drafts for each in draft.names()})
         events: list[StoredEvent] = []
 
         def resolve(value: Name | Earlier) -> str | None:
@@ -90,10 +117,9 @@ class Run:
             return events[value.index - self.start].event.id if in_this_run else self.subjects[value.index]
 
         for draft in self.drafts:
-            envelope = {"type": draft.type, "id": ids.new_id(draft.id_prefix), **signature}
-            if events:
-                envelope["after"] = events[-1].event.id
-            events.append(seal(envelope | draft.fields, draft.payload, resolve))
+            id, after = ids.new_id(draft.id_prefix), events[-1].event.id if events else None
+            envelope = draft.envelope(id, now, self.actor, credential=self.credential, after=after)
+            events.append(seal(envelope, draft.payload, resolve))
         _check_size(records.size_of(stored.data for stored in events))
         vault.store_keys(connection, space, events)
         return events
@@ -115,6 +141,10 @@ def next_run(drafts: Sequence[Draft], start: int) -> Sequence[Draft]:
             break
         end += 1
     return drafts[start : max(end, start + 1)]
+
+
+def _given(values: Mapping[str, Any]) -> dict[str, Any]:
+    return {key: value for key, value in values.items() if value is not None}
 
 
 def _flat(values: Iterable[Any]) -> list[Any]:

@@ -11,10 +11,11 @@ from sqlalchemy import ColumnElement, Connection
 
 from mnemolog.events.errors import Invalid, NotFound
 from mnemolog.events.ids import OWNER
-from mnemolog.events.sealing import Payload
 from mnemolog.events.times import from_micros
+from mnemolog.events.types import NamePayload
 from mnemolog.ledger.drafts import checked_id, name, scope_names
 from mnemolog.ledger.inputs import micros
+from mnemolog.ledger.payloads import Payloads, Typed
 from mnemolog.processors.rules import authority
 from mnemolog.processors.rules.lifecycle import apply_deadlines
 from mnemolog.processors.rules.refusals import Reason, Refusal
@@ -122,9 +123,12 @@ class Snapshot:
         found = {memory.position: memory for memory in self.state.memories.at_positions(positions)}
         return [found[position] for position in positions]
 
-    def payloads(self, positions: Iterable[int | None]) -> dict[int, Payload]:
+    def payloads(self, positions: Iterable[int | None]) -> Payloads:
         """What was typed in the events at these positions, unless it has been erased."""
-        return contents.load(self.connection, self.generation, set(filter(None, positions)))
+        return Payloads(contents.load(self.connection, self.generation, set(filter(None, positions))))
+
+    def payload(self, position: int | None, shape: type[Typed]) -> Typed:
+        return self.payloads([position]).at(position, shape)
 
     def tokens(self, names: Iterable[Name]) -> dict[Name, str]:
         return vault.look_up(self.connection, self.space, names)
@@ -152,7 +156,7 @@ class Snapshot:
         self.state.actors.load(others)
         positions = {id: self.state.actors[id].position or 0 for id in others}
         payloads = self.payloads(positions.values())
-        return {OWNER: OWNER} | {id: payloads.get(at, {}).get("name", id) for id, at in positions.items()}
+        return {OWNER: OWNER} | {id: payloads.at(at, NamePayload).name or id for id, at in positions.items()}
 
     def require_surviving(self, memory: MemoryRow) -> MemoryRow:
         if memory.phase == "erased":

@@ -12,13 +12,13 @@ from typing import Any
 
 from mnemolog.events import ids
 from mnemolog.events.errors import Erased, Forbidden, Invalid, MnemologError, OutcomeUnknown, Unavailable
+from mnemolog.events.types import AsIs
 from mnemolog.integrations.hosts import lookups, tools, wording, working_notes
 from mnemolog.integrations.hosts.bookmarks import Bookmark
 from mnemolog.integrations.hosts.identity import Sender
 from mnemolog.integrations.hosts.settings import HostSettings
 from mnemolog.integrations.hosts.turns import SERVED_UNASKED, Turn, as_query, last_erasure
 from mnemolog.ledger.api import Ledger
-from mnemolog.ledger.context.listing import AsIs
 from mnemolog.ledger.context.results import Context
 from mnemolog.ledger.inputs import MAX_LIST_LENGTH
 from mnemolog.ledger.memories.results import Memory

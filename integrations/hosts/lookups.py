@@ -4,8 +4,8 @@ import re
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
+from mnemolog.events.types import AsIs
 from mnemolog.integrations.hosts import wording
-from mnemolog.ledger.context.listing import AsIs
 from mnemolog.ledger.review.results import ReviewQueue
 
 TOOLS = ("get", "history", "review_queue", "pending", "replay")

@@ -6,8 +6,17 @@ import sqlalchemy as sa
 from pydantic import StrictBool
 
 from mnemolog.events.errors import Conflict
-from mnemolog.events.ids import ACTOR, OWNER, is_well_formed
-from mnemolog.events.types import Role
+from mnemolog.events.ids import OWNER, is_well_formed
+from mnemolog.events.types import (
+    ActorAdded,
+    CredentialSet,
+    GrantsPayload,
+    GrantsSet,
+    NamePayload,
+    PolicySet,
+    Role,
+    ScopePayload,
+)
 from mnemolog.ledger.actors import credentials
 from mnemolog.ledger.actors.results import Actor, Policy
 from mnemolog.ledger.core import LedgerCore
@@ -45,7 +54,7 @@ class Actors(LedgerCore):
         drafts = [
             _naming(name),
             _granting(Earlier(0), (read, write), role=role, may_attest=may_attest),
-            Draft("credential_set", {"target": Earlier(0), "issued": credentials.name_of(token)}),
+            Draft(CredentialSet, None, target=Earlier(0), issued=credentials.name_of(token)),
         ]
         # Each part stands only for what it holds, so that erasing the name leaves no digest of it.
         contents = [name, (role, read, write, may_attest), ()]
@@ -88,7 +97,7 @@ class Actors(LedgerCore):
 
     def _set_paused(self, name: str, paused: bool, request_id: str | None) -> Actor:
         id = self._actor_id(name)
-        self._write(Draft("grants_set", {"target": id, "paused": paused}).identify(self._actor, request_id))
+        self._write(Draft(GrantsSet, None, target=id, paused=paused).identify(self._actor, request_id))
         return self._describe_actor(id)
 
     @operation(needs="owner", writes=True)
@@ -104,7 +113,7 @@ class Actors(LedgerCore):
     def _set_token(self, name: str, token: str | None, request_id: str | None) -> Actor:
         with self._read() as snapshot:
             [actor] = describe_actors(snapshot, [snapshot.actor_named(name)])
-        draft = Draft("credential_set", {"target": actor.id, "issued": token and credentials.name_of(token)})
+        draft = Draft(CredentialSet, None, target=actor.id, issued=token and credentials.name_of(token))
         outcome = self._write(draft.identify(self._actor, request_id, (actor.id, token is None)))
         # Not read again: the caller may just have replaced the token that it is using.
         return actor.model_copy(
@@ -138,8 +147,11 @@ class Actors(LedgerCore):
 
         It covers the scopes below, down to any that has a policy of its own.
         """
-        fields = {"scope": scope_names(scope), "gated": tuple(gated), "agents_erase": agents_erase}
-        self._write(Draft("policy_set", fields, {"scope": scope or None}).identify(self._actor, request_id))
+        typed = ScopePayload(scope=scope or None)
+        draft = Draft(
+            PolicySet, typed, scope=scope_names(scope), gated=tuple(gated), agents_erase=agents_erase
+        )
+        self._write(draft.identify(self._actor, request_id))
         return Policy(scope=scope or None, gated=list(gated), agents_erase=agents_erase)
 
     @operation(needs="owner", writes=True)
@@ -147,11 +159,8 @@ class Actors(LedgerCore):
         self, scope: ScopePath | None = None, *, request_id: Label | None = None
     ) -> list[Policy]:
         """Remove a scope's own policy. Returns those that remain."""
-        self._write(
-            Draft("policy_set", {"scope": scope_names(scope), "removed": True}).identify(
-                self._actor, request_id
-            )
-        )
+        draft = Draft(PolicySet, None, scope=scope_names(scope), removed=True)
+        self._write(draft.identify(self._actor, request_id))
         return self.policies()
 
     @operation(needs="owner")
@@ -163,7 +172,7 @@ class Actors(LedgerCore):
         return [
             Policy.model_validate(
                 {
-                    "scope": None if p.id == ROOT else named.get(p.position, {}).get("scope", "[erased]"),
+                    "scope": None if p.id == ROOT else named.at(p.position, ScopePayload).scope or "[erased]",
                     "gated": p.gated,
                     "agents_erase": p.agents_erase,
                 }
@@ -178,7 +187,7 @@ class Actors(LedgerCore):
 
 
 def _naming(actor_name: str) -> Draft:
-    return Draft("actor_added", {"name": name("actor", actor_name)}, {"name": actor_name}, ACTOR)
+    return Draft(ActorAdded, NamePayload(name=actor_name), name=name("actor", actor_name))
 
 
 def _granting(
@@ -189,17 +198,18 @@ def _granting(
     may_attest: bool | None,
 ) -> Draft:
     tokens = scopes and [[scope_names(scope) for scope in granted] for granted in scopes]
-    fields = {"target": target, "role": role, "may_attest": may_attest, "scopes": tokens}
-    return Draft("grants_set", fields, {"read": scopes[0], "write": scopes[1]} if scopes else {})
+    typed = GrantsPayload(read=scopes[0], write=scopes[1]) if scopes else None
+    return Draft(GrantsSet, typed, target=target, role=role, may_attest=may_attest, scopes=tokens)
 
 
 def describe_actors(snapshot: Snapshot, rows: Sequence[ActorRow]) -> list[Actor]:
     names = snapshot.actor_names(row.id for row in rows)
     payloads = snapshot.payloads(row.scopes_position for row in rows)
 
-    def scopes(row: ActorRow, right: str) -> list[str]:
-        granted: list[str] = payloads.get(row.scopes_position or 0, {}).get(right, [])
-        return _EVERYTHING if row.id == OWNER else granted
+    def granted(row: ActorRow) -> GrantsPayload:
+        if row.id == OWNER:
+            return GrantsPayload(read=_EVERYTHING, write=_EVERYTHING)
+        return payloads.at(row.scopes_position, GrantsPayload)
 
     return [
         Actor.model_validate(
@@ -207,8 +217,8 @@ def describe_actors(snapshot: Snapshot, rows: Sequence[ActorRow]) -> list[Actor]
                 "id": row.id,
                 "name": names[row.id],
                 "role": row.role,
-                "read": scopes(row, "read"),
-                "write": scopes(row, "write"),
+                "read": granted(row).read or [],
+                "write": granted(row).write or [],
                 "may_attest": row.may_attest or row.is_person,
                 "paused": row.paused,
                 "has_token": row.credential is not None,

@@ -14,10 +14,12 @@ from mnemolog.events import ids
 from mnemolog.events.baseline_pieces import Log
 from mnemolog.events.errors import Conflict, Corrupt, MnemologError
 from mnemolog.events.sealing import StoredEvent, seal
+from mnemolog.events.types import ErasureReapplied
 from mnemolog.ledger.backends.base import Backend
 from mnemolog.ledger.backup import files
 from mnemolog.ledger.backup.results import Restored
 from mnemolog.ledger.core import Progress
+from mnemolog.ledger.drafts import Draft
 from mnemolog.ledger.imports.marks import is_mark_left_by
 from mnemolog.ledger.imports.members import are_members_by
 from mnemolog.ledger.privacy.proofs import check_certificate
@@ -169,8 +171,8 @@ def _erase_again(backend: Backend, connection: Connection, space: Space, events:
     count = 0
     for start in range(0, len(events), _IDS_PER_EVENT):
         id = ids.new_id(ids.ERASURE)
-        envelope = {"type": "erasure_reapplied", "id": id, "at": backend.now(connection), "actor": ids.OWNER}
-        event = seal(envelope | {"ids": events[start : start + _IDS_PER_EVENT]}, None)
+        draft = Draft(ErasureReapplied, None, ids=events[start : start + _IDS_PER_EVENT])
+        event = seal(draft.envelope(id, backend.now(connection), ids.OWNER), None)
         row = _adopt(backend, connection, space, [event]).state.erasures[id]
         count += len(row.memories) + len(row.decisions)
     return count

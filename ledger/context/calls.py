@@ -7,10 +7,19 @@ from pydantic import Field, StrictBool, StrictInt
 from mnemolog.events.chain import Outcome
 from mnemolog.events.errors import Invalid
 from mnemolog.events.ids import DECISION, EVENT
+from mnemolog.events.types import (
+    AsIs,
+    ContextRead,
+    Decided,
+    FeedbackGiven,
+    NotePayload,
+    OutcomePayload,
+    ReadPayload,
+)
 from mnemolog.ledger.context import frames
 from mnemolog.ledger.context.gathering import DEFAULT_BUDGET, Request
 from mnemolog.ledger.context.layout import compose
-from mnemolog.ledger.context.listing import AsIs, listing
+from mnemolog.ledger.context.listing import listing
 from mnemolog.ledger.context.past import past_of
 from mnemolog.ledger.context.results import Context, Decision, Replay, Withheld
 from mnemolog.ledger.core import MAX_ATTEMPTS, LedgerCore
@@ -68,12 +77,19 @@ class Decisions(LedgerCore):
             raise Invalid("give ids or a budget, not both: memories that are named are served whole")
         if as_is and ids is None:
             raise Invalid("as_is needs the ids of the versions to show")
-        asked: dict[str, object] = {"query": query, "scope": scope or None, "session": session}
-        asked["subjects"] = subjects or None
-        asked |= {} if ids is None else {"ids": ids}
-        asked |= {
-            name: value for name, value in (("kind", kind), ("limit", limit), ("as_is", as_is)) if value
-        }
+        typed = ReadPayload(
+            query=query,
+            scope=scope or None,
+            session=session,
+            subjects=subjects or None,
+            ids=ids,
+            kind=kind or None,
+            limit=limit,
+            as_is=as_is,
+            budget=budget,
+        )
+        asked = typed.model_dump(exclude={"budget"}, exclude_none=True)
+        asked |= typed.model_dump(include={"scope", "session", "subjects"})
         for _ in range(MAX_ATTEMPTS):
             with self._search() if ids is None else self._read() as snapshot:
                 past = past_of(snapshot, session, decision, follows and checked_id(follows))
@@ -82,19 +98,21 @@ class Decisions(LedgerCore):
                 )
                 block = compose(snapshot, request) if ids is None else listing(snapshot, ids, as_is)
                 served = present(snapshot, block.served)
-            fields = {
-                "decision": decision and checked_id(decision),
-                "scope": scope_names(scope),
-                "session": optional_name("session", session),
-                "subjects": names("subject", subjects),
-                "snapshot": snapshot.position,
-                "clock": snapshot.now,
-                "frame": tuple(line.model_dump(exclude_none=True) for line in block.frame),
-                "served": tuple(memory.id for memory in served),
-                "withheld": tuple(block.withheld),
-                "earlier": tuple(past.erased_decisions) or None,
-            }
-            draft = Draft("context_read", fields, asked | {"budget": budget}, EVENT if decision else DECISION)
+            draft = Draft(
+                ContextRead,
+                typed,
+                decision=decision and checked_id(decision),
+                scope=scope_names(scope),
+                session=optional_name("session", session),
+                subjects=names("subject", subjects),
+                snapshot=snapshot.position,
+                clock=snapshot.now,
+                frame=tuple(line.model_dump(exclude_none=True) for line in block.frame),
+                served=tuple(memory.id for memory in served),
+                withheld=tuple(block.withheld),
+                earlier=tuple(past.erased_decisions) or None,
+            )
+            draft.id_prefix = EVENT if decision else DECISION
             [outcome] = self._submit([draft.identify(self._actor, request_id, (asked, budget, decision))])
             if outcome.code != Reason.READ_ERASED:
                 break
@@ -136,7 +154,7 @@ class Decisions(LedgerCore):
     ) -> Decision:
         """Record what was done with a context. A later call replaces the outcome that is shown."""
         draft = Draft(
-            "decided", {"target": checked_id(decision)}, {"outcome": outcome, "metadata": metadata or None}
+            Decided, OutcomePayload(outcome=outcome, metadata=metadata or None), target=checked_id(decision)
         )
         repeats = self._write(draft.identify(self._actor, request_id)).repeats
         with self._read() as snapshot:
@@ -168,5 +186,8 @@ class Decisions(LedgerCore):
         request_id: Label | None = None,
     ) -> Memory:
         """Say whether a memory served to a decision helped. It moves rank a little, and never standing."""
-        fields = {"target": checked_id(id), "decision": checked_id(decision), "helpful": helpful}
-        return self._write_memory(Draft("feedback_given", fields, {"reason": reason}), request_id)
+        note = NotePayload(reason=reason)
+        draft = Draft(
+            FeedbackGiven, note, target=checked_id(id), decision=checked_id(decision), helpful=helpful
+        )
+        return self._write_memory(draft, request_id)

@@ -5,11 +5,11 @@ change how an existing one is filled. That is why the patterns list characters, 
 """
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
 
 from mnemolog.events.errors import Corrupt
-from mnemolog.events.sealing import Payload
-from mnemolog.events.types import FrameLine
+from mnemolog.events.types import ClaimPayload, FrameLine
 from mnemolog.ledger.snapshot import Snapshot
 from mnemolog.projections.rows import MemoryRow
 
@@ -49,9 +49,13 @@ class Filler:
         self._rows = {row.id: row for row in rows}
         self._payloads = snapshot.payloads([*(row.position for row in rows), *notes])
         self._actors = snapshot.actor_names(row.actor for row in rows)
+        self._claims = {row.id: self._payloads.at(row.position, ClaimPayload) for row in rows}
 
-    def typed_at(self, position: int | None) -> Payload:
-        return self._payloads.get(position or 0, {})
+    def claim(self, row: MemoryRow) -> ClaimPayload:
+        return self._claims[row.id]
+
+    def reason(self, position: int | None) -> str | None:
+        return self._payloads.reason(position)
 
     def fill(self, line: FrameLine) -> str:
         if line.memory is None:
@@ -62,14 +66,14 @@ class Filler:
         if row.position not in self._payloads:
             raise Corrupt(f"the content of {row.id} is missing though it was not erased: run `verify`")
         values = {
-            **self._payloads[row.position],
+            **vars(self.claim(row)),
             "actor": self._actors[row.actor],
-            "note": self.typed_at(line.note).get("reason"),
+            "note": self.reason(line.note),
         }
         return _FIELD.sub(lambda field: _filled(field[1], values), line.template)
 
 
-def _filled(field: str, values: Payload) -> str:
+def _filled(field: str, values: Mapping[str, Any]) -> str:
     if field != "excerpt":
         return contained(field, values.get(field))
     return contained("text", shortened(values["text"], _EXCERPT_LENGTH))

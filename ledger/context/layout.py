@@ -93,7 +93,7 @@ class _Layout:
 
     def _serve_matches(self) -> None:
         matches = [memory for memory in self._material.matches if memory not in self._served]
-        texts = {memory.id: self._typed(memory.position, "text") for memory in matches}
+        texts = {memory.id: self._text(memory) for memory in matches}
         for group in conflicts.grouped(matches, texts):
             if not self._serve(group) and len(group) > 1:
                 newest = max(group, key=_age)
@@ -130,12 +130,12 @@ class _Layout:
             position, by_person = successor.position, successor.by_person
         elif memory.has_ended and memory.ended_by and (ender := self._state.actor(memory.ended_by)):
             position, by_person = memory.cause_position, ender.is_person
-        reason = self._typed(position, "reason")
-        repeats_it = self._typed(memory.position, "text").strip().casefold() in reason.casefold()
+        reason = self._filler.reason(position) or ""
+        repeats_it = self._text(memory).strip().casefold() in reason.casefold()
         return (position if reason and not repeats_it else None), by_person
 
-    def _typed(self, position: int | None, field: str) -> str:
-        return str(self._filler.typed_at(position).get(field, ""))
+    def _text(self, memory: MemoryRow) -> str:
+        return self._filler.claim(memory).text or ""
 
     def _tell(self, heading: str, line: FrameLine) -> bool:
         fits = self._add((heading, 0), [line])

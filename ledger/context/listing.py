@@ -1,16 +1,13 @@
 """The block for a reader that chose its memories itself, and only needs the read on record."""
 
 from collections.abc import Sequence
-from typing import Literal
 
-from mnemolog.events.types import FrameLine
+from mnemolog.events.types import AsIs, FrameLine
 from mnemolog.ledger.context import frames, wording
 from mnemolog.ledger.context.layout import Block
 from mnemolog.ledger.snapshot import Snapshot
 from mnemolog.processors.rules.claims import current_version
 from mnemolog.projections.rows import MemoryRow
-
-AsIs = Literal["whole", "excerpts"]
 
 
 def listing(snapshot: Snapshot, ids: Sequence[str], as_is: AsIs | None = None) -> Block:
@@ -26,7 +23,7 @@ def _versions(snapshot: Snapshot, ids: Sequence[str], as_is: AsIs) -> Block:
     frame = [
         FrameLine(template=f"- [{row.id}] {frames.ERASED}")
         if row.phase == "erased"
-        else wording.as_is(row, text, has_reason="reason" in filler.typed_at(row.position))
+        else wording.as_is(row, text, has_reason=filler.claim(row).reason is not None)
         for row in rows
     ]
     return Block(

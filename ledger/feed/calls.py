@@ -8,6 +8,7 @@ from typing import Annotated, Any
 from pydantic import Field, PlainValidator, StrictInt, WithJsonSchema
 
 from mnemolog.events.errors import Invalid
+from mnemolog.events.types import ClaimPayload
 from mnemolog.ledger.core import LedgerCore
 from mnemolog.ledger.feed.results import FeedPage, Notice, Watch
 from mnemolog.ledger.operations import operation
@@ -89,7 +90,7 @@ def _present(snapshot: Snapshot, page: Sequence[Entry]) -> list[Notice]:
 
     def notice(entry: Entry) -> Notice:
         row, origin = rows.get(entry.memory or ""), rows.get(entry.cause_memory or "")
-        typed = payloads.get(row.position, {}) if row else {}
+        typed = payloads.at(row.position if row else None, ClaimPayload)
         explained_at = None
         if origin and entry.status == "superseded":
             explained_at = origin.position
@@ -99,9 +100,9 @@ def _present(snapshot: Snapshot, page: Sequence[Entry]) -> list[Notice]:
             entry.as_ids()
             | {
                 "cause_memory": origin and origin.id,
-                "reason": payloads.get(explained_at or 0, {}).get("reason"),
-                "text": typed.get("text"),
-                "scope": typed.get("scope"),
+                "reason": payloads.reason(explained_at),
+                "text": typed.text,
+                "scope": typed.scope,
             }
         )
 

@@ -1,7 +1,7 @@
 """Systems that copy from the feed, and must confirm that each erasure has reached them."""
 
 from mnemolog.events.errors import Conflict, NotFound
-from mnemolog.events.ids import CONSUMER
+from mnemolog.events.types import Acknowledged, ConsumerAdded, ConsumerRemoved, NamePayload
 from mnemolog.ledger.core import LedgerCore
 from mnemolog.ledger.drafts import Draft, checked_id, name
 from mnemolog.ledger.feed.results import Consumer
@@ -38,7 +38,7 @@ class Consumers(LedgerCore):
                     )
                 through = parts[-1].position
         return self._consumer_after(
-            Draft("acknowledged", {"target": id, "through": through}).identify(self._actor, request_id)
+            Draft(Acknowledged, None, target=id, through=through).identify(self._actor, request_id)
         )
 
     @operation(needs="owner", writes=True)
@@ -46,7 +46,7 @@ class Consumers(LedgerCore):
         """Stop waiting for a consumer, and for what it has not acknowledged. Returns those that remain."""
         with self._read() as snapshot:
             id = _named(snapshot, name).id
-        self._write(Draft("consumer_removed", {"target": id}).identify(self._actor, request_id))
+        self._write(Draft(ConsumerRemoved, None, target=id).identify(self._actor, request_id))
         return self.consumers()
 
     @operation()
@@ -62,7 +62,7 @@ class Consumers(LedgerCore):
 
 
 def _registering(consumer: str) -> Draft:
-    return Draft("consumer_added", {"name": name("consumer", consumer)}, {"name": consumer}, CONSUMER)
+    return Draft(ConsumerAdded, NamePayload(name=consumer), name=name("consumer", consumer))
 
 
 def _own(snapshot: Snapshot) -> list[ConsumerRow]:
@@ -89,7 +89,7 @@ def _describe(snapshot: Snapshot, consumer: ConsumerRow) -> Consumer:
     waiting = [part.erasure for part in parts if part.events]
     return Consumer(
         id=consumer.id,
-        name=snapshot.payloads([consumer.position]).get(consumer.position, {}).get("name", consumer.id),
+        name=snapshot.payload(consumer.position, NamePayload).name or consumer.id,
         actor=snapshot.actor_names([consumer.actor])[consumer.actor],
         through=consumer.through,
         unacknowledged=list(dict.fromkeys(waiting)),

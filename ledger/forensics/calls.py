@@ -6,6 +6,7 @@ from pydantic import Field, StrictBool, StrictInt
 
 from mnemolog.events.errors import Erased, Invalid
 from mnemolog.events.ids import DECISION, is_a
+from mnemolog.events.types import ActorUndone, DecisionReviewed, NotePayload
 from mnemolog.ledger.context.results import Decision
 from mnemolog.ledger.core import LedgerCore
 from mnemolog.ledger.drafts import Draft, checked_id
@@ -70,7 +71,7 @@ class Investigating(LedgerCore):
         with self._read() as snapshot:
             if snapshot.decision(id).erased and note is not None:
                 raise Erased(f"{id} has been erased, so it can keep no note: review it without one")
-        draft = Draft("decision_reviewed", {"target": checked_id(id)}, {"reason": note})
+        draft = Draft(DecisionReviewed, NotePayload(reason=note), target=checked_id(id))
         self._write(draft.identify(self._actor, request_id))
         with self._read() as snapshot:
             return decisions.describe_one(snapshot, snapshot.decision(id))
@@ -159,7 +160,7 @@ class Investigating(LedgerCore):
             target = snapshot.actor_named(name).id
             if dry_run:
                 return recovery.preview(snapshot, target, start, end)
-        draft = Draft("actor_undone", {"target": target, "since": start, "until": end}, {"reason": reason})
+        draft = Draft(ActorUndone, NotePayload(reason=reason), target=target, since=start, until=end)
         outcome = self._write(draft.identify(self._actor, request_id))
         with self._read() as snapshot:
             return recovery.done(snapshot, target, start, end, outcome.ids)

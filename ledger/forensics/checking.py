@@ -2,18 +2,20 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 import sqlalchemy as sa
 
 from mnemolog.events.ids import MEMORY, is_a
 from mnemolog.events.times import from_micros
+from mnemolog.events.types import ClaimPayload, OutcomePayload, ReadPayload
 from mnemolog.ledger.forensics import decisions
 from mnemolog.ledger.forensics.likeness import alike, differing_in_numbers, under_any_heading
 from mnemolog.ledger.forensics.results import Check, Concern, Excerpt, Item, Section
 from mnemolog.ledger.forensics.secret_shapes import has_secret, without_secrets
 from mnemolog.ledger.forensics.tracing import label
+from mnemolog.ledger.payloads import Payloads
 from mnemolog.ledger.review.waiting import open_proposals
 from mnemolog.ledger.snapshot import Snapshot
 from mnemolog.processors.rules.undoing import UNDONE
@@ -52,12 +54,27 @@ _WORDING: dict[Concern, tuple[str, str]] = {
 }
 
 
+_Reading = Callable[[Payloads, int], str | None]
+
+
+def _text(payloads: Payloads, position: int) -> str | None:
+    return payloads.at(position, ClaimPayload).text
+
+
+def _query(payloads: Payloads, position: int) -> str | None:
+    return payloads.at(position, ReadPayload).query
+
+
+def _outcome(payloads: Payloads, position: int) -> str | None:
+    return payloads.at(position, OutcomePayload).outcome
+
+
 class _Entry(NamedTuple):
     ids: Sequence[str]
-    # The event whose text stands for it, and the field.
+    # The event whose text stands for it, and how to read that.
     position: int
     detail: str
-    field: str = "text"
+    read: _Reading = _text
 
 
 def check(snapshot: Snapshot, scope: str | None, days: int, limit: int) -> Check:
@@ -96,20 +113,19 @@ def _item(snapshot: Snapshot, entry: _Entry) -> Item:
     rows = snapshot.rows([id for id in entry.ids[:_EXCERPTS] if is_a(MEMORY, id)])
     typed = snapshot.payloads([entry.position, *(row.position for row in rows)])
 
-    def shown(position: int, field: str) -> str | None:
-        text = typed.get(position, {}).get(field)
+    def shown(text: str | None) -> str | None:
         return label(text and without_secrets(text))
 
     excerpts = [
         Excerpt(
             id=row.id,
-            text=shown(row.position, "text"),
-            source=shown(row.position, "source"),
+            text=shown(_text(typed, row.position)),
+            source=shown(typed.at(row.position, ClaimPayload).source),
             observed_at=None if row.observed_at is None else from_micros(row.observed_at),
         )
         for row in rows
     ]
-    text = shown(entry.position, entry.field)
+    text = shown(entry.read(typed, entry.position))
     return Item(ids=list(entry.ids), text=text, detail=entry.detail, excerpts=excerpts)
 
 
@@ -121,7 +137,7 @@ class _Review:
         self.rows = snapshot.select(snapshot.view.allows(_OPEN), self._in_scope)
         # Raw text is a record of what was said, and makes no claim.
         self._held = [row for row in self.rows if row.status == "active" and row.kind != "source"]
-        self._texts = self._typed((row.position for row in self.rows), "text")
+        self._texts = self._typed([row.position for row in self.rows], _text)
         self._agents = [r for r in self._held if r.kind in _CLAIMS and not (r.is_endorsed or r.attested_by)]
         self._uses = history.uses_since(snapshot.connection, snapshot.generation, self._since)
         self._retellings = alike(
@@ -143,9 +159,9 @@ class _Review:
             if not row.erased:
                 detail = f"opened {self._ago(row.at)}"
                 if row.outcome_position:
-                    yield _Entry([row.id], row.outcome_position, detail, "outcome")
+                    yield _Entry([row.id], row.outcome_position, detail, _outcome)
                 else:
-                    yield _Entry([row.id], row.position, f"{detail}, with no outcome", "query")
+                    yield _Entry([row.id], row.position, f"{detail}, with no outcome", _query)
 
     def stale_derivatives(self) -> Iterator[_Entry]:
         for row in self._most_used(row for row in self.rows if row.status == "needs_review"):
@@ -263,15 +279,15 @@ class _Review:
             lines[row.line].append(row)
         for group in sorted((g for g in lines.values() if len(g) >= _OFTEN), key=len, reverse=True):
             yield _group(group[::-1], f"this memory was put right {len(group):,} times")
-        given = self._typed(reasons.values(), "reason")
+        given = self._typed(reasons.values(), Payloads.reason)
         for group in alike([(None, row, given[position]) for row, position in reasons.items()], _RETOLD):
             if len(group) >= _OFTEN and len({row.line for row in group}) > 1:
                 detail = f"{len(group):,} memories were put right for this reason"
-                yield _Entry([row.id for row in group], reasons[group[0]], detail, "reason")
+                yield _Entry([row.id for row in group], reasons[group[0]], detail, Payloads.reason)
 
-    def _typed(self, positions: Iterable[int], field: str) -> defaultdict[int, str]:
+    def _typed(self, positions: Collection[int], read: _Reading) -> dict[int, str]:
         payloads = self._snapshot.payloads(positions)
-        return defaultdict(str, {position: typed.get(field, "") for position, typed in payloads.items()})
+        return {position: read(payloads, position) or "" for position in positions}
 
     def _most_used(self, rows: Iterable[MemoryRow]) -> list[MemoryRow]:
         return sorted(rows, key=lambda row: -self._uses.get(row.id, 0))

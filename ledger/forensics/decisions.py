@@ -9,7 +9,7 @@ from sqlalchemy import ColumnElement
 
 from mnemolog.events.text import caseless
 from mnemolog.events.times import from_micros
-from mnemolog.events.types import ContextRead
+from mnemolog.events.types import ContextRead, OutcomePayload, ReadPayload
 from mnemolog.ledger.context.results import Decision, Withheld
 from mnemolog.ledger.forensics.results import DecisionPage
 from mnemolog.ledger.memories.presenting import present
@@ -87,8 +87,12 @@ def _mentioning(snapshot: Snapshot, rows: Sequence[DecisionRow], text: str) -> l
     found = {
         id
         for id, position in held
-        for field in ("query", "outcome", "reason")
-        if wanted in caseless(payloads.get(position, {}).get(field, ""))
+        for typed in (
+            payloads.at(position, ReadPayload).query,
+            payloads.at(position, OutcomePayload).outcome,
+            payloads.reason(position),
+        )
+        if typed and wanted in caseless(typed)
     }
     return [row for row in rows if row.id in found]
 
@@ -130,25 +134,28 @@ def describe(snapshot: Snapshot, rows: Sequence[DecisionRow]) -> list[Decision]:
     actors = snapshot.actor_names(id for row in rows for id in (row.actor, row.reviewed_by))
 
     def one(row: DecisionRow) -> Decision:
-        asked, done = payloads.get(row.position, {}), payloads.get(row.outcome_position or 0, {})
+        asked, done = (
+            payloads.at(row.position, ReadPayload),
+            payloads.at(row.outcome_position, OutcomePayload),
+        )
         return Decision(
             id=row.id,
             actor=actors[row.actor],
             position=row.position,
             opened_at=from_micros(row.at),
-            query=asked.get("query"),
-            scope=asked.get("scope"),
-            session=asked.get("session"),
-            subjects=asked.get("subjects", []),
+            query=asked.query,
+            scope=asked.scope,
+            session=asked.session,
+            subjects=asked.subjects or [],
             memories=list(dict.fromkeys(id for _, read in reads[row.id] for id in read.served)),
-            outcome=done.get("outcome"),
-            metadata=done.get("metadata", {}),
+            outcome=done.outcome,
+            metadata=done.metadata or {},
             affected=row.id in changed,
             erased=row.erased,
             reviewed=_is_reviewed(row, changed),
             reviewed_by=actors.get(row.reviewed_by or ""),
             reviewed_at=from_micros(row.reviewed_at),
-            review_note=payloads.get(row.review_position or 0, {}).get("reason"),
+            review_note=payloads.reason(row.review_position),
         )
 
     return [one(row) for row in rows]

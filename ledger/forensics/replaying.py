@@ -3,8 +3,8 @@
 from collections.abc import Iterator, Sequence
 from difflib import SequenceMatcher
 
-from mnemolog.events.sealing import Payload
 from mnemolog.events.times import from_micros
+from mnemolog.events.types import ReadPayload
 from mnemolog.ledger.context import frames
 from mnemolog.ledger.context.gathering import DEFAULT_BUDGET, Request
 from mnemolog.ledger.context.layout import Block, compose
@@ -27,8 +27,8 @@ def replay(snapshot: Snapshot, row: DecisionRow) -> Replay:
     asked = snapshot.payloads(position for position, _ in reads)
     shown = [
         Read(
-            query=asked.get(position, {}).get("query"),
-            scope=asked.get(position, {}).get("scope"),
+            query=asked.at(position, ReadPayload).query,
+            scope=asked.at(position, ReadPayload).scope,
             position=read.snapshot,
             at=from_micros(read.clock),
             text=frames.fill(snapshot, read.frame),
@@ -71,14 +71,13 @@ def blocks_today(snapshot: Snapshot, row: DecisionRow) -> list[Block]:
     payloads = snapshot.payloads(positions)
     shared = snapshot.shared_with(row.actor)
 
-    def again(asked: Payload) -> Block:
-        if "ids" in asked:
-            return listing(shared, shared.visible(asked["ids"]), asked.get("as_is"))
-        subjects, budget = asked.get("subjects", ()), asked.get("budget", DEFAULT_BUDGET)
-        query, scope, kinds = asked["query"], asked.get("scope"), asked.get("kind", ())
-        return compose(shared, Request(query, scope, subjects, budget, kinds, asked.get("limit")))
+    def again(asked: ReadPayload) -> Block:
+        if asked.ids is not None:
+            return listing(shared, shared.visible(asked.ids), asked.as_is)
+        query, subjects, budget = asked.query or "", asked.subjects or (), asked.budget or DEFAULT_BUDGET
+        return compose(shared, Request(query, asked.scope, subjects, budget, asked.kind or (), asked.limit))
 
-    return [again(payloads[position]) for position in positions if position in payloads]
+    return [again(payloads.at(position, ReadPayload)) for position in positions if position in payloads]
 
 
 def replay_now(snapshot: Snapshot, row: DecisionRow) -> ReplayNow:

@@ -3,6 +3,18 @@
 from collections.abc import Sequence
 
 from mnemolog.events.times import from_micros
+from mnemolog.events.types import (
+    ActorUndone,
+    AppendAbandoned,
+    Approved,
+    Attested,
+    BaselineTaken,
+    Confirmed,
+    ContextRead,
+    DeadlinesPassed,
+    Decided,
+    Released,
+)
 from mnemolog.ledger.context.frames import shortened
 from mnemolog.ledger.context.results import Decision
 from mnemolog.ledger.forensics import decisions
@@ -15,8 +27,8 @@ from mnemolog.projections.queries import history
 from mnemolog.projections.rows import ChangeRow, DecisionRow, MemoryRow, OutcomeRow
 
 _LABEL_LENGTH = 200
-_BYSTANDERS = ("deadlines_passed", "append_abandoned", "baseline_taken", "context_read", "decided")
-_VOUCHING = ("approved", "confirmed", "attested", "released")
+_BYSTANDERS = {event.tag for event in (DeadlinesPassed, AppendAbandoned, BaselineTaken, ContextRead, Decided)}
+_VOUCHING = {event.tag for event in (Approved, Confirmed, Attested, Released)}
 
 
 def why(snapshot: Snapshot, row: MemoryRow, limit: int) -> Why:
@@ -67,7 +79,7 @@ def changes_of(snapshot: Snapshot, rows: Sequence[MemoryRow]) -> dict[str, list[
             actor=actor,
             summary=_in_words(row, change, event, actor, origin),
             event=event.type if event else None,
-            reason=payloads.get(change.position, {}).get("reason") if has_reason else None,
+            reason=payloads.reason(change.position) if has_reason else None,
         )
 
     def is_news(row: MemoryRow, change: ChangeRow) -> bool:
@@ -88,7 +100,7 @@ def _in_words(
         return f"{event.type}{by}" if is_plain else f"{event.type}{by}, and {status}"
     if change.status == "needs_review":
         return f"needs review: {cause}{by}" + (f" ({origin})" if origin and origin != row.id else "")
-    if event and event.type == "actor_undone":
+    if event and event.type == ActorUndone.tag:
         return f"{'restored' if change.status in ('active', 'scheduled') else status} in an undo{by}"
     return f"{status}{by}" + (f", with {origin}" if origin else "")
 

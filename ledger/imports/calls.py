@@ -36,21 +36,18 @@ class Imports(LedgerCore):
         provenance: Sequence[Provenance] | None = None,
         store: Label | None = None,
         dry_run: StrictBool = False,
-        check_only: StrictBool = False,
         progress: Progress | None = None,
     ) -> ImportedRecords:
         """Like `remember_many`, but a record that was ever imported is skipped, even if since erased.
 
         `lines` gives each record's line in its file, for error messages. With a `provenance` for each,
         a record that has changed since it was imported becomes a correction. `store` names where they all
-        come from, for `imported_from`. `check_only` is a quicker `dry_run`, which counts repeats as added.
+        come from, for `imported_from`.
         """
         batch = Batch(records, lines, provenance)
         with self._read() as snapshot:
             plan = ImportPlan(snapshot, batch, provenance)
             rounds = Rounds(snapshot, batch, plan.steps)
-            if check_only:
-                return plan.report([step.history.memory for step in plan.steps])
             if dry_run:
                 return _rehearsed(snapshot, batch, plan, rounds)
 
@@ -112,10 +109,10 @@ class Imports(LedgerCore):
             is_owner, drafts = snapshot.actor.role == "owner", []
             for row in rows.values():
                 if draft := ending(row, "expired", _GONE):
-                    draft.fields["request"] = gone_request(snapshot, row.id)
+                    draft.request = gone_request(snapshot, row.id)
                     # What a person ends, an agent cannot bring back.
                     if is_owner and not row.is_endorsed:
-                        draft.fields["actor"] = row.actor
+                        draft.actor = row.actor
                     drafts.append(draft)
         outcomes = (self._for_agents() if is_owner else self)._submit(drafts)
         if outcomes and outcomes[-1].refused:

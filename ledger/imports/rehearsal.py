@@ -1,6 +1,6 @@
 """Learns what the fold would make of some drafts, by applying its own rules to a snapshot, in memory."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 from mnemolog.events import ids
@@ -36,16 +36,17 @@ class Rehearsal:
     def submit(self, drafts: Sequence[Draft]) -> list[Outcome]:
         """Up to and including the first that would be refused. None is taken for a retry."""
         state, now = self._state, self._snapshot.now
-        said = [{key: value for key, value in each.fields.items() if key != "request"} for each in drafts]
         event_ids = [ids.new_id(draft.id_prefix) for draft in drafts]
-        wanted = {name for fields in said for name in _names_in(list(fields.values()))} - self._tokens.keys()
+        wanted = {
+            name for draft in drafts for name in draft.names() if name != draft.request
+        } - self._tokens.keys()
         self._tokens |= {name: ids.new_token() for name in wanted} | self._snapshot.tokens(wanted)
         state.names.load([*event_ids, *(self._tokens[name] for name in wanted)])
         state.memories.load_lines(self._tokens[name] for name in wanted if name.kind == "key")
         outcomes: list[Outcome] = []
-        for draft, id, fields in zip(drafts, event_ids, said, strict=True):
-            envelope = {"type": draft.type, "id": id, "at": now, "actor": self._snapshot.actor.id}
-            envelope |= {key: self._resolved(value, outcomes) for key, value in fields.items()}
+        for draft, id in zip(drafts, event_ids, strict=True):
+            drafted = draft.envelope(id, now, self._snapshot.actor.id) | {"request": None}
+            envelope = {key: self._resolved(value, outcomes) for key, value in drafted.items()}
             state.position += 1
             outcomes.append(rules.decide(state, seal(envelope, None).event))
             apply_deadlines(state, now)
@@ -65,11 +66,3 @@ class Rehearsal:
         if type(value) is list:
             return [self._resolved(item, earlier) for item in value]
         return earlier[value.index].subject if type(value) is Earlier else value
-
-
-def _names_in(values: list[Any]) -> Iterator[Name]:
-    for value in values:
-        if type(value) is Name:
-            yield value
-        elif type(value) is list:
-            yield from _names_in(value)

@@ -5,10 +5,11 @@ Each round is drafted from a new snapshot, so none has to foresee what the fold 
 
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from mnemolog.events.chain import ACCEPTED, Outcome
 from mnemolog.events.errors import Forbidden, Invalid, NotFound
+from mnemolog.events.types import Approved, Expired, NotePayload, Retracted
 from mnemolog.ledger.drafts import Draft, Earlier
 from mnemolog.ledger.imports.plan import Step, correctable
 from mnemolog.ledger.memories.batch import Batch
@@ -91,7 +92,7 @@ class Rounds:
         target = correctable(snapshot, step.memory) if step.history.is_own and not record.key else None
         with self._batch.at(index):
             draft = draft_claim(record, refs, corrects=target, reason=target and _CHANGED).checked_for_size()
-        draft.fields["request"] = step.history.next_request()
+        draft.request = step.history.next_request()
         return self._as_author(index, draft)
 
     def _endings_and_approvals(self, snapshot: Snapshot) -> Iterator[Write]:
@@ -108,19 +109,19 @@ class Rounds:
                 yield self._as_author(index, draft)
             memory = snapshot.state.memories[step.memory]
             if step.must_end and step.history.is_own and (draft := ending(memory, step.provenance.ended)):
-                draft.fields["request"] = step.history.ending_request()
+                draft.request = step.history.ending_request()
                 yield self._as_author(index, draft)
             elif memory.phase == "pending":
                 # Only what waits for what it is: an approval made elsewhere does not overrule a person here.
                 is_approved = step.provenance.approved and memory.cause in ("directive", "policy")
                 if is_approved and snapshot.actor.is_person and not changed_target(snapshot.state, memory):
-                    yield Write(index, Draft("approved", {"target": memory.id}))
+                    yield Write(index, Draft(Approved, None, target=memory.id))
                 else:
                     step.is_pending = step.is_news
 
     def _as_author(self, index: int, draft: Draft) -> Write:
         if agent := self.agents.get(self._steps[index].provenance.agent or ""):
-            draft.fields["actor"] = agent.id
+            draft.actor = agent.id
         return Write(index, draft)
 
     def record(self, writes: Sequence[Write], outcomes: Sequence[Outcome]) -> None:
@@ -135,11 +136,14 @@ class Rounds:
                 step.effect = "unchanged"
 
 
-def ending(memory: MemoryRow, how: str | None, reason: str = _ENDED) -> Draft | None:
+def ending(
+    memory: MemoryRow, how: Literal["retracted", "expired"] | None, reason: str = _ENDED
+) -> Draft | None:
     if memory.has_ended or how is None:
         return None
     # What still waits can only be withdrawn.
-    return Draft("retracted" if memory.phase == "pending" else how, {"target": memory.id}, {"reason": reason})
+    event = Retracted if how == "retracted" or memory.phase == "pending" else Expired
+    return Draft(event, NotePayload(reason=reason), target=memory.id)
 
 
 def _agents(snapshot: Snapshot, names: set[str]) -> dict[str, ActorRow | None]:

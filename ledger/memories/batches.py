@@ -44,7 +44,7 @@ class Batches(LedgerCore):
         made: list[Memory] = []
         with self._resumable(origins) as call:
             for index, draft in enumerate(drafts):
-                draft.fields.setdefault("request", f"{call}{index:x}")
+                draft.request = draft.request or f"{call}{index:x}"
             outcomes = self._submit(drafts, progress, made)
         raise_if_refused(batch, range(len(drafts)), outcomes)
         if made:
@@ -65,20 +65,24 @@ class Batches(LedgerCore):
 
 def _check_requests(snapshot: Snapshot, batch: Batch, drafts: Sequence[Draft]) -> None:
     """A request id that cannot be answered would otherwise stop the batch half-way."""
-    identified = {index: draft.fields for index, draft in enumerate(drafts) if "request" in draft.fields}
-    settled = settled_requests(snapshot, (fields["request"] for fields in identified.values()))
-    contents = snapshot.tokens(fields["content"] for fields in identified.values())
+    identified = {
+        index: (draft.request, draft.content)
+        for index, draft in enumerate(drafts)
+        if isinstance(draft.request, Name) and draft.content
+    }
+    settled = settled_requests(snapshot, (request for request, _ in identified.values()))
+    contents = snapshot.tokens(content for _, content in identified.values())
     said: dict[Name, Name] = {}
-    for index, fields in identified.items():
+    for index, (request, content) in identified.items():
         with batch.at(index):
-            if said.setdefault(fields["request"], fields["content"]) != fields["content"]:
+            if said.setdefault(request, content) != content:
                 raise Conflict("an earlier record has the same request_id and other content")
-            if first := settled.get(fields["request"]):
+            if first := settled.get(request):
                 if first.outcome.refused:
                     raise error_for(first.outcome)
                 if memory := snapshot.state.memories.get(first.subject or ""):
                     snapshot.require_surviving(memory)
-                if contents.get(fields["content"]) != first.content:
+                if contents.get(content) != first.content:
                     raise Refusal(Reason.REQUEST_REUSED)
 
 

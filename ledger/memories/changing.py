@@ -4,6 +4,18 @@ from pydantic import StrictBool
 
 from mnemolog.events.chain import Outcome
 from mnemolog.events.ids import ERASURE, is_a
+from mnemolog.events.types import (
+    AttestationPayload,
+    Attested,
+    Confirmed,
+    Expired,
+    NotePayload,
+    Released,
+    Retracted,
+    Signalled,
+    SourceChanged,
+    Targeted,
+)
 from mnemolog.ledger.core import LedgerCore
 from mnemolog.ledger.drafts import Draft, checked_id, name, scope_names
 from mnemolog.ledger.inputs import Id, Label, Note, ScopePath, When, micros
@@ -13,8 +25,8 @@ from mnemolog.ledger.operations import operation
 from mnemolog.ledger.privacy.results import Erasure
 
 
-def targeting(type: str, id: str, reason: str | None) -> Draft:
-    return Draft(type, {"target": checked_id(id)}, {"reason": reason})
+def targeting(event: type[Targeted], id: str, reason: str | None) -> Draft:
+    return Draft(event, NotePayload(reason=reason), target=checked_id(id))
 
 
 class Changing(LedgerCore):
@@ -28,15 +40,13 @@ class Changing(LedgerCore):
         request_id: Label | None = None,
     ) -> Memory:
         """Say that a memory was wrong, with nothing to replace it. What derives from it needs review."""
-        draft = targeting("retracted", id, reason)
-        if propose:
-            draft.fields["proposed"] = True
+        draft = Draft(Retracted, NotePayload(reason=reason), target=checked_id(id), proposed=propose or None)
         return self._write_memory(draft, request_id)
 
     @operation(writes=True)
     def expire(self, id: Id, *, reason: Note | None = None, request_id: Label | None = None) -> Memory:
         """Say that a memory was right, and has now ended. What derives from it needs review."""
-        return self._write_memory(targeting("expired", id, reason), request_id)
+        return self._write_memory(targeting(Expired, id, reason), request_id)
 
     @operation(writes=True)
     def confirm(
@@ -49,7 +59,7 @@ class Changing(LedgerCore):
     ) -> Memory:
         """Say that a flagged memory still holds. It then rests on the current versions of its sources."""
         draft = Draft(
-            "confirmed", {"target": checked_id(id), "review_after": micros(review_after)}, {"reason": reason}
+            Confirmed, NotePayload(reason=reason), target=checked_id(id), review_after=micros(review_after)
         )
         return self._write_memory(draft, request_id)
 
@@ -57,13 +67,13 @@ class Changing(LedgerCore):
     def attest(self, id: Id, against: Note, *, request_id: Label | None = None) -> Memory:
         """Record that a memory was checked, and against what. For people, and actors granted it."""
         return self._write_memory(
-            Draft("attested", {"target": checked_id(id)}, {"against": against}), request_id
+            Draft(Attested, AttestationPayload(against=against), target=checked_id(id)), request_id
         )
 
     @operation(needs="person", writes=True)
     def release(self, id: Id, *, reason: Note | None = None, request_id: Label | None = None) -> Memory:
         """Let a derivative be read by everyone who may read its scope, though not its sources."""
-        return self._write_memory(targeting("released", id, reason), request_id)
+        return self._write_memory(targeting(Released, id, reason), request_id)
 
     def _answer(self, outcome: Outcome) -> Memory | Erasure:
         if outcome.subject and is_a(ERASURE, outcome.subject):
@@ -80,8 +90,9 @@ class Changing(LedgerCore):
         request_id: Label | None = None,
     ) -> list[Memory]:
         """Say that an `end_condition` has come true, in a scope and below. Returns what that ended."""
-        fields = {"condition": name("condition", condition), "scope": scope_names(scope)}
-        return self._changed_by(Draft("signalled", fields, {"reason": reason}), request_id)
+        note = NotePayload(reason=reason)
+        draft = Draft(Signalled, note, condition=name("condition", condition), scope=scope_names(scope))
+        return self._changed_by(draft, request_id)
 
     @operation(writes=True)
     def source_changed(
@@ -89,7 +100,7 @@ class Changing(LedgerCore):
     ) -> list[Memory]:
         """Say that an outside source has changed. Returns all that now needs review because of it."""
         return self._changed_by(
-            Draft("source_changed", {"source": name("source", source)}, {"reason": reason}), request_id
+            Draft(SourceChanged, NotePayload(reason=reason), source=name("source", source)), request_id
         )
 
     def _changed_by(self, draft: Draft, request_id: str | None) -> list[Memory]:

@@ -4,8 +4,8 @@ from collections.abc import Mapping, Sequence
 
 import orjson
 
-from mnemolog.events import ids
 from mnemolog.events.errors import Invalid
+from mnemolog.events.types import Asserted, ClaimPayload, Corrected
 from mnemolog.ledger.drafts import Draft, Earlier, checked_id, name, names, optional_name, scope_names
 from mnemolog.ledger.inputs import Record, micros
 from mnemolog.ledger.memories.presenting import present
@@ -35,43 +35,46 @@ def draft_claim(
         return [(refs or {}).get(label) or checked_id(label) for label in labels] if labels else None
 
     scope = record.scope or ""
-    fields = {
-        "target": corrects,
-        "kind": record.kind or "report",
-        "scope": scope_names(scope) or None,
-        "text": name("text", f"{scope}\0{record.text.strip()}"),
-        "key": record.key and name("key", f"{scope}\0{record.key}"),
-        "source": optional_name("source", record.source),
-        "session": optional_name("session", record.session),
-        "condition": optional_name("condition", record.end_condition),
-        "subjects": names("subject", record.subjects),
-        "tags": names("tag", record.tags),
-        "details": _details(record) or None,
-        "derived_from": cite(record.derived_from),
-        "overrides": cite(record.overrides),
-        "merges": cite(merges),
-        "decision": record.decision and checked_id(record.decision),
-        "observed_at": micros(record.observed_at),
-        "valid_from": valid_from,
-        "valid_until": valid_until,
-        "review_after": micros(record.review_after),
-        "proposed": propose or None,
-    }
-    payload = {
-        "text": record.text,
-        "scope": scope or None,
-        "key": record.key,
-        "source": record.source,
-        "session": record.session,
-        "end_condition": record.end_condition,
-        "subjects": record.subjects or None,
-        "tags": record.tags or None,
-        "metadata": record.metadata or None,
-        "quote": record.quote,
-        "reason": reason,
-        "request_id": record.request_id,
-    }
-    return Draft("corrected" if corrects else "asserted", fields, payload, ids.MEMORY)
+    typed = ClaimPayload(
+        text=record.text,
+        scope=scope or None,
+        key=record.key,
+        source=record.source,
+        session=record.session,
+        end_condition=record.end_condition,
+        subjects=record.subjects or None,
+        tags=record.tags or None,
+        metadata=record.metadata or None,
+        quote=record.quote,
+        reason=reason,
+        request_id=record.request_id,
+    )
+    draft = Draft(
+        Asserted,
+        typed,
+        kind=record.kind or "report",
+        scope=scope_names(scope) or None,
+        text=name("text", f"{scope}\0{record.text.strip()}"),
+        key=record.key and name("key", f"{scope}\0{record.key}"),
+        source=optional_name("source", record.source),
+        session=optional_name("session", record.session),
+        condition=optional_name("condition", record.end_condition),
+        subjects=names("subject", record.subjects),
+        tags=names("tag", record.tags),
+        details=_details(record) or None,
+        derived_from=cite(record.derived_from),
+        overrides=cite(record.overrides),
+        merges=cite(merges),
+        decision=record.decision and checked_id(record.decision),
+        observed_at=micros(record.observed_at),
+        valid_from=valid_from,
+        valid_until=valid_until,
+        review_after=micros(record.review_after),
+        proposed=propose or None,
+    )
+    if corrects:
+        draft.event, draft.fields = Corrected, {"target": corrects, **draft.fields}
+    return draft
 
 
 def _details(record: Record) -> list[Name]:

@@ -4,9 +4,10 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from mnemolog.events.errors import Corrupt
-from mnemolog.events.sealing import Payload
 from mnemolog.events.times import from_micros
+from mnemolog.events.types import AttestationPayload, ClaimPayload
 from mnemolog.ledger.memories.results import Memory
+from mnemolog.ledger.payloads import Payloads
 from mnemolog.ledger.snapshot import Snapshot
 from mnemolog.projections.rows import Certainty, ChangeRow, MemoryRow
 from mnemolog.projections.view import View
@@ -61,9 +62,9 @@ def _as_it_was(row: MemoryRow, change: ChangeRow) -> MemoryRow:
     return then
 
 
-def _memory(row: MemoryRow, payloads: dict[int, Payload], actors: dict[str, str], hidden: set[str]) -> Memory:
-    typed = payloads.get(row.position, {})
-    if not typed and row.phase != "erased":
+def _memory(row: MemoryRow, payloads: Payloads, actors: dict[str, str], hidden: set[str]) -> Memory:
+    typed = payloads.at(row.position, ClaimPayload)
+    if typed.text is None and row.phase != "erased":
         raise Corrupt(f"the content of {row.id} is missing though it was not erased: run `verify`")
 
     def link(id: str | None) -> str | None:
@@ -74,42 +75,42 @@ def _memory(row: MemoryRow, payloads: dict[int, Payload], actors: dict[str, str]
     return Memory.model_validate(
         {
             "id": row.id,
-            "text": typed.get("text"),
+            "text": typed.text,
             "status": row.status,
             "kind": row.kind,
-            "scope": typed.get("scope"),
-            "key": typed.get("key"),
-            "source": typed.get("source"),
-            "subjects": typed.get("subjects", ()),
+            "scope": typed.scope,
+            "key": typed.key,
+            "source": typed.source,
+            "subjects": typed.subjects or (),
             "derived_from": [id for id in sources if id not in hidden],
             "decision": row.decision,
-            "session": typed.get("session"),
+            "session": typed.session,
             "observed_at": from_micros(row.observed_at),
             "valid_from": from_micros(row.valid_from),
             "valid_until": from_micros(row.valid_until),
             "review_after": from_micros(row.review_after),
-            "end_condition": typed.get("end_condition"),
+            "end_condition": typed.end_condition,
             "overrides": [id for id in row.overrides if id not in hidden],
-            "tags": typed.get("tags", ()),
-            "metadata": typed.get("metadata", {}),
-            "quote": typed.get("quote"),
-            "request_id": typed.get("request_id"),
+            "tags": typed.tags or (),
+            "metadata": typed.metadata or {},
+            "quote": typed.quote,
+            "request_id": typed.request_id,
             "actor": actors[row.actor],
             "position": row.position,
             "recorded_at": from_micros(row.at),
             "supersedes": link(row.supersedes),
             "superseded_by": link(row.superseded_by),
-            "reason": typed.get("reason"),
+            "reason": typed.reason,
             "cause": cause,
             "cause_memory": link(origin),
-            "cause_reason": payloads.get(row.cause_position or 0, {}).get("reason"),
+            "cause_reason": payloads.reason(row.cause_position),
             "standing": {
                 "certainty": _CERTAINTIES[row.certainty],
                 "by_person": row.by_person,
                 "approved_by": actors.get(row.approved_by or ""),
                 "checked": row.certainty == Certainty.CHECKED,
                 "checked_by": actors.get(row.attested_by or ""),
-                "checked_against": payloads.get(row.attested_position or 0, {}).get("against"),
+                "checked_against": payloads.at(row.attested_position, AttestationPayload).against,
                 "sources": len(row.witnesses),
             },
             "restricted": bool(row.guards),

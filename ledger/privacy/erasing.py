@@ -1,11 +1,13 @@
 """Erasure: destroying the keys, names and plain copies of memories and of all that rests on them."""
 
 from dataclasses import astuple, replace
+from typing import NamedTuple
 
 from pydantic import StrictBool
 
 from mnemolog.events.errors import Invalid
-from mnemolog.events.ids import ERASURE, OWNER
+from mnemolog.events.ids import OWNER
+from mnemolog.events.types import ErasureRequested
 from mnemolog.ledger.core import LedgerCore
 from mnemolog.ledger.drafts import Draft, Earlier, checked_id
 from mnemolog.ledger.inputs import Id, Label, Limit, ManyIds, Note, Position, ScopePath
@@ -17,9 +19,20 @@ from mnemolog.ledger.snapshot import Snapshot
 from mnemolog.processors.rules import authority, erasure, selection
 from mnemolog.processors.rules.refusals import Reason, Refusal
 from mnemolog.projections.queries import history
+from mnemolog.storage.vault import Name
 
 # Keeps each event of a large erasure within one record.
 _IDS_PER_EVENT = 20_000
+
+
+class _Part(NamedTuple):
+    """What one event of an erasure selects."""
+
+    ids: list[str] | None = None
+    subject: Name | None = None
+    using: list[Name] | None = None
+    among: list[str] | None = None
+    actor_name: str | None = None
 
 
 class Erasing(LedgerCore):
@@ -91,12 +104,11 @@ class Erasing(LedgerCore):
                 raise Refusal(Reason.HELD, None, *plan.held_by)
 
         # The fold applies selectors afresh, so that a write which lands first is erased too.
-        parts = _parts(selectors.fields()) if exact is None else _parts({"among": matches})
+        parts = _selecting(selectors) if exact is None else _exactly(matches)
         if extra := [id for id, reason in why.items() if reason != "matches"]:
-            parts += _parts({"among": extra})
-        options = {"keep_decisions": keep_decisions, "naming": tuple(naming)}
+            parts += _exactly(extra)
         asked = (astuple(selectors), matching, all_versions, include_possible, keep_decisions)
-        done = self._erase([part | options for part in parts], request_id, asked)
+        done = self._erase(parts, request_id, asked, keep_decisions, tuple(naming))
         # These are known only beforehand: the names that they depend on are gone now.
         known = {"mentions", "named_actors", "sessions"}
         why = {id: plan.why.get(id, "matches") for id in (*done.memories, *done.decisions)}
@@ -108,14 +120,25 @@ class Erasing(LedgerCore):
         id = self._actor_id(name)
         if id == OWNER:
             raise Invalid("the built-in owner has no name to erase")
-        return self._erase([{"actor_name": id}], request_id, id)
+        return self._erase([_Part(actor_name=id)], request_id, id)
 
-    def _erase(self, parts: list[dict[str, object]], request_id: str | None, asked: object) -> Erasure:
+    def _erase(
+        self,
+        parts: list[_Part],
+        request_id: str | None,
+        asked: object,
+        keep_decisions: bool | None = None,
+        naming: tuple[str, ...] | None = None,
+    ) -> Erasure:
         drafts = [
             Draft(
-                "erasure_requested",
-                part | {"continues": Earlier(0) if number else None, "more": number + 1 < len(parts)},
-                id_prefix=ERASURE,
+                ErasureRequested,
+                None,
+                **part._asdict(),
+                keep_decisions=keep_decisions,
+                naming=naming,
+                continues=Earlier(0) if number else None,
+                more=number + 1 < len(parts),
             ).identify(self._actor, request_id and request_id + "\0" * number, asked)
             for number, part in enumerate(parts)
         ]
@@ -157,10 +180,14 @@ def _add_possible(snapshot: Snapshot, why: dict[str, str]) -> None:
         why |= dict.fromkeys(frontier, "may repeat something that goes")
 
 
-def _parts(fields: dict[str, object]) -> list[dict[str, object]]:
-    """The fields of as many events as its list of ids needs."""
-    key = "among" if "among" in fields else "ids"
-    ids = fields[key]
-    if not isinstance(ids, list) or not ids:
-        return [fields]
-    return [fields | {key: ids[at : at + _IDS_PER_EVENT]} for at in range(0, len(ids), _IDS_PER_EVENT)]
+def _selecting(selectors: Selectors) -> list[_Part]:
+    part = _Part(selectors.checked_ids, selectors.subject_name, selectors.using)
+    return [part] if part.ids is None else [part._replace(ids=some) for some in _by_event(part.ids)]
+
+
+def _exactly(ids: list[str]) -> list[_Part]:
+    return [_Part(among=some) for some in _by_event(ids)]
+
+
+def _by_event(ids: list[str]) -> list[list[str]]:
+    return [ids[at : at + _IDS_PER_EVENT] for at in range(0, len(ids) or 1, _IDS_PER_EVENT)]

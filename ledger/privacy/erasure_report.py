@@ -4,6 +4,7 @@ from collections.abc import Collection, Sequence
 
 from mnemolog.events.errors import NotFound
 from mnemolog.events.ids import ACTOR, MEMORY, is_a
+from mnemolog.events.types import NamePayload, ReadPayload, ScopePayload
 from mnemolog.ledger.memories import consequences
 from mnemolog.ledger.privacy import mentions
 from mnemolog.ledger.privacy.results import Erasure
@@ -103,7 +104,7 @@ def lagging_consumers(snapshot: Snapshot, parts: Sequence[ErasureRow]) -> list[C
 
 def _names_of(snapshot: Snapshot, consumers: Sequence[ConsumerRow]) -> list[str]:
     names = snapshot.payloads(consumer.position for consumer in consumers)
-    return [names.get(consumer.position, {}).get("name", consumer.id) for consumer in consumers]
+    return [names.at(consumer.position, NamePayload).name or consumer.id for consumer in consumers]
 
 
 def still_named_by(snapshot: Snapshot, scopes: Sequence[str]) -> list[str]:
@@ -117,7 +118,7 @@ def still_named_by(snapshot: Snapshot, scopes: Sequence[str]) -> list[str]:
         position = (
             (snapshot.state.policies if kind == "policy" else snapshot.state.retention).current[id].position
         )
-        return f"the {kind} of {snapshot.payloads([position]).get(position, {}).get('scope')}"
+        return f"the {kind} of {snapshot.payload(position, ScopePayload).scope}"
 
     return list(dict.fromkeys(describe(kind, id) for kind, _, id in holders))
 
@@ -150,4 +151,5 @@ def _sessions(snapshot: Snapshot, decisions: Collection[str]) -> list[str]:
     reads = [
         at for each in history.reads_of_each(snapshot.connection, space, decisions).values() for at, _ in each
     ]
-    return sorted({session for read in snapshot.payloads(reads).values() if (session := read.get("session"))})
+    asked = snapshot.payloads(reads)
+    return sorted({session for at in reads if (session := asked.at(at, ReadPayload).session)})

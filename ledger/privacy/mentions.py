@@ -8,6 +8,7 @@ from typing import Any
 import sqlalchemy as sa
 
 from mnemolog.events.text import caseless
+from mnemolog.events.types import AliasesPayload
 from mnemolog.ledger.drafts import name, scope_names
 from mnemolog.ledger.snapshot import Snapshot
 from mnemolog.processors.rules import subjects
@@ -44,8 +45,8 @@ def names_of(snapshot: Snapshot, subject: str) -> list[str]:
     """The subject's name and its aliases."""
     token = snapshot.token("subject", subject)
     aliases = token and subjects.aliases_of(snapshot.state, token)
-    stored = snapshot.payloads([aliases.position]).get(aliases.position) if aliases else None
-    return [stored["subject"], *stored["aliases"]] if stored else [subject]
+    stored = snapshot.payload(aliases.position if aliases else None, AliasesPayload)
+    return [stored.subject or subject, *(stored.aliases or ())]
 
 
 def mentions_of(snapshot: Snapshot, subject: str) -> Mentions:

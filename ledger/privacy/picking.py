@@ -23,15 +23,18 @@ class Selectors:
         labels = {"source": self.source, "tag": self.tag, "session": self.session}
         return [name(kind, text) for kind, text in labels.items() if text] + scope_names(self.scope)[-1:]
 
-    def fields(self) -> dict[str, object]:
-        """For an event's envelope."""
-        ids = None if self.ids is None else [checked_id(id) for id in self.ids]
-        return {"ids": ids, "subject": optional_name("subject", self.subject), "using": self.using}
+    @property
+    def checked_ids(self) -> list[str] | None:
+        return None if self.ids is None else [checked_id(id) for id in self.ids]
+
+    @property
+    def subject_name(self) -> Name | None:
+        return optional_name("subject", self.subject)
 
     def match(self, snapshot: Snapshot, among: Sequence[str] | None = None) -> list[str]:
         """What an erasure would match now, within the reader's grants."""
-        selection.check_named(snapshot.state, snapshot.actor, [checked_id(id) for id in self.ids or ()])
-        subject = optional_name("subject", self.subject)
+        selection.check_named(snapshot.state, snapshot.actor, self.checked_ids or ())
+        subject = self.subject_name
         wanted = [*self.using, *filter(None, [subject])]
         tokens = snapshot.tokens(wanted)
         if len(tokens) < len(wanted):  # A name with no token is one that nothing uses.

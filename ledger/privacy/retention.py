@@ -4,8 +4,7 @@ from typing import Annotated, Literal
 
 from pydantic import Field, StrictBool
 
-from mnemolog.events.ids import ERASURE
-from mnemolog.events.types import Kind
+from mnemolog.events.types import Kind, RetentionDue, RetentionSet, ScopePayload
 from mnemolog.ledger.core import LedgerCore
 from mnemolog.ledger.drafts import Draft, scope_names
 from mnemolog.ledger.inputs import Label, ScopePath
@@ -41,10 +40,11 @@ class Retaining(LedgerCore):
         """
         keep_for = max(1, round(days * _DAY))
         if not dry_run:
-            fields = {"scope": scope_names(scope), "kind": kind, "keep_for": keep_for, "derived": derived}
-            self._write(
-                Draft("retention_set", fields, {"scope": scope or None}).identify(self._actor, request_id)
+            typed = ScopePayload(scope=scope or None)
+            draft = Draft(
+                RetentionSet, typed, scope=scope_names(scope), kind=kind, keep_for=keep_for, derived=derived
             )
+            self._write(draft.identify(self._actor, request_id))
         with self._read() as snapshot:
             rules = dict(snapshot.state.retention.current)
             if dry_run and (known := snapshot.scope(scope)).is_complete:
@@ -58,7 +58,7 @@ class Retaining(LedgerCore):
         self, kind: RetainedKind, *, scope: ScopePath | None = None, request_id: Label | None = None
     ) -> Retention:
         """Remove a scope's own rule for a kind."""
-        draft = Draft("retention_set", {"scope": scope_names(scope), "kind": kind})
+        draft = Draft(RetentionSet, None, scope=scope_names(scope), kind=kind)
         self._write(draft.identify(self._actor, request_id))
         return self.retention()
 
@@ -72,9 +72,7 @@ class Retaining(LedgerCore):
     def apply_retention(self, *, request_id: Label | None = None) -> Retention:
         """Erase what is overdue now, without waiting for the hourly timer."""
         planned = self.retention()
-        id = self._write(
-            Draft("retention_due", {}, id_prefix=ERASURE).identify(self._actor, request_id)
-        ).subject
+        id = self._write(Draft(RetentionDue, None).identify(self._actor, request_id)).subject
         if id is None:
             nothing = {"memories": [], "decisions": [], "why": {}, "complete": True, "dry_run": False}
             nothing |= {"unfinished": [], "waiting_for": []}
@@ -98,7 +96,7 @@ def _preview(snapshot: Snapshot, rules: list[RetentionRow]) -> Retention:
         rules=[
             RetentionRule.model_validate(
                 {
-                    "scope": scopes.get(rule.position, {}).get("scope"),
+                    "scope": scopes.at(rule.position, ScopePayload).scope,
                     "kind": rule.kind,
                     "days": rule.keep_for / _DAY,
                     "derived": rule.derived,

@@ -3,8 +3,8 @@
 from pydantic import StrictBool
 
 from mnemolog.events.errors import Invalid
-from mnemolog.events.ids import ALIASES, HOLD
 from mnemolog.events.times import from_micros
+from mnemolog.events.types import AliasesPayload, AliasesSet, HoldLifted, HoldPayload, HoldPlaced
 from mnemolog.ledger.core import LedgerCore
 from mnemolog.ledger.drafts import Draft, checked_id, name, names
 from mnemolog.ledger.forensics.decisions import describe_one
@@ -20,8 +20,6 @@ from mnemolog.ledger.snapshot import Snapshot
 from mnemolog.processors.rules import selection
 from mnemolog.projections.rows import HoldRow, MemoryRow
 
-_SELECTORS = ("subject", "source", "scope", "tag", "session")
-
 
 class Subjects(LedgerCore):
     @operation(needs="owner", writes=True)
@@ -31,8 +29,8 @@ class Subjects(LedgerCore):
         Filters, holds, exports and erasures by any of them then cover them all.
         """
         others = [alias for alias in aliases if name("subject", alias) != name("subject", subject)]
-        fields = {"subject": name("subject", subject), "aliases": names("subject", others)}
-        draft = Draft("aliases_set", fields, {"subject": subject, "aliases": others}, ALIASES)
+        typed = AliasesPayload(subject=subject, aliases=others)
+        draft = Draft(AliasesSet, typed, subject=name("subject", subject), aliases=names("subject", others))
         self._write(draft.identify(self._actor, request_id))
         return Subject(subject=subject, aliases=others)
 
@@ -97,8 +95,16 @@ class Subjects(LedgerCore):
             raise Invalid(
                 "a hold needs either selectors (ids, subject, source, scope, tag, session) or everything"
             )
-        typed = {"reason": reason} | {field: getattr(selectors, field) for field in _SELECTORS}
-        draft = Draft("hold_placed", selectors.fields(), typed, HOLD)
+        typed = HoldPayload(
+            reason=reason, subject=subject, source=source, scope=scope or None, tag=tag, session=session
+        )
+        draft = Draft(
+            HoldPlaced,
+            typed,
+            ids=selectors.checked_ids,
+            subject=selectors.subject_name,
+            using=selectors.using,
+        )
         id = self._write(draft.identify(self._actor, request_id)).subject or ""
         with self._read() as snapshot:
             return _describe_hold(snapshot, snapshot.state.holds[id])
@@ -106,7 +112,7 @@ class Subjects(LedgerCore):
     @operation(needs="owner", writes=True)
     def lift_hold(self, id: Id, *, request_id: Label | None = None) -> list[Hold]:
         """Lift a legal hold. Returns those that remain."""
-        self._write(Draft("hold_lifted", {"target": checked_id(id)}).identify(self._actor, request_id))
+        self._write(Draft(HoldLifted, None, target=checked_id(id)).identify(self._actor, request_id))
         return self.holds()
 
     @operation(needs="owner")
@@ -117,11 +123,10 @@ class Subjects(LedgerCore):
 
 
 def _describe_hold(snapshot: Snapshot, hold: HoldRow) -> Hold:
-    typed = snapshot.payloads([hold.position]).get(hold.position, {})
     return Hold(
         id=hold.id,
         placed_by=snapshot.actor_names([hold.actor])[hold.actor],
         placed_at=from_micros(hold.at),
         ids=list(hold.ids),
-        **{field: typed.get(field) for field in ("reason", *_SELECTORS)},
+        **vars(snapshot.payload(hold.position, HoldPayload)),
     )

@@ -9,7 +9,7 @@ from pydantic import Field, StrictBool, StrictInt
 from mnemolog.events.chain import Outcome
 from mnemolog.events.errors import Invalid
 from mnemolog.events.ids import ERASURE, EVENT, is_a, is_well_formed
-from mnemolog.events.types import Kind
+from mnemolog.events.types import Approved, Kind, Rejected, Targeted
 from mnemolog.ledger.drafts import MAX_RUN_EVENTS, Draft
 from mnemolog.ledger.inputs import Id, Ids, Label, Note, Position, Record, ScopePath, Text
 from mnemolog.ledger.memories.changing import Changing, targeting
@@ -48,7 +48,7 @@ class Review(Changing):
 
         With other `text`, it is approved in those words, as the caller's own, and keeps its other fields.
         """
-        draft = targeting("approved", id, reason)
+        draft = targeting(Approved, id, reason)
         if text is not None:
             with self._read() as snapshot:
                 draft = _edited(snapshot, id, text, reason) or draft
@@ -59,7 +59,7 @@ class Review(Changing):
         self, id: Id, *, reason: Note | None = None, request_id: Label | None = None
     ) -> Memory | Erasure:
         """Turn down a pending memory or a proposal."""
-        return self._answer(self._write(targeting("rejected", id, reason).identify(self._actor, request_id)))
+        return self._answer(self._write(targeting(Rejected, id, reason).identify(self._actor, request_id)))
 
     @operation(needs="person", writes=True)
     def answer(
@@ -71,7 +71,8 @@ class Review(Changing):
         request_id: Label | None = None,
     ) -> list[Answer]:
         """Approve and reject many at once, with a result for each id. One failure does not stop the rest."""
-        verdicts = dict.fromkeys(approve, "approved") | dict.fromkeys(reject, "rejected")
+        verdicts: dict[str, type[Targeted]] = dict.fromkeys(approve, Approved)
+        verdicts |= dict.fromkeys(reject, Rejected)
         if len(verdicts) < len(approve) + len(reject):
             raise Invalid("an id cannot be in both approve and reject")
         if not verdicts:
@@ -86,7 +87,7 @@ class Review(Changing):
             if not outcome.refused and is_a(ERASURE, outcome.subject or ""):
                 self._answer(outcome)  # Finishes the erasure, as approving it singly does.
         return [
-            _result(id, verdict, outcomes.get(id) or Outcome(Reason.NOT_FOUND, repr(id[:80])))
+            _result(id, verdict.tag, outcomes.get(id) or Outcome(Reason.NOT_FOUND, repr(id[:80])))
             for id, verdict in verdicts.items()
         ]
 

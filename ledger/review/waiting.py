@@ -126,7 +126,7 @@ def _describe(snapshot: Snapshot, rows: Sequence[MemoryRow | ProposalRow]) -> li
             proposed_at=from_micros(row.at),
             age_seconds=(snapshot.now - row.at) / 1e6,
             why=cast(Gate, why),
-            reason=notes.get(row.position, {}).get("reason"),
+            reason=notes.reason(row.position),
             memory=shown.get(row.id),
             targets=touched,
             target_count=len(targets[row.id]),

@@ -1,0 +1,35 @@
+"""Consumers of the feed, which erasures wait for."""
+
+from collections.abc import Iterable
+from typing import Literal
+
+from mnemolog.events.ids import CONSUMER
+from mnemolog.events.types.base import (
+    Event,
+    NamePayload,
+    Targeted,
+)
+
+
+class ConsumerAdded(Event):
+    """A consumer of the feed, whose id is the event's. Later erasures wait for it."""
+
+    id_prefix = CONSUMER
+    payload = NamePayload
+
+    type: Literal["consumer_added"] = "consumer_added"
+    name: str
+
+    def names(self) -> Iterable[str | None]:
+        return (self.name,)
+
+
+class ConsumerRemoved(Targeted):
+    type: Literal["consumer_removed"] = "consumer_removed"
+
+
+class Acknowledged(Targeted):
+    """A consumer has applied every erasure up to a position."""
+
+    type: Literal["acknowledged"] = "acknowledged"
+    through: int

@@ -1,0 +1,91 @@
+"""What an agent was served, what it did, and what came of it."""
+
+from collections.abc import Iterable
+from typing import Any, Literal
+
+from mnemolog.events.ids import DECISION
+from mnemolog.events.types.base import (
+    Event,
+    EventPayload,
+    Ids,
+    Kind,
+    NotePayload,
+    Stored,
+    Targeted,
+    Tokens,
+)
+
+AsIs = Literal["whole", "excerpts"]
+
+
+class FrameLine(Stored):
+    """A line of served context, with `{field}` in place of everything that a user typed."""
+
+    template: str
+    memory: str | None = None
+    # The position of the event whose note fills `{note}`.
+    note: int | None = None
+
+
+class ReadPayload(EventPayload):
+    query: str | None = None
+    scope: str | None = None
+    session: str | None = None
+    subjects: list[str] | None = None
+    ids: list[str] | None = None
+    kind: list[Kind] | None = None
+    limit: int | None = None
+    as_is: AsIs | None = None
+    budget: int | None = None
+
+
+class ContextRead(Event):
+    """Opens a decision, whose id is the event's, or adds a read to `decision`.
+
+    The frame is not sealed: replay needs it after the query's key has been destroyed.
+    """
+
+    id_prefix = DECISION
+    payload = ReadPayload
+
+    type: Literal["context_read"] = "context_read"
+    decision: str | None = None
+    scope: Tokens = ()
+    session: str | None = None
+    subjects: Tokens = ()
+    snapshot: int
+    clock: int
+    frame: tuple[FrameLine, ...]
+    # Given as holding now. The frame may mention others, such as what has ended.
+    served: Ids = ()
+    withheld: tuple[tuple[str, str], ...] = ()  # an id, and why
+    # The conversation's erased decisions, which no longer have its session. No rule reads this.
+    earlier: Ids | None = None
+
+    def names(self) -> Iterable[str | None]:
+        return (self.session, *self.scope, *self.subjects)
+
+
+class OutcomePayload(EventPayload):
+    outcome: str | None = None
+    metadata: dict[str, Any] | None = None
+
+
+class Decided(Targeted):
+    payload = OutcomePayload
+
+    type: Literal["decided"] = "decided"
+
+
+class DecisionReviewed(Targeted):
+    payload = NotePayload
+
+    type: Literal["decision_reviewed"] = "decision_reviewed"
+
+
+class FeedbackGiven(Targeted):
+    payload = NotePayload
+
+    type: Literal["feedback_given"] = "feedback_given"
+    decision: str
+    helpful: bool

@@ -1,0 +1,67 @@
+"""A memory is made, and replaced."""
+
+from collections.abc import Iterable
+from typing import Any, Literal
+
+from mnemolog.events.ids import MEMORY
+from mnemolog.events.types.base import (
+    Event,
+    Ids,
+    Kind,
+    NotePayload,
+    Tokens,
+)
+
+
+class ClaimPayload(NotePayload):
+    text: str | None = None
+    scope: str | None = None
+    key: str | None = None
+    source: str | None = None
+    session: str | None = None
+    end_condition: str | None = None
+    subjects: list[str] | None = None
+    tags: list[str] | None = None
+    metadata: dict[str, Any] | None = None
+    quote: str | None = None
+    request_id: str | None = None
+
+
+class Claim(Event):
+    """A new memory, whose id is the event's."""
+
+    id_prefix = MEMORY
+    payload = ClaimPayload
+
+    kind: Kind
+    scope: Tokens = ()
+    text: str  # the same for the same text in the same scope
+    key: str | None = None  # the same for the same key in the same scope
+    source: str | None = None
+    session: str | None = None
+    condition: str | None = None
+    subjects: Tokens = ()
+    tags: Tokens = ()
+    details: Tokens = ()  # metadata and quote
+    derived_from: Ids = ()
+    overrides: Ids = ()
+    merges: Ids = ()
+    decision: str | None = None
+    observed_at: int | None = None
+    valid_from: int | None = None
+    valid_until: int | None = None
+    review_after: int | None = None
+    proposed: bool = False  # an agent asks for a person's approval, though it may not need it
+
+    def names(self) -> Iterable[str | None]:
+        singles = (self.text, self.key, self.source, self.session, self.condition)
+        return (*singles, *self.scope, *self.subjects, *self.tags, *self.details)
+
+
+class Asserted(Claim):
+    type: Literal["asserted"] = "asserted"
+
+
+class Corrected(Claim):
+    type: Literal["corrected"] = "corrected"
+    target: str

@@ -1,0 +1,116 @@
+"""Erasure, legal holds, aliases and retention."""
+
+from collections.abc import Iterable
+from typing import Literal
+
+from mnemolog.events.ids import ALIASES, ERASURE, HOLD
+from mnemolog.events.types.base import (
+    Event,
+    EventPayload,
+    Ids,
+    Kind,
+    NotePayload,
+    ScopePayload,
+    Targeted,
+    Tokens,
+)
+
+
+class Selecting(Event):
+    """Picks the memories and decisions that match every selector given."""
+
+    # Every version of these memories.
+    ids: Ids | None = None
+    # About this subject, under any of its aliases.
+    subject: str | None = None
+    # What uses all of these: a source, scope, tag or session each.
+    using: Tokens = ()
+
+    def names(self) -> Iterable[str | None]:
+        return (self.subject, *self.using)
+
+
+class ErasureRequested(Selecting):
+    id_prefix = ERASURE
+
+    type: Literal["erasure_requested"] = "erasure_requested"
+    # Exactly these versions and decisions. The writer finds them, since rules read no text.
+    among: Ids | None = None
+    # An actor whose name goes, while its id stays.
+    actor_name: str | None = None
+    keep_decisions: bool = False
+    # Scopes whose names give the subject away. While a grant or policy uses one, erasure is incomplete.
+    naming: Tokens = ()
+    # An erasure that takes several events: the one that began it, and whether more follow.
+    continues: str | None = None
+    more: bool = False
+
+
+class ErasureReapplied(Event):
+    """Written by a restore: these were erased after the restored log ends. Nothing else goes with them."""
+
+    id_prefix = ERASURE
+
+    type: Literal["erasure_reapplied"] = "erasure_reapplied"
+    # Memories, decisions, actors' names, aliases, and single events' payloads.
+    ids: Ids
+
+
+class HoldPayload(NotePayload):
+    subject: str | None = None
+    source: str | None = None
+    scope: str | None = None
+    tag: str | None = None
+    session: str | None = None
+
+
+class HoldPlaced(Selecting):
+    """A legal hold, whose id is the event's. With no selector it covers the whole space."""
+
+    id_prefix = HOLD
+    payload = HoldPayload
+
+    type: Literal["hold_placed"] = "hold_placed"
+
+
+class HoldLifted(Targeted):
+    type: Literal["hold_lifted"] = "hold_lifted"
+
+
+class AliasesPayload(EventPayload):
+    subject: str | None = None
+    aliases: list[str] | None = None
+
+
+class AliasesSet(Event):
+    id_prefix = ALIASES
+    payload = AliasesPayload
+
+    type: Literal["aliases_set"] = "aliases_set"
+    subject: str
+    aliases: Tokens = ()
+
+    def names(self) -> Iterable[str | None]:
+        return (self.subject, *self.aliases)
+
+
+class RetentionSet(Event):
+    payload = ScopePayload
+
+    type: Literal["retention_set"] = "retention_set"
+    scope: Tokens = ()
+    kind: Kind | Literal["decision"]
+    # In microseconds. None removes the rule.
+    keep_for: int | None = None
+    derived: Literal["keep", "review", "erase"] = "keep"
+
+    def names(self) -> Iterable[str | None]:
+        return self.scope
+
+
+class RetentionDue(Event):
+    """Erases what has outlived its retention. With no actor, it is a timer's."""
+
+    id_prefix = ERASURE
+
+    type: Literal["retention_due"] = "retention_due"
