@@ -38,8 +38,8 @@ from mnemolog.ledger.inputs import Record
 from mnemolog.ledger.memories.claims import draft_claim
 from mnemolog.processors.worker.service import Worker
 from mnemolog.storage import records
-from mnemolog.storage.database import open_postgres
 from mnemolog.storage.kafka.client import KafkaAddress, KafkaClient
+from mnemolog.storage.postgres import open_postgres
 
 _TIMEOUT_SECONDS = 120
 _WARM_UP_WRITES = 30

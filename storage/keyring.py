@@ -11,6 +11,7 @@ from cryptography.hazmat.primitives.ciphers.aead import AESGCM
 from sqlalchemy import Connection
 
 from mnemolog.events.errors import Conflict, Corrupt, Forbidden, Invalid, Unavailable
+from mnemolog.storage import files
 
 SETTING = "MNEMOLOG_MASTER_KEY_FILE"
 
@@ -66,16 +67,16 @@ def create_key_file(path: str | os.PathLike[str]) -> str:
     """Write a new key to a new file that only its owner can read, and return the key's id."""
     key, target = os.urandom(32), Path(path).expanduser()
     try:
-        handle = os.open(target, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600)
+        handle = os.open(target, os.O_WRONLY | os.O_CREAT | os.O_EXCL, files.PRIVATE)
     except FileExistsError:
         raise Conflict(f"{path} exists, and a master key never replaces a file") from None
     except OSError as error:
         raise Invalid(f"cannot create {path}: {error.strerror}") from None
     try:
-        with os.fdopen(handle, "w") as file:
-            file.write(key.hex() + "\n")
-            file.flush()
-            os.fsync(handle)
+        with os.fdopen(handle, "wb") as file:
+            file.write(f"{key.hex()}\n".encode())
+            files.sync(file)
+        files.sync_folder(target.parent)
     except OSError as error:
         target.unlink()
         raise Unavailable(f"cannot write {path}: {error.strerror}") from None

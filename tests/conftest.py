@@ -7,16 +7,9 @@ from contextlib import ExitStack, closing
 
 import pytest
 
-from tests import quick_ledgers, scheduling, services
+from tests import scheduling, services
 
 _LACKING = "this machine lacks "
-
-
-@pytest.fixture(scope="session", autouse=True)
-def _quick_ledgers():
-    with pytest.MonkeyPatch.context() as patch:
-        quick_ledgers.apply(patch)
-        yield
 
 
 @pytest.fixture(scope="session")

@@ -100,10 +100,10 @@ def recover(cli: Invocation, accept_loss: bool) -> None:
 
 @contextmanager
 def _cluster(cli: Invocation, who: str) -> "Iterator[tuple[KafkaAddress, Database]]":
-    from mnemolog.storage.database import open_postgres
     from mnemolog.storage.environment import with_password
     from mnemolog.storage.kafka.address import KafkaAddress
     from mnemolog.storage.keyring import Keyring
+    from mnemolog.storage.postgres import open_postgres
 
     given = cli.settings
     if not (given.ledger and given.database):

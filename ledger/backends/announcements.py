@@ -5,6 +5,7 @@ from contextlib import suppress
 
 from mnemolog.events.errors import MnemologError
 from mnemolog.projections.checkpoints import CHANNEL, at_once, key_of
+from mnemolog.storage import forks
 from mnemolog.storage.database import Database
 from mnemolog.storage.sql import driver
 
@@ -17,6 +18,10 @@ class Announcements:
 
     def __init__(self, database: Database) -> None:
         self._database = database
+        self._start_afresh()
+        forks.in_child(self._start_afresh)
+
+    def _start_afresh(self) -> None:
         self._changed = threading.Condition()
         self._reached: dict[int, int] = {}
         self._uses = 0

@@ -21,10 +21,10 @@ from mnemolog.projections import checkpoints, migrations
 from mnemolog.projections.checkpoints import set_aside
 from mnemolog.projections.tables import outcomes
 from mnemolog.storage import appends, records, settings, spaces, vault
-from mnemolog.storage.database import open_postgres
 from mnemolog.storage.environment import with_password
 from mnemolog.storage.kafka.client import KafkaAddress, KafkaClient
 from mnemolog.storage.keyring import Keyring
+from mnemolog.storage.postgres import open_postgres
 from mnemolog.storage.spaces import Space
 from mnemolog.storage.sql import SPACE, Query, among
 
@@ -80,9 +80,10 @@ class Cluster(Backend):
         with self.database.writing() as connection:
             events = run.seal(connection, space, self.now(connection, to_write=True))
             appends.note(connection, space, events)
+            record = records.pack(space, (stored.data for stored in events))
         self._announcements.expect()
         try:
-            offset = self._kafka.send(partition, records.pack(space, (stored.data for stored in events)))
+            offset = self._kafka.send(partition, record)
         except Unavailable:
             with suppress(Unavailable), self.database.writing() as connection:
                 vault.destroy_keys(connection, space, [stored.event.id for stored in events if stored.key])

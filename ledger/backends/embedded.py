@@ -14,9 +14,9 @@ from mnemolog.processors.fold import Folded, fold
 from mnemolog.processors.state import State, load_head
 from mnemolog.projections import migrations, search
 from mnemolog.storage import settings, sqlite_log
-from mnemolog.storage.database import open_sqlite
 from mnemolog.storage.keyring import Keyring
 from mnemolog.storage.spaces import Space
+from mnemolog.storage.sqlite import open_sqlite
 
 FILE_NAME = "ledger.db"
 

@@ -20,8 +20,9 @@ from mnemolog.processors.upkeep.rebuild import Progress, batches
 from mnemolog.projections import contents, search, tables
 from mnemolog.projections.rows import HeadRow
 from mnemolog.storage import vault
-from mnemolog.storage.database import metadata, open_sqlite
+from mnemolog.storage.database import metadata
 from mnemolog.storage.spaces import Space
+from mnemolog.storage.sqlite import open_sqlite
 
 _MAX_PROBLEMS = 20
 

@@ -24,13 +24,13 @@ def upgrade(database: Database) -> None:
         if _revision(connection) == HEAD:
             return
 
-    from alembic import command
-    from alembic.config import Config
-    from alembic.script import ScriptDirectory
+    with database.writing() as connection, _one_at_a_time:
+        from alembic import command
+        from alembic.config import Config
+        from alembic.script import ScriptDirectory
 
-    config = Config()
-    config.set_main_option("script_location", str(Path(__file__).parent).replace("%", "%%"))
-    with _one_at_a_time, database.writing() as connection:
+        config = Config()
+        config.set_main_option("script_location", str(Path(__file__).parent).replace("%", "%%"))
         if not database.is_sqlite:
             connection.execute(sa.select(sa.func.pg_advisory_xact_lock(_ADVISORY_LOCK)))
         known = {script.revision for script in ScriptDirectory.from_config(config).walk_revisions()}

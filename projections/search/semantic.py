@@ -18,6 +18,7 @@ from mnemolog.projections import generations
 from mnemolog.projections.search import vectors
 from mnemolog.projections.search.embedders import DEFAULT_FLOOR, Embedder
 from mnemolog.projections.search.results import SearchStatus
+from mnemolog.storage import forks
 from mnemolog.storage.database import Database
 
 if TYPE_CHECKING:
@@ -63,6 +64,10 @@ class SemanticIndex:
         # Whether the space has had this embedder's vectors, and whether the embedder has run, since opening.
         self._has_adopted = self._has_worked = False
         self._cache: VectorCache | None = None
+        self._start_afresh()
+        forks.in_child(self._start_afresh)
+
+    def _start_afresh(self) -> None:
         self._starting, self._indexing = threading.Lock(), threading.Lock()
         self._closing = threading.Event()
         self._thread: threading.Thread | None = None
@@ -225,7 +230,8 @@ class SemanticIndex:
     @contextmanager
     def _calling(self, embedder: Embedder) -> Iterator[None]:
         try:
-            yield
+            with forks.postponed():  # A child could never finish loading a model, or importing its library.
+                yield
         except Exception as error:
             # Only our own messages are known to quote no memory.
             cause = str(error) if isinstance(error, Unavailable) else f"it raised {type(error).__name__}"

@@ -10,6 +10,7 @@ from aiokafka.admin import AIOKafkaAdminClient
 from aiokafka.errors import OffsetOutOfRangeError
 
 from mnemolog.events.errors import Corrupt, OutcomeUnknown, TooLarge, Unavailable
+from mnemolog.storage import forks
 from mnemolog.storage.kafka import marks as kafka_marks
 from mnemolog.storage.kafka import topic as kafka_topic
 from mnemolog.storage.kafka.address import KafkaAddress
@@ -33,12 +34,21 @@ class KafkaClient:
         self.address = address
         self._kafka = KafkaConnection(address, timeout)
         self.security = self._kafka.security
-        self._thread = LoopThread("mnemolog-kafka")
         self._partitions = 0
+        self._start_afresh()
+        forks.in_child(self._disown)
+        atexit.register(self.close)
+
+    def _start_afresh(self) -> None:
+        self._thread = LoopThread("mnemolog-kafka")
         self._producer: AIOKafkaProducer | None = None
         self._producer_turn = asyncio.Lock()
         self._consumers: set[AIOKafkaConsumer] = set()
-        atexit.register(self.close)
+
+    def _disown(self) -> None:
+        """The loop's selector and its sockets are still the parent's."""
+        forks.abandon(self._thread, self._producer, self._consumers, self._kafka.take_tasks())
+        self._start_afresh()
 
     def ensure_topic(self, *, partitions: int, replication: int | None = None, is_log: bool = True) -> None:
         """Create the topic if it is missing. Raises `Invalid` if it is the log and would drop events."""

@@ -70,8 +70,13 @@ class KafkaConnection:
         self._closing.add(task)
         task.add_done_callback(self._closing.discard)
 
+    def take_tasks(self) -> set[asyncio.Future[object]]:
+        """Those that are running in the background, which are the caller's from now on."""
+        tasks, self._closing = self._closing, set()
+        return tasks
+
     async def close(self) -> None:
-        await asyncio.gather(*self._closing, return_exceptions=True)
+        await asyncio.gather(*self.take_tasks(), return_exceptions=True)
 
     def _unavailable(self, cause: str) -> Unavailable:
         return Unavailable(f"Kafka at {','.join(self._servers)} is unavailable ({cause})")

@@ -9,8 +9,8 @@ import pytest
 import mnemolog
 from mnemolog.processors.upkeep import recovery
 from mnemolog.processors.worker.service import Worker
-from mnemolog.storage.database import open_postgres
 from mnemolog.storage.kafka.client import KafkaAddress, KafkaClient
+from mnemolog.storage.postgres import open_postgres
 
 
 class Running:

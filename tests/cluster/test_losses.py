@@ -23,7 +23,7 @@ from mnemolog.processors.upkeep import recovery
 from mnemolog.processors.worker import follower
 from mnemolog.processors.worker.vitals import Vitals
 from mnemolog.storage import records
-from mnemolog.storage.database import open_postgres
+from mnemolog.storage.postgres import open_postgres
 from tests import services
 from tests.cluster.support import (
     checkpoints,

@@ -6,7 +6,7 @@ import pytest
 
 from mnemolog.processors.state.memories import MemoryStore
 from mnemolog.projections.tables import memories
-from mnemolog.storage.database import open_postgres
+from mnemolog.storage.postgres import open_postgres
 from mnemolog.storage.sql import driver
 
 BLANKS = {int: "0", bool: "false", str: "''"}

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
-from mnemolog.storage.database import open_postgres
+from mnemolog.storage.postgres import open_postgres
 from mnemolog.storage.sql import driver
 
 TEXT = st.text(st.characters(codec="utf-8", exclude_characters="\0"))

@@ -10,8 +10,8 @@ from mnemolog.projections.search import postings
 from mnemolog.projections.search.analyzer import query_terms, text_terms
 from mnemolog.projections.search.dates import day_terms, named_days
 from mnemolog.projections.search.tables import documents
-from mnemolog.storage.database import open_sqlite
 from mnemolog.storage.sql import RowWriter
+from mnemolog.storage.sqlite import open_sqlite
 
 seeded = settings(derandomize=True, database=None, deadline=None, max_examples=200)
 

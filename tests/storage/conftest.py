@@ -10,7 +10,8 @@ import sqlalchemy as sa
 
 import mnemolog
 from mnemolog.storage import spaces
-from mnemolog.storage.database import open_postgres, open_sqlite
+from mnemolog.storage.postgres import open_postgres
+from mnemolog.storage.sqlite import open_sqlite
 
 os.environ.setdefault("MNEMOLOG_EMBEDDER", "none")
 

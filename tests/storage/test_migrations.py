@@ -9,16 +9,9 @@ from alembic.script import ScriptDirectory
 
 import mnemolog
 from mnemolog.projections import migrations, schema
-from mnemolog.storage.database import open_postgres, open_sqlite
-from mnemolog.storage.sql import driver
-from tests import quick_ledgers
+from mnemolog.storage.postgres import open_postgres
 from tests.contract.support import in_processes, texts
 from tests.storage.support import embedded_only
-
-
-@pytest.fixture(autouse=True)
-def _really_migrate(monkeypatch):
-    monkeypatch.setattr(migrations, "upgrade", quick_ledgers.migrate)
 
 
 def is_declared(name, kind, parents):
@@ -44,19 +37,6 @@ def test_the_migrations_give_exactly_the_declared_tables(database):
             assert (
                 inspector.get_pk_constraint(name)["constrained_columns"] == table.primary_key.columns.keys()
             )
-
-
-def test_the_schema_that_other_tests_copy_is_what_the_migrations_make(tmp_path):
-    def made_by(upgrade, name):
-        with closing(open_sqlite(tmp_path / name, timeout=0)) as database:
-            upgrade(database)
-            with database.reading() as connection:
-                read = driver(connection).execute
-                made = read("SELECT name, type, sql FROM sqlite_master ORDER BY name").fetchall()
-                tables = [name for name, _, sql in made if (sql or "").startswith("CREATE TABLE")]
-                return made, {name: read(f"SELECT * FROM {name}").fetchall() for name in tables}
-
-    assert made_by(quick_ledgers.upgrade, "copied") == made_by(migrations.upgrade, "migrated")
 
 
 def test_the_revision_that_opening_expects_is_the_last_one():
