@@ -1,0 +1,131 @@
+"""What speaks for and against each served note being a source of one sentence."""
+
+import math
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence, Set
+from typing import NamedTuple
+
+from mnemolog.processors.inference.judging import Note
+from mnemolog.processors.inference.sources.contrast import says_otherwise
+from mnemolog.processors.inference.sources.wording import Wording
+from mnemolog.projections.search.analyzer import text_terms
+
+_CANDIDATES = 24
+_WHOEVER = frozenset(text_terms("user customer client"))
+
+
+class Signs(NamedTuple):
+    """Of one served note. Its gain is the terms that it shares and no source already chosen has.
+
+    A term weighs more when few of the served notes have it.
+    """
+
+    constant: float
+    share_of_sentence: float
+    words_gained: float
+    values_gained: float
+    phrases_gained: float
+    gains_one_word: float
+    behind_best_gain: float
+    share_of_it_repeated: float
+    # The share of the sentence that any served note has.
+    sentence_is_known: float
+    is_further_source: float
+    is_fact: float
+    share_of_fact_repeated: float
+    fact_values_repeated: float
+    other_subject: float
+    similarity: float = 0
+    behind_best_similarity: float = 0
+    fact_similarity: float = 0
+    further_similarity: float = 0
+
+
+class Evidence:
+    def __init__(self, note: Note, served: Sequence[Note]) -> None:
+        self.served = [Wording(other.text) for other in served]
+        self._holders: dict[str, list[int]] = {}
+        for index, other in enumerate(self.served):
+            for term in other.terms:
+                self._holders.setdefault(term, []).append(index)
+        self._about = _WHOEVER.union(text_terms(" ".join([*note.subjects, note.scope])))
+        self._stated = frozenset(text_terms(note.text))
+        self._is_about_others = [
+            bool(note.subjects and other.subjects) and set(note.subjects).isdisjoint(other.subjects)
+            for other in served
+        ]
+        self._weights: dict[int, float] = {}
+
+    def candidates(self, sentence: Wording) -> list[int]:
+        """Those that share the most with it, best first. Of equals, the later comes first."""
+        shared: defaultdict[int, float] = defaultdict(float)
+        for term in sorted(sentence.terms - self._about):
+            weight = self._weight([term])
+            for index in self._holders.get(term, ()):
+                shared[index] += weight
+        best = sorted(shared, key=lambda index: (-shared[index], -index))[:_CANDIDATES]
+        new = {term for term in sentence.terms - self._about if term not in self._holders}
+        return [
+            index
+            for index in best
+            if self._gain(sentence, index, frozenset())
+            and not says_otherwise(
+                sentence, self.served[index], stated=self._stated, new=new, about=self._about
+            )
+        ]
+
+    def signs(
+        self, sentence: Wording, indexes: Iterable[int], explained: Set[str], similar: Mapping[int, float]
+    ) -> dict[int, Signs]:
+        gains = {index: gain for index in indexes if (gain := self._gain(sentence, index, explained))}
+        if not gains:
+            return {}
+        said = sentence.terms - self._about
+        whole, best = self._weight(said), max(map(self._weight, gains.values()))
+        known = self._weight(term for term in said if term in self._holders) / whole
+        closest = max(similar.values(), default=0)
+        found = {}
+        for index, gain in gains.items():
+            other, similarity = self.served[index], similar.get(index, 0)
+            values = gain & sentence.values | gain & other.values
+            repeated = min(1, self._weight(gain - other.opening) / (self._weight_of(index) or 1))
+            its_values = other.values - other.opening - other.former - self._about if other.is_fact else set()
+            found[index] = Signs(
+                constant=1,
+                share_of_sentence=self._weight(gain) / whole,
+                words_gained=math.log1p(self._weight(gain - values)),
+                values_gained=math.log1p(self._weight(values)),
+                phrases_gained=math.log1p(sum(not gain.isdisjoint(p) for p in sentence.pairs & other.pairs)),
+                gains_one_word=len(gain) == 1 and not values,
+                behind_best_gain=1 - self._weight(gain) / best,
+                share_of_it_repeated=repeated,
+                sentence_is_known=known,
+                is_further_source=bool(explained),
+                is_fact=other.is_fact,
+                share_of_fact_repeated=other.is_fact * repeated,
+                fact_values_repeated=2 * len(its_values & gain) / len(its_values) - 1 if its_values else 0,
+                other_subject=self._is_about_others[index],
+                similarity=similarity,
+                behind_best_similarity=closest - similarity,
+                fact_similarity=other.is_fact * similarity,
+                further_similarity=bool(explained) * similarity,
+            )
+        return found
+
+    def _gain(self, sentence: Wording, index: int, explained: Set[str]) -> frozenset[str]:
+        """Naming the same person or thing is not drawing on what was said of them."""
+        other = self.served[index]
+        gain = (sentence.terms & other.terms) - explained - self._about - (sentence.opening & other.opening)
+        if not other.former <= sentence.former:
+            gain -= other.former
+        names = other.opening & sentence.values | sentence.opening & other.values
+        return gain if gain - names else frozenset()
+
+    def _weight_of(self, index: int) -> float:
+        if index not in self._weights:
+            other = self.served[index]
+            self._weights[index] = self._weight(other.terms - self._about - other.opening - other.former)
+        return self._weights[index]
+
+    def _weight(self, terms: Iterable[str]) -> float:
+        return math.fsum(1 / math.sqrt(len(self._holders.get(term, ())) or 1) for term in terms)
