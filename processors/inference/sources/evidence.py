@@ -35,6 +35,13 @@ class Signs(NamedTuple):
     share_of_fact_repeated: float
     fact_values_repeated: float
     other_subject: float
+    further_values: float
+    further_share: float
+    further_on_topic: float
+    sentence_values: float
+    gains_number: float
+    length: float
+    fact_is_on_topic: float
     similarity: float = 0
     behind_best_similarity: float = 0
     fact_similarity: float = 0
@@ -65,10 +72,13 @@ class Evidence:
                 shared[index] += weight
         best = sorted(shared, key=lambda index: (-shared[index], -index))[:_CANDIDATES]
         new = {term for term in sentence.terms - self._about if term not in self._holders}
+        facts = [self.served[index] for index in best if self.served[index].is_fact]
+        replaced = {term for fact in facts for term in fact.former & fact.values} - self._stated
         return [
             index
             for index in best
             if self._gain(sentence, index, frozenset())
+            and replaced.isdisjoint(self.served[index].values - self.served[index].former)
             and not says_otherwise(
                 sentence, self.served[index], stated=self._stated, new=new, about=self._about
             )
@@ -105,6 +115,13 @@ class Evidence:
                 share_of_fact_repeated=other.is_fact * repeated,
                 fact_values_repeated=2 * len(its_values & gain) / len(its_values) - 1 if its_values else 0,
                 other_subject=self._is_about_others[index],
+                further_values=bool(explained) * math.log1p(self._weight(values)),
+                further_share=bool(explained) * self._weight(gain) / whole,
+                further_on_topic=self._weight(other.terms & explained - self._about) / whole,
+                sentence_values=len(sentence.values - self._about) / len(sentence.terms),
+                gains_number=any(term.isdigit() for term in gain),
+                length=math.log(len(other.terms)),
+                fact_is_on_topic=other.is_fact * self._weight(gain) / whole,
                 similarity=similarity,
                 behind_best_similarity=closest - similarity,
                 fact_similarity=other.is_fact * similarity,

@@ -10,6 +10,7 @@ _TERMS_IN_A_FACT = 10
 # Search keeps these, since they can be names.
 _EMPTY = frozenset(("a", "it", "can", "will", "who", "us"))
 _SENTENCE_END = re.compile(r"(?<=[.!?])(?<!\b[A-Z]\.)(?<!\b[A-Z][a-z]\.)\s+(?=[^\sa-z])|[;\n。；]")
+_CLAUSE_END = re.compile(r"[,;()] | and ")
 _VALUE = re.compile(
     r"(?:(?<![.!?] )(?<!^)\b[A-ZÀ-ÞА-Я]|\b[A-Z]{2}|\b(?=[a-z]{0,20}\d))\w+|\d+|(?<![\w.])[\w.]{1,64}@[\w.]+"
     r"|\b(?:two|three|four|five|six|seven|eight|nine|ten|twelve|twenty|thirty|(?:dai|week|month|year|quarter)ly)\b"
@@ -18,10 +19,10 @@ _VALUE = re.compile(
 _OPENING = re.compile(r"(?![A-Z][a-z]{2,30}(?:ed|ing)\b)[A-ZÀ-ÞА-Я][\w-]*(?: [A-ZÀ-Þ#\d][\w-]*){0,3}")
 _CHANGE = re.compile(
     r"\b(?:now|no longer|any ?more|instead|used to|from now|mov(?:ed|ing)|relocated|switch(?:ed|ing)"
-    r"|chang(?:ed|ing)|(?:up|down)graded|updated|raised|lowered|(?:in|de)creased|reduced|postponed|rescheduled"
-    r"|pushed|extended|renamed|replac(?:ed|es|ing)|reassigned|transferred|migrated|promoted|t(?:ook|aken) over"
+    r"|chang(?:ed|ing)|(?:up|down)graded|updated|raised|lowered|(?:in|de)creased|reduced|postponed"
+    r"|pushed|extended|renamed|replac(?:ed|es|ing)|reassigned|transferred|migrated|t(?:ook|aken) over"
     r"|cancell?ed|stopped|quit|left|dropped|sold|g[ai]ven? up|discontinued|ended|closed|resolved|fixed|lifted"
-    r"|revoked|removed|retired|expired|correction|actually)\b",
+    r"|rescheduled|revoked|removed|retired|expired|promoted|correction|actually)\b",
     re.IGNORECASE,
 )
 _SPAN = r"(?:(?!\b(?:and|but|to|now|so|because|since)\b)(?:[^,;:().]|[,:.](?=\w))){1,60}"
@@ -39,12 +40,13 @@ class Wording:
 
     def __init__(self, text: str) -> None:
         self.text = text.strip()
-        self.in_order = [term for term in text_terms(text) if term not in _EMPTY]
+        self.in_order = _terms(text)
         self.terms = frozenset(self.in_order)
 
     @cached_property
     def pairs(self) -> frozenset[tuple[str, str]]:
-        return frozenset(pairwise(self.in_order))
+        """Neighbours within a clause."""
+        return frozenset(pair for part in _CLAUSE_END.split(self.text) for pair in pairwise(_terms(part)))
 
     @cached_property
     def values(self) -> frozenset[str]:
@@ -77,6 +79,10 @@ class Wording:
     def is_fact(self) -> bool:
         """Short enough to say one thing."""
         return len(self.terms) <= _TERMS_IN_A_FACT
+
+
+def _terms(text: str) -> list[str]:
+    return [term for term in text_terms(text) if term not in _EMPTY]
 
 
 def sentences(text: str) -> list[Wording]:
