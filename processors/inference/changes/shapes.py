@@ -1,0 +1,78 @@
+"""Values that are known by their shape, such as dates and amounts, and one spelling for each."""
+
+import re
+
+_MONTH = (
+    r"(?:january|february|march|april|(?-i:May)|june|july|august|september|october|november|december"
+    r"|(?-i:Jan|Feb|Mar|Apr|Jun|Jul|Aug|Sept?|Oct|Nov|Dec))\b"
+)
+_DAY = r"\d{1,2}(?:st|nd|rd|th)?\b(?!:)"
+_AMOUNT = r"\d{1,15}(?:[,.]\d{1,6}){0,5}"
+_STREET = (
+    "street|st|road|rd|avenue|ave|lane|ln|drive|dr|way|boulevard|blvd|court|ct|place|pl|square|terrace"
+    "|close|crescent|row|parkway|highway|quay|wharf|walk|hill|gardens|park|circle|plaza|parade|mews"
+)
+_COUNTS = "two three four five six seven eight nine ten eleven twelve".split()  # noqa: SIM905
+_SPELLED = {word: str(number) for number, word in enumerate(_COUNTS, 2)} | {
+    "fifteen": "15",
+    "twenty": "20",
+    "thirty": "30",
+    "forty": "40",
+    "fifty": "50",
+    "sixty": "60",
+    "ninety": "90",
+    "twice": "2",
+    "noon": "12pm",
+    "midnight": "12am",
+}
+# In the order in which they are tried. Every repeat that can fail is bounded, so a scan is linear.
+_SHAPES = {
+    "email": r"\w[\w.+-]{0,63}@[\w-]{1,63}(?:\.[\w-]{1,63}){1,5}",
+    "link": r"https?://\S{0,300}[\w/]|(?:[\w-]{1,63}\.){1,5}(?:com|org|net|io|dev|internal|local|example)\b",
+    "ip": r"\d{1,3}(?:\.\d{1,3}){3}\b",
+    "date": rf"\d{{4}}-\d\d-\d\d|\d\d?/\d\d?(?:/\d{{2,4}})?\b|{_DAY} (?:of )?{_MONTH}(?:,? \d{{4}})?"
+    rf"|{_MONTH}(?: {_DAY})?(?:,? \d{{4}})?|(?<=the )\d\d?(?:st|nd|rd|th)\b(?! floor| grade)",
+    "phone": r"\+\d[\d ()-]{6,18}\d|\(?\d{3,5}\)?[ -]\d{3,4}[ -]?\d{3,4}\b|\d{3}-\d{4}\b",
+    "address": rf"\d{{1,5}}[a-z]? (?:(?-i:[A-Z])[\w']{{1,20}} ){{1,3}}(?:{_STREET})\b",
+    "time": r"\d\d?(?:[:.]\d\d)? ?[ap]\.?m\b|\d\d?:\d\d\b|noon\b|midnight\b",
+    "weekday": r"(?:mon|tues|wednes|thurs|fri|satur|sun)days?\b",
+    "money": rf"[$€£¥₹] ?{_AMOUNT}(?:[km]\b| million\b)?|{_AMOUNT}k? ?(?:dollars|euros?|usd|eur|gbp|€)(?!\w)",
+    "percent": rf"{_AMOUNT} ?(?:%|percent\b)",
+    "version": r"v\d{1,4}(?:\.\d{1,4}){0,3}\b|\d{1,4}(?:\.\d{1,4}){2}\b",
+    "number": rf"{_AMOUNT}(?:k|st|nd|rd|th)?(?=(?:[kmgt]i?b|mg|mcg|kg|km|ms|ml|lbs?|[smhgx])?\b)"
+    rf"|(?:{'|'.join(_SPELLED)})\b",
+    "code": r"#[\w-]{1,40}|(?=[a-z_/.-]{0,30}\d|[a-z]{1,30}[_/]\w)\w{1,40}(?:[-_/.]\w{1,40}){0,8}",
+}
+PIECE = re.compile(
+    "|".join(f"(?P<{kind}>{shape})" for kind, shape in _SHAPES.items())
+    + r"|(?P<word>\w+(?:[-&]\w+)*)|(?P<mark>'s\b|->|[.,;:!?()=→—\n]|(?<= )[-–](?= ))",
+    re.IGNORECASE,
+)
+
+
+def spelled(kind: str, text: str) -> frozenset[str]:
+    """The parts of a value. One whose parts are all among another's says the same, less exactly."""
+    text = _SPELLED.get(text.lower(), text.lower())
+    if kind == "date":
+        return _date(text)
+    if kind == "time":
+        hour, *minutes = re.findall(r"\d+", text)
+        return frozenset([f"{int(hour) % 12}:{minutes[0] if minutes else '00'}"])
+    if kind in ("money", "number", "percent"):
+        digits = re.sub(r"[^\d.]", "", text).partition(".")
+        scale = 1000 if re.search(r"\dk", text) else 10**6 if re.search(r"\d ?m", text) else 1
+        amount = float(f"{digits[0]}.{digits[2].replace('.', '')}")
+        return frozenset([f"{amount * scale:.15g}"])
+    if kind == "phone":
+        return frozenset([re.sub(r"\D", "", text)[-7:]])
+    if kind == "address":
+        return frozenset(text.split()[:-1])
+    return frozenset([text.removesuffix("s") if kind == "weekday" else text.lstrip("#")])
+
+
+def _date(text: str) -> frozenset[str]:
+    if iso := re.fullmatch(r"(\d{4})-(0[1-9]|1[0-2])-(\d\d)", text):
+        month = "janfebmaraprmayjunjulaugsepoctnovdec"[3 * int(iso[2]) - 3 :][:3]
+        return frozenset([iso[1], month, str(int(iso[3]))])
+    parts = re.findall(r"[\d/-]+|[a-z]{3,}", text)
+    return frozenset(part[:3] if part.isalpha() else part.lstrip("0") for part in parts)
