@@ -16,6 +16,7 @@ from mnemolog.events.types import NamePayload
 from mnemolog.ledger.drafts import checked_id, name, scope_names
 from mnemolog.ledger.inputs import micros
 from mnemolog.ledger.payloads import Payloads, Typed
+from mnemolog.processors import timers
 from mnemolog.processors.rules import authority
 from mnemolog.processors.rules.lifecycle import apply_deadlines
 from mnemolog.processors.rules.refusals import Reason, Refusal
@@ -31,8 +32,8 @@ from mnemolog.storage.vault import Name
 
 
 class Snapshot:
-    """Deadlines that have passed are applied in memory, by the fold's own rule, so a late timer
-    changes no answer. Rows therefore come from `state`, and filters from `view`."""
+    """Deadlines and retention that are due are applied in memory, by the fold's own rules, so a late
+    timer changes no answer. Rows therefore come from `state`, and filters from `view`."""
 
     def __init__(
         self,
@@ -44,6 +45,7 @@ class Snapshot:
         as_of: int | datetime | date | str | None = None,
         semantic: SemanticIndex | None = None,
         state: State | None = None,
+        withholds: bool = True,
     ) -> None:
         self.connection = connection
         self.space = space
@@ -52,7 +54,7 @@ class Snapshot:
         # What the projections that serve this read have in their column `space`.
         self.generation = self.state.generation
         self.position = self.state.head.position
-        self.now = max(now, self.state.head.time)
+        self.now = present = max(now, self.state.head.time)
         self.actor = authority.admitted(self.state, actor, credential)
 
         self._past_position = as_of if isinstance(as_of, int) else None
@@ -62,6 +64,8 @@ class Snapshot:
         if self._past_time is not None and self._past_time >= self.state.head.time:
             self.now, self._past_time = min(self.now, self._past_time), None
         apply_deadlines(self.state, self.now)
+        if withholds and state is None:
+            timers.withhold_overdue(self.state, present)
 
     @cached_property
     def view(self) -> View:
@@ -86,6 +90,10 @@ class Snapshot:
         if isinstance(as_of, int) and as_of > self.position:
             raise Invalid(f"{argument} is past the ledger's last position, {self.position}")
         return Snapshot(self.connection, self.space, self.actor.id, None, self.now, as_of, self.semantic)
+
+    def as_stored(self) -> "Snapshot":
+        """The same read, with the text that is past its retention but has yet to be erased."""
+        return Snapshot(self.connection, self.space, self.actor.id, None, self.now, withholds=False)
 
     def shared_with(self, other: str) -> "Snapshot":
         """The same read, narrowed to what another actor may read too."""
@@ -125,7 +133,8 @@ class Snapshot:
 
     def payloads(self, positions: Iterable[int | None]) -> Payloads:
         """What was typed in the events at these positions, unless it has been erased."""
-        return Payloads(contents.load(self.connection, self.generation, set(filter(None, positions))))
+        kept = set(filter(None, positions)).difference(self.state.names.released_events.values())
+        return Payloads(contents.load(self.connection, self.generation, kept))
 
     def payload(self, position: int | None, shape: type[Typed]) -> Typed:
         return self.payloads([position]).at(position, shape)

@@ -47,7 +47,7 @@ class View:
     reader: ActorRow
     position: int | None = None
     time: int | None = None
-    # Statuses by memory position, from deadlines that have passed but that no event has applied.
+    # Statuses by memory position, from timers that are due but that no event has applied.
     overdue: Mapping[int, Status] = field(default_factory=dict)
     # Likewise the ends of those that run on, because their scheduled successor must wait for a person.
     extended: Mapping[int, int | None] = field(default_factory=dict)
@@ -69,7 +69,9 @@ class View:
 
     def status(self) -> ColumnElement[str]:
         if self.is_past:
-            return sa.case((memories.c.phase == "erased", "erased"), else_=self._then(changes.c.status))
+            withheld = [position for position, status in self.overdue.items() if status == "erased"]
+            is_erased = sa.or_(memories.c.phase == "erased", among(memories.c.position, withheld))
+            return sa.case((is_erased, "erased"), else_=self._then(changes.c.status))
         if not self.overdue:
             return memories.c.status
         positions = defaultdict(list)

@@ -56,7 +56,7 @@ class Backend(ABC):
 
     @abstractmethod
     def fire_timers(self, space: Space) -> None:
-        """Record the deadlines that have passed, where no worker does."""
+        """Record the deadlines that have passed, where no worker does. This never applies retention."""
 
     @abstractmethod
     def append(self, space: Space, run: Run) -> list[Outcome]:

@@ -7,20 +7,26 @@ from sqlalchemy import Connection
 
 from mnemolog.events.chain import Outcome
 from mnemolog.events.errors import Invalid, Unavailable
+from mnemolog.events.types import RetentionDue
 from mnemolog.ledger.backends.base import Backend, Clock
 from mnemolog.ledger.drafts import Run
 from mnemolog.processors import timers
 from mnemolog.processors.fold import Folded, fold
 from mnemolog.processors.state import State, load_head
 from mnemolog.projections import migrations, search
-from mnemolog.storage import settings, sqlite_log
+from mnemolog.storage import files, settings, sqlite_log
+from mnemolog.storage.database import damaged
 from mnemolog.storage.keyring import Keyring
 from mnemolog.storage.spaces import Space
 from mnemolog.storage.sqlite import open_sqlite
 
 FILE_NAME = "ledger.db"
 
-_READER_WAIT_MS = 5000
+# Beside a file that has no tables yet. Without it, such a file has lost them.
+_CREATING = f"{FILE_NAME}-new"
+_LONGEST_READER_WAIT_SECONDS = 5.0
+# SQLite's pages are this size or a multiple of it.
+_PAGE_BYTES = 4096
 
 
 class Embedded(Backend):
@@ -29,28 +35,27 @@ class Embedded(Backend):
     def __init__(self, folder: Path, *, timeout: float, clock: Clock | None, keyring: Keyring) -> None:
         try:
             folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-            database = open_sqlite(folder.resolve() / FILE_NAME, timeout=timeout, keyring=keyring)
+            is_new = _is_being_created(folder)
+            database = open_sqlite(folder / FILE_NAME, timeout=timeout, keyring=keyring)
         except (FileExistsError, NotADirectoryError):
             raise Invalid(f"{folder} is a file, but a ledger is a folder") from None
         except OSError as error:
             raise Unavailable(f"cannot open a ledger in {folder}: {error.strerror}") from None
         super().__init__(database, clock)
-        self._timeout = timeout
+        self._reader_wait_ms = round(1000 * min(timeout, _LONGEST_READER_WAIT_SECONDS))
         try:
-            migrations.upgrade(database)
-            self.scrub()
+            migrations.upgrade(database, may_create=is_new)
+            if is_new:
+                (folder / _CREATING).unlink(missing_ok=True)
+            # An erasure may have been interrupted. If the files are busy, a later call finishes it.
+            self._scrub(wait_ms=0)
         except BaseException:
             self.close()
             raise
 
-    def open_space(self, name: str) -> Space:
-        space = super().open_space(name)
-        self.fire_timers(space)
-        return space
-
     def fire_timers(self, space: Space) -> None:
         with self.database.reading() as connection:
-            is_due = timers.due_event(load_head(connection, space.number), self.now(connection))
+            is_due = timers.deadline_event(load_head(connection, space.number), self.now(connection))
         if is_due:
             self._append(space, None)
 
@@ -58,13 +63,15 @@ class Embedded(Backend):
         return self._append(space, run)
 
     def _append(self, space: Space, run: Run | None) -> list[Outcome]:
-        """Write a run, if there is one, after any timer that is due."""
+        """Write a run after any timer that is due. With no run, only deadlines are recorded."""
         with self.database.writing() as connection:
             now = self.now(connection)
             events = run.seal(connection, space, now) if run else []
             state = State(connection, space.number)
             state.outcomes.assume_absent(stored.event.id for stored in events)  # They were just made.
-            timer = timers.due_event(state.head, now)
+            # A sweep that was asked for would find nothing to report after the timer's.
+            sweeps = events and not isinstance(events[0].event, RetentionDue)
+            timer = (timers.due_event if sweeps else timers.deadline_event)(state.head, now)
             self.adopt(
                 connection, space, fold(connection, space, [timer, *events] if timer else events, state)
             )
@@ -96,14 +103,21 @@ class Embedded(Backend):
         return 0
 
     def scrub(self) -> bool:
+        return self._scrub(self._reader_wait_ms)
+
+    def _scrub(self, wait_ms: int) -> bool:
         with self.database.reading() as connection:
             mark = settings.get(connection, settings.UNSCRUBBED)
         if mark is None:
             return True
         try:
+            # Otherwise each try during a long read would add a copy of the whole file to the WAL.
+            if not self._empty_wal(wait_ms):
+                return False
             with self.database.writing() as connection:
                 search.purge(connection)
-            if not self._rewrite_files():
+            self._rewrite_files()
+            if not self._empty_wal(wait_ms):
                 return False
             with self.database.writing() as connection:
                 settings.remove_if(connection, settings.UNSCRUBBED, mark)
@@ -111,20 +125,31 @@ class Embedded(Backend):
             return False
         return True
 
-    def _rewrite_files(self) -> bool:
+    def _rewrite_files(self) -> None:
         with self.database.connect() as connection:
-            # Otherwise each try during a long read would add a copy of the whole file to the WAL.
-            if not self._empty_wal(connection):
-                return False
             # VACUUM passes over each page once, and would fill two caches of the usual size.
             connection.exec_driver_sql("PRAGMA cache_size=-2048")
             # Even with secure_delete, a page that was rebalanced can keep a stale copy of a row.
             connection.exec_driver_sql("VACUUM")
-            return self._empty_wal(connection)
 
-    def _empty_wal(self, connection: Connection) -> bool:
-        connection.exec_driver_sql(f"PRAGMA busy_timeout={_READER_WAIT_MS}")
-        try:
+    def _empty_wal(self, wait_ms: int) -> bool:
+        with self.database.connect() as connection:
+            connection.exec_driver_sql(f"PRAGMA busy_timeout={wait_ms}")
             return not connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").one()[0]
-        finally:
-            connection.exec_driver_sql(f"PRAGMA busy_timeout={round(self._timeout * 1000)}")
+
+
+def _is_being_created(folder: Path) -> bool:
+    """Refuses a file that was cut short before SQLite sees it, which would delete an empty file's WAL."""
+    file, marker = folder / FILE_NAME, folder / _CREATING
+    if not file.exists():
+        marker.touch(files.PRIVATE)
+        return True
+    if marker.exists():
+        return True
+    size = file.stat().st_size
+    if size < _PAGE_BYTES:
+        raise damaged(f"{file} has only {size} bytes (if it never held anything, delete it)")
+    # A WAL holds whole copies of the pages that a full disk has left in part.
+    if size % _PAGE_BYTES and not file.with_name(f"{FILE_NAME}-wal").exists():
+        raise damaged(f"{file} has been cut short")
+    return False

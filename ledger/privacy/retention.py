@@ -84,6 +84,7 @@ class Retaining(LedgerCore):
 
 
 def _preview(snapshot: Snapshot, rules: list[RetentionRow]) -> Retention:
+    snapshot = snapshot.as_stored()
     plan = retention.plan(snapshot.state, rules)
     going = set(plan.reached.memories)
     flagged = [

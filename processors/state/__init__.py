@@ -34,7 +34,7 @@ class State:
     """Rows are fetched on demand and written by `flush`, in one statement a table.
 
     What a rule sees never depends on how events were batched or on what was fetched ahead.
-    A reader uses a `read_only` state, where deadlines that have passed apply but are never written.
+    A reader uses a `read_only` state, where timers that are due apply but are never written.
     """
 
     def __init__(self, connection: Connection, space: int, *, read_only: bool = False) -> None:
@@ -50,7 +50,7 @@ class State:
         # Memories whose derivatives are known to be in doubt, so that a sweep walks each once.
         self.doubted_below: set[str] = set()
 
-        self.memories = MemoryStore(connection, generation, self.head.next_deadline, read_only)
+        self.memories = MemoryStore(connection, generation, self.head.next_deadline)
         self.names = NameStore(connection, generation)
         self.outcomes = OutcomeStore(connection, generation)
         self.decisions = DecisionStore(connection, generation)
@@ -76,6 +76,9 @@ class State:
             self.retention,
             self.consumers,
         )
+        if read_only:
+            for store in self._stores:
+                store.read_only = True
 
     def actor(self, id: str) -> ActorRow | None:
         actor = self.actors.get(id)

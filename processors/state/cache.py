@@ -19,6 +19,8 @@ Row = TypeVar("Row", bound=Identified)
 
 
 class RowCache(Generic[Row]):
+    read_only = False
+
     def __init__(self, connection: Connection, space: int, mapped: MappedTable[Row]) -> None:
         self._connection = connection
         self._space = space
@@ -73,7 +75,7 @@ class RowCache(Generic[Row]):
         return self._unsaved.values()
 
     def flush(self) -> None:
-        if self._unsaved:
+        if self._unsaved and not self.read_only:
             rows = [self._mapped.dump(self._space, row) for row in self._unsaved.values()]
             self._mapped.writer.upsert(self._connection, rows)
             self._unsaved.clear()

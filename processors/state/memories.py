@@ -94,11 +94,8 @@ def _edges_below(dialect: str) -> Query:
 
 
 class MemoryStore(RowCache[MemoryRow]):
-    def __init__(
-        self, connection: Connection, space: int, next_deadline: int | None, read_only: bool
-    ) -> None:
+    def __init__(self, connection: Connection, space: int, next_deadline: int | None) -> None:
         super().__init__(connection, space, memories)
-        self._read_only = read_only
         self._by_line: defaultdict[str, list[MemoryRow]] = defaultdict(list)
         self._loaded_lines: set[str] = set()
         self._children: defaultdict[str, set[str]] = defaultdict(set)
@@ -286,7 +283,7 @@ class MemoryStore(RowCache[MemoryRow]):
         self._by_line[row.line].append(row)
 
     def flush(self) -> None:
-        if self._read_only:
+        if self.read_only:
             return
         super().flush()
         changes.writer.insert(self._connection, [changes.dump(self._space, row) for row in self._new_changes])

@@ -37,6 +37,8 @@ _STANDING_OF = {
 
 
 class NameStore:
+    read_only = False
+
     def __init__(self, connection: Connection, space: int) -> None:
         self._connection = connection
         self._space = space
@@ -116,8 +118,9 @@ class NameStore:
             dropped += [(token, self._space, position, holder) for token in tokens.split()]
             if event:
                 events[event] = position
-        _USES.delete(self._connection, dropped)
-        _HOLDINGS.delete(self._connection, let_go)
+        if not self.read_only:
+            _USES.delete(self._connection, dropped)
+            _HOLDINGS.delete(self._connection, let_go)
 
         freed = {token for token, *_ in dropped}
         for token in freed:
@@ -143,6 +146,8 @@ class NameStore:
         return query.rows(self._connection, space=self._space, tokens=tokens) if tokens else []
 
     def flush(self) -> None:
+        if self.read_only:
+            return
         _USES.insert(self._connection, self._new_uses)
         _HOLDINGS.insert(self._connection, self._new_holdings)
         _RETIRED.insert_missing(self._connection, self._new_retired)

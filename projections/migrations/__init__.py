@@ -7,7 +7,7 @@ import sqlalchemy as sa
 from sqlalchemy import Connection
 
 from mnemolog.events.errors import Corrupt
-from mnemolog.storage.database import Database
+from mnemolog.storage.database import Database, damaged
 
 # Lets an open skip importing Alembic when there is nothing to do. A test keeps it true.
 HEAD = "0003"
@@ -18,11 +18,13 @@ _ADVISORY_LOCK = 0x6D6E656D
 _one_at_a_time = Lock()
 
 
-def upgrade(database: Database) -> None:
+def upgrade(database: Database, *, may_create: bool = True) -> None:
     """Safe to call from many processes at once. A failed upgrade changes nothing."""
     with database.reading() as connection:
-        if _revision(connection) == HEAD:
+        if (revision := _revision(connection)) == HEAD:
             return
+    if revision is None and not may_create:
+        raise damaged("it has none of a ledger's tables")
 
     with database.writing() as connection, _one_at_a_time:
         from alembic import command

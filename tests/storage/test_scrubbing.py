@@ -12,7 +12,6 @@ from pathlib import Path
 import pytest
 
 import mnemolog
-from mnemolog.ledger.backends import embedded
 from mnemolog.ledger.privacy import erasing
 from tests.contract.conftest import Clock
 from tests.storage.support import cluster_only, embedded_only, stored_bytes
@@ -36,21 +35,24 @@ def is_stored(store, database):
 @embedded_only
 @pytest.mark.parametrize("step", ["scrub", "_rewrite_files"])
 def test_a_process_killed_after_an_erasures_commit_is_finished_by_the_next_open(
-    store, ledger, database, step
+    store, ledger, database, sql, step
 ):
     note = ledger.remember(f"The code is {SECRET}", subjects=["Ada"])
     killed = subprocess.run([sys.executable, "-c", KILLED_WHILE_ERASING, store["target"], step])
     assert (killed.returncode, ledger.get(note.id).status) == (-signal.SIGKILL, "erased")
-    assert is_stored(store, database)
+    unfinished = "SELECT name FROM settings WHERE name = 'unscrubbed'"
+    assert sql(unfinished)
+    assert is_stored(store, database) or step != "scrub"
 
     with mnemolog.open(**store) as reopened:
-        assert not is_stored(store, database)
+        assert not (is_stored(store, database) or sql(unfinished))
         assert reopened.erasures()[0].complete
 
 
 @embedded_only
-def test_a_long_read_leaves_an_erasure_incomplete_until_it_ends(store, ledger, database, monkeypatch):
-    monkeypatch.setattr(embedded, "_READER_WAIT_MS", 20)
+def test_a_long_read_leaves_an_erasure_incomplete_until_it_ends(store, database, request):
+    ledger = mnemolog.open(**store, timeout=0.05)
+    request.addfinalizer(ledger.close)
     ledger.remember(f"The code is {SECRET}", subjects=["Ada"])
     folder = Path(store["target"])
 
@@ -68,8 +70,21 @@ def test_a_long_read_leaves_an_erasure_incomplete_until_it_ends(store, ledger, d
 
 
 @embedded_only
-@pytest.mark.parametrize("occasion", ["open", "write"])
-def test_the_embedded_timer_applies_retention_and_scrubs(store, database, occasion):
+def test_an_open_during_a_long_read_leaves_the_scrub_to_a_later_one(store, database, request):
+    ledger = mnemolog.open(**store, timeout=0.05)
+    request.addfinalizer(ledger.close)
+    ledger.remember(f"The code is {SECRET}", subjects=["Ada"])
+    with database.reading() as connection:
+        connection.exec_driver_sql("SELECT count(*) FROM contents").one()
+        ledger.erase(subject="Ada")
+        mnemolog.open(**store).close()
+        assert is_stored(store, database)
+    mnemolog.open(**store).close()
+    assert not is_stored(store, database)
+
+
+@embedded_only
+def test_a_write_applies_retention_that_is_due_and_scrubs(store, database):
     clock = Clock()
     with mnemolog.open(**store, clock=clock) as ledger:
         turn = ledger.remember(f"The code is {SECRET}", kind="source")
@@ -79,10 +94,7 @@ def test_the_embedded_timer_applies_retention_and_scrubs(store, database, occasi
         clock.advance(hours=1)
         assert is_stored(store, database)
 
-        if occasion == "open":
-            mnemolog.open(**store, clock=clock).close()
-        else:
-            ledger.remember("Any write")
+        ledger.remember("Any write")
 
         assert not is_stored(store, database)
         assert (ledger.get(turn.id).cause, ledger.verify().ok) == ("retention", True)
