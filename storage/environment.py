@@ -3,6 +3,8 @@
 import os
 from pathlib import Path
 
+import webencodings
+
 from mnemolog.events.errors import Invalid
 
 _SECRETS = {"DATABASE", "DATABASE_PASSWORD", "TOKEN", "KAFKA_PASSWORD"}
@@ -21,7 +23,7 @@ def setting(name: str) -> str | None:
     try:
         with Path(path).expanduser().open("rb") as file:
             raw = file.read(_MAX_SECRET_BYTES + 1)
-        lines = raw.decode("utf-8-sig").strip("\r\n").splitlines()
+        lines = webencodings.decode(raw, "utf-8", errors="strict")[0].strip("\r\n").splitlines()
     except OSError as error:
         raise Invalid(f"cannot read the file that {variable}_FILE names: {error.strerror}") from None
     except UnicodeDecodeError:

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Self
 
+import webencodings
 from cryptography.exceptions import InvalidTag
 from cryptography.hazmat.primitives.ciphers.aead import AESGCM
 from sqlalchemy import Connection
@@ -33,7 +34,7 @@ class Keyring:
         try:
             with Path(path).expanduser().open("rb") as file:
                 raw = file.read(_MAX_FILE_BYTES)
-            text = raw.decode("utf-16" if raw[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig")
+            text, _ = webencodings.decode(raw, "utf-8", errors="strict")
             keys = tuple(bytes.fromhex(line) for line in text.split())
         except OSError as error:
             raise Invalid(f"cannot read the master key file {path}: {error.strerror}") from None

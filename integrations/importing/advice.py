@@ -17,8 +17,8 @@ def on_damage(place: str, text: str) -> str | None:
     if text.isascii() or not (found := _DAMAGE.search(text)):
         return None
     return (
-        f"Some text looks garbled in the file itself, like {found[0]!r} at {place}. It is taken as it is:"
-        " to mend it, open the original as UTF-8 and save it again."
+        f"Some text looks garbled, like {found[0]!r} at {place}, and is taken as it is. If the file is UTF-8,"
+        " leave out --encoding. Otherwise open its original as UTF-8, and save it again."
     )
 
 

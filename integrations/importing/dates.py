@@ -3,31 +3,39 @@
 import re
 from contextlib import suppress
 from datetime import UTC, date, datetime, time, timedelta, timezone, tzinfo
-from typing import Any
+from typing import Any, get_args
+
+from dateutil import parser
 
 from mnemolog.events.errors import Invalid
 from mnemolog.integrations.importing.entries import DateOrder, Options
 
-_MONTHS = ["january", "february", "march", "april", "may", "june"]
-_MONTHS += ["july", "august", "september", "october", "november", "december"]
 _LONGEST = 80
 _ISO = re.compile(r"\d{4}-\d\d-\d\d[T ]\d\d:|\d{8}T\d{4}", re.ASCII)
 _NUMBER = re.compile(r"\d+(\.\d+)?", re.ASCII)
 # As Windows PowerShell writes JSON. The number is UTC, whatever offset follows.
 _DOTNET = re.compile(r"/Date\((-?\d+)(?:[+-]\d{4})?\)/", re.ASCII)
-_CLOCK = re.compile(
-    r"(?:t|\bat |\b)(?P<hour>\d\d?):(?P<minute>\d\d)(?::(?P<second>\d\d)(?:[.,](?P<fraction>\d+))?)?"
-    r" ?(?:(?P<half>[ap])\.?m\b\.?)?"
-    r" ?(?P<utc>z\b|utc|gmt)? ?(?:(?P<sign>[+-])(?P<hours>\d\d?):?(?P<minutes>\d\d)?)?",
-    re.ASCII,
+# dateutil would read GMT+1 as POSIX does, an hour behind.
+_BEFORE_OFFSET = re.compile(r"(?:utc|gmt) ?(?=[+-])")
+_TIME_OF_DAY = re.compile(
+    r"\d+(?:(?::\d\d)+(?:[.,]\d+)?(?: ?[ap]\.?m\b\.?)?| ?[ap]\.?m\b\.?)(?: ?[+-][\d:]+)?"
 )
-_FILLER = re.compile(
-    r"\b(?:mon|tues?|wed(?:nes)?|thu(?:rs?)?|fri|sat(?:ur)?|sun)(?:day)?\b|(?<=\d)(?:st|nd|rd|th)\b|\bof\b"
-)
-_BETWEEN_PARTS = re.compile(r"[ ,./年月日-]+")
+# dateutil takes what a text leaves out from a default. With two, that shows.
+_DEFAULTS = (datetime.combine(date(2000, 1, 1), time(0)), datetime.combine(date(2004, 3, 3), time(1)))
 # Days that spreadsheets count from 1899-12-30, and seconds from 1970, for about 1955 to 2118.
 _SERIAL_DAYS = (20_000, 80_000)
 _EPOCH_SECONDS = (10**8, 47 * 10**8)
+
+
+class _Spelling(parser.parserinfo):
+    JUMP = [*parser.parserinfo.JUMP, "tues", "thur", "thurs"]
+
+    def convertyear(self, year: int, century_specified: bool = False) -> int:
+        """As POSIX has it. dateutil's own rule moves with the clock, and would change what was imported."""
+        return year if century_specified or year >= 100 else year + (1900 if year >= 69 else 2000)
+
+
+_PARSER = parser.parser(_Spelling())
 
 
 def parse(value: Any, options: Options) -> datetime:
@@ -63,10 +71,7 @@ def _read(text: str, order: DateOrder | None) -> date:
         return datetime(1970, 1, 1, tzinfo=UTC) + timedelta(milliseconds=int(dotnet[1]))
     if _NUMBER.fullmatch(text):
         return _from_number(text)
-    text = text.lower()
-    if clock := _CLOCK.search(text):
-        return datetime.combine(_day(f"{text[: clock.start()]} {text[clock.end() :]}", order), _time(clock))
-    return _day(text, order)
+    return _spelled(re.sub(r"[年月日]|\bof\b", " ", _BEFORE_OFFSET.sub("", text.lower())), order)
 
 
 def _from_number(text: str) -> date:
@@ -82,31 +87,20 @@ def _from_number(text: str) -> date:
     raise ValueError
 
 
-def _time(clock: re.Match[str]) -> time:
-    hour = int(clock["hour"])
-    if clock["half"]:
-        if not 1 <= hour <= 12:
-            raise ValueError
-        hour = hour % 12 + (12 if clock["half"] == "p" else 0)
-    zone = UTC if clock["utc"] else None
-    if clock["sign"]:
-        offset = timedelta(hours=int(clock["hours"]), minutes=int(clock["minutes"] or 0))
-        zone = timezone(-offset if clock["sign"] == "-" else offset)
-    micros = int((clock["fraction"] or "").ljust(6, "0")[:6])
-    return time(hour, int(clock["minute"]), int(clock["second"] or 0), micros, zone)
-
-
-def _day(text: str, order: DateOrder | None) -> date:
-    parts = [part for part in _BETWEEN_PARTS.split(_FILLER.sub(" ", text)) if part]
-    if len(parts) != 3:
+def _spelled(text: str, order: DateOrder | None) -> date:
+    numbers = re.findall(r"\d+", _TIME_OF_DAY.sub(" ", text))
+    if len(numbers) == 2:  # Its month has a name.
+        return _reading(text, "ymd" if order == "ymd" else "dmy")
+    if len(numbers) != 3:
         raise ValueError
-    if len(parts[0]) == 4 and parts[0].isdigit():
-        orders = ["ymd"]
-    elif parts[0].isalpha() or parts[1].isalpha():
-        orders = ["mdy" if parts[0].isalpha() else "ymd" if order == "ymd" else "dmy"]
-    else:
-        orders = [order] if order else ["dmy", "mdy", "ymd"]
-    readings = {each: day for each in orders if (day := _reading(dict(zip(each, parts, strict=True))))}
+    readings = {}
+    for each in ["ymd"] if len(numbers[0]) == 4 else [order] if order else get_args(DateOrder):
+        with suppress(ValueError):
+            day = _reading(text, each)
+            # dateutil takes an order as a hint, and tries others if it does not fit.
+            given = dict(zip(each, numbers, strict=True))
+            if (int(given["m"]), int(given["d"])) == (day.month, day.day) and len(given["y"]) in (2, 4):
+                readings[each] = day
     if len(set(readings.values())) > 1:
         choices = " or ".join(f"{day.day} {day:%B %Y} (--dates {each})" for each, day in readings.items())
         raise Invalid(f"could be {choices}: say which")
@@ -115,12 +109,19 @@ def _day(text: str, order: DateOrder | None) -> date:
     return next(iter(readings.values()))
 
 
-def _reading(parts: dict[str, str]) -> date | None:
-    named = [number for number, name in enumerate(_MONTHS, 1) if name.startswith(parts["m"])]
-    try:
-        year, month = int(parts["y"]), named[0] if named and len(parts["m"]) >= 3 else int(parts["m"])
-        if len(parts["y"]) == 2:  # As POSIX has it.
-            year += 1900 if year >= 69 else 2000
-        return date(year, month, int(parts["d"])) if len(parts["y"]) in (2, 4) else None
-    except ValueError:
-        return None
+def _reading(text: str, order: str) -> date:
+    one, other = (
+        _PARSER.parse(text.upper(), default, tzinfos=_zone, dayfirst=order == "dmy", yearfirst=order == "ymd")
+        for default in _DEFAULTS
+    )
+    has_time = one.hour == other.hour
+    if one.date() != other.date() or has_time != bool(_TIME_OF_DAY.search(text)):
+        raise ValueError
+    return one if has_time else one.date()
+
+
+def _zone(name: str | None, offset: int | None) -> tzinfo | None:
+    """A name like IST stands for several zones."""
+    if name and offset != 0:
+        raise ValueError
+    return None if offset is None else timezone(timedelta(seconds=offset))

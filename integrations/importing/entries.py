@@ -36,6 +36,8 @@ class Options:
     allow_erased_elsewhere: bool = False
     # Whose the memories of a mem0 history are, where no listing says.
     user: str | None = None
+    # The most entries that are written at once.
+    chunk_records: int = 4000
 
 
 @dataclass(frozen=True, slots=True)

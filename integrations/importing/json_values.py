@@ -1,146 +1,128 @@
 """Reads the values of a JSON array, of JSON Lines, or of one JSON document, a value at a time."""
 
-import json
-import re
-from collections import Counter
-from collections.abc import Iterator
-from typing import Any, NoReturn
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from typing import Any
 
-from mnemolog.events.errors import Invalid, MnemologError, TooLarge
+import ijson
+
+# The faster parsers change data silently: ijson's in C turns half an emoji into "?", and orjson rounds a
+# long id and keeps the last of a repeated key.
+from ijson.backends import python as parser
+
+from mnemolog.events.errors import Invalid, TooLarge
 from mnemolog.integrations.importing.decoding import MAX_DOCUMENT_BYTES
 
 # In one value. Each takes far more room once it is parsed.
 MAX_CONTAINERS = 1_000_000
+_DEEPEST = 250
+# By a part of the parser's message.
+_ADVICE = {
+    "Incomplete": "it stops before it ends, so the file may have been cut short",
+    "symbol ','": "put one object a line, with no commas between, or put them all in [ ]",
+    "symbol 'N'": "write null for NaN or None, or leave the field out",
+    **{f"symbol '{bracket}'": "remove the comma before the closing bracket" for bracket in "]}"},
+    **{f"symbol '{quote}'": "turn off smart quotes in the editor" for quote in "“”„"},
+}
 
-_PADDING = re.compile("[\\s\ufeff\x1a]+")
-# A value that is cut short fails within its last token, and `false` or an escape is this long at most.
-_LONGEST_TOKEN = 12
-_READ_AHEAD = 64 * 1024
 
+class _Builder:
+    """Takes the parser's events, and knows the line that each value starts on."""
 
-class _Cursor:
-    """A place in text, of which only the part that is being read is held."""
+    def __init__(self, splits_arrays: bool, most_containers: int) -> None:
+        self.line = self.start = 1
+        self.done: list[tuple[int, Any]] = []
+        self._splits_arrays, self._most_containers = splits_arrays, most_containers
+        self._is_in_array = False
+        self._open: list[Any] = []
+        self._key, self._containers = "", 0
 
-    def __init__(self, pieces: Iterator[tuple[int, str]]) -> None:
-        self._pieces = pieces
-        self._text, self._at = "", 0
-        self.line, self._column = 1, 1
-
-    def _extend(self) -> bool:
-        """Double what is held, so that a long value is parsed only a few times."""
-        held = [self._text[self._at :]]
-        if len(held[0]) >= MAX_DOCUMENT_BYTES:
-            raise TooLarge(
-                f"line {self.line}: a value is over the limit of {MAX_DOCUMENT_BYTES // 2**20} MiB"
-            )
-        wanted = min(max(len(held[0]), _READ_AHEAD), MAX_DOCUMENT_BYTES - len(held[0]))
-        if held[0].count("{") + held[0].count("[") > MAX_CONTAINERS:
-            raise TooLarge(
-                f"line {self.line}: a value is over the limit of {MAX_CONTAINERS:,} objects and arrays"
-            )
-        while wanted > 0 and (piece := next(self._pieces, None)):
-            held.append(piece[1])
-            wanted -= len(piece[1])
-        if len(held) > 1:
-            self._text, self._at = "".join(held), 0
-        return len(held) > 1
-
-    def move_to(self, at: int) -> None:
-        if breaks := self._text.count("\n", self._at, at):
-            self.line += breaks
-            self._column = at - self._text.rindex("\n", self._at, at)
+    def send(self, event: tuple[str, Any]) -> None:
+        kind, value = event
+        if kind == "map_key":
+            if value in self._open[-1]:
+                raise Invalid(
+                    f"line {self.line}: it has the key {value[:64]!r} more than once,"
+                    " so one value would be lost"
+                )
+            self._key = value
+        elif (
+            self._splits_arrays and not self._open and kind == ("start_array", "end_array")[self._is_in_array]
+        ):
+            self._is_in_array = not self._is_in_array
+        elif kind in ("end_map", "end_array"):
+            self._finish(self._open.pop())
         else:
-            self._column += at - self._at
-        self._at = at
+            self._add({} if kind == "start_map" else [] if kind == "start_array" else value)
 
-    def peek(self) -> str:
-        """The next character that is not padding, or nothing at the end."""
-        while True:
-            if padding := _PADDING.match(self._text, self._at):
-                self.move_to(padding.end())
-            if self._at < len(self._text) or not self._extend():
-                return self._text[self._at : self._at + 1]
-
-    def take(self, character: str) -> bool:
-        if found := self.peek() == character:
-            self.move_to(self._at + 1)
-        return found
-
-    def value(self) -> tuple[int, Any]:
-        self.peek()
-        line = self.line
-        while True:
-            try:
-                value, end = _DECODER.raw_decode(self._text, self._at)
-            except json.JSONDecodeError as error:
-                is_cut = error.pos + _LONGEST_TOKEN >= len(self._text) or error.msg.startswith("Unterminated")
-                if not (is_cut and self._extend()):
-                    raise self._explain(error) from None
-            except RecursionError:
-                raise TooLarge(f"line {line}: it is nested too deeply") from None
-            except MnemologError as error:
-                raise type(error)(f"line {line}: {error}") from None
-            except ValueError:
-                raise TooLarge(f"line {line}: it has a number with too many digits") from None
-            else:
-                if end < len(self._text) or not self._extend():
-                    self.move_to(end)
-                    return line, value
-
-    def _explain(self, error: json.JSONDecodeError) -> Invalid:
-        start = self.line
-        if error.pos >= len(self._text.rstrip()) or error.msg.startswith("Unterminated"):
-            return Invalid(
-                f"line {start}: its JSON stops before it ends, so the file may have been cut short"
+    def _add(self, value: Any) -> None:
+        if not self._open:
+            self.start, self._containers = self.line, 0
+        elif isinstance(parent := self._open[-1], dict):
+            parent[self._key] = value
+        else:
+            parent.append(value)
+        if not isinstance(value, dict | list):
+            self._finish(value)
+            return
+        self._open.append(value)
+        self._containers += 1
+        if len(self._open) > _DEEPEST:
+            raise TooLarge(f"line {self.start}: it is nested too deeply")
+        if self._containers > self._most_containers:
+            raise TooLarge(
+                f"line {self.start}: a value is over the limit of {self._most_containers:,}"
+                " objects and arrays"
             )
-        self.move_to(error.pos)
-        cause = error.msg.removesuffix(" at")
-        if self._text[error.pos] in "“”„":
-            cause = 'a curly quote stands where " must: turn off smart quotes in the editor'
-        elif self._text[error.pos] in "}]" and self._text[: error.pos].rstrip().endswith(","):
-            cause = "remove the comma before the closing bracket"
-        within = "" if self.line == start else f", in the value that starts on line {start}"
-        return self.invalid(f"{cause[0].lower()}{cause[1:]}{within}")
 
-    def invalid(self, cause: str) -> Invalid:
-        return Invalid(f"line {self.line}: it is not valid JSON, at column {self._column}: {cause}")
+    def _finish(self, value: Any) -> None:
+        if not self._open:
+            self.done.append((self.start, value))
+
+    def explain(self, error: Exception) -> Invalid:
+        said = str(error)
+        cause = next(
+            (advice for part, advice in _ADVICE.items() if part in said), said.partition(" at")[0][:60]
+        )
+        within = f", in the value that starts on line {self.start}" * (
+            bool(self._open) and self.start < self.line
+        )
+        return Invalid(f"line {self.line}: it is not valid JSON{within}: {cause[0].lower()}{cause[1:]}")
 
 
-def values(pieces: Iterator[tuple[int, str]]) -> Iterator[tuple[int, Any]]:
+def values(
+    pieces: Iterable[tuple[int, str]], *, splits_arrays: bool = True, most_containers: int = MAX_CONTAINERS
+) -> Iterator[tuple[int, Any]]:
     """Each value at the top, with the line that it starts on. An array there gives its items."""
-    cursor = _Cursor(pieces)
-    while first := cursor.peek():
-        if first == ",":
-            raise cursor.invalid("put one object a line, with no commas between, or put them all in [ ]")
-        if first != "[":
-            yield cursor.value()
-            continue
-        cursor.take("[")
-        while not cursor.take("]"):
-            yield cursor.value()
-            if not cursor.take(",") and cursor.peek() != "]":
-                raise cursor.invalid("expecting ',' or ']'" if cursor.peek() else "the array is not closed")
+    builder = _Builder(splits_arrays, most_containers)
+    events = parser.basic_parse_coro(builder, multiple_values=True, use_float=True)
+    size, is_blank = 0, True
+    try:
+        for builder.line, piece in pieces:
+            if piece:
+                events.send(piece.encode(errors="surrogatepass"))
+            is_blank = is_blank and not piece.strip()
+            size = 0 if builder.done else size + len(piece)
+            if size > MAX_DOCUMENT_BYTES:
+                raise TooLarge(
+                    f"line {builder.start}: a value is over the limit of {MAX_DOCUMENT_BYTES // 2**20} MiB"
+                )
+            yield from builder.done
+            builder.done.clear()
+        if not is_blank:
+            events.close()
+    except (ijson.JSONError, ValueError) as error:
+        yield from builder.done  # The first value says what format a damaged file is in.
+        raise builder.explain(error) from None
+    finally:
+        with suppress(ijson.JSONError, ValueError):  # It is left part-way.
+            events.close()
+    yield from builder.done
 
 
 def parse(text: str) -> Any:
     """One value, as in a cell of a table."""
-    cursor = _Cursor(iter([(1, text)]))
-    _, value = cursor.value()
-    if cursor.peek():
-        raise cursor.invalid("there is more after the value")
-    return value
-
-
-def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-    fields = dict(pairs)
-    if len(fields) < len(pairs):
-        [(key, _)] = Counter(key for key, _ in pairs).most_common(1)
-        raise Invalid(f"it has the key {key[:64]!r} more than once, so one value would be lost")
-    return fields
-
-
-def _refuse_constant(name: str) -> NoReturn:
-    raise Invalid(f"it has {name}, which is not JSON: write null, or leave the field out")
-
-
-_DECODER = json.JSONDecoder(object_pairs_hook=_without_repeats, parse_constant=_refuse_constant)
+    found = list(values([(1, text)], splits_arrays=False))
+    if len(found) != 1:
+        raise Invalid("line 1: it is not one JSON value")
+    return found[0][1]

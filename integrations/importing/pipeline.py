@@ -39,7 +39,7 @@ def import_path(
     path: str | Path,
     options: Options | None = None,
     *,
-    format: str | None = None,
+    format: str | Reader | None = None,
     encoding: str | None = None,
     dry_run: bool = False,
     progress: Progress | None = None,
@@ -52,8 +52,7 @@ def import_path(
 @contextmanager
 def source_at(given: Path | IO[bytes], encoding: str | None = None) -> Iterator[Source]:
     """A pipe can be read only once, so it is copied."""
-    if encoding is not None:
-        decoding.require_known(encoding)
+    decoding.named(encoding)
     if not isinstance(given, Path):
         with tempfile.NamedTemporaryFile() as copy:
             decoding.copy_pipe(given, copy)
@@ -65,7 +64,9 @@ def source_at(given: Path | IO[bytes], encoding: str | None = None) -> Iterator[
             yield source
 
 
-def reader_for(source: Source, format: str | None) -> Reader:
+def reader_for(source: Source, format: str | Reader | None) -> Reader:
+    if isinstance(format, Reader):
+        return format
     if format is not None:
         if (reader := FORMATS.get(_ALSO_CALLED.get(format, format))) is None:
             raise Invalid(f"there is no format {format[:40]!r}: choose from {', '.join(sorted(FORMATS))}")
@@ -77,7 +78,9 @@ def reader_for(source: Source, format: str | None) -> Reader:
 
 
 @contextmanager
-def checked(source: Source, options: Options, format: str | None = None) -> Iterator["CheckedImport"]:
+def checked(
+    source: Source, options: Options, format: str | Reader | None = None
+) -> Iterator["CheckedImport"]:
     """Read and check all of a source."""
     if options.mine and options.agent:
         raise Invalid("it can be written as yours or as an agent's, but not both")
@@ -93,7 +96,7 @@ def checked(source: Source, options: Options, format: str | None = None) -> Iter
             raise Invalid(f"--user is for mem0's history, and this is read as {reader.description}")
     try:
         with (
-            closing(Staging(drops_absent_sources=reader.is_store)) as staging,
+            closing(Staging(options.chunk_records, drops_absent_sources=reader.is_store)) as staging,
             closing(Vanished(source, reader, options)) as vanished,
         ):
             found = CheckedImport(source, reader, options, staging, vanished)

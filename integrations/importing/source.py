@@ -1,6 +1,5 @@
 """A file or folder to import, and the ways to look into it. Nothing here writes to it."""
 
-import codecs
 import shutil
 import sqlite3
 import tempfile
@@ -12,16 +11,15 @@ from pathlib import Path
 from typing import Any
 
 from mnemolog.events.errors import Invalid, MnemologError
-from mnemolog.integrations.importing import code_pages, decoding, json_values, tables
+from mnemolog.integrations.importing import decoding, json_values, tables
 
 MAX_NOTES = 50
-_PIECE_CHARACTERS = 64 * 1024
 
 
 @dataclass
 class Source:
     path: Path
-    # None to find it out.
+    # For a file with no byte order mark. None is UTF-8.
     encoding: str | None = None
     # It was piped in, so its path says nothing about it.
     is_piped: bool = False
@@ -48,12 +46,12 @@ class Source:
     def lines(self) -> Iterator[tuple[int, str]]:
         """Each line with its number, and with LF as its end."""
         with self._named():
-            yield from decoding.lines(self.path, self._encoding)
+            yield from decoding.lines(self.path, self.encoding)
 
     def values(self) -> Iterator[tuple[int, Any]]:
         """The items of a JSON array, the lines of JSON Lines, or one JSON document, each with its line."""
         with self._named():
-            yield from json_values.values(decoding.pieces(self.path, self._encoding, _PIECE_CHARACTERS))
+            yield from json_values.values(decoding.pieces(self.path, self.encoding))
 
     def header(self, *headings: str, known: Collection[str] = ()) -> tables.Header | None:
         """The header of a table that has one of these columns, and may have the `known` ones."""
@@ -61,7 +59,7 @@ class Source:
 
     def rows(self, header: tables.Header) -> Iterator[tuple[int, dict[str, str]]]:
         with self._named():
-            yield from tables.rows(lambda: decoding.lines(self.path, self._encoding), header, self.note)
+            yield from tables.rows(lambda: decoding.lines(self.path, self.encoding), header, self.note)
 
     @cached_property
     def identity(self) -> str:
@@ -113,29 +111,7 @@ class Source:
 
     def _pieces(self) -> Iterator[tuple[int, str]]:
         with self._named():
-            yield from decoding.pieces(self.path, self._encoding, _PIECE_CHARACTERS)
-
-    @cached_property
-    def _encoding(self) -> str:
-        found = decoding.unicode_encoding_of(self.path)
-        if self.encoding:
-            return self._named_unless_unicode(self.encoding, found)
-        if found is None:
-            example = code_pages.require_windows(decoding.raw_lines(self.path))
-            self.note(
-                f"{self.name or 'It'} is not UTF-8, and was read as Windows-1252, as in {example!r}:"
-                " --encoding names another."
-            )
-        return "utf-8" if found == decoding.ASCII else found or code_pages.WINDOWS
-
-    def _named_unless_unicode(self, named: str, found: str | None) -> str:
-        """One encoding is named for all the files, and some may have been saved again since."""
-        if found in (None, decoding.ASCII) or codecs.lookup(named).name.startswith("utf"):
-            return named
-        if found == "utf-8" and not decoding.is_utf8(self.path):
-            return named
-        self.note(f"Files that are in Unicode were read as that, and not as {named}.")
-        return found or named
+            yield from decoding.pieces(self.path, self.encoding)
 
     @contextmanager
     def _named(self) -> Iterator[None]:

@@ -16,7 +16,6 @@ from mnemolog.events.errors import Invalid
 from mnemolog.integrations.importing.preparing import Prepared, digest, without
 from mnemolog.ledger.memories.batch import CITATIONS, digest_of, placed
 
-CHUNK_RECORDS = 4000
 CHUNK_BYTES = 4 * 1024 * 1024
 
 _SCHEMA = """
@@ -47,12 +46,13 @@ class Chunk:
 
 
 class Staging:
-    def __init__(self, drops_absent_sources: bool) -> None:
+    def __init__(self, chunk_records: int, *, drops_absent_sources: bool) -> None:
         # With no name, SQLite makes a private file that is gone when it is closed, or the process is.
         self._database = sqlite3.connect("")
         self._database.executescript(_SCHEMA)
         self._execute = self._database.execute
         self._drops_absent_sources = drops_absent_sources
+        self._chunk_records = max(chunk_records, 1)
         self._entries = 0
         self._size = 0
         self.count = 0
@@ -63,7 +63,7 @@ class Staging:
 
     @property
     def has_many_chunks(self) -> bool:
-        return self.count > CHUNK_RECORDS or self._size > CHUNK_BYTES
+        return self.count > self._chunk_records or self._size > CHUNK_BYTES
 
     def close(self) -> None:
         self._database.close()
@@ -211,7 +211,7 @@ class Staging:
             rows = self._execute(
                 "SELECT turns.turn, origin, links, body FROM turns JOIN entries USING (number)"
                 " WHERE turns.turn > ? ORDER BY turns.turn LIMIT ?",
-                (done, CHUNK_RECORDS),
+                (done, self._chunk_records),
             )
             for turn, origin, links, body in rows:
                 if chunk.turns and chunk.size + len(body) > CHUNK_BYTES:

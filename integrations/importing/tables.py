@@ -1,12 +1,13 @@
 """Reads CSV and TSV as spreadsheets save them: any common separator, title rows, and empty rows."""
 
 import csv
+import importlib.util
 import re
 from collections import Counter
 from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice
-from typing import Literal
+from typing import Any
 
 from mnemolog.events.errors import Invalid, TooLarge
 from mnemolog.integrations.importing.decoding import MAX_LINE_CHARACTERS
@@ -19,6 +20,18 @@ _CELL = re.compile(r'[^"]*+|"(?:[^"]++|"")*+"')
 _WORD_BREAK = re.compile(r"(?<=[a-z])(?=[A-Z])|[\s_-]+")
 
 Lines = Callable[[], Iterator[tuple[int, str]]]
+
+
+def _own_csv() -> Any:
+    """The `csv` module stops at cells of 128 KiB, a limit for the whole process. A copy has its own."""
+    spec: Any = importlib.util.find_spec("_csv")
+    module = importlib.util.module_from_spec(spec)
+    spec.loader.exec_module(module)
+    module.field_size_limit(MAX_LINE_CHARACTERS)
+    return module
+
+
+_CSV = _own_csv()
 
 
 def field_name(heading: str) -> str:
@@ -75,12 +88,11 @@ def rows(lines: Lines, header: Header, note: Callable[[str], None]) -> Iterator[
             raise Invalid(
                 f"line {header.line}: {count} columns are headed {name[:64]!r}: rename or remove one"
             )
-    csv.field_size_limit(max(csv.field_size_limit(), MAX_LINE_CHARACTERS))
     below = (line for number, line in lines() if number > header.line)
     if is_literal := _has_literal_quotes(lines, header):
         note("Its cells are not quoted, as in Google Sheets' TSV, so quotation marks were kept as text.")
-    quoting: Literal[0, 3] = csv.QUOTE_NONE if is_literal else csv.QUOTE_MINIMAL
-    reader = csv.reader(
+    quoting = csv.QUOTE_NONE if is_literal else csv.QUOTE_MINIMAL
+    reader = _CSV.reader(
         below, delimiter=header.separator, quoting=quoting, skipinitialspace=True, strict=True
     )
     start, is_ragged = header.line + 1, False
@@ -96,7 +108,7 @@ def rows(lines: Lines, header: Header, note: Callable[[str], None]) -> Iterator[
                     )
                 yield start, row
             start = header.line + reader.line_num + 1
-    except csv.Error as error:
+    except _CSV.Error as error:
         if "limit" in str(error):
             raise TooLarge(
                 f"line {start}: a cell is over the limit of {MAX_LINE_CHARACTERS:,} characters"

@@ -49,7 +49,7 @@ def _zone(context: click.Context, option: click.Parameter, name: str | None) -> 
 @click.option(
     "--timezone", metavar="ZONE", callback=_zone, help="For times that name none, like Europe/Paris."
 )
-@click.option("--encoding", metavar="NAME", help="For text that is neither Unicode nor Windows-1252.")
+@click.option("--encoding", metavar="NAME", help="For text that is not UTF-8, like cp1252.")
 @click.option("--keep-unknown", is_flag=True, help="Keep unknown fields of JSON records, as metadata.")
 @click.option("--expire-gone", is_flag=True, help="Expire what came from this path and is no longer in it.")
 @click.option(

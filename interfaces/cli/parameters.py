@@ -8,6 +8,7 @@ from types import NoneType, UnionType
 from typing import Any, Literal, Union, get_args, get_origin, get_type_hints
 
 import click
+import webencodings
 
 import mnemolog
 from mnemolog.interfaces.cli import glossary
@@ -39,7 +40,7 @@ class TextOrStdin(click.ParamType):
         if value != "-":
             return value
         try:
-            text = sys.stdin.buffer.read().decode("utf-8-sig")
+            text, _ = webencodings.decode(sys.stdin.buffer.read(), "utf-8", errors="strict")
         except UnicodeDecodeError as error:
             self.fail(f"standard input is not UTF-8 text, at byte {error.start}", param, ctx)
         return text[:-2] if text.endswith("\r\n") else text.removesuffix("\n")

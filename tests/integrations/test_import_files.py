@@ -56,9 +56,13 @@ SHAPES = {
 
 @pytest.mark.parametrize("shape", SHAPES)
 def test_any_encoding_and_line_ending_reads_the_same(shape):
-    for encoding in ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252"):
+    for encoding in ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252"):
+        named = None if encoding in ("utf-8", "utf-8-sig", "utf-16") else encoding
         for ending in ("\n", "\r\n", "\r"):
-            assert read(SHAPES[shape].replace("\n", ending).encode(encoding)) == RECORDS, (encoding, ending)
+            assert read(SHAPES[shape].replace("\n", ending).encode(encoding), named) == RECORDS, (
+                encoding,
+                ending,
+            )
 
 
 @pytest.mark.parametrize(
@@ -76,8 +80,8 @@ def test_any_encoding_and_line_ending_reads_the_same(shape):
                 [ROWS[2][0], "", "", "25 Mar 2026"],
             ]
         ),
-        table(ROWS[:2]) + "\ufeff" + table(ROWS[::2]) + "\x1a",
-        f"\ufeff{FIRST}\n\ufeff{SECOND}\n\x1a",
+        table(ROWS[:2]) + "\ufeff" + table(ROWS[::2]),
+        f"\ufeff{FIRST}\n\ufeff{SECOND}\n",
         FIRST + SECOND.replace('"text"', '"Memory"').replace("observed_at", "observedAt"),
     ],
     ids=range(9),
@@ -103,26 +107,49 @@ def test_what_has_no_field_is_kept_as_metadata():
     ("text", "encoding"),
     [
         *(("Привет, мир", "cp1251"), ("これは メモ", "shift_jis"), ("喜欢绿茶", "gbk")),
-        *(("schön", "cp850"), ("Paweł", "cp1250"), ("Dvořák", "cp1250")),
-        *((text, "mac_roman") for text in ("Café", "España", "García", "Zoë", "hôtel", "Österreich", "Perú")),
-        *((text, "mac_roman") for text in ("I’m", "“Hi.”", "9–5", "a — b", "€5", "20°C", "Straße", "wait…")),
+        *(
+            ("schön", "cp850"),
+            ("Paweł", "cp1250"),
+            ("Ayşe", "cp1254"),
+            ("Café", "cp1252"),
+            ("país", "mac_roman"),
+        ),
     ],
 )
-def test_an_encoding_other_than_windows_1252_must_be_named(text, encoding):
+def test_an_encoding_other_than_utf_8_must_be_named(text, encoding):
     data = table([["text"], [text]]).encode(encoding)
     with pytest.raises(Invalid, match=r"line 2: .*--encoding"):
         read(data)
     assert read(data, encoding) == [{"text": text}]
 
 
-def test_windows_1252_is_known_by_any_common_word():
-    words = "Café|España|García|Émile|Größe|à|Dana’s|l’école|“Hi.”|9–5|a — b|€5|£5|20°C|wait…|¿Qué?|São|Søren"
-    for text in words.split("|"):
-        assert read(f"text\n{text}".encode("cp1252")) == [{"text": text}]
+def test_a_byte_order_mark_comes_before_a_named_encoding():
+    for encoding in ("utf-8-sig", "utf-16"):
+        assert read("text\nZoë".encode(encoding), "cp1252") == [{"text": "Zoë"}]
 
 
-def test_a_named_encoding_does_not_garble_a_file_that_is_unicode():
-    assert read("text\nZoë", "mac_roman") == read("text\nZoë".encode("utf-16"), "cp1252") == [{"text": "Zoë"}]
+@pytest.mark.parametrize("encoding", ["klingon", "base64", ""])
+def test_an_unknown_encoding_is_refused(encoding):
+    with pytest.raises(Invalid, match="there is no encoding"):
+        read("text\nOne", encoding)
+
+
+def test_a_bad_byte_far_into_a_file_is_named_by_its_line():
+    with pytest.raises(Invalid, match=r"^line 202: .*--encoding"):
+        read(b"text\r\n" + (b"x" * 1000 + b"\r\n") * 200 + b"caf\xe9")
+
+
+def test_a_long_cell_is_read_and_the_limit_of_the_csv_module_is_left_alone():
+    text = "word, " * 40_000 + "\nend"
+    assert read(table([["text"], [text]])) == [{"text": text}]
+    assert csv.field_size_limit() < len(text)
+
+
+def test_json_keeps_a_long_id_and_half_an_emoji_as_they_are():
+    assert json_values.parse('[12345678901234567890123, "\\ud83d\\u0041"]') == [
+        12345678901234567890123,
+        "\ud83dA",
+    ]
 
 
 def test_tsv_is_read_with_quoted_cells_or_without():
@@ -155,9 +182,9 @@ def test_an_empty_file_has_no_records(data):
             b'{"text": "a", "valid_untill": "2026-01-01"}',
             "'valid_untill' is not a known field.*--keep-unknown",
         ),
-        (b'{"text": "caf\xe9"}', "column 14 is not UTF-8"),
+        (b'{"text": "caf\xe9"}', "not UTF-8"),
         (b'{"text": "a\x00"}', "NUL"),
-        (b"  {'text': 'a'}", "not valid JSON, at column 4"),
+        (b"  {'text': 'a'}", "not valid JSON"),
         (b'{"text": "a"},', "no commas between"),
         (b'{"text": ""}', "text is empty"),
         (b'{"text": "a", "kind": "evidence"}', "needs a source"),
@@ -176,12 +203,10 @@ def test_a_bad_line_is_named_with_its_cause(line, cause):
     ("data", "cause"),
     [
         (f"{FIRST}\n{SECOND[:20]}", "line 2: .*cut short"),
-        (f"[{FIRST},\n{SECOND}", "line 2: .*not closed"),
-        (f"{FIRST}\n{SECOND}".encode("utf-16")[:-1], "line 2: .* not UTF-16"),
-        (gzip.compress(FIRST.encode(), mtime=0), "gzip"),
-        (b"PK\x03\x04", "save it as CSV"),
+        (f"[{FIRST},\n{SECOND}", "line 2: .*cut short"),
+        (f"{FIRST}\n{SECOND}".encode("utf-16")[:-1], "line 2: .*--encoding"),
+        (gzip.compress(FIRST.encode(), mtime=0), "not UTF-8 text"),
         (bytes(100), "not text"),
-        (b"{\\rtf1 One}", "rich text"),
         (f"```json\n{FIRST}\n```", "JSON seems to start on line 2"),
         ('{"text": "One",\n}', "comma"),
         ("{“text”: “One”}", "smart quotes"),
@@ -203,23 +228,21 @@ def test_a_file_that_cannot_be_read_says_why(data, cause):
         read(data)
 
 
-def test_input_past_a_limit_is_too_large(monkeypatch):
-    monkeypatch.setattr(decoding, "MAX_LINE_CHARACTERS", 100_000)
-    monkeypatch.setattr(decoding, "MAX_PIPED_BYTES", 1_000_000)
-    monkeypatch.setattr(json_values, "MAX_DOCUMENT_BYTES", 300_000)
-    monkeypatch.setattr(json_values, "MAX_CONTAINERS", 1000)
+def test_input_past_a_limit_is_too_large():
     cases = {
-        '{"metadata": [' + "{}," * 90_000: "objects and arrays",
         '{"metadata": ' + "[" * 200_000: "nested",
-        '{"metadata": ' + "9" * 200_000 + "}": "digits",
-        '{"text": "' + "x" * 900_000: "line 1: a value is over",
-        "text\n" + "x" * 200_000: "line 2: it is over",
+        "text\n" + "x" * (decoding.MAX_LINE_CHARACTERS + 2): "line 2: it is over",
         "text" + "," * 2000 + "\n": "columns",
-        "\n" * 2_000_000: "pipe",
     }
     for data, cause in cases.items():
         with pytest.raises(TooLarge, match=cause):
             read(data)
+    with pytest.raises(TooLarge, match="line 1: a value is over the limit of 64 MiB"):
+        list(json_values.values([(1, '{"text": "'), *[(1, "x" * 2**24)] * 5]))
+    with pytest.raises(TooLarge, match="objects and arrays"):
+        list(json_values.values([(1, '{"metadata": [{}, {}, {}]}')], most_containers=4))
+    with pytest.raises(TooLarge, match="pipe"):
+        decoding.copy_pipe(io.BytesIO(b"x" * 100), io.BytesIO(), limit=99)
 
 
 @pytest.mark.parametrize(
@@ -238,6 +261,8 @@ def test_input_past_a_limit_is_too_large(monkeypatch):
             for each in (1774449000, 1774449000000, "25 Mar 2026 15:30:00 +0100")
         ),
         ("2026-03-25 14:30:00 UTC", {}, "2026-03-25T14:30"),
+        ("Wed Mar 25 2026 15:30:00 GMT+0100", {}, "2026-03-25T14:30"),
+        ("25 Mar 69", {}, "1969-03-25"),
         ("/Date(1774449000000)/", {}, "2026-03-25T14:30"),
         ({"value": "/Date(1774449000000+0100)/", "DateTime": "Wednesday"}, {}, "2026-03-25T14:30"),
         ("02/02/2026", {}, "2026-02-02"),
@@ -332,7 +357,5 @@ def test_a_damaged_file_is_read_or_refused(shape, damage):
 )
 def test_json_reads_the_same_wherever_it_is_cut_into_pieces(items, size):
     text = json.dumps(items, indent=1)
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(json_values, "_READ_AHEAD", 1)
-        pieces = ((0, text[at : at + size]) for at in range(0, len(text), size))
-        assert [value for _, value in json_values.values(pieces)] == items
+    pieces = ((0, text[at : at + size]) for at in range(0, len(text), size))
+    assert [value for _, value in json_values.values(pieces)] == items

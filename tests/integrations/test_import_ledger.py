@@ -8,7 +8,7 @@ from contextlib import closing
 import pytest
 
 import mnemolog
-from mnemolog.integrations.importing import pipeline, staging
+from mnemolog.integrations.importing import pipeline
 from mnemolog.integrations.importing.entries import Entry, Options, Reader, Skip
 from mnemolog.integrations.importing.source import Source
 
@@ -19,30 +19,29 @@ def folder(tmp_path_factory):
 
 
 @pytest.fixture
-def ledger(folder, monkeypatch):
-    monkeypatch.setenv("MNEMOLOG_EMBEDDER", "none")
-    monkeypatch.setattr(staging, "CHUNK_RECORDS", 2)
-    with mnemolog.open(folder, space=uuid.uuid4().hex) as opened:
+def ledger(folder):
+    with mnemolog.open(folder, space=uuid.uuid4().hex, embedder="none") as opened:
         yield opened
 
 
 @pytest.fixture
-def store(ledger, tmp_path, monkeypatch):
+def store(ledger, tmp_path):
     """Imports these entries as if they were an agent's store."""
 
     def run(*items, into=ledger, **options):
         reader = Reader("store", "a store", lambda source: False, lambda source, options: iter(items))
-        monkeypatch.setitem(pipeline.FORMATS, "store", reader)
-        return pipeline.import_path(into, tmp_path, Options(**options), format="store")
+        return pipeline.import_path(into, tmp_path, Options(chunk_records=2, **options), format=reader)
 
     return run
 
 
 @pytest.fixture
 def file(ledger, tmp_path):
-    def run(*records, name="notes.jsonl", into=ledger, dry_run=False, **options):
+    def run(*records, name="notes.jsonl", into=ledger, dry_run=False, chunk=2, **options):
         (tmp_path / name).write_text("\n".join(map(json.dumps, records)))
-        return pipeline.import_path(into, tmp_path / name, Options(**options), dry_run=dry_run)
+        return pipeline.import_path(
+            into, tmp_path / name, Options(chunk_records=chunk, **options), dry_run=dry_run
+        )
 
     return run
 
@@ -188,7 +187,7 @@ def test_an_import_that_was_cut_short_is_finished_by_the_next(ledger, file, tmp_
     records = [*({"text": text, "key": "door"} for text in ("open", "shut", "open")), *CHAIN]
     (tmp_path / "notes.jsonl").write_text("\n".join(map(json.dumps, records)))
     with pytest.raises(KeyboardInterrupt):
-        pipeline.import_path(ledger, tmp_path / "notes.jsonl", progress=interrupt)
+        pipeline.import_path(ledger, tmp_path / "notes.jsonl", Options(chunk_records=2), progress=interrupt)
     assert changes(file(*records)) == {"added": 6}
     assert texts(ledger)[:2] == ["open", "Step 0"]
 
@@ -257,17 +256,16 @@ def test_what_is_only_changed_or_not_read_has_not_gone(ledger, store):
 
 
 @pytest.mark.parametrize("chunk", [2, 100])
-def test_a_dry_run_counts_as_the_real_one_does(ledger, file, monkeypatch, chunk):
-    monkeypatch.setattr(staging, "CHUNK_RECORDS", chunk)
+def test_a_dry_run_counts_as_the_real_one_does(ledger, file, chunk):
     file({"id": 1, "text": "Old"}, {"text": "open", "key": "door"}, agent="clerk")
     ledger.remember("Held", tags=["a"])
     records = [{"text": "Held"}, {"text": "Twice", "tags": ["a"]}, {"id": 1, "text": "New"}, *CHAIN[:3]]
     records += [{"text": "shut", "key": "door"}, {"text": "Rule", "kind": "instruction"}, {"text": "Twice"}]
     records += [{"text": "ajar", "key": "door"}, {"text": "shut", "key": "door"}]
     position = ledger.status().position
-    preview = file(*records, agent="clerk", dry_run=True)
+    preview = file(*records, agent="clerk", dry_run=True, chunk=chunk)
     assert ledger.status().position == position
-    real = file(*records, agent="clerk")
+    real = file(*records, agent="clerk", chunk=chunk)
     assert (real.added, real.unchanged, real.corrected, real.pending) == (8, 2, 1, 1)
     assert preview.model_copy(update={"dry_run": False, "preview": []}) == real
 

@@ -1,7 +1,9 @@
 """Splits a Markdown memory file into entries: each bullet, paragraph, table row or code block is one.
 
-These files are appended to for months and never rendered, so they are not read as CommonMark, where
-one stray fence would turn the rest into code. Every line is read a bounded number of times.
+These files are appended to for months and never rendered, so they are not read as CommonMark, where a stray
+fence turns the rest into code and an appended line joins the bullet above it. An entry is known by its words:
+one that is cut differently is imported again, even if it was erased.
+Every line is read a bounded number of times.
 """
 
 import re
