@@ -4,7 +4,7 @@ import glob
 import os
 import sys
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
@@ -22,8 +22,10 @@ def write(path: Path, data: bytes, *, mode: int = PRIVATE) -> None:
 
 
 @contextmanager
-def replacing(path: Path, *, mode: int = PRIVATE) -> Iterator[BinaryIO]:
-    """A draft beside `path`, which takes its place unless the block raises. A link stays a link."""
+def replacing(
+    path: Path, *, mode: int = PRIVATE, last_check: Callable[[], None] = lambda: None
+) -> Iterator[BinaryIO]:
+    """A draft that takes the place of `path` unless the block or `last_check` raises. A link stays a link."""
     target = path.resolve()
     descriptor, name = tempfile.mkstemp(dir=target.parent, prefix=_draft_prefix(target), suffix=_DRAFT_SUFFIX)
     try:
@@ -31,6 +33,7 @@ def replacing(path: Path, *, mode: int = PRIVATE) -> Iterator[BinaryIO]:
             yield draft
             Path(name).chmod(mode)
             sync(draft)
+        last_check()
         Path(name).replace(target)
     finally:
         Path(name).unlink(missing_ok=True)

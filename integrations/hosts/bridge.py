@@ -45,10 +45,15 @@ def _method(function: Callable[..., Json]) -> Callable[..., Json]:
 
 
 class Bridge:
-    def __init__(self, settings: HostSettings, *, sessions: Path | None = None) -> None:
-        """`sessions` is a folder for what must outlast a restart."""
+    def __init__(
+        self, settings: HostSettings, *, sessions: Path | None = None, sync_seconds: float = 15
+    ) -> None:
+        """`sessions` is a folder for what must outlast a restart.
+
+        Files are synced every `sync_seconds`, since a change made elsewhere must reach an idle host too.
+        """
         self.host = Host(settings, bookmarks=sessions)
-        self._syncing = Syncing(self.host)
+        self._syncing = Syncing(self.host, sync_seconds)
         if sessions:
             bookmarks.remove_old(sessions)
 

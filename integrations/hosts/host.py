@@ -10,7 +10,7 @@ from mnemolog.integrations.hosts.conversation import Answer, Conversation
 from mnemolog.integrations.hosts.identity import Sender, as_agent, as_person
 from mnemolog.integrations.hosts.settings import HostSettings
 from mnemolog.integrations.hosts.turns import retain_turns
-from mnemolog.integrations.hosts.watchdog import Watchdog
+from mnemolog.integrations.hosts.watchdog import SLOW_SECONDS, Watchdog
 from mnemolog.ledger import opening
 from mnemolog.ledger.api import Ledger
 
@@ -25,7 +25,7 @@ class Host:
 
     def __init__(self, settings: HostSettings, *, bookmarks: Path | None = None) -> None:
         self.settings = settings
-        self.watchdog = Watchdog(lambda: self._open()[1].whoami())
+        self.watchdog = Watchdog(lambda: self._open()[1].whoami(), min(SLOW_SECONDS, settings.timeout / 2))
         self._bookmarks = bookmarks
         self._opened: tuple[Ledger, Ledger] | None = None
         self._failure: MnemologError | None = None

@@ -8,6 +8,7 @@ from contextlib import contextmanager, nullcontext, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+import tenacity
 import yaml
 from pydantic import TypeAdapter, ValidationError
 
@@ -103,12 +104,10 @@ class MemoryFiles:
             if not consumer.unacknowledged and self._is_settled(agent):
                 return None
             proposed: list[str] = []
-            for _ in range(_ATTEMPTS):
-                if (files := self._attempt(agent, proposed)) is not None:
-                    if consumer.unacknowledged:
-                        agent.acknowledge(consumer.name, consumer.unacknowledged[-1])
-                    return Synced(files=files, proposed=list(dict.fromkeys(proposed)), consumer=consumer.name)
-        raise Conflict(f"the files in {self._folder} kept changing while they were synced: try again")
+            files = self._attempt(agent, proposed)
+            if consumer.unacknowledged:
+                agent.acknowledge(consumer.name, consumer.unacknowledged[-1])
+            return Synced(files=files, proposed=list(dict.fromkeys(proposed)), consumer=consumer.name)
 
     def _consumer(self, agent: Ledger, actor: str) -> Consumer:
         file = self._folder / CONSUMER_FILE
@@ -119,8 +118,12 @@ class MemoryFiles:
         name = f"{actor}'s memory files {mark}"
         return next((c for c in agent.consumers() if c.name == name), None) or agent.add_consumer(name)
 
-    def _attempt(self, ledger: Ledger, proposed: list[str]) -> list[SyncedFile] | None:
-        """None if someone wrote to a file meanwhile."""
+    @tenacity.retry(
+        retry=tenacity.retry_if_exception_type(shared_files.Overtaken),
+        stop=tenacity.stop_after_attempt(_ATTEMPTS),
+        reraise=True,
+    )
+    def _attempt(self, ledger: Ledger, proposed: list[str]) -> list[SyncedFile]:
         self._settled = None
         began = ledger.feed(after="now").next, self._stamps()
         reading = self._read(ledger)
@@ -142,9 +145,7 @@ class MemoryFiles:
         files = []
         for name, limit in self._limits_now().items():
             own = [memory for memory in wanted if _place_of(memory, places) == name]
-            if (file := self._write(name, reading, own, limit)) is None:
-                return None
-            files.append(file)
+            files.append(self._write(name, reading, own, limit))
         # The feed says nothing when a request to remove is turned down.
         if not held_back - {None} and not any(file.changed for file in files):
             self._settled = began
@@ -170,7 +171,7 @@ class MemoryFiles:
             )
         return _Reading(texts, contents, holding, known, file_edits.compare(contents, written, known))
 
-    def _write(self, name: str, reading: _Reading, wanted: Sequence[Memory], limit: int) -> SyncedFile | None:
+    def _write(self, name: str, reading: _Reading, wanted: Sequence[Memory], limit: int) -> SyncedFile:
         path, before, preamble = self._folder / name, reading.texts[name], reading.contents[name].preamble
         used = file_entries.length(file_entries.render(self._host, preamble, []) + "\n")
         chosen = _fitting(wanted, limit, used=used)
@@ -180,8 +181,7 @@ class MemoryFiles:
             self._note(name, [id for id in file_entries.ids_in(before or "") if id in ids])
             # OpenClaw takes no lock: it too compares just before it renames.
             with shared_files.locked(path) if self._host == "hermes" else nullcontext():
-                if not shared_files.replace(path, text, expected=before):
-                    return None
+                shared_files.replace(path, text, expected=before)
         self._note(name, ids)
         return SyncedFile(
             path=str(path),

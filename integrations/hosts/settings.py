@@ -1,16 +1,16 @@
 """What the owner tells a plugin. Every host takes the same settings."""
 
 import json
-import os
-import tempfile
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+import webencodings
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from mnemolog.events.errors import Invalid
 from mnemolog.ledger.inputs import Label, ScopePath, explain
+from mnemolog.storage import files
 
 
 class HostSettings(BaseModel):
@@ -54,11 +54,11 @@ class HostSettings(BaseModel):
     @classmethod
     def load(cls, file: Path) -> "HostSettings":
         try:
-            return cls.of(json.loads(file.read_bytes()))
+            return cls.of(json.loads(webencodings.decode(file.read_bytes(), "utf-8", errors="strict")[0]))
         except OSError as error:
             raise Invalid(f"cannot read {file}: {error.strerror}") from None
         except ValueError:
-            raise Invalid(f"{file} is not JSON") from None
+            raise Invalid(f"{file} is not JSON in UTF-8") from None
         except Invalid as error:
             raise Invalid(f"in {file}, {error}") from None
 
@@ -73,12 +73,5 @@ class HostSettings(BaseModel):
 
 def write_privately(file: Path, text: str) -> None:
     """All at once, and for its owner's eyes only, since settings hold tokens. A link stays a link."""
-    target = file.resolve()
-    target.parent.mkdir(parents=True, exist_ok=True)
-    descriptor, draft = tempfile.mkstemp(dir=target.parent, prefix=f".{target.name}.")
-    try:
-        with os.fdopen(descriptor, "w", encoding="utf-8") as opened:
-            opened.write(text)
-        Path(draft).replace(target)
-    finally:
-        Path(draft).unlink(missing_ok=True)
+    file.resolve().parent.mkdir(parents=True, exist_ok=True)
+    files.write(file, text.encode())

@@ -1,16 +1,19 @@
 """Reading and replacing a file that a host, or a person, may be writing at the same moment."""
 
-import fcntl
-import os
-import shutil
-import tempfile
-from collections.abc import Iterator
-from contextlib import contextmanager
+import stat
 from pathlib import Path
 
-from mnemolog.events.errors import Invalid, TooLarge
+import webencodings
+from filelock import BaseFileLock, FileLock
+
+from mnemolog.events.errors import Conflict, Invalid, TooLarge
+from mnemolog.storage import files
 
 _MOST_BYTES = 1024 * 1024
+
+
+class Overtaken(Conflict):
+    """Someone else wrote to a file since it was read."""
 
 
 def read(path: Path) -> str | None:
@@ -20,11 +23,11 @@ def read(path: Path) -> str | None:
             data = file.read(_MOST_BYTES + 1)
         if len(data) > _MOST_BYTES:
             raise TooLarge(f"{path} is over the limit of 1 MiB: `import` it, and move it away")
-        return data.decode()
+        return webencodings.decode(data, "utf-8", errors="strict")[0]
     except FileNotFoundError:
         return None
     except UnicodeDecodeError as error:
-        raise Invalid(f"{path} is not UTF-8 text, at byte {error.start}") from None
+        raise Invalid(f"{path} is not UTF-8 text, at byte {error.start}: save it as that") from None
 
 
 def stamp(path: Path) -> tuple[int, ...] | None:
@@ -36,32 +39,19 @@ def stamp(path: Path) -> tuple[int, ...] | None:
     return status.st_ino, status.st_size, status.st_mtime_ns
 
 
-def replace(path: Path, text: str, *, expected: str | None) -> bool:
+def replace(path: Path, text: str, *, expected: str | None) -> None:
     """Write all of it or none, and only if the file still holds what is `expected`."""
-    target = path.resolve()
-    # A crash can leave a draft, whose text no erasure would reach.
-    for stale in target.parent.glob(f".{target.name}.mnemolog-*"):
-        stale.unlink()
-    descriptor, name = tempfile.mkstemp(dir=target.parent, prefix=f".{target.name}.mnemolog-")
-    draft = Path(name)
-    try:
-        with os.fdopen(descriptor, "wb") as file:
-            file.write(text.encode())
-            file.flush()
-            os.fsync(descriptor)
-        if read(target) != expected:
-            return False
-        if expected is not None:
-            shutil.copymode(target, draft)
-        draft.replace(target)
-        return True
-    finally:
-        draft.unlink(missing_ok=True)
+
+    def require_unchanged() -> None:
+        if read(path) != expected:
+            raise Overtaken(f"{path} kept changing while it was synced: try again")
+
+    files.discard_drafts(path)
+    mode = stat.S_IMODE(path.stat().st_mode) if path.exists() else files.PRIVATE
+    with files.replacing(path, mode=mode, last_check=require_unchanged) as draft:
+        draft.write(text.encode())
 
 
-@contextmanager
-def locked(path: Path) -> Iterator[None]:
+def locked(path: Path) -> BaseFileLock:
     """The lock that Hermes takes: `flock` on a file beside it, since the file itself gets replaced."""
-    with path.with_name(f"{path.name}.lock").open("a") as lock:
-        fcntl.flock(lock, fcntl.LOCK_EX)
-        yield
+    return FileLock(path.with_name(f"{path.name}.lock"), fallback_to_soft=False, preserve_lock_file=True)

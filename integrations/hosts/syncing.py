@@ -9,15 +9,12 @@ from mnemolog.integrations.hosts.file_entries import HostName
 from mnemolog.integrations.hosts.host import Host
 from mnemolog.integrations.hosts.memory_files import MemoryFiles
 
-# A correction or an erasure made elsewhere must reach the files of an idle host too.
-INTERVAL_SECONDS = 15.0
-
 log = logging.getLogger(__name__)
 
 
 class Syncing:
-    def __init__(self, host: Host) -> None:
-        self._host = host
+    def __init__(self, host: Host, interval_seconds: float) -> None:
+        self._host, self._interval_seconds = host, interval_seconds
         # Held for each sync, and by whoever must not be overtaken by one.
         self.lock = threading.Lock()
         self._folders: dict[Path, MemoryFiles] = {}
@@ -44,7 +41,7 @@ class Syncing:
             self._stopped.set()
 
     def _repeat(self) -> None:
-        while not self._stopped.wait(INTERVAL_SECONDS):
+        while not self._stopped.wait(self._interval_seconds):
             with self.lock:
                 for folder in () if self._stopped.is_set() else self._folders:
                     self._sync(folder)

@@ -6,15 +6,15 @@ from collections.abc import Callable
 
 from mnemolog.events.errors import MnemologError, Unavailable
 
-# A ledger that takes longer than this to say who is calling is taken to hang.
 SLOW_SECONDS = 1.0
 
 
 class Watchdog:
     """After a call has timed out, one question is kept open, and other calls fail until it is answered."""
 
-    def __init__(self, ask: Callable[[], object]) -> None:
-        self._ask = ask
+    def __init__(self, ask: Callable[[], object], slow_seconds: float = SLOW_SECONDS) -> None:
+        """A ledger that takes longer than `slow_seconds` to answer `ask` is taken to hang."""
+        self._ask, self._slow_seconds = ask, slow_seconds
         self._answered = threading.Event()
         self._answered.set()
         self._asked_at = 0.0
@@ -29,7 +29,7 @@ class Watchdog:
                 threading.Thread(target=self._watch, name="watchdog", daemon=True).start()
 
     def require_answering(self) -> None:
-        if not self._answered.wait(self._asked_at + SLOW_SECONDS - time.monotonic()):
+        if not self._answered.wait(self._asked_at + self._slow_seconds - time.monotonic()):
             raise Unavailable("the ledger has stopped answering")
 
     def stop(self) -> None:
@@ -48,5 +48,5 @@ class Watchdog:
             self._ask()
         except MnemologError:
             # A ledger that refuses at once delays nobody, and each call may as well say why.
-            return time.monotonic() - began >= SLOW_SECONDS
+            return time.monotonic() - began >= self._slow_seconds
         return False

@@ -1,8 +1,6 @@
 """The verb that takes memories out of a ledger."""
 
-import os
 import sys
-import tempfile
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
@@ -18,6 +16,7 @@ from mnemolog.interfaces.cli.terminal import Styled
 from mnemolog.ledger.context.results import Decision
 from mnemolog.ledger.memories.results import Memory
 from mnemolog.ledger.privacy.results import SubjectExport
+from mnemolog.storage import files
 
 _BY_SUFFIX = {".csv": "csv", ".md": "markdown"}
 
@@ -68,17 +67,10 @@ def _save(memories: Iterable[Memory], format: str, path: Path) -> int:
             yield memory
 
     try:
-        target = path.resolve()
-        if target.exists() and not target.is_file():
+        if path.exists() and not path.is_file():
             raise Invalid(f"{path} is not a file: leave out --output to write to standard output")
-        with tempfile.TemporaryDirectory(dir=target.parent, prefix=".export-") as folder:
-            draft = Path(folder, "export")
-            draft.touch(mode=0o600)
-            with draft.open("wb") as stream:
-                stream.writelines(piece.encode() for piece in FORMATS[format](counted()))
-                stream.flush()
-                os.fsync(stream.fileno())
-            draft.replace(target)
+        with files.replacing(path) as draft:
+            draft.writelines(piece.encode() for piece in FORMATS[format](counted()))
     except OSError as error:
         raise Invalid(f"{path} cannot be written: {error.strerror}") from None
     return count

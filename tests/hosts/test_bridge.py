@@ -6,7 +6,7 @@ import socket
 import threading
 import time
 
-from mnemolog.integrations.hosts import bridge, syncing, watchdog
+from mnemolog.integrations.hosts import bridge
 from mnemolog.integrations.hosts.settings import HostSettings
 
 
@@ -31,8 +31,7 @@ def test_a_turn_is_recorded_even_if_the_host_leaves_in_the_middle(cli):
     assert cli.json("decision", memory["decision"])["outcome"].startswith("(no reply)")
 
 
-def test_a_bad_request_is_answered_and_the_next_is_served(cli, monkeypatch):
-    monkeypatch.setattr(bridge, "MAX_LINE_BYTES", 10_000)
+def test_a_bad_request_is_answered_and_the_next_is_served(cli):
     bad = [
         "{",
         "[]",
@@ -42,7 +41,9 @@ def test_a_bad_request_is_answered_and_the_next_is_served(cli, monkeypatch):
         request("begin"),
         request("tools", self=1),
     ]
-    *refused, too_long, served = answers(cli, *bad, {"id": 7, "pad": "x" * 35_000}, request("tools"))
+    *refused, too_long, served = answers(
+        cli, *bad, {"id": 7, "pad": "x" * bridge.MAX_LINE_BYTES}, request("tools")
+    )
     assert [answer["error"]["code"] for answer in refused] == ["invalid"] * len(bad)
     assert (too_long["id"], too_long["error"]["code"]) == (7, "too_large")
     assert "remember" in [tool["name"] for tool in served["result"]["tools"]]
@@ -111,21 +112,19 @@ def test_a_queue_keeps_its_order_and_does_not_wait_for_another(folder):
     assert [json.loads(line)["id"] for line in written.getvalue().splitlines()] == ["tools", "begin", "end"]
 
 
-def test_once_a_call_has_timed_out_the_next_do_not_wait_for_the_ledger(monkeypatch):
-    monkeypatch.setattr(watchdog, "SLOW_SECONDS", 0.01)
+def test_once_a_call_has_timed_out_the_next_do_not_wait_for_the_ledger():
     with socket.create_server(("127.0.0.1", 0)) as silent:
         url = f"http://127.0.0.1:{silent.getsockname()[1]}"
-        running = bridge.Bridge(HostSettings(ledger=url, token="mnl_x", timeout=0.1))
+        running = bridge.Bridge(HostSettings(ledger=url, token="mnl_x", timeout=0.5))
         running.answer(request("begin", session="s", message="Hello"))
         answer = running.answer(request("call", session="s", name="recall", arguments={"query": "tea"}))
         running.stop()
     assert "has stopped answering" in answer["result"]["text"]
 
 
-def test_files_follow_the_ledger_while_the_host_is_idle(cli, folder, tmp_path, monkeypatch):
-    monkeypatch.setattr(syncing, "INTERVAL_SECONDS", 0.05)
+def test_files_follow_the_ledger_while_the_host_is_idle(cli, folder, tmp_path):
     id, file = cli.id("remember", "Tea is at four"), tmp_path / "MEMORY.md"
-    running = bridge.Bridge(HostSettings(ledger=str(folder), sync_files=True))
+    running = bridge.Bridge(HostSettings(ledger=str(folder), sync_files=True), sync_seconds=0.05)
     try:
         running.sync("hermes", tmp_path)
         assert "four" in file.read_text()

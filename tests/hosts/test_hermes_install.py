@@ -23,6 +23,11 @@ def home(tmp_path, monkeypatch):
         ("plugins:\n  enabled:\n  - a\n  - b\n# mine\nmemory:\n  provider: honcho\n  limit: 9\n", ["a", "b"]),
         ("plugins: {enabled: [é]}  # mine\n", ["é"]),
         ("{memory: {limit: 9}}", []),
+        (
+            "model: {a: off, b: 'no', c: 0755, d: 12:30, e: 1e3, f: 2026-01-02, h: ~}\nmemory:  # mine\n",
+            [],
+        ),
+        ("model:\n  prompt: |\n    One\n     two\n  list:\n    - name: a\n      size: 1\n", []),
     ],
 )
 def test_it_selects_the_plugin_and_keeps_the_rest_of_the_config(cli, home, config, enabled):
@@ -58,6 +63,8 @@ def test_running_it_again_changes_only_what_is_given(cli, home, folder, tmp_path
     [
         ("api_key: [sk-secret", [], "not valid YAML"),
         ("memory: 3", [], "should be mappings"),
+        ("a: 1\na: sk-secret", [], "a key twice"),
+        ("plugins: {enabled: a}", [], "should be lists"),
         ("", ["--actor", "owner"], "an agent cannot act as"),
         ("", ["--person", "telegram:1=hermes"], "is not a person"),
         ("", ["--person", "ana"], "SENDER=NAME"),

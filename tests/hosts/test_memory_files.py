@@ -1,5 +1,6 @@
 """MEMORY.md and USER.md as a projection of the ledger, which others may edit."""
 
+import fcntl
 import json
 import threading
 
@@ -7,7 +8,6 @@ import pytest
 from click.testing import CliRunner
 
 import mnemolog
-from mnemolog.integrations.hosts import shared_files
 from mnemolog.integrations.hosts.memory_files import STATE_FILE, MemoryFiles
 from mnemolog.interfaces.cli import main
 
@@ -213,7 +213,8 @@ def test_a_deleted_file_is_written_again_and_proposes_nothing(ledger, home):
 def test_it_waits_for_the_hosts_lock_and_keeps_what_was_written_meanwhile(ledger, home):
     ledger.remember("Rent is 900")
     syncing = threading.Thread(target=home.sync)
-    with shared_files.locked(home.memory):
+    with (home.folder / "MEMORY.md.lock").open("a") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)  # As Hermes takes it.
         syncing.start()
         while not (home.folder / STATE_FILE).exists():  # It has read the file, and is about to replace it.
             syncing.join(0.01)

@@ -168,20 +168,20 @@ def test_a_graph_can_start_while_the_ledger_is_down(owner):
 
 
 @pytest.fixture
-def line(owner, monkeypatch):
-    """Calls fail at once, as on a server that is not running, while `line.is_down`."""
-    line, perform = SimpleNamespace(is_down=False), mnemolog.Ledger._perform
+def line(owner):
+    """`line.ledger` is behind a server that runs except between `line.cut()` and `line.mend()`."""
+    token = owner.add_actor("bot").token
+    with ExitStack() as running:
+        server = running.enter_context(serving(owner, wait=True))
 
-    def through_the_line(*arguments):
-        if line.is_down:
-            raise mnemolog.Unavailable("it is down")
-        return perform(*arguments)
+        def mend():
+            running.enter_context(serving(owner, port=server.port))
 
-    monkeypatch.setattr(mnemolog.Ledger, "_perform", through_the_line)
-    return line
+        with mnemolog.open(server.url, token=token) as remote:
+            yield SimpleNamespace(ledger=remote, cut=running.close, mend=mend)
 
 
-def test_a_graph_may_go_on_without_its_reads_and_no_write_is_lost_unseen(owner, line):
+def test_a_graph_may_go_on_without_its_reads_and_no_write_is_lost_unseen(line):
     def node(state):
         store = get_store()
         assert store.notice() == ""
@@ -191,10 +191,10 @@ def test_a_graph_may_go_on_without_its_reads_and_no_write_is_lost_unseen(owner, 
         return {"messages": [store.notice()]}
 
     unsaved = []
-    strict = MnemologStore(owner, when_down="continue")
-    store = MnemologStore(owner, when_down="continue", on_unsaved=lambda op, _: unsaved.append(op))
+    strict = MnemologStore(line.ledger, when_down="continue")
+    store = MnemologStore(line.ledger, when_down="continue", on_unsaved=lambda op, _: unsaved.append(op))
     store.put(ANA, "diet", {"text": "Vegan"})
-    line.is_down = True
+    line.cut()
     told = say(graph_of(store, node), "Hello")
     assert "memory is unavailable" in told and "may not have been" in told
     with pytest.raises(mnemolog.Unavailable):
@@ -202,7 +202,7 @@ def test_a_graph_may_go_on_without_its_reads_and_no_write_is_lost_unseen(owner, 
     with pytest.raises(mnemolog.Unavailable):  # Outside a graph, nothing would guard the next put.
         store.get(ANA, "diet")
 
-    line.is_down = False
+    line.mend()
     store.batch(unsaved)
     assert keys(store.search(ANA)) == ["town"]
 
@@ -210,9 +210,9 @@ def test_a_graph_may_go_on_without_its_reads_and_no_write_is_lost_unseen(owner, 
 @pytest.mark.parametrize("read", [GetOp(ANA, "diet"), SearchOp(("users",))], ids=["get", "search"])
 def test_a_run_cannot_overwrite_what_it_could_not_read(owner, line, read):
     def node(state):
-        line.is_down = True
+        line.cut()
         store.batch([read])
-        line.is_down = False
+        line.mend()
         store.put(ANA, "town", {"text": "York"})
         for value in ({"text": "Anything"}, None):
             with pytest.raises(mnemolog.Unavailable, match="read it again"):
@@ -220,7 +220,7 @@ def test_a_run_cannot_overwrite_what_it_could_not_read(owner, line, read):
         store.batch([read])
         store.put(ANA, "diet", {"text": "Vegan, no nuts"})
 
-    store = MnemologStore(owner, when_down="continue")
+    store = MnemologStore(line.ledger, when_down="continue")
     store.put(ANA, "diet", {"text": "Vegan"})
     [first] = owner.memories()
     say(graph_of(store, node), "Hello")

@@ -6,7 +6,7 @@ from importlib import resources
 from pathlib import Path
 from typing import Any
 
-from mnemolog.integrations.hosts import wording
+from mnemolog.integrations.hosts import shared_files, wording
 from mnemolog.integrations.hosts.bridge import plugin_tools
 from mnemolog.integrations.hosts.settings import HostSettings, write_privately
 
@@ -70,7 +70,7 @@ def _copy_plugin(folder: Path, bridge_command: list[str], settings: HostSettings
 def _allow(file: Path) -> list[str]:
     """The file may be JSON5, or include others. Only OpenClaw itself can rewrite that safely."""
     try:
-        text = file.read_text("utf-8") if file.exists() else "{}"
+        text = shared_files.read(file) or "{}"
         config = json.loads(text)
         plugins = _allowing(config.get("plugins", {}))
     except (ValueError, AttributeError, TypeError):
