@@ -34,8 +34,8 @@ from deploy.services.postgres import Postgres
 from deploy.services.worker import Worker as WorkerProcess
 from mnemolog.events.ids import OWNER
 from mnemolog.ledger.drafts import Run
-from mnemolog.ledger.inputs import Record
 from mnemolog.ledger.memories.claims import draft_claim
+from mnemolog.ledger.memories.fields import Record
 from mnemolog.processors.worker.service import Worker
 from mnemolog.storage import records
 from mnemolog.storage.kafka.client import KafkaAddress, KafkaClient

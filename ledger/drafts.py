@@ -89,6 +89,7 @@ class Draft:
         """Refuse now what `Run.seal` would refuse only after a batch's earlier runs were written."""
         if (size := records.HEADER_BYTES + self.size()) > records.MAX_RECORD_BYTES:
             body = orjson.dumps(self.payload)
+            check_typed_size(self.payload.values(), besides=size - len(body))
             _check_size(size - len(body) + len(packed(body)))
         return self
 
@@ -123,6 +124,14 @@ class Run:
         _check_size(records.size_of(stored.data for stored in events))
         vault.store_keys(connection, space, events)
         return events
+
+
+def check_typed_size(values: Iterable[object], besides: int = 0) -> None:
+    """Text counts as its UTF-8 bytes: neither what JSON adds to it, nor what compression takes away."""
+    typed = [each for each in _flat(values) if each is not None]
+    _check_size(
+        besides + sum(len(each.encode() if isinstance(each, str) else orjson.dumps(each)) for each in typed)
+    )
 
 
 def _check_size(size: int) -> None:

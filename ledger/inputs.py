@@ -9,9 +9,7 @@ from typing import Annotated, Any
 import orjson
 from pydantic import (
     AfterValidator,
-    BaseModel,
     BeforeValidator,
-    ConfigDict,
     Field,
     PlainValidator,
     StrictInt,
@@ -173,33 +171,6 @@ AsOf = Annotated[
 Metadata = Annotated[Mapping[str, Any], PlainValidator(_json_object), WithJsonSchema({"type": "object"})]
 Limit = Annotated[StrictInt, Field(ge=1, le=100_000)]
 Position = Annotated[StrictInt, Field(ge=0, lt=2**62)]
-
-
-class Record(BaseModel):
-    """One memory to write. The fields are `remember`'s; `ref` labels it for later records to cite."""
-
-    model_config = ConfigDict(extra="forbid", frozen=True, defer_build=True)
-
-    text: Text
-    kind: Kind | None = None
-    scope: ScopePath | None = None
-    key: Label | None = None
-    source: Label | None = None
-    subjects: Labels | None = None
-    derived_from: Ids | None = None
-    decision: Id | None = None
-    session: Label | None = None
-    observed_at: When | None = None
-    valid_from: When | None = None
-    valid_until: When | None = None
-    review_after: When | None = None
-    end_condition: Label | None = None
-    overrides: Ids | None = None
-    tags: Labels | None = None
-    metadata: Metadata | None = None
-    quote: Note | None = None
-    request_id: Label | None = None
-    ref: Id | None = None
 
 
 def explain(error: ValidationError) -> MnemologError:

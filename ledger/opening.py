@@ -8,6 +8,7 @@ from mnemolog.ledger.actors import credentials
 from mnemolog.ledger.api import Ledger
 from mnemolog.ledger.backends.base import Backend, Clock
 from mnemolog.ledger.backends.embedded import Embedded
+from mnemolog.ledger.core import Store
 from mnemolog.ledger.inputs import checked_label
 from mnemolog.projections.search import embedders
 from mnemolog.storage.environment import setting
@@ -58,24 +59,24 @@ def open(
             raise Invalid("a server keeps its own clock")
         from mnemolog.ledger.backends.remote import connect
 
-        return connect(os.fspath(target), setting("TOKEN") if token is None else token, space, timeout)
+        remote = connect(os.fspath(target), setting("TOKEN") if token is None else token, space, timeout)
+        return Ledger(remote, owns_store=True)
 
     chosen = embedders.choose(embedder)
     backend = _connect(os.fspath(target), database, timeout, clock, Keyring.load(master_key_file))
     backend.embedder = chosen
     try:
         if token is not None:
-            ledger = Ledger(backend, *credentials.authenticate(backend.database, token))
-            if space not in (None, ledger.space):
+            store = Store(backend, *credentials.authenticate(backend.database, token))
+            if space not in (None, store.space_name):
                 raise Forbidden(f"the token is not valid in the space {space!r}")
         else:
-            ledger = Ledger(backend, backend.open_space(space or DEFAULT_SPACE))
-            ledger = ledger if actor is None else ledger.as_actor(actor)
+            store = Store(backend, backend.open_space(space or DEFAULT_SPACE))
+            store = store if actor is None else store.as_actor(actor)
     except BaseException:
         backend.close()
         raise
-    ledger._owns_store = True
-    return ledger
+    return Ledger(store, owns_store=True)
 
 
 def default_folder() -> Path:

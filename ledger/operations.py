@@ -1,56 +1,159 @@
-"""Marks a `Ledger` method as part of the public contract.
+"""A call is a function over a store, and `@operation` makes it part of the public contract.
 
-Its signature is the one statement of its arguments: calls are validated from it, and the HTTP
-routes, the remote client and the asyncio form are all derived from it.
+Its signature is the one statement of its arguments. Calls are validated from it, and its blocking and
+asyncio methods, its HTTP route and its command's options are all derived from it.
 """
 
 import inspect
-from collections.abc import Callable
-from dataclasses import dataclass
-from functools import cached_property, wraps
-from typing import Any, Literal, TypeVar, cast, get_type_hints
+from collections.abc import AsyncIterator, Callable, Coroutine, Iterator
+from functools import cached_property
+from typing import (
+    TYPE_CHECKING,
+    Any,
+    Concatenate,
+    Generic,
+    Literal,
+    ParamSpec,
+    Protocol,
+    TypeVar,
+    Unpack,
+    get_args,
+    get_origin,
+    overload,
+)
 
 from pydantic import BaseModel, ConfigDict, ValidationError, create_model
 
 from mnemolog.events.errors import Invalid
 from mnemolog.ledger.inputs import explain
 
+if TYPE_CHECKING:
+    from mnemolog.aio import AsyncLedger
+    from mnemolog.ledger.api import Ledger
+    from mnemolog.ledger.core import Store
+
 # The least that a caller must be. Guests can call nothing, and grants narrow every call further.
 Needs = Literal["agent", "person", "owner"]
-Method = TypeVar("Method", bound=Callable[..., Any])
+
+Arguments = ParamSpec("Arguments")
+Returned = TypeVar("Returned")
+Returned_co = TypeVar("Returned_co", covariant=True)
+Item = TypeVar("Item")
 
 # A callback cannot cross a network, so it is passed through unvalidated, and only locally.
 LOCAL_ONLY = "progress"
 
 
-@dataclass(frozen=True)
-class Operation:
-    function: Callable[..., Any]
-    needs: Needs
-    writes: bool
+class Performer(Protocol):
+    """Carries out one actor's calls in one space: a `Store`, or a `Remote` that asks a server to."""
 
     @property
-    def name(self) -> str:
-        return self.function.__name__
+    def space_name(self) -> str: ...
+
+    @property
+    def store(self) -> "Store":
+        """Raises `Forbidden` if the store is behind a server."""
+        ...
+
+    def perform(self, operation: "Operation", arguments: dict[str, Any]) -> Any: ...
+
+    def as_actor(self, name: str) -> "Performer": ...
+
+    def as_token(self, token: str) -> "Performer": ...
+
+    def close(self) -> None: ...
+
+
+class Call(Generic[Arguments, Returned_co]):
+    """A function that is a method of each facade, once `api.Calls` lists it.
+
+    As a decorator, it is for one that is made of operations, such as an iterator over their pages.
+    """
+
+    def __init__(self, function: Callable[Concatenate[Any, Arguments], Returned_co]) -> None:
+        self.function: Callable[..., Any] = function
+        self.name: str = function.__name__
+
+    def __call__(
+        self, performer: Performer, /, *args: Arguments.args, **kwargs: Arguments.kwargs
+    ) -> Returned_co:
+        result: Returned_co = self._run(performer, args, kwargs)
+        return result
+
+    def _run(self, performer: Performer, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+        return self.function(performer, *args, **kwargs)
+
+    @cached_property
+    def signature(self) -> inspect.Signature:
+        """The method's. The keys of a `**fields: Unpack[...]` are spelled out, as its first keywords."""
+        declared = inspect.signature(self.function)
+        parameters = [inspect.Parameter("self", inspect.Parameter.POSITIONAL_OR_KEYWORD)]
+        keywords: list[inspect.Parameter] = []
+        for each in list(declared.parameters.values())[1:]:
+            if get_origin(each.annotation) is Unpack:
+                parameters += [
+                    inspect.Parameter(name, each.KEYWORD_ONLY, default=None, annotation=hint)
+                    for name, hint in get_args(each.annotation)[0].__annotations__.items()
+                ]
+            else:
+                (keywords if each.kind == each.KEYWORD_ONLY else parameters).append(each)
+        return declared.replace(parameters=[*parameters, *keywords])
 
     @cached_property
     def parameters(self) -> list[inspect.Parameter]:
-        return list(inspect.signature(self.function).parameters.values())[1:]
+        return list(self.signature.parameters.values())[1:]
 
-    @cached_property
+    @property
     def returns(self) -> Any:
-        return get_type_hints(self.function)["return"]
+        return self.signature.return_annotation
+
+    if TYPE_CHECKING:
+        # What `api.with_calls` makes of it on each facade.
+        @overload
+        def __get__(self, facade: "Ledger", owner: object) -> Callable[Arguments, Returned_co]: ...
+        @overload
+        def __get__(
+            self: "Call[Arguments, Iterator[Item]]", facade: "AsyncLedger", owner: object
+        ) -> Callable[Arguments, AsyncIterator[Item]]: ...
+        @overload
+        def __get__(
+            self, facade: "AsyncLedger", owner: object
+        ) -> Callable[Arguments, Coroutine[Any, Any, Returned_co]]: ...
+        @overload
+        def __get__(
+            self, facade: None, owner: "type[Ledger]"
+        ) -> "Callable[Concatenate[Ledger, Arguments], Returned_co]": ...
+        @overload
+        def __get__(self, facade: None, owner: object) -> Callable[..., Any]: ...
+        def __get__(self, facade: Any, owner: Any) -> Any: ...
+
+
+class _Direct(Call[Arguments, Returned_co]):
+    def _run(self, performer: Performer, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+        return self.function(performer.store, *args, **kwargs)
+
+
+def direct(function: "Callable[Concatenate[Store, Arguments], Returned]") -> Call[Arguments, Returned]:
+    """A call that no server offers, since it needs the store itself."""
+    return _Direct(function)
+
+
+class Operation(Call[..., Any]):
+    """A call that is validated from its signature, and that a server offers too."""
+
+    def __init__(self, function: Callable[..., Any], needs: Needs, writes: bool) -> None:
+        super().__init__(function)
+        self.needs, self.writes = needs, writes
+
+    def _run(self, performer: Performer, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+        return performer.perform(self, self.validate(args, kwargs))
 
     @cached_property
     def arguments(self) -> type[BaseModel]:
-        hints = get_type_hints(self.function, include_extras=True)
         fields: dict[str, Any] = {
-            parameter.name: (
-                hints[parameter.name],
-                ... if parameter.default is parameter.empty else parameter.default,
-            )
-            for parameter in self.parameters
-            if parameter.name != LOCAL_ONLY
+            each.name: (each.annotation, ... if each.default is each.empty else each.default)
+            for each in self.parameters
+            if each.name != LOCAL_ONLY
         }
         title = f"{self.name.title().replace('_', '')}Arguments"
         return create_model(title, __config__=ConfigDict(extra="forbid"), **fields)
@@ -64,7 +167,7 @@ class Operation:
         if len(args) > len(self._positional) or not kwargs.keys().isdisjoint(self._positional[: len(args)]):
             raise Invalid(f"{self.name} takes only ({', '.join(self._positional)}) by position, each once")
         given = dict(zip(self._positional, args, strict=False), **kwargs)
-        local = {LOCAL_ONLY: given.pop(LOCAL_ONLY)} if self._reports_progress and LOCAL_ONLY in given else {}
+        local = {LOCAL_ONLY: given.pop(LOCAL_ONLY)} if self.reports_progress and LOCAL_ONLY in given else {}
         try:
             checked = self.arguments.model_validate(given)
         except ValidationError as error:
@@ -72,21 +175,18 @@ class Operation:
         return {name: getattr(checked, name) for name in given} | local
 
     @cached_property
-    def _reports_progress(self) -> bool:
+    def reports_progress(self) -> bool:
         return any(parameter.name == LOCAL_ONLY for parameter in self.parameters)
 
 
 OPERATIONS: dict[str, Operation] = {}
 
 
-def operation(*, needs: Needs = "agent", writes: bool = False) -> Callable[[Method], Method]:
-    def register(function: Method) -> Method:
+def operation(
+    *, needs: Needs = "agent", writes: bool = False
+) -> "Callable[[Callable[Concatenate[Store, Arguments], Returned]], Call[Arguments, Returned]]":
+    def register(function: Callable[..., Any]) -> Any:
         described = OPERATIONS[function.__name__] = Operation(function, needs, writes)
-
-        @wraps(function)
-        def call(self: Any, /, *args: Any, **kwargs: Any) -> Any:
-            return self._perform(described, described.validate(args, kwargs))
-
-        return cast(Method, call)
+        return described
 
     return register

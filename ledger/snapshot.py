@@ -6,8 +6,7 @@ from dataclasses import replace
 from datetime import date, datetime
 from functools import cached_property
 
-import sqlalchemy as sa
-from sqlalchemy import ColumnElement, Connection
+from sqlalchemy import Connection
 
 from mnemolog.events.errors import Invalid, NotFound
 from mnemolog.events.ids import OWNER
@@ -22,9 +21,10 @@ from mnemolog.processors.rules.lifecycle import apply_deadlines
 from mnemolog.processors.rules.refusals import Reason, Refusal
 from mnemolog.processors.state import State
 from mnemolog.projections import contents
+from mnemolog.projections.queries import listings
+from mnemolog.projections.queries.conditions import Condition
 from mnemolog.projections.rows import ActorRow, DecisionRow, MemoryRow
 from mnemolog.projections.search.semantic import SemanticIndex
-from mnemolog.projections.tables import memories
 from mnemolog.projections.view import Scope, View
 from mnemolog.storage import vault
 from mnemolog.storage.spaces import Space
@@ -121,10 +121,9 @@ class Snapshot:
             return list(ids)
         return [memory.id for memory in self.rows(ids) if self.actor.sees(memory)]
 
-    def select(self, *conditions: ColumnElement[bool], limit: int | None = None) -> list[MemoryRow]:
+    def select(self, *conditions: Condition, limit: int | None = None) -> list[MemoryRow]:
         """Memories, oldest first. One of the conditions must come from `view.allows`."""
-        statement = sa.select(memories.table).where(*conditions).order_by(memories.c.position).limit(limit)
-        return self.state.memories.select(statement)
+        return self.state.memories.select(listings.oldest_memories(*conditions, limit=limit))
 
     def at_positions(self, positions: Sequence[int]) -> list[MemoryRow]:
         """In the order given. This does not check access."""

@@ -8,8 +8,8 @@ from mnemolog.integrations.exporting import cells
 from mnemolog.integrations.importing import plain
 from mnemolog.integrations.importing.entries import Entry, Item, Options, Reader, Skip, agent_for
 from mnemolog.integrations.importing.source import Source
-from mnemolog.ledger.inputs import Record
 from mnemolog.ledger.memories.batch import placed
+from mnemolog.ledger.memories.fields import Record
 from mnemolog.projections.rows import Status
 
 _SIGNATURE = {"id", "text", "status", "actor", "recorded_at"}

@@ -11,8 +11,8 @@ from mnemolog.integrations.importing import json_values, tables
 from mnemolog.integrations.importing.entries import UNIQUE_ANYWHERE, Entry, Item, Note, Options, Reader, Skip
 from mnemolog.integrations.importing.preparing import whole
 from mnemolog.integrations.importing.source import Source
-from mnemolog.ledger.inputs import Record
 from mnemolog.ledger.memories.batch import CITATIONS, placed
+from mnemolog.ledger.memories.fields import Record
 
 # Each counts only where no field has the name itself, or one listed before it.
 _OTHER_NAMES = {

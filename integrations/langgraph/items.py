@@ -18,7 +18,8 @@ from pydantic import ValidationError
 from mnemolog.events.errors import Invalid
 from mnemolog.events.text import normalized
 from mnemolog.integrations.hosts.turns import CAPTURED
-from mnemolog.ledger.inputs import Record, explain
+from mnemolog.ledger.inputs import explain
+from mnemolog.ledger.memories.fields import Record
 from mnemolog.ledger.memories.results import Memory
 
 # A value's field that is fit to stand as the memory's text, in order of preference.

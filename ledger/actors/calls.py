@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 
-import sqlalchemy as sa
 from pydantic import StrictBool
 
 from mnemolog.events.errors import Conflict
@@ -19,171 +18,181 @@ from mnemolog.events.types import (
 )
 from mnemolog.ledger.actors import credentials
 from mnemolog.ledger.actors.results import Actor, Policy
-from mnemolog.ledger.core import LedgerCore
+from mnemolog.ledger.core import Store
 from mnemolog.ledger.drafts import Draft, Earlier, name, scope_names
 from mnemolog.ledger.inputs import Kinds, Label, ScopePath, Scopes
 from mnemolog.ledger.operations import operation
 from mnemolog.ledger.snapshot import Snapshot
 from mnemolog.processors.rules import authority
-from mnemolog.projections import tables
+from mnemolog.projections.queries import listings
 from mnemolog.projections.rows import ROOT, ActorRow
 
 _EVERYTHING = [""]
 
 
-class Actors(LedgerCore):
-    @operation(needs="owner", writes=True)
-    def add_actor(
-        self,
-        name: Label,
-        *,
-        role: Role = "agent",
-        read: Scopes | None = None,
-        write: Scopes | None = None,
-        may_attest: StrictBool = False,
-        request_id: Label | None = None,
-    ) -> Actor:
-        """Add a person or an agent, with the scopes that it may read and write: by default all.
+@operation(needs="owner", writes=True)
+def add_actor(
+    store: Store,
+    name: Label,
+    *,
+    role: Role = "agent",
+    read: Scopes | None = None,
+    write: Scopes | None = None,
+    may_attest: StrictBool = False,
+    request_id: Label | None = None,
+) -> Actor:
+    """Add a person or an agent, with the scopes that it may read and write: by default all.
 
-        Its token is in this result, and cannot be shown again.
-        """
-        if name == OWNER or is_well_formed(name):
-            raise Conflict(f"the name {name!r} is reserved")
-        token = credentials.issue(self._space)
-        read, write = (_EVERYTHING if scopes is None else scopes for scopes in (read, write))
-        drafts = [
-            _naming(name),
-            _granting(Earlier(0), (read, write), role=role, may_attest=may_attest),
-            Draft(CredentialSet, None, target=Earlier(0), issued=credentials.name_of(token)),
-        ]
-        # Each part stands only for what it holds, so that erasing the name leaves no digest of it.
-        contents = [name, (role, read, write, may_attest), ()]
-        for number, draft in enumerate(drafts):
-            part = request_id and f"{request_id}{chr(0) * number}"
-            draft.identify(self._actor, part, contents[number])
-        outcome = self._write(*drafts)
-        return self._describe_actor(outcome.subject or "", token if outcome.repeats is None else None)
+    Its token is in this result, and cannot be shown again.
+    """
+    if name == OWNER or is_well_formed(name):
+        raise Conflict(f"the name {name!r} is reserved")
+    token = credentials.issue(store.space)
+    read, write = (_EVERYTHING if scopes is None else scopes for scopes in (read, write))
+    drafts = [
+        _naming(name),
+        _granting(Earlier(0), (read, write), role=role, may_attest=may_attest),
+        Draft(CredentialSet, None, target=Earlier(0), issued=credentials.name_of(token)),
+    ]
+    # Each part stands only for what it holds, so that erasing the name leaves no digest of it.
+    contents = [name, (role, read, write, may_attest), ()]
+    for number, draft in enumerate(drafts):
+        part = request_id and f"{request_id}{chr(0) * number}"
+        draft.identify(store.actor, part, contents[number])
+    outcome = store.write(*drafts)
+    return _describe_actor(store, outcome.subject or "", token if outcome.repeats is None else None)
 
-    @operation(needs="owner", writes=True)
-    def grant(
-        self,
-        name: Label,
-        *,
-        role: Role | None = None,
-        read: Scopes | None = None,
-        write: Scopes | None = None,
-        may_attest: StrictBool | None = None,
-        request_id: Label | None = None,
-    ) -> Actor:
-        """Replace whichever of an actor's role and grants are given. It takes effect at once."""
-        with self._read() as snapshot:
-            [actor] = describe_actors(snapshot, [snapshot.actor_named(name)])
-        scopes = None
-        if read is not None or write is not None:
-            scopes = (actor.read if read is None else read, actor.write if write is None else write)
-        draft = _granting(actor.id, scopes, role=role, may_attest=may_attest)
-        self._write(draft.identify(self._actor, request_id, (actor.id, role, read, write, may_attest)))
-        return self._describe_actor(actor.id)
 
-    @operation(needs="owner", writes=True)
-    def pause(self, name: Label, *, request_id: Label | None = None) -> Actor:
-        """Refuse an actor's writes, as during a repair. It can still read."""
-        return self._set_paused(name, True, request_id)
+@operation(needs="owner", writes=True)
+def grant(
+    store: Store,
+    name: Label,
+    *,
+    role: Role | None = None,
+    read: Scopes | None = None,
+    write: Scopes | None = None,
+    may_attest: StrictBool | None = None,
+    request_id: Label | None = None,
+) -> Actor:
+    """Replace whichever of an actor's role and grants are given. It takes effect at once."""
+    with store.read() as snapshot:
+        [actor] = describe_actors(snapshot, [snapshot.actor_named(name)])
+    scopes = None
+    if read is not None or write is not None:
+        scopes = (actor.read if read is None else read, actor.write if write is None else write)
+    draft = _granting(actor.id, scopes, role=role, may_attest=may_attest)
+    store.write(draft.identify(store.actor, request_id, (actor.id, role, read, write, may_attest)))
+    return _describe_actor(store, actor.id)
 
-    @operation(needs="owner", writes=True)
-    def resume(self, name: Label, *, request_id: Label | None = None) -> Actor:
-        """Let a paused actor write again."""
-        return self._set_paused(name, False, request_id)
 
-    def _set_paused(self, name: str, paused: bool, request_id: str | None) -> Actor:
-        id = self._actor_id(name)
-        self._write(Draft(GrantsSet, None, target=id, paused=paused).identify(self._actor, request_id))
-        return self._describe_actor(id)
+@operation(needs="owner", writes=True)
+def pause(store: Store, name: Label, *, request_id: Label | None = None) -> Actor:
+    """Refuse an actor's writes, as during a repair. It can still read."""
+    return _set_paused(store, name, True, request_id)
 
-    @operation(needs="owner", writes=True)
-    def rotate_token(self, name: Label, *, request_id: Label | None = None) -> Actor:
-        """Issue an actor a new token, shown once. Its old one stops working at once."""
-        return self._set_token(name, credentials.issue(self._space), request_id)
 
-    @operation(needs="owner", writes=True)
-    def revoke_token(self, name: Label, *, request_id: Label | None = None) -> Actor:
-        """Stop an actor's token working, at once."""
-        return self._set_token(name, None, request_id)
+@operation(needs="owner", writes=True)
+def resume(store: Store, name: Label, *, request_id: Label | None = None) -> Actor:
+    """Let a paused actor write again."""
+    return _set_paused(store, name, False, request_id)
 
-    def _set_token(self, name: str, token: str | None, request_id: str | None) -> Actor:
-        with self._read() as snapshot:
-            [actor] = describe_actors(snapshot, [snapshot.actor_named(name)])
-        draft = Draft(CredentialSet, None, target=actor.id, issued=token and credentials.name_of(token))
-        outcome = self._write(draft.identify(self._actor, request_id, (actor.id, token is None)))
-        # Not read again: the caller may just have replaced the token that it is using.
-        return actor.model_copy(
-            update={"has_token": token is not None, "token": None if outcome.repeats else token}
+
+def _set_paused(store: Store, name: str, paused: bool, request_id: str | None) -> Actor:
+    id = store.actor_id(name)
+    store.write(Draft(GrantsSet, None, target=id, paused=paused).identify(store.actor, request_id))
+    return _describe_actor(store, id)
+
+
+@operation(needs="owner", writes=True)
+def rotate_token(store: Store, name: Label, *, request_id: Label | None = None) -> Actor:
+    """Issue an actor a new token, shown once. Its old one stops working at once."""
+    return _set_token(store, name, credentials.issue(store.space), request_id)
+
+
+@operation(needs="owner", writes=True)
+def revoke_token(store: Store, name: Label, *, request_id: Label | None = None) -> Actor:
+    """Stop an actor's token working, at once."""
+    return _set_token(store, name, None, request_id)
+
+
+def _set_token(store: Store, name: str, token: str | None, request_id: str | None) -> Actor:
+    with store.read() as snapshot:
+        [actor] = describe_actors(snapshot, [snapshot.actor_named(name)])
+    draft = Draft(CredentialSet, None, target=actor.id, issued=token and credentials.name_of(token))
+    outcome = store.write(draft.identify(store.actor, request_id, (actor.id, token is None)))
+    # Not read again: the caller may just have replaced the token that it is using.
+    return actor.model_copy(
+        update={"has_token": token is not None, "token": None if outcome.repeats else token}
+    )
+
+
+@operation(needs="owner")
+def actors(store: Store) -> list[Actor]:
+    """Every actor of the space, oldest first."""
+    with store.read() as snapshot:
+        stored = listings.actors(snapshot.generation)
+        added = [actor for actor in snapshot.state.actors.select(stored) if actor.id != OWNER]
+        owner = authority.admitted(snapshot.state, OWNER, None)
+        return describe_actors(snapshot, [owner, *sorted(added, key=lambda actor: actor.position or 0)])
+
+
+@operation()
+def whoami(store: Store) -> Actor:
+    """The caller's own name, role and grants."""
+    return _describe_actor(store, store.actor)
+
+
+@operation(needs="owner", writes=True)
+def set_policy(
+    store: Store,
+    scope: ScopePath | None = None,
+    *,
+    gated: Kinds = (),
+    agents_erase: StrictBool = False,
+    request_id: Label | None = None,
+) -> Policy:
+    """Say which kinds wait for a person when agents write them in a scope, and whether agents may erase.
+
+    It covers the scopes below, down to any that has a policy of its own.
+    """
+    typed = ScopePayload(scope=scope or None)
+    draft = Draft(PolicySet, typed, scope=scope_names(scope), gated=tuple(gated), agents_erase=agents_erase)
+    store.write(draft.identify(store.actor, request_id))
+    return Policy(scope=scope or None, gated=list(gated), agents_erase=agents_erase)
+
+
+@operation(needs="owner", writes=True)
+def remove_policy(
+    store: Store, scope: ScopePath | None = None, *, request_id: Label | None = None
+) -> list[Policy]:
+    """Remove a scope's own policy. Returns those that remain."""
+    draft = Draft(PolicySet, None, scope=scope_names(scope), removed=True)
+    store.write(draft.identify(store.actor, request_id))
+    return policies(store)
+
+
+@operation(needs="owner")
+def policies(store: Store) -> list[Policy]:
+    """Every scope's policy, oldest first."""
+    with store.read() as snapshot:
+        rows = snapshot.state.policies.oldest_first()
+        named = snapshot.payloads(policy.position for policy in rows)
+    return [
+        Policy.model_validate(
+            {
+                "scope": None if p.id == ROOT else named.at(p.position, ScopePayload).scope or "[erased]",
+                "gated": p.gated,
+                "agents_erase": p.agents_erase,
+            }
         )
+        for p in rows
+    ]
 
-    @operation(needs="owner")
-    def actors(self) -> list[Actor]:
-        """Every actor of the space, oldest first."""
-        with self._read() as snapshot:
-            stored = sa.select(tables.actors.table).where(tables.actors.c.space == snapshot.generation)
-            added = [actor for actor in snapshot.state.actors.select(stored) if actor.id != OWNER]
-            owner = authority.admitted(snapshot.state, OWNER, None)
-            return describe_actors(snapshot, [owner, *sorted(added, key=lambda actor: actor.position or 0)])
 
-    @operation()
-    def whoami(self) -> Actor:
-        """The caller's own name, role and grants."""
-        return self._describe_actor(self._actor)
-
-    @operation(needs="owner", writes=True)
-    def set_policy(
-        self,
-        scope: ScopePath | None = None,
-        *,
-        gated: Kinds = (),
-        agents_erase: StrictBool = False,
-        request_id: Label | None = None,
-    ) -> Policy:
-        """Say which kinds wait for a person when agents write them in a scope, and whether agents may erase.
-
-        It covers the scopes below, down to any that has a policy of its own.
-        """
-        typed = ScopePayload(scope=scope or None)
-        draft = Draft(
-            PolicySet, typed, scope=scope_names(scope), gated=tuple(gated), agents_erase=agents_erase
-        )
-        self._write(draft.identify(self._actor, request_id))
-        return Policy(scope=scope or None, gated=list(gated), agents_erase=agents_erase)
-
-    @operation(needs="owner", writes=True)
-    def remove_policy(
-        self, scope: ScopePath | None = None, *, request_id: Label | None = None
-    ) -> list[Policy]:
-        """Remove a scope's own policy. Returns those that remain."""
-        draft = Draft(PolicySet, None, scope=scope_names(scope), removed=True)
-        self._write(draft.identify(self._actor, request_id))
-        return self.policies()
-
-    @operation(needs="owner")
-    def policies(self) -> list[Policy]:
-        """Every scope's policy, oldest first."""
-        with self._read() as snapshot:
-            rows = snapshot.state.policies.oldest_first()
-            named = snapshot.payloads(policy.position for policy in rows)
-        return [
-            Policy.model_validate(
-                {
-                    "scope": None if p.id == ROOT else named.at(p.position, ScopePayload).scope or "[erased]",
-                    "gated": p.gated,
-                    "agents_erase": p.agents_erase,
-                }
-            )
-            for p in rows
-        ]
-
-    def _describe_actor(self, id: str, token: str | None = None) -> Actor:
-        with self._read() as snapshot:
-            [actor] = describe_actors(snapshot, [snapshot.state.actor(id) or ActorRow(id)])
-        return actor.model_copy(update={"token": token})
+def _describe_actor(store: Store, id: str, token: str | None = None) -> Actor:
+    with store.read() as snapshot:
+        [actor] = describe_actors(snapshot, [snapshot.state.actor(id) or ActorRow(id)])
+    return actor.model_copy(update={"token": token})
 
 
 def _naming(actor_name: str) -> Draft:

@@ -1,14 +1,22 @@
-"""A `Ledger` whose calls are carried out by `mnemolog serve`."""
+"""Has a ledger's calls carried out by `mnemolog serve`."""
 
 import ipaddress
 import re
-import time
 from collections.abc import Callable
 from contextlib import suppress
-from typing import TYPE_CHECKING, Any, NoReturn, TypeVar
+from functools import partial
+from typing import Any, NoReturn, TypeVar
 
 import httpx
 from pydantic import ValidationError
+from tenacity import (
+    RetryCallState,
+    Retrying,
+    retry_if_exception_type,
+    retry_if_result,
+    stop_after_attempt,
+    stop_before_delay,
+)
 
 from mnemolog.events.errors import (
     ERRORS_BY_CODE,
@@ -19,9 +27,9 @@ from mnemolog.events.errors import (
     TooLarge,
     Unavailable,
 )
-from mnemolog.ledger.api import Ledger
 from mnemolog.ledger.backends import wire
-from mnemolog.ledger.operations import LOCAL_ONLY, Operation
+from mnemolog.ledger.operations import Operation
+from mnemolog.storage import forks
 
 Answer = TypeVar("Answer")
 
@@ -32,61 +40,54 @@ _FITS_A_HEADER = re.compile(r"[!-~]{1,512}")
 _KEEP_ALIVE_SECONDS = 30
 # A call that would report progress, such as a large import, may take this many timeouts.
 _LONG_CALL_TIMEOUTS = 60
+# A kept connection may have died unnoticed, and a read can be repeated.
+_once_more = Retrying(retry=retry_if_exception_type(_DROPPED), stop=stop_after_attempt(2), reraise=True)
 
 
-class RemoteLedger(Ledger):
+class Remote:
     def __init__(self, server: "Server", token: str) -> None:
         if not isinstance(token, str) or not _FITS_A_HEADER.fullmatch(token := token.strip()):
             raise Forbidden("the token is not valid")
         self._server = server
         self._token = token
-        self._space_name = server.ask(token, wire.SPACE_PATH, None, wire.TokenSpace.model_validate_json).name
+        self.space_name = server.ask(token, wire.SPACE_PATH, None, wire.TokenSpace.model_validate_json).name
 
     @property
-    def space(self) -> str:
-        return self._space_name
+    def store(self) -> NoReturn:
+        raise Forbidden("this needs the store itself, so it cannot be done through a server")
 
-    def _perform(self, operation: Operation, arguments: dict[str, Any]) -> Any:
+    def perform(self, operation: Operation, arguments: dict[str, Any]) -> Any:
         return self._server.ask(
             self._token,
             wire.path_of(operation),
             wire.encode_arguments(arguments),
             wire.results_of(operation).validate_json,
             writes=operation.writes,
-            is_long=any(parameter.name == LOCAL_ONLY for parameter in operation.parameters),
+            is_long=operation.reports_progress,
         )
 
-    def as_actor(self, name: str) -> Ledger:
+    def as_actor(self, name: str) -> NoReturn:
         raise Forbidden("through a server, only a token says who is acting: use that actor's token")
 
-    def as_token(self, token: str) -> Ledger:
-        return RemoteLedger(self._server, token)
+    def as_token(self, token: str) -> "Remote":
+        return Remote(self._server, token)
 
     def close(self) -> None:
-        if self._owns_store:
-            self._server.close()
-
-    if not TYPE_CHECKING:
-
-        def __getattr__(self, name: str) -> NoReturn:
-            if name in ("_backend", "_space", "_actor", "_credential"):
-                raise Forbidden("this needs the store itself, so it cannot be done through a server")
-            raise AttributeError(f"'Ledger' object has no attribute {name!r}")
+        self._server.close()
 
 
-def connect(url: str, token: str | None, space: str | None, timeout: float) -> Ledger:
+def connect(url: str, token: str | None, space: str | None, timeout: float) -> Remote:
     server = Server(url, timeout)
     try:
         if token is None:
             raise Forbidden("a server needs a token: pass one, or set MNEMOLOG_TOKEN")
-        ledger = RemoteLedger(server, token)
-        if space not in (None, ledger.space):
+        remote = Remote(server, token)
+        if space not in (None, remote.space_name):
             raise Forbidden(f"the token is not valid in the space {space!r}")
     except BaseException:
         server.close()
         raise
-    ledger._owns_store = True
-    return ledger
+    return remote
 
 
 class Server:
@@ -96,20 +97,36 @@ class Server:
         address = _parse(url)
         self._name = f"the server at {address.netloc.decode()}"
         self._timeout = timeout
+        # A proxy would be sent the token, and its loopback is not ours.
+        trusts_environment = not is_loopback(address.host)
         try:
-            self._client = httpx.Client(
+            self._new_client = partial(
+                httpx.Client,
                 base_url=address,
-                # A proxy would be sent the token, and its loopback is not ours.
-                trust_env=not is_loopback(address.host),
+                trust_env=trusts_environment,
                 # Loading certificates is slow, and plain HTTP has no use for them.
-                verify=address.scheme == "https",
+                verify=httpx.create_ssl_context(address.scheme == "https", trust_env=trusts_environment),
                 limits=httpx.Limits(
                     max_connections=None, max_keepalive_connections=None, keepalive_expiry=_KEEP_ALIVE_SECONDS
                 ),
                 headers={"content-type": "application/json", "user-agent": "mnemolog"},
             )
+            self._client = self._new_client()
         except (ImportError, OSError, ValueError, httpx.InvalidURL):
             raise Invalid("the environment's proxy or certificate settings cannot be used") from None
+        self._within_rate = Retrying(
+            retry=retry_if_result(lambda response: response.status_code == httpx.codes.TOO_MANY_REQUESTS),
+            wait=lambda state: _pause_asked_by(_last_response(state)),
+            stop=stop_before_delay(timeout),
+            retry_error_callback=_last_response,
+        )
+        forks.in_child(self._leave_connections)
+
+    def _leave_connections(self) -> None:
+        """On a socket that it shares with its parent, a child could be given the parent's answer."""
+        if not self._client.is_closed:
+            forks.abandon(self._client)
+            self._client = self._new_client()
 
     def ask(
         self,
@@ -132,7 +149,7 @@ class Server:
                 self._timeout, read=self._timeout * (_LONG_CALL_TIMEOUTS if is_long else 1)
             ),
         )
-        response = self._send_within_rate(request, writes)
+        response = self._within_rate(self._send, request, writes)
         with suppress(ValidationError, KeyError):
             if response.status_code == httpx.codes.OK:
                 return parse(response.content)
@@ -144,22 +161,9 @@ class Server:
         cause = f"gave an answer that is not Mnemolog's (HTTP {response.status_code})"
         raise self._unanswered(cause, may_be_applied=writes and not was_turned_away)
 
-    def _send_within_rate(self, request: httpx.Request, writes: bool) -> httpx.Response:
-        deadline = time.monotonic() + self._timeout
-        while (response := self._send(request, writes)).status_code == httpx.codes.TOO_MANY_REQUESTS:
-            asked = response.headers.get("retry-after", "")
-            pause = max(1, int(asked)) if asked.isdecimal() else 1
-            if time.monotonic() + pause > deadline:
-                break
-            time.sleep(pause)
-        return response
-
     def _send(self, request: httpx.Request, writes: bool) -> httpx.Response:
         try:
-            if not writes:  # A kept connection may have died unnoticed, and a read can be repeated.
-                with suppress(*_DROPPED):
-                    return self._client.send(request)
-            return self._client.send(request)
+            return self._client.send(request) if writes else _once_more(self._client.send, request)
         except _NEVER_SENT as error:
             raise self._unanswered(f"cannot be reached ({error})", may_be_applied=False) from None
         except httpx.TimeoutException:
@@ -176,6 +180,15 @@ class Server:
 
     def close(self) -> None:
         self._client.close()
+
+
+def _last_response(state: RetryCallState) -> Any:
+    return state.outcome and state.outcome.result()
+
+
+def _pause_asked_by(response: httpx.Response) -> int:
+    asked = response.headers.get("retry-after", "")
+    return max(1, int(asked)) if asked.isdecimal() else 1
 
 
 def _parse(url: str) -> httpx.URL:

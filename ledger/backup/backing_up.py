@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-import sqlalchemy as sa
 from sqlalchemy import Connection
 
 from mnemolog.events import chain, sealing
@@ -15,9 +14,9 @@ from mnemolog.ledger.backup.results import Backup
 from mnemolog.ledger.core import Progress
 from mnemolog.processors.state import load_head
 from mnemolog.processors.upkeep import baseline
+from mnemolog.projections.queries import custody, history
 from mnemolog.projections.rows import HeadRow
-from mnemolog.projections.tables import contents, outcomes
-from mnemolog.storage import signatures, spaces, vault
+from mnemolog.storage import signatures, spaces
 from mnemolog.storage.keyring import keyring_of
 from mnemolog.storage.spaces import Space
 
@@ -80,13 +79,7 @@ def _require_same_start(path: Path, lost_until: int | None) -> None:
 
 def _require_every_key(connection: Connection, space: Space, generation: int) -> None:
     """A damaged vault must not replace the keys that could mend it."""
-    keys = vault.keys.c
-    has_key = sa.exists().where(
-        keys.event == outcomes.c.id, keys.space == space.number, keys.key.is_not(None)
-    )
-    has_text = sa.exists().where(contents.c.space == generation, contents.c.position == outcomes.c.position)
-    keyless = sa.select(outcomes.c.id).where(outcomes.c.space == generation, has_text, ~has_key)
-    if id := connection.scalar(keyless.limit(1)):
+    if id := custody.keyless_event(connection, space, generation):
         raise Corrupt(f"the key of event {id} is missing, so nothing was backed up: run `verify`")
 
 
@@ -97,31 +90,25 @@ def _entries(
     generation = head.generation(space.number)
     for piece in log.pieces():
         yield {"piece": files.encode(piece)}
-    events, position = log.events(), outcomes.c.position
-    before = sa.select(outcomes.c.hash).where(outcomes.c.space == generation, position == lost_until)
-    stored = sa.select(outcomes.table).where(outcomes.c.space == generation, position > lost_until)
-    link = connection.scalar(before) or chain.GENESIS
-    with connection.execute(stored.order_by(position).execution_options(yield_per=_PAGE)) as rows:
-        for row in map(outcomes.load, rows):
-            # Whatever else comes first is a second delivery, which took no position.
-            data = next((data for data in events if sealing.decode(data).event.id == row.id), b"")
-            if (link := chain.extend(link, data, row.outcome)) != row.hash:
-                raise Corrupt(
-                    f"the chain breaks at position {row.position}, so nothing was backed up: run `verify`"
-                )
-            outcome = (row.code, row.subject, row.ids, row.repeats)
-            yield {"position": row.position, "event": files.encode(data), "outcome": outcome, "head": link}
-            if row.position % _PAGE == 0 or row.position == head.position:
-                progress(row.position, head.position)
+    events = log.events()
+    link = history.head_at(connection, generation, lost_until) or chain.GENESIS
+    for row in custody.outcomes_after(connection, generation, lost_until):
+        # Whatever else comes first is a second delivery, which took no position.
+        data = next((data for data in events if sealing.decode(data).event.id == row.id), b"")
+        if (link := chain.extend(link, data, row.outcome)) != row.hash:
+            raise Corrupt(
+                f"the chain breaks at position {row.position}, so nothing was backed up: run `verify`"
+            )
+        outcome = (row.code, row.subject, row.ids, row.repeats)
+        yield {"position": row.position, "event": files.encode(data), "outcome": outcome, "head": link}
+        if row.position % _PAGE == 0 or row.position == head.position:
+            progress(row.position, head.position)
     if link != head.hash:
         raise Corrupt("the outcomes do not reach the ledger's head, so nothing was backed up: run `verify`")
 
 
 def _vault(connection: Connection, space: Space) -> Iterator[files.Entry]:
-    keys, names = vault.keys.c, vault.names.c
-    statement = sa.select(keys.event, keys.key).where(keys.space == space.number)
-    for event, key in connection.execute(statement.execution_options(yield_per=_PAGE)):
+    for event, key in custody.every_key(connection, space):
         yield {"event": event, "key": key and files.encode(key)}
-    tokens = sa.select(names.digest, names.token).where(names.space == space.number)
-    for digest, token in connection.execute(tokens.execution_options(yield_per=_PAGE)):
+    for digest, token in custody.every_name(connection, space):
         yield {"name": digest, "token": token}

@@ -2,8 +2,6 @@
 
 import base64
 import hashlib
-import os
-import tempfile
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -13,6 +11,7 @@ import orjson
 
 from mnemolog.events.errors import Corrupt, Invalid
 from mnemolog.storage import signatures
+from mnemolog.storage.files import discard_drafts, replacing, sync
 from mnemolog.storage.spaces import Space
 
 LOG = "log.jsonl"
@@ -22,7 +21,6 @@ FORMAT = 1
 FORMAT_WITH_BASELINE = 2
 
 _MAX_LINE_BYTES = 256 * 1024 * 1024
-_UNFINISHED = ".unfinished"
 _BOM = b"\xef\xbb\xbf"
 
 Entry = dict[str, Any]
@@ -40,45 +38,21 @@ def decode(text: str) -> bytes:
 def staged(path: Path, space: Space, header: Entry, entries: Iterable[Entry]) -> Iterator[None]:
     """Write a file beside `path`, readable by its owner only, and move it there if the block succeeds."""
     # A backup that was killed leaves one, and its keys would outlive later erasures.
-    for abandoned in path.parent.glob(f".{path.name}.*{_UNFINISHED}"):
-        abandoned.unlink(missing_ok=True)
-    handle, name = tempfile.mkstemp(dir=path.parent, prefix=f".{path.name}.", suffix=_UNFINISHED)
-    try:
-        with os.fdopen(handle, "wb") as file:
-            digest = hashlib.sha256()
+    discard_drafts(path)
+    with replacing(path) as file:
+        digest = hashlib.sha256()
 
-            def write(entry: Entry) -> None:
-                line = orjson.dumps(entry) + b"\n"
-                digest.update(line)
-                file.write(line)
+        def write(entry: Entry) -> None:
+            line = orjson.dumps(entry) + b"\n"
+            digest.update(line)
+            file.write(line)
 
-            write(
-                {
-                    "mnemolog": path.name,
-                    "format": FORMAT,
-                    "public_key": signatures.public_key(space),
-                    **header,
-                }
-            )
-            for entry in entries:
-                write(entry)
-            write(signatures.sign(space, {"type": "mnemolog backup 1", "sha256": digest.hexdigest()}))
-            file.flush()
-            os.fsync(file.fileno())
+        write({"mnemolog": path.name, "format": FORMAT, "public_key": signatures.public_key(space), **header})
+        for entry in entries:
+            write(entry)
+        write(signatures.sign(space, {"type": "mnemolog backup 1", "sha256": digest.hexdigest()}))
+        sync(file)
         yield
-        Path(name).replace(path)
-        _sync_folder(path.parent)
-    finally:
-        Path(name).unlink(missing_ok=True)
-
-
-def _sync_folder(folder: Path) -> None:
-    if os.name == "posix":
-        handle = os.open(folder, os.O_RDONLY)
-        try:
-            os.fsync(handle)
-        finally:
-            os.close(handle)
 
 
 def header_of(path: Path) -> Entry:

@@ -7,7 +7,6 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
-import sqlalchemy as sa
 from sqlalchemy import Connection
 
 from mnemolog.events import ids
@@ -29,16 +28,13 @@ from mnemolog.processors.state import load_head
 from mnemolog.processors.upkeep import baseline
 from mnemolog.processors.upkeep.rebuild import batches
 from mnemolog.projections import generations
-from mnemolog.projections.tables import outcomes, uses
+from mnemolog.projections.queries import custody
 from mnemolog.storage import signatures, spaces, vault
 from mnemolog.storage.keyring import keyring_of
 from mnemolog.storage.spaces import Space
-from mnemolog.storage.sql import RowWriter
 
 _PAGE = 5000
 _IDS_PER_EVENT = 20_000
-_KEYS = RowWriter(vault.keys)
-_NAMES = RowWriter(vault.names)
 
 
 def restore(
@@ -120,13 +116,12 @@ def _take_identity(backend: Backend, empty: Space, header: files.Entry) -> Space
 
 
 def _load_vault(connection: Connection, space: Space, path: Path) -> None:
-    for table in (vault.keys, vault.names):
-        connection.execute(sa.delete(table).where(table.c.space == space.number))
+    custody.empty_vault(connection, space)
     entries = islice(files.read(path), 1, None)
     while page := list(islice(entries, _PAGE)):
-        keys = [(e["event"], space.number, e["key"] and files.decode(e["key"])) for e in page if "event" in e]
-        _KEYS.insert(connection, keys)
-        _NAMES.insert(connection, [(e["name"], space.number, e["token"]) for e in page if "name" in e])
+        keys = ((e["event"], e["key"] and files.decode(e["key"])) for e in page if "event" in e)
+        custody.add_keys(connection, space, keys)
+        custody.add_names(connection, space, ((e["name"], e["token"]) for e in page if "name" in e))
 
 
 def _load_log(
@@ -180,13 +175,5 @@ def _erase_again(backend: Backend, connection: Connection, space: Space, events:
 
 def _drop_what_the_log_lacks(connection: Connection, space: Space, position: int) -> None:
     """Newer keys hold names and keys of events that were not restored, which no erasure could reach."""
-    keys, names = vault.keys.c, vault.names.c
-    generation = generations.serving(connection, space.number)
-    logged = sa.exists().where(outcomes.c.id == keys.event, outcomes.c.space == generation)
-    connection.execute(
-        sa.delete(vault.keys).where(keys.space == space.number, keys.key.is_not(None), ~logged)
-    )
-    used = sa.exists().where(uses.c.token == names.token, uses.c.space == generation)
-    settled = sa.exists().where(outcomes.c.request == names.token, outcomes.c.space == generation)
-    marked = is_mark_left_by(position) | are_members_by(position)
-    connection.execute(sa.delete(vault.names).where(names.space == space.number, ~used, ~settled, ~marked))
+    traces = is_mark_left_by(position) | are_members_by(position)
+    custody.drop_unlogged(connection, space, generations.serving(connection, space.number), sparing=traces)

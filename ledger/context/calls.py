@@ -1,8 +1,9 @@
 """Serving context, recording what an agent then did, and replaying what it saw."""
 
-from typing import Annotated
+from typing import Annotated, NamedTuple
 
 from pydantic import Field, StrictBool, StrictInt
+from tenacity import wait_none
 
 from mnemolog.events.chain import Outcome
 from mnemolog.events.errors import Invalid
@@ -18,11 +19,11 @@ from mnemolog.events.types import (
 )
 from mnemolog.ledger.context import frames
 from mnemolog.ledger.context.gathering import DEFAULT_BUDGET, Request
-from mnemolog.ledger.context.layout import compose
+from mnemolog.ledger.context.layout import Block, compose
 from mnemolog.ledger.context.listing import listing
 from mnemolog.ledger.context.past import past_of
 from mnemolog.ledger.context.results import Context, Decision, Replay, Withheld
-from mnemolog.ledger.core import MAX_ATTEMPTS, LedgerCore
+from mnemolog.ledger.core import Store, again_while
 from mnemolog.ledger.drafts import Draft, checked_id, names, optional_name, scope_names
 from mnemolog.ledger.forensics import replaying
 from mnemolog.ledger.forensics.decisions import as_served, describe_one, reads_of, withheld_from
@@ -47,147 +48,159 @@ from mnemolog.processors.rules.refusals import Reason, Refusal
 Budget = Annotated[StrictInt, Field(ge=1, le=10_000_000)]
 
 
-class Decisions(LedgerCore):
-    @operation(writes=True)
-    def context(
-        self,
-        query: Query,
-        *,
-        scope: ScopePath | None = None,
-        session: Label | None = None,
-        subjects: Labels | None = None,
-        budget: Budget | None = None,
-        decision: Id | None = None,
-        follows: Id | None = None,
-        ids: Ids | None = None,
-        as_is: AsIs | None = None,
-        kind: Kinds | None = None,
-        limit: Limit | None = None,
-        request_id: Label | None = None,
-    ) -> Context:
-        """A block of memory for a prompt, of at most `budget` characters, recorded as a decision.
+class _Served(NamedTuple):
+    outcome: Outcome
+    block: Block
+    memories: list[Memory]
+    position: int
 
-        Passing `decision` adds this read to one that is open. With `ids` it does not search, and serves
-        just the versions of those memories that hold now or, with `as_is`, shows those very versions and
-        their statuses. `kind` and `limit` narrow the matches, and not what stands whatever the query:
-        instructions, and notices of change. `follows` is the session's previous decision: with it, notices
-        go on even if an erasure has taken the session's name.
-        """
-        if ids is not None and budget is not None:
-            raise Invalid("give ids or a budget, not both: memories that are named are served whole")
-        if as_is and ids is None:
-            raise Invalid("as_is needs the ids of the versions to show")
-        typed = ReadPayload(
-            query=query,
-            scope=scope or None,
-            session=session,
-            subjects=subjects or None,
-            ids=ids,
-            kind=kind or None,
-            limit=limit,
-            as_is=as_is,
-            budget=budget,
+
+_reading_again = again_while(lambda served: served.outcome.code == Reason.READ_ERASED, wait_none())
+
+
+@operation(writes=True)
+def context(
+    store: Store,
+    query: Query,
+    *,
+    scope: ScopePath | None = None,
+    session: Label | None = None,
+    subjects: Labels | None = None,
+    budget: Budget | None = None,
+    decision: Id | None = None,
+    follows: Id | None = None,
+    ids: Ids | None = None,
+    as_is: AsIs | None = None,
+    kind: Kinds | None = None,
+    limit: Limit | None = None,
+    request_id: Label | None = None,
+) -> Context:
+    """A block of memory for a prompt, of at most `budget` characters, recorded as a decision.
+
+    Passing `decision` adds this read to one that is open. With `ids` it does not search, and serves
+    just the versions of those memories that hold now or, with `as_is`, shows those very versions and
+    their statuses. `kind` and `limit` narrow the matches, and not what stands whatever the query:
+    instructions, and notices of change. `follows` is the session's previous decision: with it, notices
+    go on even if an erasure has taken the session's name.
+    """
+    if ids is not None and budget is not None:
+        raise Invalid("give ids or a budget, not both: memories that are named are served whole")
+    if as_is and ids is None:
+        raise Invalid("as_is needs the ids of the versions to show")
+    typed = ReadPayload(
+        query=query,
+        scope=scope or None,
+        session=session,
+        subjects=subjects or None,
+        ids=ids,
+        kind=kind or None,
+        limit=limit,
+        as_is=as_is,
+        budget=budget,
+    )
+    asked = typed.model_dump(exclude={"budget"}, exclude_none=True)
+    asked |= typed.model_dump(include={"scope", "session", "subjects"})
+
+    def serve() -> _Served:
+        with store.search() if ids is None else store.read() as snapshot:
+            past = past_of(snapshot, session, decision, follows and checked_id(follows))
+            request = Request(query, scope, subjects or (), budget or DEFAULT_BUDGET, kind or (), limit, past)
+            block = compose(snapshot, request) if ids is None else listing(snapshot, ids, as_is)
+            served = present(snapshot, block.served)
+        draft = Draft(
+            ContextRead,
+            typed,
+            decision=decision and checked_id(decision),
+            scope=scope_names(scope),
+            session=optional_name("session", session),
+            subjects=names("subject", subjects),
+            snapshot=snapshot.position,
+            clock=snapshot.now,
+            frame=tuple(line.model_dump(exclude_none=True) for line in block.frame),
+            served=tuple(memory.id for memory in served),
+            withheld=tuple(block.withheld),
+            earlier=tuple(past.erased_decisions) or None,
         )
-        asked = typed.model_dump(exclude={"budget"}, exclude_none=True)
-        asked |= typed.model_dump(include={"scope", "session", "subjects"})
-        for _ in range(MAX_ATTEMPTS):
-            with self._search() if ids is None else self._read() as snapshot:
-                past = past_of(snapshot, session, decision, follows and checked_id(follows))
-                request = Request(
-                    query, scope, subjects or (), budget or DEFAULT_BUDGET, kind or (), limit, past
-                )
-                block = compose(snapshot, request) if ids is None else listing(snapshot, ids, as_is)
-                served = present(snapshot, block.served)
-            draft = Draft(
-                ContextRead,
-                typed,
-                decision=decision and checked_id(decision),
-                scope=scope_names(scope),
-                session=optional_name("session", session),
-                subjects=names("subject", subjects),
-                snapshot=snapshot.position,
-                clock=snapshot.now,
-                frame=tuple(line.model_dump(exclude_none=True) for line in block.frame),
-                served=tuple(memory.id for memory in served),
-                withheld=tuple(block.withheld),
-                earlier=tuple(past.erased_decisions) or None,
-            )
-            draft.id_prefix = EVENT if decision else DECISION
-            [outcome] = self._submit([draft.identify(self._actor, request_id, (asked, budget, decision))])
-            if outcome.code != Reason.READ_ERASED:
-                break
-        if outcome.refused:
-            raise Refusal(Reason(outcome.code), outcome.subject, *outcome.ids)
-        if outcome.repeats is not None:
-            return self._first_context(outcome)
-        withheld = [Withheld(id=id, why=why) for id, why in block.withheld]
+        draft.id_prefix = EVENT if decision else DECISION
+        [outcome] = store.submit([draft.identify(store.actor, request_id, (asked, budget, decision))])
+        return _Served(outcome, block, served, snapshot.position)
+
+    outcome, block, served, position = _reading_again(serve)
+    if outcome.refused:
+        raise Refusal(Reason(outcome.code), outcome.subject, *outcome.ids)
+    if outcome.repeats is not None:
+        return _first_context(store, outcome)
+    withheld = [Withheld(id=id, why=why) for id, why in block.withheld]
+    return Context(
+        decision=outcome.subject or "",
+        text=block.text,
+        memories=served,
+        position=position,
+        withheld=withheld,
+    )
+
+
+def _first_context(store: Store, outcome: Outcome) -> Context:
+    with store.read() as snapshot:
+        decision = snapshot.decision(outcome.subject or "")
+        if decision.erased:
+            raise Refusal(Reason.ERASED, decision.id)
+        read = dict(reads_of(snapshot, decision))[outcome.repeats or 0]
         return Context(
-            decision=outcome.subject or "",
-            text=block.text,
-            memories=served,
-            position=snapshot.position,
-            withheld=withheld,
+            decision=decision.id,
+            text=frames.fill(snapshot, read.frame),
+            memories=as_served(snapshot, read),
+            position=read.snapshot,
+            withheld=withheld_from(snapshot, read),
         )
 
-    def _first_context(self, outcome: Outcome) -> Context:
-        with self._read() as snapshot:
-            decision = snapshot.decision(outcome.subject or "")
-            if decision.erased:
-                raise Refusal(Reason.ERASED, decision.id)
-            read = dict(reads_of(snapshot, decision))[outcome.repeats or 0]
-            return Context(
-                decision=decision.id,
-                text=frames.fill(snapshot, read.frame),
-                memories=as_served(snapshot, read),
-                position=read.snapshot,
-                withheld=withheld_from(snapshot, read),
-            )
 
-    @operation(writes=True)
-    def decide(
-        self,
-        decision: Id,
-        outcome: Text,
-        *,
-        metadata: Metadata | None = None,
-        request_id: Label | None = None,
-    ) -> Decision:
-        """Record what was done with a context. A later call replaces the outcome that is shown."""
-        draft = Draft(
-            Decided, OutcomePayload(outcome=outcome, metadata=metadata or None), target=checked_id(decision)
-        )
-        repeats = self._write(draft.identify(self._actor, request_id)).repeats
-        with self._read() as snapshot:
-            row = snapshot.decision(decision)
-            if row.erased and repeats is not None:
-                raise Refusal(Reason.ERASED, row.id)
-            return describe_one(snapshot, row)
+@operation(writes=True)
+def decide(
+    store: Store,
+    decision: Id,
+    outcome: Text,
+    *,
+    metadata: Metadata | None = None,
+    request_id: Label | None = None,
+) -> Decision:
+    """Record what was done with a context. A later call replaces the outcome that is shown."""
+    draft = Draft(
+        Decided, OutcomePayload(outcome=outcome, metadata=metadata or None), target=checked_id(decision)
+    )
+    repeats = store.write(draft.identify(store.actor, request_id)).repeats
+    with store.read() as snapshot:
+        row = snapshot.decision(decision)
+        if row.erased and repeats is not None:
+            raise Refusal(Reason.ERASED, row.id)
+        return describe_one(snapshot, row)
 
-    @operation()
-    def decision(self, id: Id) -> Decision:
-        """A decision's query and outcome, and whether what it rested on has changed."""
-        with self._read() as snapshot:
-            return describe_one(snapshot, snapshot.decision(id))
 
-    @operation()
-    def replay(self, decision: Id) -> Replay:
-        """Exactly what a decision was served. It never searches again; what was erased is a placeholder."""
-        with self._read() as snapshot:
-            return replaying.replay(snapshot, snapshot.decision(decision))
+@operation()
+def decision(store: Store, id: Id) -> Decision:
+    """A decision's query and outcome, and whether what it rested on has changed."""
+    with store.read() as snapshot:
+        return describe_one(snapshot, snapshot.decision(id))
 
-    @operation(writes=True)
-    def feedback(
-        self,
-        id: Id,
-        decision: Id,
-        helpful: StrictBool,
-        *,
-        reason: Note | None = None,
-        request_id: Label | None = None,
-    ) -> Memory:
-        """Say whether a memory served to a decision helped. It moves rank a little, and never standing."""
-        note = NotePayload(reason=reason)
-        draft = Draft(
-            FeedbackGiven, note, target=checked_id(id), decision=checked_id(decision), helpful=helpful
-        )
-        return self._write_memory(draft, request_id)
+
+@operation()
+def replay(store: Store, decision: Id) -> Replay:
+    """Exactly what a decision was served. It never searches again; what was erased is a placeholder."""
+    with store.read() as snapshot:
+        return replaying.replay(snapshot, snapshot.decision(decision))
+
+
+@operation(writes=True)
+def feedback(
+    store: Store,
+    id: Id,
+    decision: Id,
+    helpful: StrictBool,
+    *,
+    reason: Note | None = None,
+    request_id: Label | None = None,
+) -> Memory:
+    """Say whether a memory served to a decision helped. It moves rank a little, and never standing."""
+    note = NotePayload(reason=reason)
+    draft = Draft(FeedbackGiven, note, target=checked_id(id), decision=checked_id(decision), helpful=helpful)
+    return store.write_memory(draft, request_id)

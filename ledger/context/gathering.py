@@ -4,9 +4,6 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
-import sqlalchemy as sa
-from sqlalchemy import ColumnElement
-
 from mnemolog.ledger.context.overriding import Overrides
 from mnemolog.ledger.context.past import NO_PAST, Past
 from mnemolog.ledger.drafts import name
@@ -15,6 +12,7 @@ from mnemolog.ledger.memories.recall import best_matches, in_reach
 from mnemolog.ledger.snapshot import Snapshot
 from mnemolog.processors.rules.claims import current_version
 from mnemolog.projections.queries import context as queries
+from mnemolog.projections.queries.conditions import Condition, all_of
 from mnemolog.projections.rows import MemoryRow, Status
 
 DEFAULT_BUDGET = 8000
@@ -121,7 +119,7 @@ class _Gatherer:
         ]
         return material
 
-    def _allowing(self, statuses: Sequence[Status]) -> ColumnElement[bool]:
+    def _allowing(self, statuses: Sequence[Status]) -> Condition:
         return in_reach(self._snapshot, self._scope, statuses)
 
     def _holds(self, memory: MemoryRow) -> bool:
@@ -142,18 +140,16 @@ class _Gatherer:
         kinds = self._request.kinds
         wanted = narrowed(snapshot, kind=kinds, subject=None, tag=None, actor=None)
         # The search's statement is kept for as long as its condition is the very same one.
-        found = best_matches(
-            snapshot, query, sa.and_(self._allowed, wanted) if kinds else self._allowed, size
-        )
+        found = best_matches(snapshot, query, all_of(self._allowed, wanted) if kinds else self._allowed, size)
         is_cut = len(found) == size
         if is_cut and sum(map(self._is_plain_match, found)) <= self._limit:
-            plain = sa.and_(self._allowing(["active"]), wanted, queries.IS_NOT_INSTRUCTION)
+            plain = all_of(self._allowing(["active"]), wanted, queries.IS_NOT_INSTRUCTION)
             found += best_matches(snapshot, query, plain, size)
         if self._request.subjects and self._subjects:
             about = [memory for memory in found if not self._subjects.isdisjoint(memory.subjects)]
             if is_cut and len(about) < self._limit // 2:
                 theirs = queries.using_any(snapshot.generation, self._subjects)
-                allowed = sa.and_(self._allowing(["active"]), wanted, theirs)
+                allowed = all_of(self._allowing(["active"]), wanted, theirs)
                 about += best_matches(snapshot, query, allowed, size)
             found = [*list(dict.fromkeys(about))[: self._limit // 2], *found]
         return list(dict.fromkeys(found))

@@ -9,9 +9,9 @@ from pydantic import Field, PlainValidator, StrictInt, WithJsonSchema
 
 from mnemolog.events.errors import Invalid
 from mnemolog.events.types import ClaimPayload
-from mnemolog.ledger.core import LedgerCore
+from mnemolog.ledger.core import Store
 from mnemolog.ledger.feed.results import FeedPage, Notice, Watch
-from mnemolog.ledger.operations import operation
+from mnemolog.ledger.operations import Call, Performer, operation
 from mnemolog.ledger.snapshot import Snapshot
 from mnemolog.processors.rules import authority
 from mnemolog.projections.queries.feed import CURSOR_PATTERN, Cursor, Entry, entries
@@ -41,46 +41,45 @@ After = Annotated[
 PageSize = Annotated[StrictInt, Field(ge=1, le=10_000)]
 
 
-class Feed(LedgerCore):
-    @operation()
-    def feed(self, *, after: After = 0, limit: PageSize = 500) -> FeedPage:
-        """One page of notices of change, oldest first, after a position or a notice's cursor.
+@operation()
+def feed(store: Store, *, after: After = 0, limit: PageSize = 500) -> FeedPage:
+    """One page of notices of change, oldest first, after a position or a notice's cursor.
 
-        Pass its `next` as `after` to go on. It shows only what the caller may read now.
-        """
-        self._backend.fire_timers(self._space)
-        with self._read() as snapshot:
-            end = Cursor(snapshot.position)
-            start = end if after == NOW else Cursor.parse(str(after))
-            if start.position > end.position:
-                raise Invalid(f"after is past the ledger's last position, {end.position}")
+    Pass its `next` as `after` to go on. It shows only what the caller may read now.
+    """
+    store.backend.fire_timers(store.space)
+    with store.read() as snapshot:
+        end = Cursor(snapshot.position)
+        start = end if after == NOW else Cursor.parse(str(after))
+        if start.position > end.position:
+            raise Invalid(f"after is past the ledger's last position, {end.position}")
 
-            @cache
-            def sees(decision: str) -> bool:
-                return authority.sees_decision(
-                    snapshot.state, snapshot.actor, snapshot.state.decisions[decision]
-                )
+        @cache
+        def sees(decision: str) -> bool:
+            return authority.sees_decision(snapshot.state, snapshot.actor, snapshot.state.decisions[decision])
 
-            readable = entries(
-                snapshot.connection, snapshot.generation, start, end.position, snapshot.view.readable()
-            )
-            if not snapshot.actor.reads_everything:
-                readable = (entry for entry in readable if entry.decision is None or sees(entry.decision))
-            found = list(islice(readable, limit + 1))
-            page, more = found[:limit], len(found) > limit
-            return FeedPage(
-                notices=_present(snapshot, page), next=str(page[-1].cursor if more else end), more=more
-            )
+        readable = entries(
+            snapshot.connection, snapshot.generation, start, end.position, snapshot.view.readable()
+        )
+        if not snapshot.actor.reads_everything:
+            readable = (entry for entry in readable if entry.decision is None or sees(entry.decision))
+        found = list(islice(readable, limit + 1))
+        page, more = found[:limit], len(found) > limit
+        return FeedPage(
+            notices=_present(snapshot, page), next=str(page[-1].cursor if more else end), more=more
+        )
 
-    def watch(self, *, after: After = NOW, idle: float | None = None) -> Watch:
-        """Notices as they come: by default from this moment, or else after a position or a notice's cursor.
 
-        It ends once nothing has come for `idle` seconds, if that is given. To resume after an error,
-        pass the `cursor` of the last notice that was handled.
-        """
-        if idle is not None and not (isinstance(idle, int | float) and idle >= 0):
-            raise Invalid("idle must be a number of seconds, 0 or more")
-        return Watch(lambda cursor: self.feed(after=cursor), self.feed(after=after), idle)
+@Call
+def watch(performer: Performer, *, after: After = NOW, idle: float | None = None) -> Watch:
+    """Notices as they come: by default from this moment, or else after a position or a notice's cursor.
+
+    It ends once nothing has come for `idle` seconds, if that is given. To resume after an error,
+    pass the `cursor` of the last notice that was handled.
+    """
+    if idle is not None and not (isinstance(idle, int | float) and idle >= 0):
+        raise Invalid("idle must be a number of seconds, 0 or more")
+    return Watch(lambda cursor: feed(performer, after=cursor), feed(performer, after=after), idle)
 
 
 def _present(snapshot: Snapshot, page: Sequence[Entry]) -> list[Notice]:

@@ -2,7 +2,7 @@
 
 from mnemolog.events.errors import Conflict, NotFound
 from mnemolog.events.types import Acknowledged, ConsumerAdded, ConsumerRemoved, NamePayload
-from mnemolog.ledger.core import LedgerCore
+from mnemolog.ledger.core import Store
 from mnemolog.ledger.drafts import Draft, checked_id, name
 from mnemolog.ledger.feed.results import Consumer
 from mnemolog.ledger.inputs import Id, Label, Position
@@ -12,53 +12,54 @@ from mnemolog.projections.queries import history
 from mnemolog.projections.rows import ConsumerRow
 
 
-class Consumers(LedgerCore):
-    @operation(writes=True)
-    def add_consumer(self, name: Label, *, request_id: Label | None = None) -> Consumer:
-        """Register a consumer of the feed. Later erasures are complete only once it acknowledges them."""
-        return self._consumer_after(_registering(name).identify(self._actor, request_id))
+@operation(writes=True)
+def add_consumer(store: Store, name: Label, *, request_id: Label | None = None) -> Consumer:
+    """Register a consumer of the feed. Later erasures are complete only once it acknowledges them."""
+    return _consumer_after(store, _registering(name).identify(store.actor, request_id))
 
-    @operation(writes=True)
-    def acknowledge(
-        self, consumer: Label, through: Position | Id, *, request_id: Label | None = None
-    ) -> Consumer:
-        """Say that a consumer has applied every erasure up to a position, or up to the one with this id."""
-        with self._read() as snapshot:
-            id = _named(snapshot, consumer).id
-            if isinstance(through, str):
-                parts = history.parts_of_erasure(
-                    snapshot.connection, snapshot.generation, checked_id(through)
+
+@operation(writes=True)
+def acknowledge(
+    store: Store, consumer: Label, through: Position | Id, *, request_id: Label | None = None
+) -> Consumer:
+    """Say that a consumer has applied every erasure up to a position, or up to the one with this id."""
+    with store.read() as snapshot:
+        id = _named(snapshot, consumer).id
+        if isinstance(through, str):
+            parts = history.parts_of_erasure(snapshot.connection, snapshot.generation, checked_id(through))
+            if not parts:
+                is_waiting = snapshot.state.proposals.get(through) and snapshot.actor.reads_everything
+                raise (
+                    Conflict(f"{through} has not been applied")
+                    if is_waiting
+                    else NotFound(f"{through} was not found")
                 )
-                if not parts:
-                    is_waiting = snapshot.state.proposals.get(through) and snapshot.actor.reads_everything
-                    raise (
-                        Conflict(f"{through} has not been applied")
-                        if is_waiting
-                        else NotFound(f"{through} was not found")
-                    )
-                through = parts[-1].position
-        return self._consumer_after(
-            Draft(Acknowledged, None, target=id, through=through).identify(self._actor, request_id)
-        )
+            through = parts[-1].position
+    return _consumer_after(
+        store, Draft(Acknowledged, None, target=id, through=through).identify(store.actor, request_id)
+    )
 
-    @operation(needs="owner", writes=True)
-    def remove_consumer(self, name: Label, *, request_id: Label | None = None) -> list[Consumer]:
-        """Stop waiting for a consumer, and for what it has not acknowledged. Returns those that remain."""
-        with self._read() as snapshot:
-            id = _named(snapshot, name).id
-        self._write(Draft(ConsumerRemoved, None, target=id).identify(self._actor, request_id))
-        return self.consumers()
 
-    @operation()
-    def consumers(self) -> list[Consumer]:
-        """The caller's consumers, or for an owner all of them, with the erasures that wait for each."""
-        with self._read() as snapshot:
-            return [_describe(snapshot, consumer) for consumer in _own(snapshot)]
+@operation(needs="owner", writes=True)
+def remove_consumer(store: Store, name: Label, *, request_id: Label | None = None) -> list[Consumer]:
+    """Stop waiting for a consumer, and for what it has not acknowledged. Returns those that remain."""
+    with store.read() as snapshot:
+        id = _named(snapshot, name).id
+    store.write(Draft(ConsumerRemoved, None, target=id).identify(store.actor, request_id))
+    return consumers(store)
 
-    def _consumer_after(self, draft: Draft) -> Consumer:
-        id = self._write(draft).subject or ""
-        with self._read() as snapshot:
-            return _describe(snapshot, snapshot.state.consumers[id])
+
+@operation()
+def consumers(store: Store) -> list[Consumer]:
+    """The caller's consumers, or for an owner all of them, with the erasures that wait for each."""
+    with store.read() as snapshot:
+        return [_describe(snapshot, consumer) for consumer in _own(snapshot)]
+
+
+def _consumer_after(store: Store, draft: Draft) -> Consumer:
+    id = store.write(draft).subject or ""
+    with store.read() as snapshot:
+        return _describe(snapshot, snapshot.state.consumers[id])
 
 
 def _registering(consumer: str) -> Draft:

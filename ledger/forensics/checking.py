@@ -5,8 +5,6 @@ from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
-import sqlalchemy as sa
-
 from mnemolog.events.ids import MEMORY, is_a
 from mnemolog.events.times import from_micros
 from mnemolog.events.types import ClaimPayload, OutcomePayload, ReadPayload
@@ -20,8 +18,8 @@ from mnemolog.ledger.review.waiting import open_proposals
 from mnemolog.ledger.snapshot import Snapshot
 from mnemolog.processors.rules.undoing import UNDONE
 from mnemolog.projections.queries import history
+from mnemolog.projections.queries.conditions import ended_by_another, written_since
 from mnemolog.projections.rows import Certainty, MemoryRow, Status
-from mnemolog.projections.tables import memories
 
 CAVEAT = "Passing does not make content true: this looks at how memory is kept, not at what it says."
 
@@ -262,7 +260,8 @@ class _Review:
         wrong = snapshot.select(
             snapshot.view.allows(["superseded", "retracted", "rejected"]),
             self._in_scope,
-            sa.and_(memories.c.at > self._since, memories.c.ended_by != memories.c.actor),
+            written_since(self._since),
+            ended_by_another(),
         )
         snapshot.state.memories.load(row.superseded_by for row in wrong if row.superseded_by)
         # Each, and the event that says why it was wrong.

@@ -2,29 +2,18 @@
 
 from collections.abc import Sequence
 
-import sqlalchemy as sa
-
 from mnemolog.events.errors import Invalid
 from mnemolog.ledger.forensics.results import Diff, Difference
 from mnemolog.ledger.memories.presenting import present
 from mnemolog.ledger.snapshot import Snapshot
 from mnemolog.projections.queries import history
+from mnemolog.projections.queries.conditions import changed_between
 from mnemolog.projections.rows import MemoryRow, Status
-from mnemolog.projections.tables import changes, memories
-from mnemolog.storage.sql import among
 
 
 def compare(start: Snapshot, end: Snapshot, scope: str | None, after: int, limit: int) -> Diff:
     _require_order(start, end)
-    touched = sa.select(changes.c.memory).where(changes.c.space == end.generation)
-    touched = touched.where(~start.view.known_then() if start.view.is_past else sa.false())
-    touched = touched.where(end.view.known_then() if end.view.is_past else sa.true())
-    rows = end.select(
-        memories.c.space == end.generation,
-        end.view.readable(),
-        end.scope(scope).and_below(),
-        sa.or_(memories.c.position.in_(touched), among(memories.c.position, end.view.overdue)),
-    )
+    rows = end.select(changed_between(start.view, end.view), end.scope(scope).and_below())
     was, now = _statuses(start, rows), _statuses(end, rows)
     differing = [row for row in rows if row.id in now and was.get(row.id) != now[row.id]]
     # A version and the correction that replaced it are one difference.

@@ -2,10 +2,8 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import islice
-
-import sqlalchemy as sa
-from sqlalchemy import ColumnElement
 
 from mnemolog.events.text import caseless
 from mnemolog.events.times import from_micros
@@ -16,9 +14,8 @@ from mnemolog.ledger.memories.presenting import present
 from mnemolog.ledger.memories.results import Memory
 from mnemolog.ledger.snapshot import Snapshot
 from mnemolog.processors.rules import authority
-from mnemolog.projections.queries import history
+from mnemolog.projections.queries import history, listings
 from mnemolog.projections.rows import ChangeRow, DecisionRow
-from mnemolog.projections.tables import decisions, uses
 
 _STRIDE = 500
 
@@ -47,10 +44,17 @@ def find(snapshot: Snapshot, filters: Filters) -> Iterator[DecisionRow]:
     scope = snapshot.scope(filters.scope)
     if not scope.is_complete:
         return
-    statement = sa.select(decisions.table).where(*_conditions(snapshot, filters))
-    statement = statement.order_by(decisions.c.position.desc()).limit(_STRIDE)
+    latest = partial(
+        listings.latest_decisions,
+        snapshot.generation,
+        limit=_STRIDE,
+        actor=None if filters.actor is None else snapshot.actor_named(filters.actor).id,
+        using=None if filters.session is None else snapshot.token("session", filters.session) or "",
+        since=filters.since,
+        until=filters.until,
+    )
     before = snapshot.position + 1 if filters.before is None else filters.before
-    while rows := snapshot.state.decisions.select(statement.where(decisions.c.position < before)):
+    while rows := snapshot.state.decisions.select(latest(before=before)):
         before = rows[-1].position
         rows = [row for row in rows if any(path.startswith(scope.path) for path in row.scopes)]
         if filters.affected is not None or filters.reviewed is not None:
@@ -64,20 +68,6 @@ def find(snapshot: Snapshot, filters: Filters) -> Iterator[DecisionRow]:
         if filters.matching is not None:
             rows = _mentioning(snapshot, rows, filters.matching)
         yield from (row for row in rows if authority.sees_decision(snapshot.state, snapshot.actor, row))
-
-
-def _conditions(snapshot: Snapshot, filters: Filters) -> Iterator[ColumnElement[bool]]:
-    space = snapshot.generation
-    yield decisions.c.space == space
-    if filters.actor is not None:
-        yield decisions.c.actor == snapshot.actor_named(filters.actor).id
-    if filters.session is not None:
-        token = snapshot.token("session", filters.session) or ""
-        yield decisions.c.id.in_(sa.select(uses.c.holder).where(uses.c.token == token, uses.c.space == space))
-    if filters.since is not None:
-        yield decisions.c.at >= filters.since
-    if filters.until is not None:
-        yield decisions.c.at < filters.until
 
 
 def _mentioning(snapshot: Snapshot, rows: Sequence[DecisionRow], text: str) -> list[DecisionRow]:

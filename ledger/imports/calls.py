@@ -2,16 +2,15 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
-from typing import cast
 
 from pydantic import StrictBool
 
 from mnemolog.events.errors import Conflict, NotFound
-from mnemolog.ledger.actors.calls import Actors
-from mnemolog.ledger.core import LedgerCore, Progress
+from mnemolog.ledger.actors.calls import add_actor
+from mnemolog.ledger.core import Progress, Store
 from mnemolog.ledger.imports.history import gone_request
 from mnemolog.ledger.imports.marks import leave_marks
-from mnemolog.ledger.imports.members import Members, positions_of, versions_of
+from mnemolog.ledger.imports.members import Members, versions_of
 from mnemolog.ledger.imports.plan import ImportPlan
 from mnemolog.ledger.imports.rehearsal import Rehearsal
 from mnemolog.ledger.imports.results import ImportedMemories, ImportedRecords
@@ -22,103 +21,106 @@ from mnemolog.ledger.memories.batches import raise_if_refused
 from mnemolog.ledger.operations import operation
 from mnemolog.ledger.refusals import error_for
 from mnemolog.ledger.snapshot import Snapshot
+from mnemolog.projections.queries import listings
 
 _GONE = "Gone from where it was imported from"
 
 
-class Imports(LedgerCore):
-    @operation(writes=True)
-    def import_records(
-        self,
-        records: Records,
-        *,
-        lines: Sequence[Position] | None = None,
-        provenance: Sequence[Provenance] | None = None,
-        store: Label | None = None,
-        dry_run: StrictBool = False,
-        progress: Progress | None = None,
-    ) -> ImportedRecords:
-        """Like `remember_many`, but a record that was ever imported is skipped, even if since erased.
+@operation(writes=True)
+def import_records(
+    ledger: Store,
+    records: Records,
+    *,
+    lines: Sequence[Position] | None = None,
+    provenance: Sequence[Provenance] | None = None,
+    store: Label | None = None,
+    dry_run: StrictBool = False,
+    progress: Progress | None = None,
+) -> ImportedRecords:
+    """Like `remember_many`, but a record that was ever imported is skipped, even if since erased.
 
-        `lines` gives each record's line in its file, for error messages. With a `provenance` for each,
-        a record that has changed since it was imported becomes a correction. `store` names where they all
-        come from, for `imported_from`.
-        """
-        batch = Batch(records, lines, provenance)
-        with self._read() as snapshot:
+    `lines` gives each record's line in its file, for error messages. With a `provenance` for each,
+    a record that has changed since it was imported becomes a correction. `store` names where they all
+    come from, for `imported_from`.
+    """
+    batch = Batch(records, lines, provenance)
+    with ledger.read() as snapshot:
+        plan = ImportPlan(snapshot, batch, provenance)
+        rounds = Rounds(snapshot, batch, plan.steps)
+        if dry_run:
+            return _rehearsed(snapshot, batch, plan, rounds)
+
+    if absent := rounds.absent_agents():
+        for name in absent:
+            with suppress(Conflict):  # Another import has just added it.
+                add_actor(ledger, name)
+        with ledger.read() as snapshot:
             plan = ImportPlan(snapshot, batch, provenance)
             rounds = Rounds(snapshot, batch, plan.steps)
-            if dry_run:
-                return _rehearsed(snapshot, batch, plan, rounds)
+    writer = _for_agents(ledger) if rounds.agents else ledger
+    while True:
+        with ledger.read() as snapshot:
+            writes = rounds.next_writes(snapshot)
+        if not writes:
+            break
+        outcomes = writer.submit([write.draft for write in writes], progress)
+        raise_if_refused(batch, [write.step for write in writes], outcomes)
+        rounds.record(writes, outcomes)
+    _leave_traces(ledger, plan, store)
+    return plan.report([step.history.memory for step in plan.steps])
 
-        if absent := rounds.absent_agents():
-            for name in absent:
-                with suppress(Conflict):  # Another import has just added it.
-                    cast(Actors, self).add_actor(name)
-            with self._read() as snapshot:
-                plan = ImportPlan(snapshot, batch, provenance)
-                rounds = Rounds(snapshot, batch, plan.steps)
-        writer = self._for_agents() if rounds.agents else self
-        while True:
-            with self._read() as snapshot:
-                writes = rounds.next_writes(snapshot)
-            if not writes:
-                break
-            outcomes = writer._submit([write.draft for write in writes], progress)
-            raise_if_refused(batch, [write.step for write in writes], outcomes)
-            rounds.record(writes, outcomes)
-        self._leave_traces(plan, store)
-        return plan.report([step.history.memory for step in plan.steps])
 
-    def _for_agents(self) -> LedgerCore:
-        """An event that names an agent cannot carry the owner's credential, which has been checked."""
-        return LedgerCore(self._backend, self._space, self._actor)
+def _for_agents(ledger: Store) -> Store:
+    """An event that names an agent cannot carry the owner's credential, which has been checked."""
+    return Store(ledger.backend, ledger.space, ledger.actor)
 
-    def _leave_traces(self, plan: ImportPlan, store: str | None) -> None:
-        marks, joining = plan.new_marks(), []
-        members = Members(self._space, self._actor, store or "")
-        if store:
-            own = [step.memory for step in plan.steps if step.history.is_own and step.effect != "erased"]
-            with self._read() as snapshot:
-                joining = members.lacking(snapshot.connection, positions_of(snapshot, own))
-        if marks or joining:
-            with self._backend.database.writing() as connection:
-                leave_marks(connection, self._space, marks)
-                members.add(connection, joining)
 
-    @operation()
-    def imported_from(self, store: Label, *, after: Position = 0) -> ImportedMemories:
-        """One page of the memories that the caller imported from a `store`, less those that have ended."""
-        with self._read() as snapshot:
-            positions = Members(self._space, self._actor, store).page(snapshot.connection, after)
-            return ImportedMemories(
-                versions=versions_of(snapshot, positions), next=max(positions, default=None)
-            )
+def _leave_traces(ledger: Store, plan: ImportPlan, store: str | None) -> None:
+    marks, joining = plan.new_marks(), []
+    members = Members(ledger.space, ledger.actor, store or "")
+    if store:
+        own = [step.memory for step in plan.steps if step.history.is_own and step.effect != "erased"]
+        with ledger.read() as snapshot:
+            positions = listings.positions_of(snapshot.connection, snapshot.generation, own)
+            joining = members.lacking(snapshot.connection, positions)
+    if marks or joining:
+        with ledger.backend.database.writing() as connection:
+            leave_marks(connection, ledger.space, marks)
+            members.add(connection, joining)
 
-    @operation(writes=True)
-    def expire_imported(self, store: Label, ids: ManyIds) -> list[str]:
-        """Expire memories that have gone from a `store`, until an import finds them there again.
 
-        Returns the ids of those that have ended, and do not wait for a person to agree.
-        """
-        with self._read() as snapshot:
-            snapshot.state.memories.load(ids)
-            rows = {row.position: row for row in map(snapshot.memory, ids)}
-            for position in Members(self._space, self._actor, store).lacking(snapshot.connection, rows):
-                raise NotFound(f"{rows[position].id} was not imported from that store")
-            is_owner, drafts = snapshot.actor.role == "owner", []
-            for row in rows.values():
-                if draft := ending(row, "expired", _GONE):
-                    draft.request = gone_request(snapshot, row.id)
-                    # What a person ends, an agent cannot bring back.
-                    if is_owner and not row.is_endorsed:
-                        draft.actor = row.actor
-                    drafts.append(draft)
-        outcomes = (self._for_agents() if is_owner else self)._submit(drafts)
-        if outcomes and outcomes[-1].refused:
-            raise error_for(outcomes[-1])
-        with self._read() as snapshot:
-            return [row.id for row in snapshot.rows(ids) if row.has_ended]
+@operation()
+def imported_from(ledger: Store, store: Label, *, after: Position = 0) -> ImportedMemories:
+    """One page of the memories that the caller imported from a `store`, less those that have ended."""
+    with ledger.read() as snapshot:
+        positions = Members(ledger.space, ledger.actor, store).page(snapshot.connection, after)
+        return ImportedMemories(versions=versions_of(snapshot, positions), next=max(positions, default=None))
+
+
+@operation(writes=True)
+def expire_imported(ledger: Store, store: Label, ids: ManyIds) -> list[str]:
+    """Expire memories that have gone from a `store`, until an import finds them there again.
+
+    Returns the ids of those that have ended, and do not wait for a person to agree.
+    """
+    with ledger.read() as snapshot:
+        snapshot.state.memories.load(ids)
+        rows = {row.position: row for row in map(snapshot.memory, ids)}
+        for position in Members(ledger.space, ledger.actor, store).lacking(snapshot.connection, rows):
+            raise NotFound(f"{rows[position].id} was not imported from that store")
+        is_owner, drafts = snapshot.actor.role == "owner", []
+        for row in rows.values():
+            if draft := ending(row, "expired", _GONE):
+                draft.request = gone_request(snapshot, row.id)
+                # What a person ends, an agent cannot bring back.
+                if is_owner and not row.is_endorsed:
+                    draft.actor = row.actor
+                drafts.append(draft)
+    outcomes = (_for_agents(ledger) if is_owner else ledger).submit(drafts)
+    if outcomes and outcomes[-1].refused:
+        raise error_for(outcomes[-1])
+    with ledger.read() as snapshot:
+        return [row.id for row in snapshot.rows(ids) if row.has_ended]
 
 
 def _rehearsed(snapshot: Snapshot, batch: Batch, plan: ImportPlan, rounds: Rounds) -> ImportedRecords:

@@ -11,15 +11,16 @@ from typing import Any
 
 from mnemolog.events.chain import ACCEPTED
 from mnemolog.ledger.drafts import name
-from mnemolog.ledger.inputs import Record, micros
+from mnemolog.ledger.inputs import micros
 from mnemolog.ledger.memories.batch import Provenance
+from mnemolog.ledger.memories.fields import DETAILS, Record
 from mnemolog.ledger.memories.results import Memory
 from mnemolog.ledger.snapshot import Snapshot
 from mnemolog.projections.rows import MemoryRow, OutcomeRow
 from mnemolog.storage.vault import Name
 
 _COMPARED = (
-    *("scope", "key", "source", "end_condition", "subjects", "tags", "metadata"),
+    *("scope", "key", "source", "end_condition", "subjects", "tags", *DETAILS),
     *("observed_at", "valid_from", "valid_until"),
 )
 

@@ -12,19 +12,19 @@ import os
 from collections.abc import Iterable, Mapping, Sequence
 from itertools import chain
 
-from sqlalchemy import ColumnElement, Connection
+from sqlalchemy import Connection
 
 from mnemolog.ledger.drafts import name
-from mnemolog.ledger.inputs import Record
 from mnemolog.ledger.memories.batch import Provenance
+from mnemolog.ledger.memories.fields import Record
 from mnemolog.ledger.snapshot import Snapshot
 from mnemolog.processors.state import load_head
+from mnemolog.projections.queries import custody
+from mnemolog.projections.queries.conditions import Condition
 from mnemolog.storage import vault
 from mnemolog.storage.spaces import Space
-from mnemolog.storage.sql import RowWriter
 from mnemolog.storage.vault import Name
 
-_NAMES = RowWriter(vault.names)
 _POINTS_TO = ">"
 
 
@@ -84,19 +84,16 @@ class Marks:
 def leave_marks(connection: Connection, space: Space, marks: Mapping[Name, str]) -> None:
     """No event uses a mark's token, so it serves to say when the mark was left, and what it points to."""
     lead = _token_lead(load_head(connection, space.number).position) + os.urandom(4).hex()
-    # Sorted, so that racing writers take row locks in the same order.
-    digests = sorted((vault.digest_of(space, mark), memory) for mark, memory in marks.items())
-    rows = [
-        (digest, space.number, f"{lead}{at:x}{memory and _POINTS_TO}{memory}")
-        for at, (digest, memory) in enumerate(digests)
-    ]
-    _NAMES.insert_missing(connection, rows)
+    names = (
+        (vault.digest_of(space, mark), f"{lead}{at:x}{memory and _POINTS_TO}{memory}")
+        for at, (mark, memory) in enumerate(marks.items())
+    )
+    custody.add_names(connection, space, names)
 
 
-def is_mark_left_by(position: int) -> ColumnElement[bool]:
+def is_mark_left_by(position: int) -> Condition:
     """Of the vault's names. In a log that ends there, a later mark's text would pass for erased."""
-    token = vault.names.c.token
-    return (token >= _token_lead(0)) & (token < _token_lead(position + 1))
+    return custody.token_between(_token_lead(0), _token_lead(position + 1))
 
 
 def _token_lead(position: int) -> str:

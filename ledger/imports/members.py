@@ -7,15 +7,14 @@ all: a keyed digest of the store's origin, the block's last member, and a bit fo
 from collections import defaultdict
 from collections.abc import Collection, Iterable
 
-import sqlalchemy as sa
-from sqlalchemy import ColumnElement, Connection
+from sqlalchemy import Connection
 
 from mnemolog.ledger.snapshot import Snapshot
+from mnemolog.projections.queries import custody, listings
+from mnemolog.projections.queries.conditions import Condition
 from mnemolog.projections.rows import Status
-from mnemolog.projections.tables import memories
 from mnemolog.storage import vault
 from mnemolog.storage.spaces import Space
-from mnemolog.storage.sql import Query, RowWriter, among, in_space_unindexed
 from mnemolog.storage.vault import Name
 
 _BLOCK = 256
@@ -23,16 +22,7 @@ _BLOCKS_A_PAGE = 16
 _LEAD = "j"
 # Where the last member and the bits start in a token.
 _LAST, _BITS = 33, 45
-_NAMES = RowWriter(vault.names)
 _NOT_ENDED: tuple[Status, ...] = ("active", "scheduled", "pending", "needs_review", "needs_confirmation")
-_IN_LINES = Query(
-    sa.select(memories.c.id, memories.c.line).where(
-        among(memories.c.line, "lines"), in_space_unindexed(memories.table)
-    )
-)
-_POSITIONS = Query(
-    sa.select(memories.c.position).where(among(memories.c.id, "ids"), in_space_unindexed(memories.table))
-)
 
 
 class Members:
@@ -53,20 +43,17 @@ class Members:
         rows = [
             (
                 vault.digest_of(self._space, self._name(block)),
-                self._space.number,
                 f"{self._lead}{block * _BLOCK + bits.bit_length() - 1:012x}{bits:x}",
             )
             for block, bits in blocks.items()
         ]
-        _NAMES.upsert(connection, sorted(rows))
+        custody.replace_names(connection, self._space, rows)
 
     def page(self, connection: Connection, after: int) -> list[int]:
         """The positions of the next few thousand."""
-        names = vault.names.c
-        is_later = (names.token >= f"{self._lead}{after + 1:012x}") & (names.token < f"{self._lead}g")
-        statement = sa.select(names.token).where(is_later, names.space == self._space.number)
+        is_later = custody.token_between(f"{self._lead}{after + 1:012x}", f"{self._lead}g")
         positions: list[int] = []
-        for token in connection.scalars(statement.order_by(names.token).limit(_BLOCKS_A_PAGE)):
+        for token in custody.first_tokens(connection, self._space, is_later, _BLOCKS_A_PAGE):
             start, bits = int(token[_LAST:_BITS], 16) // _BLOCK * _BLOCK, int(token[_BITS:], 16)
             positions += [start + at for at in range(_BLOCK) if bits >> at & 1 and start + at > after]
         return positions
@@ -80,26 +67,19 @@ class Members:
         return Name("imported block", f"{self._lead} {block}")
 
 
-def positions_of(snapshot: Snapshot, ids: Collection[str]) -> list[int]:
-    return _POSITIONS.column(snapshot.connection, space=snapshot.generation, ids=ids) if ids else []
-
-
 def versions_of(snapshot: Snapshot, positions: Collection[int]) -> dict[str, list[str]]:
     """For each of these memories that has not ended, the ids of its versions. Whole rows would cost more."""
     if not positions:
         return {}
-    wanted = (snapshot.view.allows(_NOT_ENDED), among(memories.c.position, "positions"))
-    statement = sa.select(memories.c.id, memories.c.line).where(*wanted).order_by(memories.c.position)
-    members = snapshot.connection.execute(statement, {"positions": list(positions)}).all()
-    lines: dict[str, list[str]] = {line: [] for _, line in members}
-    line_of = dict(_IN_LINES.rows(snapshot.connection, space=snapshot.generation, lines=lines))
+    members = listings.lines_at(snapshot.connection, positions, snapshot.view.allows(_NOT_ENDED))
+    lines: dict[str, list[str]] = {line: [] for line in members.values()}
+    line_of = listings.versions_in(snapshot.connection, snapshot.generation, lines)
     for id in snapshot.visible(line_of):
         lines[line_of[id]].append(id)
-    return {id: lines[line] for id, line in members}
+    return {id: lines[line] for id, line in members.items()}
 
 
-def are_members_by(position: int) -> ColumnElement[bool]:
+def are_members_by(position: int) -> Condition:
     """Of the vault's names. In a log that ends there, a later position will be some other memory's."""
-    token = vault.names.c.token
-    last = sa.func.substr(token, _LAST + 1, _BITS - _LAST)
-    return (token > _LEAD) & (token < f"{_LEAD}g") & (last <= f"{position:012x}")
+    is_early = custody.token_part_up_to(slice(_LAST, _BITS), f"{position:012x}")
+    return custody.token_between(_LEAD, f"{_LEAD}g") & is_early

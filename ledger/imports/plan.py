@@ -9,8 +9,8 @@ from mnemolog.events.errors import Invalid
 from mnemolog.ledger.imports.history import History, completed, gone_request, settled_requests, since, trace
 from mnemolog.ledger.imports.marks import Marks
 from mnemolog.ledger.imports.results import ImportedRecords
-from mnemolog.ledger.inputs import Record
 from mnemolog.ledger.memories.batch import Batch, Provenance, cited_by
+from mnemolog.ledger.memories.fields import Record
 from mnemolog.ledger.memories.presenting import present
 from mnemolog.ledger.snapshot import Snapshot
 from mnemolog.processors.rules.claims import changed_target

@@ -10,9 +10,10 @@ from pydantic import BaseModel, ConfigDict, PlainValidator, StrictBool, Validati
 
 from mnemolog.events import ids
 from mnemolog.events.errors import Forbidden, Invalid, MnemologError
-from mnemolog.ledger.drafts import Earlier
-from mnemolog.ledger.inputs import Id, Label, Record, ScopePath, explain
+from mnemolog.ledger.drafts import Earlier, check_typed_size
+from mnemolog.ledger.inputs import Id, Label, ScopePath, explain
 from mnemolog.ledger.memories.claims import check_quote, draft_claim
+from mnemolog.ledger.memories.fields import Record
 from mnemolog.ledger.refusals import error_for
 from mnemolog.ledger.snapshot import Snapshot
 from mnemolog.processors.rules import authority
@@ -109,6 +110,8 @@ class Batch:
 
     def _add(self, raw: Mapping[str, Any] | Record) -> None:
         record = as_record(raw)
+        if _has_many_labels(record):  # Now, or a batch of such records would all be read first.
+            check_typed_size(vars(record).values())
         for label in cited_by(record):
             if label not in self.labelled and not ids.is_well_formed(label):
                 raise Invalid(f"cites {label!r}, which is neither the ref of an earlier record nor an id")
@@ -192,16 +195,19 @@ def checked_alone(raw: Mapping[str, Any]) -> Record:
     """Every check that needs neither a ledger nor the records that this one cites."""
     record = as_record(raw)
     # Drafting is slow, and only these can be refused by it: the other fields' own limits keep a write small.
-    listed = len(record.subjects or ()) + len(record.tags or ())
     if (
         record.valid_until
         or record.kind == "evidence"
         or record.decision
-        or listed > 8
+        or _has_many_labels(record)
         or len(record.text) > 10_000
     ):
         draft_claim(record, dict.fromkeys(cited_by(record), Earlier(0))).checked_for_size()
     return record
+
+
+def _has_many_labels(record: Record) -> bool:
+    return len(record.subjects or ()) + len(record.tags or ()) > 8
 
 
 def cited_by(record: Record) -> list[str]:

@@ -5,7 +5,7 @@ from contextlib import contextmanager
 
 from mnemolog.events.chain import Outcome
 from mnemolog.events.errors import Conflict
-from mnemolog.ledger.core import LedgerCore, Progress
+from mnemolog.ledger.core import Progress, Store
 from mnemolog.ledger.drafts import Draft, Earlier
 from mnemolog.ledger.imports.history import settled_requests
 from mnemolog.ledger.memories.batch import Batch, Records
@@ -20,47 +20,47 @@ from mnemolog.storage import vault
 from mnemolog.storage.vault import Name
 
 
-class Batches(LedgerCore):
-    @operation(writes=True)
-    def remember_many(self, records: Records, *, progress: Progress | None = None) -> list[Memory]:
-        """Store records of `remember`'s fields, in order. A record's `ref` lets later ones cite it.
+@operation(writes=True)
+def remember_many(store: Store, records: Records, *, progress: Progress | None = None) -> list[Memory]:
+    """Store records of `remember`'s fields, in order. A record's `ref` lets later ones cite it.
 
-        Nothing is written unless all are valid. Repeating a call that was interrupted finishes it.
-        """
-        batch = Batch(records)
-        refs = {label: Earlier(index) for label, index in batch.labelled.items()}
-        origins = batch.origins()
-        drafts = []
-        for index, record in enumerate(batch.records):
-            with batch.at(index):
-                draft = draft_claim(record, refs).checked_for_size()
-                drafts.append(draft.identify(self._actor, record.request_id))
-        with self._read() as snapshot:
-            batch.check(snapshot, range(len(drafts)))
-            _check_requests(snapshot, batch, drafts)
-        if not drafts:
-            return []
+    Nothing is written unless all are valid. Repeating a call that was interrupted finishes it.
+    """
+    batch = Batch(records)
+    refs = {label: Earlier(index) for label, index in batch.labelled.items()}
+    origins = batch.origins()
+    drafts = []
+    for index, record in enumerate(batch.records):
+        with batch.at(index):
+            draft = draft_claim(record, refs).checked_for_size()
+            drafts.append(draft.identify(store.actor, record.request_id))
+    with store.read() as snapshot:
+        batch.check(snapshot, range(len(drafts)))
+        _check_requests(snapshot, batch, drafts)
+    if not drafts:
+        return []
 
-        made: list[Memory] = []
-        with self._resumable(origins) as call:
-            for index, draft in enumerate(drafts):
-                draft.request = draft.request or f"{call}{index:x}"
-            outcomes = self._submit(drafts, progress, made)
-        raise_if_refused(batch, range(len(drafts)), outcomes)
-        if made:
-            return made
-        with self._read() as snapshot:
-            return present(snapshot, snapshot.rows([outcome.subject or "" for outcome in outcomes]))
+    made: list[Memory] = []
+    with _resumable(store, origins) as call:
+        for index, draft in enumerate(drafts):
+            draft.request = draft.request or f"{call}{index:x}"
+        outcomes = store.submit(drafts, progress, made)
+    raise_if_refused(batch, range(len(drafts)), outcomes)
+    if made:
+        return made
+    with store.read() as snapshot:
+        return present(snapshot, snapshot.rows([outcome.subject or "" for outcome in outcomes]))
 
-    @contextmanager
-    def _resumable(self, origins: list[str]) -> Iterator[str]:
-        """A random token that these records get again until one call has seen them all answered."""
-        call = Name("unfinished call", " ".join((self._actor, *origins)))
-        with self._backend.database.writing() as connection:
-            token = vault.tokenize(connection, self._space, [call])[call]
-        yield token
-        with self._backend.database.writing() as connection:
-            vault.forget(connection, self._space, [token])
+
+@contextmanager
+def _resumable(store: Store, origins: list[str]) -> Iterator[str]:
+    """A random token that these records get again until one call has seen them all answered."""
+    call = Name("unfinished call", " ".join((store.actor, *origins)))
+    with store.backend.database.writing() as connection:
+        token = vault.tokenize(connection, store.space, [call])[call]
+    yield token
+    with store.backend.database.writing() as connection:
+        vault.forget(connection, store.space, [token])
 
 
 def _check_requests(snapshot: Snapshot, batch: Batch, drafts: Sequence[Draft]) -> None:

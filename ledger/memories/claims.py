@@ -1,18 +1,22 @@
 """Turns a record into the draft of an assertion or a correction."""
 
 from collections.abc import Mapping, Sequence
+from typing import Any
 
 import orjson
 
 from mnemolog.events.errors import Invalid
 from mnemolog.events.types import Asserted, ClaimPayload, Corrected
 from mnemolog.ledger.drafts import Draft, Earlier, checked_id, name, names, optional_name, scope_names
-from mnemolog.ledger.inputs import Record, micros
+from mnemolog.ledger.inputs import micros
+from mnemolog.ledger.memories.fields import DETAILS, SEALED, Record
 from mnemolog.ledger.memories.presenting import present
 from mnemolog.ledger.snapshot import Snapshot
 from mnemolog.storage.vault import Name
 
 References = Mapping[str, Earlier | str]
+
+_BLANK: tuple[object, ...] = (None, "", [], {})
 
 
 def draft_claim(
@@ -35,20 +39,8 @@ def draft_claim(
         return [(refs or {}).get(label) or checked_id(label) for label in labels] if labels else None
 
     scope = record.scope or ""
-    typed = ClaimPayload(
-        text=record.text,
-        scope=scope or None,
-        key=record.key,
-        source=record.source,
-        session=record.session,
-        end_condition=record.end_condition,
-        subjects=record.subjects or None,
-        tags=record.tags or None,
-        metadata=record.metadata or None,
-        quote=record.quote,
-        reason=reason,
-        request_id=record.request_id,
-    )
+    stated = {field: value for field in SEALED if (value := getattr(record, field)) not in _BLANK}
+    typed = ClaimPayload(**stated, reason=reason)
     draft = Draft(
         Asserted,
         typed,
@@ -61,7 +53,7 @@ def draft_claim(
         condition=optional_name("condition", record.end_condition),
         subjects=names("subject", record.subjects),
         tags=names("tag", record.tags),
-        details=_details(record) or None,
+        details=_details(stated) or None,
         derived_from=cite(record.derived_from),
         overrides=cite(record.overrides),
         merges=cite(merges),
@@ -77,11 +69,13 @@ def draft_claim(
     return draft
 
 
-def _details(record: Record) -> list[Name]:
-    details = [name("quote", record.quote)] if record.quote else []
-    if record.metadata:
-        details.append(Name("metadata", orjson.dumps(record.metadata, option=orjson.OPT_SORT_KEYS).decode()))
-    return details
+def _details(stated: Mapping[str, Any]) -> list[Name]:
+    quote = [name("quote", stated["quote"])] if "quote" in stated else []
+    return quote + [
+        Name(field, orjson.dumps(stated[field], option=orjson.OPT_SORT_KEYS).decode())
+        for field in DETAILS
+        if field in stated
+    ]
 
 
 def check_quote(snapshot: Snapshot, record: Record, earlier: Mapping[str, Record] | None = None) -> None:

@@ -2,16 +2,13 @@
 
 import math
 
-from sqlalchemy import and_
-
 from mnemolog.ledger.memories.presenting import present
 from mnemolog.ledger.memories.recall import best_hits, in_reach, rows_of
 from mnemolog.ledger.memories.results import Memory
 from mnemolog.ledger.snapshot import Snapshot
+from mnemolog.projections.queries.conditions import all_of, not_raw_text, other_than
 from mnemolog.projections.search.analyzer import query_terms
 from mnemolog.projections.search.ranking import Hit
-from mnemolog.projections.tables import memories
-from mnemolog.storage.sql import among
 
 _MOST_HINTS, _CONSIDERED = 3, 20
 _CLOSE_IN_WORDS, _CLOSE_IN_MEANING = 0.5, 0.75
@@ -20,10 +17,10 @@ _CLOSE_IN_WORDS, _CLOSE_IN_MEANING = 0.5, 0.75
 def close_to(snapshot: Snapshot, memory: Memory) -> list[Memory]:
     """Current memories in its scope, above or below it, other than raw text and what it cites."""
     text = memory.text or ""
-    allowed = and_(
+    allowed = all_of(
         in_reach(snapshot, snapshot.scope(memory.scope), None),
-        memories.c.kind != "source",
-        ~among(memories.c.id, [memory.id, *memory.derived_from]),
+        not_raw_text(),
+        other_than([memory.id, *memory.derived_from]),
     )
     length = len(query_terms(text))
 

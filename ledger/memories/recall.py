@@ -7,15 +7,15 @@ from operator import attrgetter
 from typing import Any
 
 from pydantic import StrictBool
-from sqlalchemy import ColumnElement, and_
 
-from mnemolog.ledger.core import LedgerCore
+from mnemolog.ledger.core import Store
 from mnemolog.ledger.inputs import AsOf, Kinds, Label, Limit, Query, ScopePath, Statuses, When, micros
 from mnemolog.ledger.memories.filters import narrowed
 from mnemolog.ledger.memories.presenting import present
 from mnemolog.ledger.memories.results import Memory
 from mnemolog.ledger.operations import operation
 from mnemolog.ledger.snapshot import Snapshot
+from mnemolog.projections.queries.conditions import Condition, all_of
 from mnemolog.projections.rows import ActorRow, MemoryRow, Status
 from mnemolog.projections.search import retrieval
 from mnemolog.projections.search.ranking import Hit
@@ -27,27 +27,25 @@ _reader_fields = attrgetter(*(field.name for field in fields(ActorRow)))
 
 def in_reach(
     snapshot: Snapshot, scope: Scope, status: Sequence[Status] | None, valid_at: int | None = None
-) -> ColumnElement[bool]:
+) -> Condition:
     """What a search in a scope may return. Building this costs a tenth of a search, so it is reused."""
     view = snapshot.view
     if view.is_past or view.overdue or valid_at is not None:
-        return and_(view.allows(status, valid_at), scope.with_ancestors())
+        return all_of(view.allows(status, valid_at), scope.with_ancestors())
     return _in_reach_now(view.space, _reader_fields(view.reader), scope, tuple(status or ()))
 
 
 @lru_cache(maxsize=256)
-def _in_reach_now(
-    space: int, reader: tuple[Any, ...], scope: Scope, status: tuple[Status, ...]
-) -> ColumnElement[bool]:
-    return and_(View(space, ActorRow(*reader)).allows(status), scope.with_ancestors())
+def _in_reach_now(space: int, reader: tuple[Any, ...], scope: Scope, status: tuple[Status, ...]) -> Condition:
+    return all_of(View(space, ActorRow(*reader)).allows(status), scope.with_ancestors())
 
 
-def best_hits(snapshot: Snapshot, query: str, allowed: ColumnElement[bool], limit: int) -> list[Hit]:
+def best_hits(snapshot: Snapshot, query: str, allowed: Condition, limit: int) -> list[Hit]:
     """Best first. `allowed` must include a condition from `snapshot.view.allows`."""
     return retrieval.find(snapshot.connection, snapshot.generation, query, allowed, limit, snapshot.semantic)
 
 
-def best_matches(snapshot: Snapshot, query: str, allowed: ColumnElement[bool], limit: int) -> list[MemoryRow]:
+def best_matches(snapshot: Snapshot, query: str, allowed: Condition, limit: int) -> list[MemoryRow]:
     """The memories of `best_hits`."""
     return rows_of(snapshot, best_hits(snapshot, query, allowed, limit))
 
@@ -56,46 +54,45 @@ def rows_of(snapshot: Snapshot, hits: list[Hit]) -> list[MemoryRow]:
     return snapshot.at_positions([hit.candidate.position for hit in hits])
 
 
-class Recall(LedgerCore):
-    @operation()
-    def recall(
-        self,
-        query: Query,
-        *,
-        scope: ScopePath | None = None,
-        limit: Limit = 10,
-        kind: Kinds | None = None,
-        subject: Label | None = None,
-        tag: Label | None = None,
-        actor: Label | None = None,
-        status: Statuses | None = None,
-        as_of: AsOf | None = None,
-        valid_at: When | None = None,
-        explain: StrictBool = False,
-    ) -> list[Memory]:
-        """The memories that hold now and best match a query. Unlike `context`, it records nothing.
+@operation()
+def recall(
+    store: Store,
+    query: Query,
+    *,
+    scope: ScopePath | None = None,
+    limit: Limit = 10,
+    kind: Kinds | None = None,
+    subject: Label | None = None,
+    tag: Label | None = None,
+    actor: Label | None = None,
+    status: Statuses | None = None,
+    as_of: AsOf | None = None,
+    valid_at: When | None = None,
+    explain: StrictBool = False,
+) -> list[Memory]:
+    """The memories that hold now and best match a query. Unlike `context`, it records nothing.
 
-        The filters are those of `memories`. With `explain`, each has an `explanation` of its rank.
-        """
-        with self._search(as_of) as snapshot:
-            allowed = in_reach(snapshot, snapshot.scope(scope), status, micros(valid_at))
-            if kind or (subject, tag, actor) != (None, None, None):
-                allowed = and_(allowed, narrowed(snapshot, kind=kind, subject=subject, tag=tag, actor=actor))
-            hits = best_hits(snapshot, query, allowed, limit)
-            found = present(snapshot, rows_of(snapshot, hits))
-        if not explain:
-            return found
-        return [
-            memory.model_copy(update={"explanation": hit.why})
-            for memory, hit in zip(found, hits, strict=True)
-        ]
+    The filters are those of `memories`. With `explain`, each has an `explanation` of its rank.
+    """
+    with store.search(as_of) as snapshot:
+        allowed = in_reach(snapshot, snapshot.scope(scope), status, micros(valid_at))
+        if kind or (subject, tag, actor) != (None, None, None):
+            allowed = all_of(allowed, narrowed(snapshot, kind=kind, subject=subject, tag=tag, actor=actor))
+        hits = best_hits(snapshot, query, allowed, limit)
+        found = present(snapshot, rows_of(snapshot, hits))
+    if not explain:
+        return found
+    return [
+        memory.model_copy(update={"explanation": hit.why}) for memory, hit in zip(found, hits, strict=True)
+    ]
 
-    @operation(writes=True)
-    def index(self) -> SearchStatus:
-        """Wait until every memory written so far can be found by meaning as well as by keyword.
 
-        Without a working embedder it returns at once, and the result says why.
-        """
-        with self._read():  # Refuses a guest.
-            pass
-        return self._backend.semantic(self._space).catch_up()
+@operation(writes=True)
+def index(store: Store) -> SearchStatus:
+    """Wait until every memory written so far can be found by meaning as well as by keyword.
+
+    Without a working embedder it returns at once, and the result says why.
+    """
+    with store.read():  # Refuses a guest.
+        pass
+    return store.backend.semantic(store.space).catch_up()

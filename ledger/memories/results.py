@@ -1,11 +1,10 @@
 """A memory, and the other things that reading memories returns."""
 
 from datetime import datetime
-from typing import Any, Literal
+from typing import Literal
 
-from mnemolog.events.types import Kind
+from mnemolog.ledger.memories.fields import Stated
 from mnemolog.ledger.results import Result
-from mnemolog.projections.rows import Status
 from mnemolog.projections.search.results import Explanation
 
 
@@ -24,30 +23,9 @@ class Standing(Result):
     sources: int
 
 
-class Memory(Result):
+class Memory(Stated):
     """One immutable version of a memory, with its status. An erased one has no text."""
 
-    id: str
-    text: str | None
-    status: Status
-    kind: Kind
-    scope: str | None
-    key: str | None
-    source: str | None
-    subjects: list[str]
-    derived_from: list[str]
-    decision: str | None
-    session: str | None
-    observed_at: datetime | None
-    valid_from: datetime | None
-    valid_until: datetime | None
-    review_after: datetime | None
-    end_condition: str | None
-    overrides: list[str]
-    tags: list[str]
-    metadata: dict[str, Any]
-    quote: str | None
-    request_id: str | None
     actor: str
     position: int
     recorded_at: datetime

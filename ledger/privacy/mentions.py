@@ -5,17 +5,16 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-import sqlalchemy as sa
-
 from mnemolog.events.text import caseless
 from mnemolog.events.types import AliasesPayload
 from mnemolog.ledger.drafts import name, scope_names
+from mnemolog.ledger.memories.fields import DETAILS
 from mnemolog.ledger.snapshot import Snapshot
 from mnemolog.processors.rules import subjects
-from mnemolog.projections import contents, tables
-from mnemolog.storage.sql import among
+from mnemolog.projections import contents
+from mnemolog.projections.queries import history
 
-_FREE_TEXT = ("text", "quote", "reason", "against", "query", "outcome", "metadata")
+_FREE_TEXT = ("text", "quote", "reason", "against", "query", "outcome", *DETAILS)
 _LABELS = ("scope", "key", "source", "session", "tags", "subjects", "end_condition", "request_id")
 # Letters and digits of the scripts that put spaces between words.
 _WORD = "[0-9a-z\u00c0-\u00d6\u00d8-\u00f6\u00f8-\u058f]"
@@ -89,12 +88,9 @@ def _as_whole_word(text: str) -> str:
 
 
 def _holders(snapshot: Snapshot, positions: list[int]) -> list[str]:
-    holdings = tables.holdings.c
-    noted = sa.select(holdings.holder).where(
-        holdings.space == snapshot.generation, among(holdings.position, positions)
-    )
+    noted = history.holders_of(snapshot.connection, snapshot.generation, positions)
     own = snapshot.state.memories.at_positions(positions)
-    return [*(memory.id for memory in own), *snapshot.connection.scalars(noted)]
+    return [*(memory.id for memory in own), *noted]
 
 
 def _has(test: Callable[[str], bool], value: Any) -> bool:

@@ -3,7 +3,7 @@
 from mnemolog.events.errors import Conflict
 from mnemolog.events.ids import ACTOR, is_a
 from mnemolog.events.times import from_micros
-from mnemolog.ledger.core import LedgerCore
+from mnemolog.ledger.core import Store
 from mnemolog.ledger.drafts import checked_id
 from mnemolog.ledger.inputs import Id
 from mnemolog.ledger.operations import operation
@@ -36,59 +36,58 @@ _NOT_REACHED_BY_BACKEND = {
 }
 
 
-class Proving(LedgerCore):
-    @operation()
-    def public_key(self) -> str:
-        """The Ed25519 key, in hex, that checks this space's certificates and checkpoints."""
-        with self._read():
-            return signatures.public_key(self._space)
+@operation()
+def public_key(store: Store) -> str:
+    """The Ed25519 key, in hex, that checks this space's certificates and checkpoints."""
+    with store.read():
+        return signatures.public_key(store.space)
 
-    @operation(needs="owner")
-    def checkpoint(self) -> Checkpoint:
-        """The chain's head, signed. With it, `verify` shows any later change to the log up to here."""
-        with self._read() as snapshot:
-            statement = {
-                "type": "mnemolog checkpoint 1",
-                "position": snapshot.position,
-                "head": snapshot.state.head.hash,
-                "issued_at": from_micros(snapshot.now).isoformat(),
-            }
-        return Checkpoint.model_validate(signatures.sign(self._space, statement))
 
-    @operation(needs="owner")
-    def certificate(self, id: Id) -> Certificate:
-        """Look in each store for what an erasure took, and sign what was found."""
-        is_scrubbed = self._backend.scrub()
-        with self._read() as snapshot:
-            erasure_report.require_seen(snapshot, checked_id(id))
-            parts = history.parts_of_erasure(snapshot.connection, snapshot.generation, id)
-            if not parts:
-                raise Conflict(f"nothing has been erased under {id}: a person has not approved it")
-            report = erasure_report.describe_erasure(snapshot, id, is_scrubbed)
-            checks = _check_stores(snapshot, parts, report)
-            if self._backend.name == "embedded":
-                method = "The search index was merged, the file rewritten and the write-ahead log truncated."
-                checks.append(("database files", method, is_scrubbed))
-            statement = {
-                "type": "mnemolog erasure certificate 1",
-                "erasure": id,
-                "cause": _CAUSES[parts[0].cause],
-                "position": parts[-1].position,
-                "head": snapshot.state.outcomes[parts[-1].id].hash,
-                "erased_at": from_micros(parts[-1].at).isoformat(),
-                "issued_at": from_micros(snapshot.now).isoformat(),
-                "complete": report.complete and all(passed for _, _, passed in checks),
-                "memories": report.memories,
-                "decisions": report.decisions,
-                "kept_decisions": report.kept_decisions,
-                "actor_names": [other for part in parts for other in part.others if is_a(ACTOR, other)],
-                "destroyed_keys": [event for part in parts for event in part.events],
-                "checks": [
-                    {"store": store, "method": how, "passed": passed} for store, how, passed in checks
-                ],
-                "not_reached": [*_NOT_REACHED_BY_BACKEND[self._backend.name], *_NOT_REACHED],
-            }
-        return Certificate.model_validate(signatures.sign(self._space, statement))
+@operation(needs="owner")
+def checkpoint(store: Store) -> Checkpoint:
+    """The chain's head, signed. With it, `verify` shows any later change to the log up to here."""
+    with store.read() as snapshot:
+        statement = {
+            "type": "mnemolog checkpoint 1",
+            "position": snapshot.position,
+            "head": snapshot.state.head.hash,
+            "issued_at": from_micros(snapshot.now).isoformat(),
+        }
+    return Checkpoint.model_validate(signatures.sign(store.space, statement))
+
+
+@operation(needs="owner")
+def certificate(store: Store, id: Id) -> Certificate:
+    """Look in each store for what an erasure took, and sign what was found."""
+    is_scrubbed = store.backend.scrub()
+    with store.read() as snapshot:
+        erasure_report.require_seen(snapshot, checked_id(id))
+        parts = history.parts_of_erasure(snapshot.connection, snapshot.generation, id)
+        if not parts:
+            raise Conflict(f"nothing has been erased under {id}: a person has not approved it")
+        report = erasure_report.describe_erasure(snapshot, id, is_scrubbed)
+        checks = _check_stores(snapshot, parts, report)
+        if store.backend.name == "embedded":
+            method = "The search index was merged, the file rewritten and the write-ahead log truncated."
+            checks.append(("database files", method, is_scrubbed))
+        statement = {
+            "type": "mnemolog erasure certificate 1",
+            "erasure": id,
+            "cause": _CAUSES[parts[0].cause],
+            "position": parts[-1].position,
+            "head": snapshot.state.outcomes[parts[-1].id].hash,
+            "erased_at": from_micros(parts[-1].at).isoformat(),
+            "issued_at": from_micros(snapshot.now).isoformat(),
+            "complete": report.complete and all(passed for _, _, passed in checks),
+            "memories": report.memories,
+            "decisions": report.decisions,
+            "kept_decisions": report.kept_decisions,
+            "actor_names": [other for part in parts for other in part.others if is_a(ACTOR, other)],
+            "destroyed_keys": [event for part in parts for event in part.events],
+            "checks": [{"store": store, "method": how, "passed": passed} for store, how, passed in checks],
+            "not_reached": [*_NOT_REACHED_BY_BACKEND[store.backend.name], *_NOT_REACHED],
+        }
+    return Certificate.model_validate(signatures.sign(store.space, statement))
 
 
 def _check_stores(

@@ -5,7 +5,7 @@ from pydantic import StrictBool
 from mnemolog.events.errors import Invalid
 from mnemolog.events.times import from_micros
 from mnemolog.events.types import AliasesPayload, AliasesSet, HoldLifted, HoldPayload, HoldPlaced
-from mnemolog.ledger.core import LedgerCore
+from mnemolog.ledger.core import Store
 from mnemolog.ledger.drafts import Draft, checked_id, name, names
 from mnemolog.ledger.forensics.decisions import describe_one
 from mnemolog.ledger.inputs import Id, Ids, Label, Labels, Note, ScopePath
@@ -21,105 +21,109 @@ from mnemolog.processors.rules import selection
 from mnemolog.projections.rows import HoldRow, MemoryRow
 
 
-class Subjects(LedgerCore):
-    @operation(needs="owner", writes=True)
-    def set_aliases(self, subject: Label, aliases: Labels, *, request_id: Label | None = None) -> Subject:
-        """Give a subject's other names, such as an address or a chat handle, in place of any it had.
+@operation(needs="owner", writes=True)
+def set_aliases(store: Store, subject: Label, aliases: Labels, *, request_id: Label | None = None) -> Subject:
+    """Give a subject's other names, such as an address or a chat handle, in place of any it had.
 
-        Filters, holds, exports and erasures by any of them then cover them all.
-        """
-        others = [alias for alias in aliases if name("subject", alias) != name("subject", subject)]
-        typed = AliasesPayload(subject=subject, aliases=others)
-        draft = Draft(AliasesSet, typed, subject=name("subject", subject), aliases=names("subject", others))
-        self._write(draft.identify(self._actor, request_id))
-        return Subject(subject=subject, aliases=others)
+    Filters, holds, exports and erasures by any of them then cover them all.
+    """
+    others = [alias for alias in aliases if name("subject", alias) != name("subject", subject)]
+    typed = AliasesPayload(subject=subject, aliases=others)
+    draft = Draft(AliasesSet, typed, subject=name("subject", subject), aliases=names("subject", others))
+    store.write(draft.identify(store.actor, request_id))
+    return Subject(subject=subject, aliases=others)
 
-    @operation(needs="owner")
-    def aliases(self, subject: Label) -> Subject:
-        """A subject's names, found by any one of them."""
-        with self._read() as snapshot:
-            first, *others = mentions.names_of(snapshot, subject)
-        return Subject(subject=first, aliases=others)
 
-    @operation(needs="person")
-    def export_subject(self, subject: Label) -> SubjectExport:
-        """All that the caller may read about a subject, with where it came from and how it was used."""
-        with self._read() as snapshot:
-            state = snapshot.state
-            token = snapshot.token("subject", subject)
-            tagged = selection.exactly(state, selection.matching(state, None, token, ()))
-            derived = selection.reach(state, tagged.ids)
-            mentioning = selection.exactly(state, mentions.mentions_of(snapshot, subject).holders)
-            sources = selection.exactly(state, {id for memory in tagged.memories for id in memory.cited})
-            listed: set[MemoryRow] = set()
+@operation(needs="owner")
+def aliases(store: Store, subject: Label) -> Subject:
+    """A subject's names, found by any one of them."""
+    with store.read() as snapshot:
+        first, *others = mentions.names_of(snapshot, subject)
+    return Subject(subject=first, aliases=others)
 
-            def newly_listed(rows: list[MemoryRow]) -> list[Memory]:
-                fresh = [row for row in rows if row not in listed and snapshot.actor.sees(row)]
-                listed.update(fresh)
-                return present(snapshot, fresh)
 
-            decisions = {decision.id for decision in (*derived.decisions, *mentioning.decisions)}
-            known_as = mentions.names_of(snapshot, subject) if snapshot.actor.reads_everything else [subject]
-            return SubjectExport(
-                subject=known_as[0],
-                aliases=known_as[1:],
-                exported_at=from_micros(snapshot.now),
-                position=snapshot.position,
-                memories=newly_listed(tagged.memories),
-                sources=newly_listed(sources.memories),
-                derivatives=newly_listed(derived.memories),
-                mentions=newly_listed(mentioning.memories),
-                decisions=[
-                    describe_one(snapshot, state.decisions[id])
-                    for id in consequences.visible_decisions(snapshot, decisions)
-                ],
-            )
+@operation(needs="person")
+def export_subject(store: Store, subject: Label) -> SubjectExport:
+    """All that the caller may read about a subject, with where it came from and how it was used."""
+    with store.read() as snapshot:
+        state = snapshot.state
+        token = snapshot.token("subject", subject)
+        tagged = selection.exactly(state, selection.matching(state, None, token, ()))
+        derived = selection.reach(state, tagged.ids)
+        mentioning = selection.exactly(state, mentions.mentions_of(snapshot, subject).holders)
+        sources = selection.exactly(state, {id for memory in tagged.memories for id in memory.cited})
+        listed: set[MemoryRow] = set()
 
-    @operation(needs="owner", writes=True)
-    def place_hold(
-        self,
-        reason: Note,
-        *,
-        ids: Ids | None = None,
-        subject: Label | None = None,
-        source: Label | None = None,
-        scope: ScopePath | None = None,
-        tag: Label | None = None,
-        session: Label | None = None,
-        everything: StrictBool = False,
-        request_id: Label | None = None,
-    ) -> Hold:
-        """Keep what matches every selector, now or later, from erasure and retention until this is lifted."""
-        selectors = Selectors(ids or None, subject, source, scope or None, tag, session)
-        if everything == bool(ids or subject or selectors.using):
-            raise Invalid(
-                "a hold needs either selectors (ids, subject, source, scope, tag, session) or everything"
-            )
-        typed = HoldPayload(
-            reason=reason, subject=subject, source=source, scope=scope or None, tag=tag, session=session
+        def newly_listed(rows: list[MemoryRow]) -> list[Memory]:
+            fresh = [row for row in rows if row not in listed and snapshot.actor.sees(row)]
+            listed.update(fresh)
+            return present(snapshot, fresh)
+
+        decisions = {decision.id for decision in (*derived.decisions, *mentioning.decisions)}
+        known_as = mentions.names_of(snapshot, subject) if snapshot.actor.reads_everything else [subject]
+        return SubjectExport(
+            subject=known_as[0],
+            aliases=known_as[1:],
+            exported_at=from_micros(snapshot.now),
+            position=snapshot.position,
+            memories=newly_listed(tagged.memories),
+            sources=newly_listed(sources.memories),
+            derivatives=newly_listed(derived.memories),
+            mentions=newly_listed(mentioning.memories),
+            decisions=[
+                describe_one(snapshot, state.decisions[id])
+                for id in consequences.visible_decisions(snapshot, decisions)
+            ],
         )
-        draft = Draft(
-            HoldPlaced,
-            typed,
-            ids=selectors.checked_ids,
-            subject=selectors.subject_name,
-            using=selectors.using,
+
+
+@operation(needs="owner", writes=True)
+def place_hold(
+    store: Store,
+    reason: Note,
+    *,
+    ids: Ids | None = None,
+    subject: Label | None = None,
+    source: Label | None = None,
+    scope: ScopePath | None = None,
+    tag: Label | None = None,
+    session: Label | None = None,
+    everything: StrictBool = False,
+    request_id: Label | None = None,
+) -> Hold:
+    """Keep what matches every selector, now or later, from erasure and retention until this is lifted."""
+    selectors = Selectors(ids or None, subject, source, scope or None, tag, session)
+    if everything == bool(ids or subject or selectors.using):
+        raise Invalid(
+            "a hold needs either selectors (ids, subject, source, scope, tag, session) or everything"
         )
-        id = self._write(draft.identify(self._actor, request_id)).subject or ""
-        with self._read() as snapshot:
-            return _describe_hold(snapshot, snapshot.state.holds[id])
+    typed = HoldPayload(
+        reason=reason, subject=subject, source=source, scope=scope or None, tag=tag, session=session
+    )
+    draft = Draft(
+        HoldPlaced,
+        typed,
+        ids=selectors.checked_ids,
+        subject=selectors.subject_name,
+        using=selectors.using,
+    )
+    id = store.write(draft.identify(store.actor, request_id)).subject or ""
+    with store.read() as snapshot:
+        return _describe_hold(snapshot, snapshot.state.holds[id])
 
-    @operation(needs="owner", writes=True)
-    def lift_hold(self, id: Id, *, request_id: Label | None = None) -> list[Hold]:
-        """Lift a legal hold. Returns those that remain."""
-        self._write(Draft(HoldLifted, None, target=checked_id(id)).identify(self._actor, request_id))
-        return self.holds()
 
-    @operation(needs="owner")
-    def holds(self) -> list[Hold]:
-        """The legal holds in force, oldest first."""
-        with self._read() as snapshot:
-            return [_describe_hold(snapshot, hold) for hold in snapshot.state.holds.oldest_first()]
+@operation(needs="owner", writes=True)
+def lift_hold(store: Store, id: Id, *, request_id: Label | None = None) -> list[Hold]:
+    """Lift a legal hold. Returns those that remain."""
+    store.write(Draft(HoldLifted, None, target=checked_id(id)).identify(store.actor, request_id))
+    return holds(store)
+
+
+@operation(needs="owner")
+def holds(store: Store) -> list[Hold]:
+    """The legal holds in force, oldest first."""
+    with store.read() as snapshot:
+        return [_describe_hold(snapshot, hold) for hold in snapshot.state.holds.oldest_first()]
 
 
 def _describe_hold(snapshot: Snapshot, hold: HoldRow) -> Hold:

@@ -3,17 +3,18 @@
 from collections.abc import Iterator, Sequence
 from typing import Annotated
 
-import sqlalchemy as sa
 from pydantic import Field, StrictBool, StrictInt
 
 from mnemolog.events.chain import Outcome
 from mnemolog.events.errors import Invalid
 from mnemolog.events.ids import ERASURE, EVENT, is_a, is_well_formed
 from mnemolog.events.types import Approved, Kind, Rejected, Targeted
+from mnemolog.ledger.core import Store
 from mnemolog.ledger.drafts import MAX_RUN_EVENTS, Draft
-from mnemolog.ledger.inputs import Id, Ids, Label, Note, Position, Record, ScopePath, Text
-from mnemolog.ledger.memories.changing import Changing, targeting
+from mnemolog.ledger.inputs import Id, Ids, Label, Note, Position, ScopePath, Text
+from mnemolog.ledger.memories.changing import targeting
 from mnemolog.ledger.memories.claims import draft_claim
+from mnemolog.ledger.memories.fields import Record
 from mnemolog.ledger.memories.presenting import present, present_one
 from mnemolog.ledger.memories.results import Memory
 from mnemolog.ledger.operations import operation
@@ -26,134 +27,148 @@ from mnemolog.ledger.review.waiting import page_of_waiting
 from mnemolog.ledger.snapshot import Snapshot
 from mnemolog.processors.rules import authority, claims
 from mnemolog.processors.rules.refusals import Reason, Refusal
-from mnemolog.projections.tables import memories
+from mnemolog.projections.queries.conditions import ANYTHING, all_of, written_by
 
 PageSize = Annotated[StrictInt, Field(ge=1, le=1000)]
 
 
-class Review(Changing):
-    @operation()
-    def pending(
-        self, *, scope: ScopePath | None = None, after: Position = 0, limit: PageSize = 100
-    ) -> Pending:
-        """What waits for a person in a scope and below, oldest first, each with its age and a diff."""
-        with self._read() as snapshot:
-            return page_of_waiting(snapshot, snapshot.scope(scope), after, limit)
+@operation()
+def pending(
+    store: Store, *, scope: ScopePath | None = None, after: Position = 0, limit: PageSize = 100
+) -> Pending:
+    """What waits for a person in a scope and below, oldest first, each with its age and a diff."""
+    with store.read() as snapshot:
+        return page_of_waiting(snapshot, snapshot.scope(scope), after, limit)
 
-    @operation(needs="person", writes=True)
-    def approve(
-        self, id: Id, *, text: Text | None = None, reason: Note | None = None, request_id: Label | None = None
-    ) -> Memory | Erasure:
-        """Accept a pending memory or a proposal.
 
-        With other `text`, it is approved in those words, as the caller's own, and keeps its other fields.
-        """
-        draft = targeting(Approved, id, reason)
-        if text is not None:
-            with self._read() as snapshot:
-                draft = _edited(snapshot, id, text, reason) or draft
-        return self._answer(self._write(draft.identify(self._actor, request_id, (id, text, reason))))
+@operation(needs="person", writes=True)
+def approve(
+    store: Store,
+    id: Id,
+    *,
+    text: Text | None = None,
+    reason: Note | None = None,
+    request_id: Label | None = None,
+) -> Memory | Erasure:
+    """Accept a pending memory or a proposal.
 
-    @operation(needs="person", writes=True)
-    def reject(
-        self, id: Id, *, reason: Note | None = None, request_id: Label | None = None
-    ) -> Memory | Erasure:
-        """Turn down a pending memory or a proposal."""
-        return self._answer(self._write(targeting(Rejected, id, reason).identify(self._actor, request_id)))
+    With other `text`, it is approved in those words, as the caller's own, and keeps its other fields.
+    """
+    draft = targeting(Approved, id, reason)
+    if text is not None:
+        with store.read() as snapshot:
+            draft = _edited(snapshot, id, text, reason) or draft
+    return _answer(store, store.write(draft.identify(store.actor, request_id, (id, text, reason))))
 
-    @operation(needs="person", writes=True)
-    def answer(
-        self,
-        *,
-        approve: Ids = (),
-        reject: Ids = (),
-        reason: Note | None = None,
-        request_id: Label | None = None,
-    ) -> list[Answer]:
-        """Approve and reject many at once, with a result for each id. One failure does not stop the rest."""
-        verdicts: dict[str, type[Targeted]] = dict.fromkeys(approve, Approved)
-        verdicts |= dict.fromkeys(reject, Rejected)
-        if len(verdicts) < len(approve) + len(reject):
-            raise Invalid("an id cannot be in both approve and reject")
-        if not verdicts:
-            raise Invalid("answer needs ids in approve or reject")
-        drafts = {
-            id: targeting(verdict, id, reason).identify(self._actor, request_id and f"{request_id}\0{id}")
-            for id, verdict in verdicts.items()
-            if is_well_formed(id)
-        }
-        outcomes = dict(zip(drafts, self._submit_each(list(drafts.values())), strict=True))
-        for outcome in outcomes.values():
-            if not outcome.refused and is_a(ERASURE, outcome.subject or ""):
-                self._answer(outcome)  # Finishes the erasure, as approving it singly does.
-        return [
-            _result(id, verdict.tag, outcomes.get(id) or Outcome(Reason.NOT_FOUND, repr(id[:80])))
-            for id, verdict in verdicts.items()
-        ]
 
-    def _submit_each(self, drafts: Sequence[Draft]) -> Iterator[Outcome]:
-        """A refusal wastes the rest of its run, so runs start short and grow while none is refused."""
-        done, size = 0, 1
-        while done < len(drafts):
-            outcomes = self._submit(drafts[done : done + size])
-            yield from outcomes
-            done += len(outcomes)
-            size = 1 if outcomes[-1].refused else min(2 * size, MAX_RUN_EVENTS)
+@operation(needs="person", writes=True)
+def reject(
+    store: Store, id: Id, *, reason: Note | None = None, request_id: Label | None = None
+) -> Memory | Erasure:
+    """Turn down a pending memory or a proposal."""
+    return _answer(store, store.write(targeting(Rejected, id, reason).identify(store.actor, request_id)))
 
-    @operation()
-    def review_queue(
-        self,
-        *,
-        scope: ScopePath | None = None,
-        mine: StrictBool = False,
-        limit: PageSize = 20,
-        per_group: PageSize = 10,
-    ) -> ReviewQueue:
-        """What needs review or confirmation: up to `limit` groups, one for each cause, most used first.
 
-        `mine` keeps what the caller wrote. To re-derive one, `correct` it, citing its `sources`.
-        """
-        with self._read() as snapshot:
-            written_by = memories.c.actor == self._actor if mine else sa.true()
-            return queue_of(
-                snapshot, sa.and_(snapshot.scope(scope).and_below(), written_by), limit, per_group
-            )
+@operation(needs="person", writes=True)
+def answer(
+    store: Store,
+    *,
+    approve: Ids = (),
+    reject: Ids = (),
+    reason: Note | None = None,
+    request_id: Label | None = None,
+) -> list[Answer]:
+    """Approve and reject many at once, with a result for each id. One failure does not stop the rest."""
+    verdicts: dict[str, type[Targeted]] = dict.fromkeys(approve, Approved)
+    verdicts |= dict.fromkeys(reject, Rejected)
+    if len(verdicts) < len(approve) + len(reject):
+        raise Invalid("an id cannot be in both approve and reject")
+    if not verdicts:
+        raise Invalid("answer needs ids in approve or reject")
+    drafts = {
+        id: targeting(verdict, id, reason).identify(store.actor, request_id and f"{request_id}\0{id}")
+        for id, verdict in verdicts.items()
+        if is_well_formed(id)
+    }
+    outcomes = dict(zip(drafts, _submit_each(store, list(drafts.values())), strict=True))
+    for outcome in outcomes.values():
+        if not outcome.refused and is_a(ERASURE, outcome.subject or ""):
+            _answer(store, outcome)  # Finishes the erasure, as approving it singly does.
+    return [
+        _result(id, verdict.tag, outcomes.get(id) or Outcome(Reason.NOT_FOUND, repr(id[:80])))
+        for id, verdict in verdicts.items()
+    ]
 
-    @operation(writes=True)
-    def merge(
-        self,
-        ids: Ids,
-        text: Text,
-        *,
-        kind: Kind | None = None,
-        scope: ScopePath | None = None,
-        source: Label | None = None,
-        reason: Note | None = None,
-        dry_run: StrictBool = False,
-        request_id: Label | None = None,
-    ) -> Merge:
-        """Replace several memories with one, and say which source, date, scope, key or attribution is lost.
 
-        It keeps all of their subjects and tags, and goes in the scope that they share unless given one.
-        """
-        if len(ids) < 2:
-            raise Invalid("merge needs at least two different ids; to reword one memory, correct it")
-        chosen = {"text": text, "kind": kind, "scope": scope, "source": source, "request_id": request_id}
-        given = {name: value for name, value in chosen.items() if value is not None}
-        with self._read() as snapshot:
-            snapshot.state.memories.load(ids)
-            rows = [snapshot.require_surviving(snapshot.memory(id)) for id in ids]
-            parts = present(snapshot, rows)
-            record = merging.merged_record(parts, given)
-            record = record.model_copy(update={"overrides": _surviving(snapshot, record.overrides or ())})
-            draft = draft_claim(record, merges=ids, reason=reason)
-            lost = list(merging.losses(parts, record, snapshot.actor_names([self._actor])[self._actor]))
-            if dry_run:
-                authority.require_write(snapshot.actor, snapshot.scope(record.scope).path)
-                claims.require_mergeable(snapshot.state, snapshot.actor, ids)
-                return Merge(memory=None, merged=list(ids), lost=lost, dry_run=True)
-        outcome = self._write(draft.identify(self._actor, request_id, ("merge", ids, given, reason)))
-        return Merge(memory=self._subject_of(outcome), merged=list(ids), lost=lost, dry_run=False)
+def _answer(store: Store, outcome: Outcome) -> Memory | Erasure:
+    if outcome.subject and is_a(ERASURE, outcome.subject):
+        return store.finish_erasure(outcome.subject)
+    return store.subject_of(outcome)
+
+
+def _submit_each(store: Store, drafts: Sequence[Draft]) -> Iterator[Outcome]:
+    """A refusal wastes the rest of its run, so runs start short and grow while none is refused."""
+    done, size = 0, 1
+    while done < len(drafts):
+        outcomes = store.submit(drafts[done : done + size])
+        yield from outcomes
+        done += len(outcomes)
+        size = 1 if outcomes[-1].refused else min(2 * size, MAX_RUN_EVENTS)
+
+
+@operation()
+def review_queue(
+    store: Store,
+    *,
+    scope: ScopePath | None = None,
+    mine: StrictBool = False,
+    limit: PageSize = 20,
+    per_group: PageSize = 10,
+) -> ReviewQueue:
+    """What needs review or confirmation: up to `limit` groups, one for each cause, most used first.
+
+    `mine` keeps what the caller wrote. To re-derive one, `correct` it, citing its `sources`.
+    """
+    with store.read() as snapshot:
+        wanted = all_of(snapshot.scope(scope).and_below(), written_by(store.actor) if mine else ANYTHING)
+        return queue_of(snapshot, wanted, limit, per_group)
+
+
+@operation(writes=True)
+def merge(
+    store: Store,
+    ids: Ids,
+    text: Text,
+    *,
+    kind: Kind | None = None,
+    scope: ScopePath | None = None,
+    source: Label | None = None,
+    reason: Note | None = None,
+    dry_run: StrictBool = False,
+    request_id: Label | None = None,
+) -> Merge:
+    """Replace several memories with one, and say which source, date, scope, key or attribution is lost.
+
+    It keeps all of their subjects and tags, and goes in the scope that they share unless given one.
+    """
+    if len(ids) < 2:
+        raise Invalid("merge needs at least two different ids; to reword one memory, correct it")
+    chosen = {"text": text, "kind": kind, "scope": scope, "source": source, "request_id": request_id}
+    given = {name: value for name, value in chosen.items() if value is not None}
+    with store.read() as snapshot:
+        snapshot.state.memories.load(ids)
+        rows = [snapshot.require_surviving(snapshot.memory(id)) for id in ids]
+        parts = present(snapshot, rows)
+        record = merging.merged_record(parts, given)
+        record = record.model_copy(update={"overrides": _surviving(snapshot, record.overrides or ())})
+        draft = draft_claim(record, merges=ids, reason=reason)
+        lost = list(merging.losses(parts, record, snapshot.actor_names([store.actor])[store.actor]))
+        if dry_run:
+            authority.require_write(snapshot.actor, snapshot.scope(record.scope).path)
+            claims.require_mergeable(snapshot.state, snapshot.actor, ids)
+            return Merge(memory=None, merged=list(ids), lost=lost, dry_run=True)
+    outcome = store.write(draft.identify(store.actor, request_id, ("merge", ids, given, reason)))
+    return Merge(memory=store.subject_of(outcome), merged=list(ids), lost=lost, dry_run=False)
 
 
 def _edited(snapshot: Snapshot, id: str, text: str, reason: str | None) -> Draft | None:

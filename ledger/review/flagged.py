@@ -5,22 +5,13 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-import sqlalchemy as sa
-from sqlalchemy import ColumnElement
-
 from mnemolog.ledger.memories.presenting import present
 from mnemolog.ledger.review.results import Flagged, ReviewGroup, ReviewQueue
 from mnemolog.ledger.snapshot import Snapshot
 from mnemolog.processors.rules.claims import current_version
+from mnemolog.projections.queries import history
+from mnemolog.projections.queries.conditions import Condition
 from mnemolog.projections.rows import MemoryRow
-from mnemolog.projections.tables import sightings
-from mnemolog.storage.sql import SPACE, among
-
-_USES = (
-    sa.select(sightings.c.memory, sa.func.count(sa.distinct(sightings.c.decision)))
-    .where(among(sightings.c.memory, "memories"), sightings.c.space == SPACE, sightings.c.served)
-    .group_by(sightings.c.memory)
-)
 
 
 class _Cause(NamedTuple):
@@ -38,7 +29,7 @@ class _Entry:
     uses: int
 
 
-def queue_of(snapshot: Snapshot, wanted: ColumnElement[bool], limit: int, per_group: int) -> ReviewQueue:
+def queue_of(snapshot: Snapshot, wanted: Condition, limit: int, per_group: int) -> ReviewQueue:
     flagged = snapshot.select(snapshot.view.allows(["needs_review", "needs_confirmation"]), wanted)
     groups = _grouped(snapshot, flagged)
     ranked = sorted(groups, key=lambda cause: (-_uses(groups[cause]), -_count(groups[cause])))[:limit]
@@ -47,8 +38,7 @@ def queue_of(snapshot: Snapshot, wanted: ColumnElement[bool], limit: int, per_gr
 
 
 def _grouped(snapshot: Snapshot, flagged: Sequence[MemoryRow]) -> dict[_Cause, list[_Entry]]:
-    asked = {"space": snapshot.generation, "memories": [memory.id for memory in flagged]}
-    uses = {row[0]: row[1] for row in snapshot.connection.execute(_USES, asked)}
+    uses = history.uses_of(snapshot.connection, snapshot.generation, [memory.id for memory in flagged])
     snapshot.state.memories.load(memory.doubt_origin for memory in flagged if memory.doubt_origin)
     alike: defaultdict[tuple[_Cause, str | None], list[MemoryRow]] = defaultdict(list)
     for memory in flagged:

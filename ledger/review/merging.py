@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 
 import orjson
 
-from mnemolog.ledger.inputs import Record
+from mnemolog.ledger.memories.fields import DETAILS, Record
 from mnemolog.ledger.memories.results import Memory
 from mnemolog.ledger.review.results import Loss
 
@@ -22,7 +22,7 @@ _SINGLE_VALUED = (
     "valid_until",
     "review_after",
     "end_condition",
-    "metadata",
+    *DETAILS,
 )
 
 
@@ -36,7 +36,7 @@ def merged_record(parts: Sequence[Memory], given: dict[str, Any]) -> Record:
         "source": source,
         "session": _shared(part.session for part in parts),
         "end_condition": _shared(part.end_condition for part in parts),
-        "metadata": _shared(part.metadata for part in parts),
+        **{name: _shared(getattr(part, name) for part in parts) for name in DETAILS},
         "subjects": _union(part.subjects for part in parts),
         "tags": _union(part.tags for part in parts),
         "overrides": _union(part.overrides for part in parts),

@@ -5,47 +5,33 @@ from collections.abc import Iterator, Sequence
 from typing import cast
 
 import orjson
-import sqlalchemy as sa
 
 from mnemolog.events.ids import MEMORY, is_a
 from mnemolog.events.times import from_micros
+from mnemolog.ledger.memories.fields import Fields
 from mnemolog.ledger.memories.presenting import present
 from mnemolog.ledger.memories.results import Memory
 from mnemolog.ledger.review.results import Action, Gate, Pending, Waiting
 from mnemolog.ledger.snapshot import Snapshot
 from mnemolog.processors.rules import approvals, authority, claims
 from mnemolog.processors.state.memories import by_position
+from mnemolog.projections.queries import listings
+from mnemolog.projections.queries.conditions import all_of, written_after
 from mnemolog.projections.rows import MemoryRow, ProposalRow
-from mnemolog.projections.tables import memories, proposals
 from mnemolog.projections.view import Scope
 
 _TARGETS_SHOWN = 20
 # Matching lines is quadratic, so longer texts are shown whole.
 _LINES_COMPARED = 1000
-_COMPARED_FIELDS = {
-    "kind",
-    "scope",
-    "key",
-    "source",
-    "subjects",
-    "derived_from",
-    "observed_at",
-    "valid_from",
-    "valid_until",
-    "review_after",
-    "end_condition",
-    "overrides",
-    "tags",
-    "metadata",
-}
+_COMPARED_FIELDS = Fields.__annotations__.keys() - {"decision", "session", "quote", "request_id"}
 
 
 def page_of_waiting(snapshot: Snapshot, scope: Scope, after: int, limit: int) -> Pending:
-    is_pending = sa.and_(snapshot.view.allows(["pending"]), scope.and_below())
-    count = snapshot.connection.execute(sa.select(sa.func.count()).where(is_pending)).scalar_one()
+    is_pending = all_of(snapshot.view.allows(["pending"]), scope.and_below())
+    count = listings.count_memories(snapshot.connection, is_pending)
     requests = open_proposals(snapshot, scope)
     rows: list[MemoryRow | ProposalRow] = [
-        *snapshot.select(is_pending, memories.c.position > after, limit=limit + 1),
+        *snapshot.select(is_pending, written_after(after), limit=limit + 1),
         *(proposal for proposal in requests if proposal.position > after),
     ]
     rows.sort(key=by_position)
@@ -58,11 +44,7 @@ def page_of_waiting(snapshot: Snapshot, scope: Scope, after: int, limit: int) ->
 
 def open_proposals(snapshot: Snapshot, scope: Scope) -> list[ProposalRow]:
     state = snapshot.state
-    stored = state.proposals.select(
-        sa.select(proposals.table).where(
-            proposals.c.state == "open", proposals.c.space == snapshot.generation
-        )
-    )
+    stored = state.proposals.select(listings.open_proposals(snapshot.generation))
     state.memories.load(id for proposal in stored for id in proposal.targets if is_a(MEMORY, id))
 
     def is_in_scope(id: str) -> bool:

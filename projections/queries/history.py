@@ -6,6 +6,7 @@ from typing import NamedTuple
 import sqlalchemy as sa
 from sqlalchemy import Connection
 
+from mnemolog.events.chain import GENESIS
 from mnemolog.events.types import ContextRead
 from mnemolog.projections.rows import ErasureRow, OutcomeRow
 from mnemolog.projections.tables import (
@@ -167,3 +168,27 @@ def last_asked_erasure_at(connection: Connection, space: int) -> int | None:
 def erasures_after(connection: Connection, space: int, position: int) -> list[ErasureRow]:
     statement = sa.select(erasures.table).where(erasures.c.space == space, erasures.c.position > position)
     return [erasures.load(row) for row in connection.execute(statement.order_by(erasures.c.position))]
+
+
+def uses_of(connection: Connection, space: int, ids: Collection[str]) -> dict[str, int]:
+    """How many decisions were served each of these memories, if any was."""
+    counts = (
+        sa.select(sightings.c.memory, sa.func.count(sa.distinct(sightings.c.decision)))
+        .where(among(sightings.c.memory, ids), sightings.c.space == space, sightings.c.served)
+        .group_by(sightings.c.memory)
+    )
+    return {row[0]: row[1] for row in connection.execute(counts)}
+
+
+def holders_of(connection: Connection, space: int, positions: Collection[int]) -> list[str]:
+    """Whatever keeps the payloads at these positions, other than a memory its own."""
+    holders = sa.select(holdings.c.holder).where(
+        holdings.c.space == space, among(holdings.c.position, positions)
+    )
+    return list(connection.scalars(holders))
+
+
+def head_at(connection: Connection, space: int, position: int) -> str | None:
+    """The chain's head just after a position, if the log has reached it."""
+    at = sa.select(outcomes.c.hash).where(outcomes.c.space == space, outcomes.c.position == position)
+    return connection.scalar(at) if position else GENESIS

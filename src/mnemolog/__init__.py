@@ -22,47 +22,66 @@ if TYPE_CHECKING:
     )
     from mnemolog.ledger.actors.results import Actor, Policy
     from mnemolog.ledger.api import Ledger
-    from mnemolog.ledger.context.results import Context, Decision, Replay
-    from mnemolog.ledger.feed.results import FeedPage, Notice
+    from mnemolog.ledger.backup.results import Backup, Restored, Rotation
+    from mnemolog.ledger.context.results import Context, Decision, Read, Replay, Withheld
+    from mnemolog.ledger.feed.results import Consumer, FeedPage, Notice, Watch
     from mnemolog.ledger.forensics.results import (
         Check,
         DecisionPage,
         Diagnosis,
         Diff,
+        Difference,
+        Edge,
+        Excerpt,
+        Finding,
+        Item,
         Lineage,
+        Node,
         ReplayNow,
         Report,
+        Section,
+        StatusChange,
+        Step,
         Undo,
         Why,
     )
-    from mnemolog.ledger.imports.results import Imported
-    from mnemolog.ledger.memories.results import Impact, Memory, Standing
+    from mnemolog.ledger.imports.results import Imported, ImportedMemories, ImportedRecords
+    from mnemolog.ledger.memories.results import Impact, Memory, Page, Standing
     from mnemolog.ledger.opening import open
     from mnemolog.ledger.privacy.proofs import check_certificate, check_checkpoint
-    from mnemolog.ledger.privacy.results import Certificate, Checkpoint, Erasure
-    from mnemolog.ledger.review.results import Answer, Merge, Pending, ReviewQueue
-    from mnemolog.ledger.upkeep.results import Verification
+    from mnemolog.ledger.privacy.results import (
+        Certificate,
+        Checkpoint,
+        Erasure,
+        Hold,
+        Retention,
+        RetentionRule,
+        StoreCheck,
+        Subject,
+        SubjectExport,
+    )
+    from mnemolog.ledger.review.results import (
+        Answer,
+        Flagged,
+        Loss,
+        Merge,
+        Pending,
+        ReviewGroup,
+        ReviewQueue,
+        Waiting,
+    )
+    from mnemolog.ledger.upkeep.results import Lag, LedgerStatus, Rebuilt, Verification
+    from mnemolog.projections.search.results import Explanation, SearchStatus
 else:
     # Each module named above. They load on first use, so that the command can catch Ctrl-C while they do.
+    _FEATURES = "memories context review actors forensics privacy imports feed backup upkeep"
     _HOMES = (
         "events.errors",
         "ledger.api",
         "ledger.opening",
         "ledger.privacy.proofs",
-        *(
-            f"ledger.{feature}.results"
-            for feature in [
-                "memories",
-                "context",
-                "review",
-                "actors",
-                "forensics",
-                "privacy",
-                "imports",
-                "feed",
-                "upkeep",
-            ]
-        ),
+        *(f"ledger.{feature}.results" for feature in _FEATURES.split()),
+        "projections.search.results",
     )
 
     def __getattr__(name):
@@ -78,43 +97,77 @@ else:
 __all__ = [
     "Actor",
     "Answer",
+    "Backup",
     "Certificate",
     "Check",
     "Checkpoint",
     "Conflict",
+    "Consumer",
     "Context",
     "Corrupt",
     "Decision",
     "DecisionPage",
     "Diagnosis",
     "Diff",
+    "Difference",
+    "Edge",
     "Erased",
     "Erasure",
+    "Excerpt",
+    "Explanation",
     "FeedPage",
+    "Finding",
+    "Flagged",
     "Forbidden",
+    "Hold",
     "Impact",
     "Imported",
+    "ImportedMemories",
+    "ImportedRecords",
     "Invalid",
+    "Item",
+    "Lag",
     "Ledger",
+    "LedgerStatus",
     "Lineage",
+    "Loss",
     "Memory",
     "Merge",
     "MnemologError",
+    "Node",
     "NotFound",
     "Notice",
     "OutcomeUnknown",
+    "Page",
     "Pending",
     "Policy",
+    "Read",
+    "Rebuilt",
     "Replay",
     "ReplayNow",
     "Report",
+    "Restored",
+    "Retention",
+    "RetentionRule",
+    "ReviewGroup",
     "ReviewQueue",
+    "Rotation",
+    "SearchStatus",
+    "Section",
     "Standing",
+    "StatusChange",
+    "Step",
+    "StoreCheck",
+    "Subject",
+    "SubjectExport",
     "TooLarge",
     "Unavailable",
     "Undo",
     "Verification",
+    "Waiting",
+    "Watch",
     "Why",
+    "Withheld",
     "check_certificate",
     "check_checkpoint",
     "open",

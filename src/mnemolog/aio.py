@@ -3,27 +3,65 @@
 Each call is the blocking one, run in a thread. Cancelling the wait for a write does not recall it.
 """
 
-import asyncio
-import inspect
-from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine, Generator, Iterator
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import AsyncIterator, Awaitable, Callable, Generator, Iterator
 from functools import partial, wraps
 from itertools import islice
-from typing import TYPE_CHECKING, Any, ParamSpec, Self, TypeVar, get_origin, get_type_hints
+from typing import Any, ParamSpec, Self, TypeVar, get_origin
+
+import anyio
+import anyio.to_thread
+from anyio.lowlevel import RunVar
 
 from mnemolog.ledger import opening
-from mnemolog.ledger.api import Ledger
+from mnemolog.ledger.api import Calls, Ledger, Method, with_calls
 from mnemolog.ledger.feed.results import Watch
+from mnemolog.ledger.operations import Call
 
 Arguments = ParamSpec("Arguments")
 Result = TypeVar("Result")
 
-# Calls mostly wait, for a lock, a worker or a server; asyncio's own few threads would queue them.
-_THREADS = ThreadPoolExecutor(64, "mnemolog-aio")
+# Calls mostly wait, for a lock, a worker or a server, so they leave the host's own threads alone.
+_MOST_THREADS = 64
 _ITEMS_PER_HOP = 100
+# Like anyio's threads it belongs to one event loop, so a forked child's loop starts with its own.
+_limiter = RunVar[anyio.CapacityLimiter]("mnemolog.aio")
 
 
-class AsyncLedger:
+async def _in_thread(work: Callable[..., Result], /, *args: Any, **kwargs: Any) -> Result:
+    if (limiter := _limiter.get(None)) is None:
+        _limiter.set(limiter := anyio.CapacityLimiter(_MOST_THREADS))
+    return await anyio.to_thread.run_sync(
+        partial(work, *args, **kwargs), abandon_on_cancel=True, limiter=limiter
+    )
+
+
+async def _each(items: Iterator[Any]) -> AsyncIterator[Any]:
+    if isinstance(items, Watch):
+        # It waits on the loop, not in a thread, so it can be cancelled.
+        while poll := await _in_thread(lambda: next(items.polls, None)):
+            page, pause = poll
+            for notice in page.notices:
+                yield notice
+            await anyio.sleep(pause)
+    else:
+        while some := await _in_thread(lambda: list(islice(items, _ITEMS_PER_HOP))):
+            for item in some:
+                yield item
+
+
+def _threaded(call: Call[..., Any]) -> Method:
+    async def awaited(self: "AsyncLedger", /, *args: Any, **kwargs: Any) -> Any:
+        return await _in_thread(getattr(self.blocking, call.name), *args, **kwargs)
+
+    async def iterated(self: "AsyncLedger", /, *args: Any, **kwargs: Any) -> AsyncIterator[Any]:
+        async for item in _each(await awaited(self, *args, **kwargs)):
+            yield item
+
+    return iterated if call.returns is Watch or get_origin(call.returns) is Iterator else awaited
+
+
+@with_calls(_threaded)
+class AsyncLedger(Calls):
     """Has each method of `Ledger`. Await it or, where that returns an iterator, use `async for`."""
 
     def __init__(self, blocking: Ledger) -> None:
@@ -33,15 +71,21 @@ class AsyncLedger:
     def space(self) -> str:
         return self.blocking.space
 
+    async def as_actor(self, name: str) -> "AsyncLedger":
+        return AsyncLedger(await _in_thread(self.blocking.as_actor, name))
+
+    async def as_token(self, token: str) -> "AsyncLedger":
+        return AsyncLedger(await _in_thread(self.blocking.as_token, token))
+
+    async def close(self) -> None:
+        with anyio.CancelScope(shield=True):
+            await _in_thread(self.blocking.close)
+
     async def __aenter__(self) -> Self:
         return self
 
     async def __aexit__(self, *error: object) -> None:
         await self.close()
-
-    if TYPE_CHECKING:
-
-        def __getattr__(self, name: str) -> Callable[..., Any]: ...
 
 
 class Opening(Awaitable[AsyncLedger]):
@@ -70,46 +114,3 @@ def _opener(connect: Callable[Arguments, Ledger]) -> Callable[Arguments, Opening
 
 
 open = _opener(opening.open)
-
-
-async def _in_thread(work: Callable[[], Result]) -> Result:
-    return await asyncio.get_running_loop().run_in_executor(_THREADS, work)
-
-
-def _awaitable(method: Callable[..., Any]) -> Callable[..., Coroutine[Any, Any, Any]]:
-    @wraps(method)
-    async def call(self: AsyncLedger, /, *args: Any, **kwargs: Any) -> Any:
-        result = await _in_thread(partial(getattr(self.blocking, method.__name__), *args, **kwargs))
-        return AsyncLedger(result) if isinstance(result, Ledger) else result
-
-    return call
-
-
-def _iterable(method: Callable[..., Any]) -> Callable[..., AsyncIterator[Any]]:
-    @wraps(method)
-    async def call(self: AsyncLedger, /, *args: Any, **kwargs: Any) -> AsyncIterator[Any]:
-        items = await _in_thread(partial(getattr(self.blocking, method.__name__), *args, **kwargs))
-        if isinstance(items, Watch):
-            # It waits on the loop, not in a thread, so it can be cancelled.
-            while poll := await _in_thread(lambda: next(items.polls, None)):
-                page, pause = poll
-                for notice in page.notices:
-                    yield notice
-                await asyncio.sleep(pause)
-        else:
-            while some := await _in_thread(lambda: list(islice(items, _ITEMS_PER_HOP))):
-                for item in some:
-                    yield item
-
-    return call
-
-
-def _derive_methods() -> None:
-    for name, method in inspect.getmembers(Ledger, inspect.isfunction):
-        if not name.startswith("_"):
-            returns = get_type_hints(method, localns={"Ledger": Ledger}).get("return")
-            iterates = returns is Watch or get_origin(returns) in (Iterator, Generator)
-            setattr(AsyncLedger, name, _iterable(method) if iterates else _awaitable(method))
-
-
-_derive_methods()

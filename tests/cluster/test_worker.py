@@ -16,6 +16,7 @@ from aiokafka.admin import NewTopic
 import mnemolog
 from mnemolog.events.sealing import seal
 from mnemolog.interfaces.http.server import Server
+from mnemolog.ledger.core import Store
 from mnemolog.processors.worker import follower
 from mnemolog.processors.worker.partitions import fold_ahead
 from mnemolog.projections.checkpoints import read_to_overtake
@@ -156,7 +157,7 @@ def test_added_workers_share_the_partitions_and_added_partitions_take_only_new_s
             shares = (first.vitals, second.vitals)
             eventually(lambda: sorted(p for share in shares for p in share.lag) == [0, 1, 2])
             for name in ("c", "d"):
-                type(store)(store._backend, store._backend.open_space(name)).remember("New")
+                mnemolog.Ledger(Store(store._backend, store._backend.open_space(name))).remember("New")
             places = dict(query(cluster, placed))
             assert [places[name] for name in ("default", "a", "b")] == [0, 0, 0]
             assert {places["c"], places["d"]} == {1, 2}
@@ -206,7 +207,7 @@ def test_long_folds_hold_up_only_their_own_spaces_and_a_stale_one_is_ended(new_c
     cluster = new_cluster()
     with working(cluster), open_ledger(cluster) as store, ThreadPoolExecutor(2) as threads:
         first, second, beside = (
-            type(store)(store._backend, store._backend.open_space(name)) for name in "abc"
+            mnemolog.Ledger(Store(store._backend, store._backend.open_space(name))) for name in "abc"
         )
         for ledger in (first, second):
             ledger.remember("Before")

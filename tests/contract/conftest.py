@@ -9,6 +9,7 @@ from functools import cache
 import pytest
 
 import mnemolog
+from mnemolog.ledger.core import Store
 from tests.serving import serving
 
 os.environ.setdefault("MNEMOLOG_EMBEDDER", "none")
@@ -109,7 +110,7 @@ def ledger(request, target, _open_store):
         return
     backend = _open_store(target == "cluster")._backend
     backend._clock = clock
-    direct = mnemolog.Ledger(backend, backend.open_space(uuid.uuid4().hex))
+    direct = mnemolog.Ledger(Store(backend, backend.open_space(uuid.uuid4().hex)))
     if target != "http":
         yield direct
         return

@@ -8,7 +8,7 @@ import pytest
 
 import mnemolog
 from mnemolog import aio
-from mnemolog.ledger.core import LedgerCore
+from mnemolog.ledger.core import Store
 
 
 @pytest.fixture
@@ -22,7 +22,7 @@ def test_it_has_every_method_with_the_same_signature():
     }
     for name, method in public.items():
         derived = getattr(aio.AsyncLedger, name)
-        assert inspect.signature(derived) == inspect.signature(method)
+        assert inspect.signature(derived).parameters == inspect.signature(method).parameters
         assert inspect.iscoroutinefunction(derived) or inspect.isasyncgenfunction(derived)
     assert {"remember", "memories", "watch"} <= public.keys()
 
@@ -53,14 +53,14 @@ async def test_a_watch_waits_for_the_next_notice_and_can_be_cancelled(memory):
 
 
 async def test_a_waiting_call_leaves_the_loop_free(memory, monkeypatch):
-    has_started, may_finish, submit = threading.Event(), threading.Event(), LedgerCore._submit
+    has_started, may_finish, submit = threading.Event(), threading.Event(), Store.submit
 
     def held(*arguments, **options):
         has_started.set()
         assert may_finish.wait(30)
         return submit(*arguments, **options)
 
-    monkeypatch.setattr(LedgerCore, "_submit", held)
+    monkeypatch.setattr(Store, "submit", held)
     write = asyncio.ensure_future(memory.remember("Slow"))
     assert await asyncio.to_thread(has_started.wait, 30)
     assert (await memory.status()).position == 0

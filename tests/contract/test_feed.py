@@ -6,7 +6,7 @@ import pytest
 
 import mnemolog
 from mnemolog import Forbidden, Invalid
-from mnemolog.ledger.core import LedgerCore
+from mnemolog.ledger.core import Store
 from mnemolog.projections.queries import feed
 
 
@@ -78,14 +78,14 @@ def test_a_decision_is_told_of_once_for_each_change_after_it_was_served(ledger):
 
 def test_a_change_between_a_read_and_its_record_affects_the_decision(ledger, monkeypatch):
     price = ledger.remember("The price is 40")
-    submit = LedgerCore._submit
+    submit = Store.submit
 
     def overtaken(self, *arguments):
         monkeypatch.undo()
-        self.retract(price.id)
+        ledger.retract(price.id)
         return submit(self, *arguments)
 
-    monkeypatch.setattr(LedgerCore, "_submit", overtaken)
+    monkeypatch.setattr(Store, "submit", overtaken)
     decision = ledger.decision(ledger.context("price").decision)
 
     *_, retraction, affected = notices(ledger)
