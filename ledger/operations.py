@@ -6,7 +6,7 @@ asyncio methods, its HTTP route and its command's options are all derived from i
 
 import inspect
 from collections.abc import AsyncIterator, Callable, Coroutine, Iterator
-from functools import cached_property
+from functools import cache
 from typing import (
     TYPE_CHECKING,
     Any,
@@ -73,6 +73,9 @@ class Call(Generic[Arguments, Returned_co]):
     def __init__(self, function: Callable[Concatenate[Any, Arguments], Returned_co]) -> None:
         self.function: Callable[..., Any] = function
         self.name: str = function.__name__
+        self.signature = _as_method(function)
+        self.parameters = list(self.signature.parameters.values())[1:]
+        self.returns: Any = self.signature.return_annotation
 
     def __call__(
         self, performer: Performer, /, *args: Arguments.args, **kwargs: Arguments.kwargs
@@ -82,30 +85,6 @@ class Call(Generic[Arguments, Returned_co]):
 
     def _run(self, performer: Performer, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
         return self.function(performer, *args, **kwargs)
-
-    @cached_property
-    def signature(self) -> inspect.Signature:
-        """The method's. The keys of a `**fields: Unpack[...]` are spelled out, as its first keywords."""
-        declared = inspect.signature(self.function)
-        parameters = [inspect.Parameter("self", inspect.Parameter.POSITIONAL_OR_KEYWORD)]
-        keywords: list[inspect.Parameter] = []
-        for each in list(declared.parameters.values())[1:]:
-            if get_origin(each.annotation) is Unpack:
-                parameters += [
-                    inspect.Parameter(name, each.KEYWORD_ONLY, default=None, annotation=hint)
-                    for name, hint in get_args(each.annotation)[0].__annotations__.items()
-                ]
-            else:
-                (keywords if each.kind == each.KEYWORD_ONLY else parameters).append(each)
-        return declared.replace(parameters=[*parameters, *keywords])
-
-    @cached_property
-    def parameters(self) -> list[inspect.Parameter]:
-        return list(self.signature.parameters.values())[1:]
-
-    @property
-    def returns(self) -> Any:
-        return self.signature.return_annotation
 
     if TYPE_CHECKING:
         # What `api.with_calls` makes of it on each facade.
@@ -128,6 +107,22 @@ class Call(Generic[Arguments, Returned_co]):
         def __get__(self, facade: Any, owner: Any) -> Any: ...
 
 
+def _as_method(function: Callable[..., Any]) -> inspect.Signature:
+    """The keys of a `**fields: Unpack[...]` are spelled out, as its first keywords."""
+    declared = inspect.signature(function)
+    parameters = [inspect.Parameter("self", inspect.Parameter.POSITIONAL_OR_KEYWORD)]
+    keywords: list[inspect.Parameter] = []
+    for each in list(declared.parameters.values())[1:]:
+        if get_origin(each.annotation) is Unpack:
+            parameters += [
+                inspect.Parameter(name, each.KEYWORD_ONLY, default=None, annotation=hint)
+                for name, hint in get_args(each.annotation)[0].__annotations__.items()
+            ]
+        else:
+            (keywords if each.kind == each.KEYWORD_ONLY else parameters).append(each)
+    return declared.replace(parameters=[*parameters, *keywords])
+
+
 class _Direct(Call[Arguments, Returned_co]):
     def _run(self, performer: Performer, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
         return self.function(performer.store, *args, **kwargs)
@@ -144,23 +139,15 @@ class Operation(Call[..., Any]):
     def __init__(self, function: Callable[..., Any], needs: Needs, writes: bool) -> None:
         super().__init__(function)
         self.needs, self.writes = needs, writes
+        self.reports_progress = LOCAL_ONLY in self.signature.parameters
+        self._positional = [each.name for each in self.parameters if each.kind != each.KEYWORD_ONLY]
 
     def _run(self, performer: Performer, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
         return performer.perform(self, self.validate(args, kwargs))
 
-    @cached_property
+    @property
     def arguments(self) -> type[BaseModel]:
-        fields: dict[str, Any] = {
-            each.name: (each.annotation, ... if each.default is each.empty else each.default)
-            for each in self.parameters
-            if each.name != LOCAL_ONLY
-        }
-        title = f"{self.name.title().replace('_', '')}Arguments"
-        return create_model(title, __config__=ConfigDict(extra="forbid"), **fields)
-
-    @cached_property
-    def _positional(self) -> list[str]:
-        return [parameter.name for parameter in self.parameters if parameter.kind != parameter.KEYWORD_ONLY]
+        return _model_of(self)
 
     def validate(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> dict[str, Any]:
         """The arguments that were given, by name, checked and in their standard form."""
@@ -174,9 +161,17 @@ class Operation(Call[..., Any]):
             raise explain(error) from None
         return {name: getattr(checked, name) for name in given} | local
 
-    @cached_property
-    def reports_progress(self) -> bool:
-        return any(parameter.name == LOCAL_ONLY for parameter in self.parameters)
+
+# Not a `cached_property`: on Python 3.11 that holds a lock, which a forked child could inherit held.
+@cache
+def _model_of(operation: Operation) -> type[BaseModel]:
+    fields: dict[str, Any] = {
+        each.name: (each.annotation, ... if each.default is each.empty else each.default)
+        for each in operation.parameters
+        if each.name != LOCAL_ONLY
+    }
+    title = f"{operation.name.title().replace('_', '')}Arguments"
+    return create_model(title, __config__=ConfigDict(extra="forbid"), **fields)
 
 
 OPERATIONS: dict[str, Operation] = {}

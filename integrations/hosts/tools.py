@@ -2,10 +2,14 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from functools import cache
 from typing import Any, get_args
+
+from pydantic import TypeAdapter
 
 from mnemolog.events.errors import Invalid
 from mnemolog.events.types import Kind, Role
+from mnemolog.ledger.memories.fields import Fields
 
 Schema = dict[str, Any]
 
@@ -26,18 +30,26 @@ def _count(description: str) -> Schema:
     return {"type": "integer", "minimum": 1, "description": description}
 
 
+def _declared(hint: Any) -> Schema:
+    """A field of a memory, as its declaration describes it."""
+    schema = TypeAdapter(hint).json_schema()
+    given = schema["anyOf"][0]
+    return {key: given[key] for key in ("type", "items", "enum") if key in given} | {
+        "description": schema["description"]
+    }
+
+
+_FIELDS = Fields.__annotations__
+# The other arguments, and the fields that a model needs to be told more about.
 _ARGUMENTS: dict[str, Schema] = {
     "against": _text("What you checked it against."),
     "budget": _count("The most characters to return."),
     "condition": _text("The end_condition, exactly as the memory gives it."),
     "decision": _text("A decision's id, from context. By default, the latest."),
-    "derived_from": _texts("Ids of the memories that this rests on. It is flagged if they change."),
     "dry_run": _flag("Only list what would be erased."),
-    "end_condition": _text("A short name for the event that ends it, such as incident-resolved."),
     "helpful": _flag("True if it helped, false if it misled or was beside the point."),
     "id": _text("A memory's id, such as m_3f0c8b6871718c3f."),
     "ids": _texts("Ids of memories."),
-    "key": _text("A slot with one value, such as notice-period. New text under it replaces the old."),
     "kind": {
         **_text(
             "report: someone said it (default). evidence: you observed it; needs a source. "
@@ -49,32 +61,24 @@ _ARGUMENTS: dict[str, Schema] = {
     },
     "limit": _count("The most to return."),
     "matching": _text("Text that they contain."),
-    "metadata": {"type": "object", "description": "Any other details."},
-    "observed_at": _text("When it was said or seen, if not now. ISO date."),
     "outcome": _text("What you did or answered."),
-    "overrides": _texts("Ids of instructions to which this is an exception."),
     "query": _text("What you need to know, in a few words or a question."),
     "reason": _text("Why, in a sentence."),
-    "request_id": _text("Your own id for this write, which makes a retry safe."),
-    "review_after": _text("When to ask whether it still holds. ISO date."),
     "scope": _text("A path such as clients/acme. Leave it out unless you were given one."),
     "session": _text("An id for this conversation, the same each time, to be told of corrections."),
-    "source": _text("Where it came from: a URL, a file, a message or a command."),
     "subject": _text("The person whom they are about."),
-    "subjects": _texts("The people whom it is about."),
     "tag": _text("A tag that they have."),
-    "tags": _texts("Labels to find it by."),
     "text": _text("One fact, in a sentence that makes sense without this conversation."),
-    "valid_from": _text("When it became or becomes true. ISO date, or time with a zone."),
-    "valid_until": _text("When it stops being true. ISO date, or time with a zone."),
     "working_note": _flag("True for a note on the task in hand. It expires with this conversation."),
 }
 # A plugin fills these in, or its model has no use for them.
 _LEFT_TO_PLUGINS = {"decision", "session", "request_id", "metadata", "observed_at", "tags", "tag"}
-_CLAIM = (
-    "kind scope key source subjects derived_from decision session observed_at valid_from valid_until "
-    "review_after end_condition overrides tags metadata request_id"
-)
+_CLAIM = " ".join(name for name in _FIELDS if name != "quote")
+
+
+@cache
+def _schema_of(name: str) -> Schema:
+    return _ARGUMENTS.get(name) or _declared(_FIELDS[name])
 
 
 @dataclass(frozen=True)
@@ -101,7 +105,7 @@ class Tool:
     def parameters(self, *, plugin: bool = False) -> Schema:
         """A JSON Schema with no unions or references, which some model providers refuse."""
         properties = {
-            name: _ARGUMENTS[name] | ({"description": self.reworded[name]} if name in self.reworded else {})
+            name: _schema_of(name) | ({"description": self.reworded[name]} if name in self.reworded else {})
             for name in self.arguments(plugin=plugin)
         }
         return {"type": "object", "properties": properties, "required": self.required.split()}

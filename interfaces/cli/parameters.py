@@ -67,6 +67,7 @@ def _parameter(call: str, parameter: inspect.Parameter, hint: Any) -> click.Para
 
     flag = name.replace("_", "-")
     metavar, help = glossary.explain(call, name)
+    help = help or _description_in(parameter.annotation)
     if hint is bool:
         spelling = f"--{flag}" if parameter.default is False else f"--{flag}/--no-{flag}"
         return click.Option([spelling, name], is_flag=True, default=None, help=help)
@@ -79,6 +80,11 @@ def _parameter(call: str, parameter: inspect.Parameter, hint: Any) -> click.Para
     spellings = _SPELLINGS.get(name, [f"--{flag}"])
     extra: dict[str, Any] = {"required": True} if is_required else {}
     return click.Option([*spellings, name], type=type, multiple=is_list, metavar=metavar, help=help, **extra)
+
+
+def _description_in(annotation: Any) -> str:
+    """What an argument's declaration says of it, for one that the glossary does not have."""
+    return next(filter(None, (getattr(each, "description", None) for each in get_args(annotation))), "")
 
 
 def _without_none(hint: Any) -> Any:

@@ -164,3 +164,22 @@ def test_a_closed_ledger_says_so(open_ledger):
     ledger.close()
     ledger.close()
     assert code_of(ledger.remember, "Text") == code_of(ledger.memories) == "unavailable"
+
+
+def test_the_limit_on_a_write_counts_its_text_however_well_that_compresses(ledger):
+    tags = [f"{number:04}".ljust(4000, "a") for number in range(251)]
+    for write in (
+        lambda: ledger.remember("Tagged", tags=tags),
+        lambda: ledger.remember_many([{"text": "First"}, {"text": "Tagged", "tags": tags}]),
+        lambda: ledger.import_records([{"text": "First"}, {"text": "Tagged", "subjects": tags}]),
+        lambda: ledger.set_aliases("Ada", tags),
+        lambda: ledger.add_actor("bot", read=tags),
+        lambda: ledger.context("query", subjects=tags),
+    ):
+        with pytest.raises(mnemolog.TooLarge, match="1,000,000"):
+            write()
+    assert ledger.status().position == 0
+
+    assert ledger.remember("Tagged", tags=tags[:245]).tags == tags[:245]
+    # JSON spells each of these in six bytes.
+    assert len(ledger.remember("\x01" * 256 * KIB).text) == 256 * KIB
