@@ -22,20 +22,27 @@ def says_otherwise(
     if len(other.terms) > _MOST_TERMS:
         return False
     left_out = other.terms - stated - about - other.former
-    if (sentence.former & other.terms) - other.former - about - (sentence.opening | other.opening):
+    if _has_only_the_former_value(sentence, other, about):
         return True
-    if _has_rival_value(sentence, other, left_out):
+    if (other.is_fact or 2 * len(left_out) < len(other.terms)) and _has_rival_value(
+        sentence, other, left_out
+    ):
         return True
     if not other.is_fact:
         return False
-    if (
-        sentence.denies != other.denies
-        and len(sentence.terms - about) - len(sentence.terms & other.terms - about) <= 1
-    ):
+    if _shares_a_corner_of_its_value(sentence, other, left_out, about):
+        return True
+    if sentence.denies != other.denies and len(sentence.terms - other.terms - about) <= 1:
         return True
     if sentence.is_fact and sentence.announces_change and _changes(sentence, other, left_out, new):
         return True
     return sentence.is_fact and _swaps_one_part(sentence, other, about)
+
+
+def _has_only_the_former_value(sentence: Wording, other: Wording, about: Set[str]) -> bool:
+    shared = (sentence.terms & other.terms) - about - sentence.opening - other.opening
+    has_the_new_value = other.announces_change and not sentence.values.isdisjoint(shared - sentence.former)
+    return bool(shared & sentence.former) and not other.former and not has_the_new_value
 
 
 def _changes(sentence: Wording, other: Wording, left_out: Set[str], new: Set[str]) -> bool:
@@ -51,11 +58,26 @@ def _has_rival_value(sentence: Wording, other: Wording, left_out: Set[str]) -> b
     """Beside the same word, each has a name or number that the other lacks."""
 
     def places(wording: Wording, values: Set[str]) -> set[tuple[str, str, bool]]:
-        before = {("before", b, a.isdigit()) for a, b in wording.pairs if a in values}
-        return before | {("after", a, b.isdigit()) for a, b in wording.pairs if b in values}
+        before = {("before", b, a.isdigit()) for a, b in wording.pairs if a in values and not b.isdigit()}
+        return before | {
+            ("after", a, b.isdigit()) for a, b in wording.pairs if b in values and not a.isdigit()
+        }
 
     theirs = places(other, left_out & other.values - other.opening)
     return bool(theirs) and not theirs.isdisjoint(places(sentence, sentence.values - other.terms))
+
+
+def _shares_a_corner_of_its_value(
+    sentence: Wording, other: Wording, left_out: Set[str], about: Set[str]
+) -> bool:
+    """As two addresses in one town do."""
+    shared = (sentence.terms & other.terms) - about - other.opening
+    return (
+        shared <= other.values
+        and not any(term.isdigit() for term in shared)
+        and len(shared) < len(left_out & other.values - other.opening)
+        and bool(sentence.values - other.terms - sentence.opening)
+    )
 
 
 def _swaps_one_part(sentence: Wording, other: Wording, about: Set[str]) -> bool:
@@ -64,8 +86,13 @@ def _swaps_one_part(sentence: Wording, other: Wording, about: Set[str]) -> bool:
     ours, theirs = ([term for term in each.in_order if term not in names] for each in (sentence, other))
     start, end = _in_step(ours, theirs), _in_step(ours[::-1], theirs[::-1])
     ours, theirs = ours[start : len(ours) - end], theirs[start : len(theirs) - end]
+    names_another = (
+        sentence.opening and other.opening and not (sentence.opening & other.opening or sentence.speaker)
+    )
+    has_the_same_value = start == 0 and not names_another and len(sentence.values & other.values - names) > 1
     return (
         start + end > 0
+        and not has_the_same_value
         and set(ours).isdisjoint(theirs)
         and all(0 < len(part) <= _MOST_TERMS_IN_A_VALUE for part in (ours, theirs))
     )

@@ -1,7 +1,7 @@
 """What speaks for and against each served note being a source of one sentence."""
 
 import math
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence, Set
 from typing import NamedTuple
 
@@ -11,6 +11,9 @@ from mnemolog.processors.inference.sources.wording import Wording
 from mnemolog.projections.search.analyzer import text_terms
 
 _CANDIDATES = 24
+# A label that opens fewer notes than this may be a field's name, as in "Phone: 555-0142".
+_TURNS_OF_A_SPEAKER = 3
+_OTHER_WORDS_BESIDE_ONE = 1
 _WHOEVER = frozenset(text_terms("user customer client"))
 
 
@@ -24,8 +27,6 @@ class Signs(NamedTuple):
     share_of_sentence: float
     words_gained: float
     values_gained: float
-    phrases_gained: float
-    gains_one_word: float
     behind_best_gain: float
     share_of_it_repeated: float
     # The share of the sentence that any served note has.
@@ -33,7 +34,6 @@ class Signs(NamedTuple):
     is_further_source: float
     is_fact: float
     share_of_fact_repeated: float
-    fact_values_repeated: float
     other_subject: float
     further_values: float
     further_share: float
@@ -41,11 +41,10 @@ class Signs(NamedTuple):
     sentence_values: float
     gains_number: float
     length: float
-    fact_is_on_topic: float
-    similarity: float = 0
-    behind_best_similarity: float = 0
-    fact_similarity: float = 0
-    further_similarity: float = 0
+    # These three are zero without an embedder.
+    is_compared: float
+    similarity: float
+    behind_best_similarity: float
 
 
 class Evidence:
@@ -55,11 +54,19 @@ class Evidence:
         for index, other in enumerate(self.served):
             for term in other.terms:
                 self._holders.setdefault(term, []).append(index)
-        self._about = _WHOEVER.union(text_terms(" ".join([*note.subjects, note.scope])))
         self._stated = frozenset(text_terms(note.text))
+        turns = Counter(other.speaker for other in self.served if other.speaker)
+        speakers = {speaker for speaker, count in turns.items() if count >= _TURNS_OF_A_SPEAKER}
+        named = speakers & self._stated
+        self._about = _WHOEVER.union(named, text_terms(" ".join([*note.subjects, note.scope])))
+        openings = Counter(term for other in self.served if other.is_fact for term in other.opening)
+        self._topics = {term for term, count in openings.items() if count > 1}
+        subjects = set(note.subjects)
         self._is_about_others = [
-            bool(note.subjects and other.subjects) and set(note.subjects).isdisjoint(other.subjects)
-            for other in served
+            subjects.isdisjoint(other.subjects)
+            if subjects and other.subjects
+            else bool(named) and wording.speaker in speakers and wording.speaker not in named
+            for other, wording in zip(served, self.served, strict=True)
         ]
         self._weights: dict[int, float] = {}
 
@@ -99,21 +106,17 @@ class Evidence:
             other, similarity = self.served[index], similar.get(index, 0)
             values = gain & sentence.values | gain & other.values
             repeated = min(1, self._weight(gain - other.opening) / (self._weight_of(index) or 1))
-            its_values = other.values - other.opening - other.former - self._about if other.is_fact else set()
             found[index] = Signs(
                 constant=1,
                 share_of_sentence=self._weight(gain) / whole,
                 words_gained=math.log1p(self._weight(gain - values)),
                 values_gained=math.log1p(self._weight(values)),
-                phrases_gained=math.log1p(sum(not gain.isdisjoint(p) for p in sentence.pairs & other.pairs)),
-                gains_one_word=len(gain) == 1 and not values,
                 behind_best_gain=1 - self._weight(gain) / best,
                 share_of_it_repeated=repeated,
                 sentence_is_known=known,
                 is_further_source=bool(explained),
                 is_fact=other.is_fact,
                 share_of_fact_repeated=other.is_fact * repeated,
-                fact_values_repeated=2 * len(its_values & gain) / len(its_values) - 1 if its_values else 0,
                 other_subject=self._is_about_others[index],
                 further_values=bool(explained) * math.log1p(self._weight(values)),
                 further_share=bool(explained) * self._weight(gain) / whole,
@@ -121,11 +124,9 @@ class Evidence:
                 sentence_values=len(sentence.values - self._about) / len(sentence.terms),
                 gains_number=any(term.isdigit() for term in gain),
                 length=math.log(len(other.terms)),
-                fact_is_on_topic=other.is_fact * self._weight(gain) / whole,
+                is_compared=index in similar,
                 similarity=similarity,
-                behind_best_similarity=closest - similarity,
-                fact_similarity=other.is_fact * similarity,
-                further_similarity=bool(explained) * similarity,
+                behind_best_similarity=closest - similarity if index in similar else 0,
             )
         return found
 
@@ -133,9 +134,20 @@ class Evidence:
         """Naming the same person or thing is not drawing on what was said of them."""
         other = self.served[index]
         gain = (sentence.terms & other.terms) - explained - self._about - (sentence.opening & other.opening)
-        if not other.former <= sentence.former:
+        if not sentence.former:
             gain -= other.former
-        names = other.opening & sentence.values | sentence.opening & other.values
+        names = (
+            other.opening | self._topics & other.terms
+        ) & sentence.values | sentence.opening & other.values
+        # One plain word in common is chance, unless the statement has little else.
+        if (
+            len(gain) == 1
+            and other.is_one_sentence
+            and gain.isdisjoint(other.values)
+            and gain.isdisjoint(sentence.values)
+        ):
+            its_own = len(other.terms) - len(other.terms & (self._about | other.opening | sentence.terms))
+            return gain if its_own <= _OTHER_WORDS_BESIDE_ONE else frozenset()
         return gain if gain - names else frozenset()
 
     def _weight_of(self, index: int) -> float:

@@ -8,11 +8,13 @@ from operator import mul
 from mnemolog.processors.inference.judging import Note, SourceJudge, Verdict
 from mnemolog.processors.inference.sources.evidence import Evidence, Signs
 from mnemolog.processors.inference.sources.meaning import Meaning
-from mnemolog.processors.inference.sources.weights import BY_MEANING, BY_WORDS
+from mnemolog.processors.inference.sources.weights import WEIGHTS
 from mnemolog.processors.inference.sources.wording import Wording, sentences
 from mnemolog.projections.search.embedders import Embedder
 
-_LIKELY = 0.25
+# The least chance that is taken. Most notes draw on nothing, so a first source needs more than a further
+# one. A statement needs the most: it is what gets corrected, and then a false tie cascades.
+_FIRST_STATEMENT, _FIRST_PASSAGE, _FURTHER = 0.35, 0.12, 0.15
 
 
 def source_judge(embedder: Embedder | None) -> SourceJudge:
@@ -42,14 +44,22 @@ def _choose(
 ) -> Iterator[tuple[int, float]]:
     explained: frozenset[str] = frozenset()
     while signs := evidence.signs(sentence, candidates, explained, similar):
-        chances = {i: _chance(each, BY_MEANING if i in similar else BY_WORDS) for i, each in signs.items()}
-        best = max(chances, key=chances.__getitem__)
-        if chances[best] < _LIKELY:
+        chances = {i: _chance(each) for i, each in signs.items()}
+        likely = [i for i in chances if chances[i] >= _least_chance(evidence.served[i], bool(explained))]
+        if not likely:
             return
+        best = max(likely, key=chances.__getitem__)
         yield best, chances[best]
+        similar = {}  # A further source explains a small part, so its likeness to the whole says nothing.
         explained |= evidence.served[best].terms & sentence.terms
 
 
-def _chance(signs: Signs, weights: Signs) -> float:
-    score: float = sum(map(mul, signs, weights))
+def _least_chance(source: Wording, is_further: bool) -> float:
+    if is_further:
+        return _FURTHER
+    return _FIRST_STATEMENT if source.is_one_sentence else _FIRST_PASSAGE
+
+
+def _chance(signs: Signs) -> float:
+    score: float = sum(map(mul, signs, WEIGHTS))
     return 1 / (1 + math.exp(-score))

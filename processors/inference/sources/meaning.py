@@ -24,7 +24,7 @@ class Meaning:
             return {}
         compared = candidates[: _FEWEST_COMPARED + len(sentence.terms) // _TERMS_A_CANDIDATE]
         try:
-            return self._compare(self._embedder, sentence.text, compared)
+            return self._compare(self._embedder, sentence.predicate, compared)
         except Unavailable:
             self._embedder = None
             return {}
@@ -35,7 +35,7 @@ class Meaning:
         if vector is None:
             return {}
         if missing := [index for index in indexes if index not in self._vectors]:
-            embedded = embedder.embed([self._served[index].text for index in missing])
+            embedded = embedder.embed([self._served[index].predicate for index in missing])
             if len(embedded) != len(missing):
                 raise Unavailable("it did not return one vector for each text")
             self._vectors.update(zip(missing, map(_unit, embedded), strict=True))

@@ -16,7 +16,11 @@ _VALUE = re.compile(
     r"|\b(?:two|three|four|five|six|seven|eight|nine|ten|twelve|twenty|thirty|(?:dai|week|month|year|quarter)ly)\b"
 )
 # "Ana Ruiz", "Ticket 8841", but not "Prefers" or "Moved".
-_OPENING = re.compile(r"(?![A-Z][a-z]{2,30}(?:ed|ing)\b)[A-ZÀ-ÞА-Я][\w-]*(?: [A-ZÀ-Þ#\d][\w-]*){0,3}")
+_OPENING = re.compile(
+    r"(?!(?:[A-Z][a-z]{2,30}(?:ed|ing)|In|On|At|By|As|Since|From|Until|After|Before|With)\b)"
+    r"[A-ZÀ-ÞА-Я][\w-]*(?: [A-ZÀ-Þ#\d][\w-]*){0,3}"
+)
+_LABEL = re.compile(r"\w+(?=: )")
 _CHANGE = re.compile(
     r"\b(?:now|no longer|any ?more|instead|used to|from now|mov(?:ed|ing)|relocated|switch(?:ed|ing)"
     r"|chang(?:ed|ing)|(?:up|down)graded|updated|raised|lowered|(?:in|de)creased|reduced|postponed"
@@ -25,7 +29,7 @@ _CHANGE = re.compile(
     r"|rescheduled|revoked|removed|retired|expired|promoted|correction|actually)\b",
     re.IGNORECASE,
 )
-_SPAN = r"(?:(?!\b(?:and|but|to|now|so|because|since)\b)(?:[^,;:().]|[,:.](?=\w))){1,60}"
+_SPAN = r"(?:(?!\b(?:and|as|but|to|now|so|because|since)\b)(?:[^,;:().]|[,:.](?=\w))){1,60}"
 _FORMER = re.compile(
     rf"\b(?:no longer|used to|instead of|rather than|in place of|replac(?:es|ing)|previously|formerly"
     rf"|(?:up|down|over) from|(?<=, )not|(?<=[(])was)\b{_SPAN}",
@@ -60,6 +64,17 @@ class Wording:
         return self.terms.intersection(text_terms(found[0]) if found else ())
 
     @cached_property
+    def speaker(self) -> str:
+        label = _LABEL.match(self.text)
+        return "".join(text_terms(label[0])) if label else ""
+
+    @property
+    def predicate(self) -> str:
+        """Without the opening name, which would make all that is said of one person alike."""
+        found = _OPENING.match(self.text)
+        return (found and self.text[found.end() :].removeprefix("'s").lstrip(":, ")) or self.text
+
+    @cached_property
     def announces_change(self) -> bool:
         return _CHANGE.search(self.text) is not None
 
@@ -75,10 +90,14 @@ class Wording:
             rest = _FROM.sub(" ", rest)
         return self.terms.difference(text_terms(rest))
 
+    @cached_property
+    def is_one_sentence(self) -> bool:
+        return _SENTENCE_END.search(self.text) is None
+
     @property
     def is_fact(self) -> bool:
         """Short enough to say one thing."""
-        return len(self.terms) <= _TERMS_IN_A_FACT
+        return len(self.terms) <= _TERMS_IN_A_FACT and self.is_one_sentence
 
 
 def _terms(text: str) -> list[str]:
