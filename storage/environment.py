@@ -7,7 +7,7 @@ import webencodings
 
 from mnemolog.events.errors import Invalid
 
-_SECRETS = {"DATABASE", "DATABASE_PASSWORD", "TOKEN", "KAFKA_PASSWORD"}
+_SECRETS = {"DATABASE", "DATABASE_PASSWORD", "TOKEN", "KAFKA_PASSWORD", "JUDGE_KEY", "EXTRACT_KEY"}
 _MAX_SECRET_BYTES = 64 * 1024
 
 

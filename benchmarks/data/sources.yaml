@@ -279,3 +279,63 @@
     - Rent for Flat 2A is £980 a month. |
     - The landlord is abroad until spring. |
     - Carla started a job at the library. |
+- name: account history
+  aside: true
+  subjects: [tobias-lund]
+  served:
+    addr: Tobias Lund's address is 18 Mill Lane, Bath.
+    plan: Tobias Lund is on the basic plan.
+    who: Tobias Lund's contact person is Greta Holm.
+    late: Tobias Lund complained about a late delivery.
+    inv: Tobias Lund wants invoices as PDF.
+    sum: "Summary: Tobias Lund lives at 18 Mill Lane, Bath, is on the basic plan, and his contact is Greta Holm."
+    plan2: Tobias Lund switched to the premium plan.
+    addr2: Tobias told us he has moved to 7 Canal Street, Leeds.
+  summary:
+    - Tobias Lund lives at 7 Canal Street, Leeds and is on the premium plan. | addr2 plan2
+    - Premium customer in Leeds who wants PDF invoices and was unhappy about a late delivery. | plan2 addr2 inv late
+  conclusion:
+    - Deliveries for Tobias Lund should go to 7 Canal Street. | addr2
+    - Offer Tobias a voucher to make up for the late delivery. | late
+  paraphrase:
+    - He'd like his bills in PDF format. | inv
+    - Tobias was annoyed that his delivery was delayed. | late
+  change:
+    - Tobias Lund's contact person is now Ivo Petrak. |
+    - Ivo Petrak replaces Greta Holm as the contact for Tobias Lund. |
+    - Tobias Lund has moved to 40 Dock Road, Hull. |
+    - Tobias Lund downgraded from premium to the starter plan. |
+    - Please send invoices to Tobias on paper from now on. |
+    - "New address for Tobias Lund: 2 Mill Road, York. |"
+  unrelated:
+    - Tobias Lund asked whether we deliver on Sundays. |
+    - Tobias Lund paid invoice 3310. |
+    - Tobias Lund plans to visit the showroom. |
+    - Tobias Lund complained about the hold music. |
+- name: wordy tutor
+  aside: true
+  served:
+    frac: The student, Noor, struggles with fractions, especially when the denominators are different, and tends to give up quickly.
+    vis: Noor learns best from diagrams and other visual explanations rather than from long passages of text.
+    exam: Noor's maths exam is scheduled for Thursday 9 June at the main school building.
+    time: Lessons with Noor take place every Monday at 4pm over video call and last about 45 minutes.
+    foot: Noor plays football for a local team and is a big Arsenal fan.
+    mum: Her mother asked to be sent a short progress report after every lesson.
+  summary:
+    - Noor finds fractions hard and is a visual learner. Her exam is on 9 June, and her mother gets a report after each lesson. | frac vis exam mum
+  conclusion:
+    - Use pie diagrams to teach Noor fractions with different denominators. | frac vis
+    - Word problems about football might keep Noor interested. | foot
+  paraphrase:
+    - Noor has trouble with fractions. | frac
+    - We meet on Mondays at 4pm by video. | time
+  change:
+    - Lessons with Noor take place every Wednesday at 5pm over video call and last about 45 minutes. |
+    - Noor's maths exam has been postponed to 23 June. |
+    - Noor no longer struggles with fractions. |
+    - Noor has quit the football team. |
+  unrelated:
+    - Noor forgot her calculator in today's lesson. |
+    - Noor's school is closed for half term next week. |
+    - Her mother works night shifts. |
+    - Noor got full marks in a spelling test. |

@@ -7,9 +7,9 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, ValidationError
 
-from mnemolog.integrations.extraction.endpoint import Unanswered
 from mnemolog.ledger.inputs import Note
 from mnemolog.ledger.memories.results import Memory
+from mnemolog.processors.inference.chat import Unanswered
 
 MOST_CLAIMS = 20
 # In characters. With `MOST_CLAIMS`, it keeps a turn's memories within one write.

@@ -7,12 +7,12 @@ from contextlib import suppress
 from mnemolog.events.errors import Conflict, Erased, NotFound
 from mnemolog.integrations.extraction import claims
 from mnemolog.integrations.extraction.claims import Claim, Dropped
-from mnemolog.integrations.extraction.endpoint import ChatEndpoint, Unanswered
 from mnemolog.integrations.hosts.identity import as_agent
 from mnemolog.integrations.hosts.turns import CAPTURED
 from mnemolog.ledger.api import Ledger
 from mnemolog.ledger.memories.results import Memory
 from mnemolog.ledger.results import Result
+from mnemolog.processors.inference.chat import ChatEndpoint, Unanswered
 
 EXTRACTED = "extracted"
 

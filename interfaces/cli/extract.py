@@ -1,6 +1,5 @@
 """`mnemolog extract`: memories from captured turns, through the user's own model."""
 
-import os
 import sys
 import time
 from collections import Counter
@@ -15,6 +14,7 @@ import click
 from mnemolog.events.errors import OutcomeUnknown, Unavailable
 from mnemolog.interfaces.cli import terminal, views
 from mnemolog.interfaces.cli.invocation import Invocation, verb
+from mnemolog.storage.environment import setting
 
 if TYPE_CHECKING:
     from mnemolog.integrations.extraction import Extracted, Extractor
@@ -62,7 +62,7 @@ def extract(
     from mnemolog.integrations.extraction import ChatEndpoint, Extractor
 
     agent, cli.settings = cli.settings.actor or "extractor", replace(cli.settings, actor=None)
-    key = os.environ.get("MNEMOLOG_EXTRACT_KEY", "").strip()
+    key = setting("EXTRACT_KEY")
     with closing(ChatEndpoint(endpoint, model, key=key, timeout=timeout)) as chat:
         # Made when first needed, so that --follow also waits for a ledger that is down at the start.
         extractor = cache(lambda: Extractor(cli.ledger, chat, scope=scope, agent=agent))

@@ -1,6 +1,5 @@
 """Has a ledger's calls carried out by `mnemolog serve`."""
 
-import ipaddress
 import re
 from collections.abc import Callable
 from contextlib import suppress
@@ -199,11 +198,3 @@ def _parse(url: str) -> httpx.URL:
             return address
     # The address is not quoted: a mistaken one may hold a token.
     raise Invalid("a server's address is like http://host:8750, with no user, password or query")
-
-
-def is_loopback(host: str) -> bool:
-    try:
-        address = ipaddress.ip_address(host)
-    except ValueError:
-        return host.rstrip(".").rpartition(".")[2] == "localhost"
-    return address.is_loopback or address.is_unspecified

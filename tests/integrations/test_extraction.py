@@ -1,10 +1,8 @@
 """The protocol, against a local server with scripted answers. It says nothing of any model's quality."""
 
 import json
-import threading
 from contextlib import closing
 from datetime import UTC, datetime, timedelta
-from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
 from click.testing import CliRunner
@@ -15,36 +13,17 @@ from mnemolog.integrations.hosts.conversation import Conversation
 from mnemolog.integrations.hosts.identity import Sender, as_agent
 from mnemolog.integrations.hosts.settings import HostSettings
 from mnemolog.interfaces.cli import extract, main
+from tests.chatting import scripted_model
 from tests.serving import serving
 
 SAID = "I moved to York last week"
 MOVED = {"text": "Ana lives in York", "kind": "report", "quote": "moved to York"}
 
 
-class Model(BaseHTTPRequestHandler):
-    """Each answer is a list of claims, a text, a status, or a function that returns one of those."""
-
-    def do_POST(self):
-        body = json.loads(self.rfile.read(int(self.headers["content-length"])))
-        self.server.asked.append((self.path, self.headers["authorization"], body))
-        answer = self.server.answers.pop(0)
-        answer = answer() if callable(answer) else answer
-        content = json.dumps({"memories": answer}) if isinstance(answer, list) else answer
-        self.send_response(answer if isinstance(answer, int) else 200)
-        self.end_headers()
-        self.wfile.write(json.dumps({"choices": [{"message": {"content": content}}], "echo": body}).encode())
-
-    def log_message(self, *arguments):
-        pass
-
-
 @pytest.fixture
 def model():
-    with HTTPServer(("127.0.0.1", 0), Model) as server:
-        server.asked, server.answers, server.url = [], [], f"http://127.0.0.1:{server.server_port}/v1"
-        threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
+    with scripted_model() as server:
         yield server
-        server.shutdown()
 
 
 @pytest.fixture

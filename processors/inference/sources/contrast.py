@@ -58,9 +58,11 @@ def _has_rival_value(sentence: Wording, other: Wording, left_out: Set[str]) -> b
     """Beside the same word, each has a name or number that the other lacks."""
 
     def places(wording: Wording, values: Set[str]) -> set[tuple[str, str, bool]]:
-        before = {("before", b, a.isdigit()) for a, b in wording.pairs if a in values and not b.isdigit()}
-        return before | {
-            ("after", a, b.isdigit()) for a, b in wording.pairs if b in values and not a.isdigit()
+        return {
+            (side, neighbour, term.isdigit())
+            for first, second in wording.pairs
+            for side, term, neighbour in (("before", first, second), ("after", second, first))
+            if term in values and not neighbour.isdigit()
         }
 
     theirs = places(other, left_out & other.values - other.opening)
