@@ -29,6 +29,7 @@ from mnemolog.events.errors import (
 from mnemolog.ledger.backends import wire
 from mnemolog.ledger.operations import Operation
 from mnemolog.storage import forks
+from mnemolog.storage.addresses import is_loopback
 
 Answer = TypeVar("Answer")
 
