@@ -42,7 +42,7 @@ def _in_reach_now(space: int, reader: tuple[Any, ...], scope: Scope, status: tup
 
 def best_hits(snapshot: Snapshot, query: str, allowed: Condition, limit: int) -> list[Hit]:
     """Best first. `allowed` must include a condition from `snapshot.view.allows`."""
-    return retrieval.find(snapshot.connection, snapshot.generation, query, allowed, limit, snapshot.semantic)
+    return retrieval.find(snapshot.connection, snapshot.view, query, allowed, limit, snapshot.semantic)
 
 
 def best_matches(snapshot: Snapshot, query: str, allowed: Condition, limit: int) -> list[MemoryRow]:
@@ -95,4 +95,6 @@ def index(store: Store) -> SearchStatus:
     """
     with store.read():  # Refuses a guest.
         pass
-    return store.backend.semantic(store.space).catch_up()
+    status = store.backend.semantic(store.space).catch_up()
+    with store.read() as snapshot:
+        return retrieval.status_for(snapshot.connection, snapshot.view, status)

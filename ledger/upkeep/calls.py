@@ -16,6 +16,7 @@ from mnemolog.processors.upkeep.rebuild import Rebuild
 from mnemolog.processors.upkeep.verification import find_problems
 from mnemolog.projections import generations
 from mnemolog.projections.queries import history, listings
+from mnemolog.projections.search import retrieval
 from mnemolog.storage import settings, signatures, spaces
 
 _RECENT_EVENTS = 10_000
@@ -40,7 +41,7 @@ def status(store: Store) -> LedgerStatus:
                 "actor": snapshot.actor_names([store.actor])[store.actor],
                 "role": snapshot.actor.role,
                 "position": snapshot.position,
-                "search": search,
+                "search": retrieval.status_for(snapshot.connection, snapshot.view, search),
                 "lag": lag,
                 "refusals": vitals.refusals(
                     connection, store.space.number, snapshot.position - _RECENT_EVENTS

@@ -8,15 +8,18 @@ import sqlalchemy as sa
 from sqlalchemy import ColumnElement, Connection
 
 from mnemolog.projections.search.ranking import Candidate
+from mnemolog.projections.search.sight import Sight, may_read
 from mnemolog.projections.search.tables import documents
 from mnemolog.projections.tables import memories
 from mnemolog.storage.sql import SPACE, Query, WarmingQuery, among
 
 
-def _turn(offset: int) -> ColumnElement[Any]:
+def _turn(offset: int, readable: ColumnElement[bool] | None) -> ColumnElement[Any]:
     other = documents.alias()
     here, there = documents.c.position, other.c.position
     statement = sa.select(there).where(other.c.thread == documents.c.thread)
+    if readable is not None:  # A hidden turn would push a later one out of reach.
+        statement = statement.where(may_read(readable, other))
     if offset > 0:
         statement = statement.where(there > here).order_by(there)
     else:
@@ -24,8 +27,12 @@ def _turn(offset: int) -> ColumnElement[Any]:
     return statement.suffix_with(f"LIMIT 1 OFFSET {abs(offset) - 1}").scalar_subquery()
 
 
+@lru_cache(maxsize=256)
+def _turns(readable: ColumnElement[bool] | None) -> list[ColumnElement[Any]]:
+    return [_turn(offset, readable) for offset in (1, 2, -1, -2)]
+
+
 _ZERO = sa.literal_column("0", sa.Integer)
-_TURNS = (_turn(1), _turn(2), _turn(-1), _turn(-2))
 _DOCUMENTS = sa.select(*documents.c["position", "thread", "asks", "length", "subjects", "terms"]).where(
     documents.c.space == SPACE, among(documents.c.position, "positions")
 )
@@ -38,7 +45,9 @@ _LOOKUP = sa.select(*_STANDING).where(_ITS_MEMORY).correlate(documents).offset(_
 
 
 @lru_cache(maxsize=256)
-def _statement(dialect: str, allowed: ColumnElement[bool], lenders: bool) -> Query:
+def _statement(
+    dialect: str, allowed: ColumnElement[bool], readable: ColumnElement[bool] | None, lenders: bool
+) -> Query:
     """Kept by the condition's identity, so a caller who reuses a condition skips building this."""
     # Left to themselves, both planners may start from every memory that passes a filter. The CASE,
     # the sum and the LATERAL with an OFFSET leave them one way in: a lookup for each position.
@@ -48,16 +57,21 @@ def _statement(dialect: str, allowed: ColumnElement[bool], lenders: bool) -> Que
     else:
         memory = _LOOKUP.where(passes).lateral()
         statement = _DOCUMENTS.add_columns(*memory.c).join_from(documents, memory, sa.true())
-    return WarmingQuery(statement.add_columns(*_TURNS) if lenders else statement)
+    return WarmingQuery(statement.add_columns(*_turns(readable)) if lenders else statement)
 
 
 class Gate:
-    def __init__(self, connection: Connection, space: int, allowed: ColumnElement[bool]) -> None:
-        self._connection, self._space, self._allowed = connection, space, allowed
+    def __init__(
+        self, connection: Connection, space: int, allowed: ColumnElement[bool], sight: Sight | None
+    ) -> None:
+        self._connection, self._space, self._allowed, self._sight = connection, space, allowed, sight
 
     def admit(self, positions: Collection[int], *, lenders: bool = True) -> dict[int, Candidate]:
+        if self._sight:
+            positions = self._sight.positions.intersection(positions)
         if not positions:
             return {}
-        statement = _statement(self._connection.dialect.name, self._allowed, lenders)
+        readable = self._sight.condition if self._sight else None
+        statement = _statement(self._connection.dialect.name, self._allowed, readable, lenders)
         rows = statement.rows(self._connection, space=self._space, positions=sorted(positions))
         return {row[0]: Candidate(*row) for row in rows}

@@ -5,14 +5,14 @@ either costs far less for many documents than for one, so the newest few, the ta
 """
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Collection, Iterable, Sequence
 
 import orjson
 import sqlalchemy as sa
 from sqlalchemy import Connection
 
 from mnemolog.projections.search.tables import documents
-from mnemolog.storage.sql import SPACE, Query, driver
+from mnemolog.storage.sql import SPACE, Query, among, driver
 
 # A position, and its terms with spaces between.
 Entry = tuple[int, str]
@@ -43,11 +43,9 @@ _ADD_ON_POSTGRES = f"""
         generate_series(1, cardinality(prefixed), {_TERMS_A_ROW}) AS start
     WHERE space = %s AND position > %s
 """
-_TAIL = Query(
-    sa.select(documents.c.position, documents.c.terms).where(
-        documents.c.space == SPACE, documents.c.position > sa.bindparam("after")
-    )
-)
+_ENTRIES = sa.select(documents.c.position, documents.c.terms).where(documents.c.space == SPACE)
+_TAIL = Query(_ENTRIES.where(documents.c.position > sa.bindparam("after")))
+_AT = Query(_ENTRIES.where(among(documents.c.position, "positions")))
 
 
 def add_tail(connection: Connection, space: int, posted_through: int) -> None:
@@ -92,11 +90,26 @@ def find(
 ) -> list[set[int]]:
     """For each group of terms, the positions that hold any of them. No term contains a quote."""
     found = _look_up(connection, space, groups) if posted_through else [set() for _ in groups]
+    return _add_holders(found, groups, _TAIL.rows(connection, space=space, after=posted_through))
+
+
+def find_among(
+    connection: Connection, space: int, groups: Sequence[Sequence[str]], positions: Collection[int]
+) -> list[set[int]]:
+    """As `find`, by reading these documents and no index."""
+    return _add_holders(
+        [set() for _ in groups], groups, _AT.rows(connection, space=space, positions=positions)
+    )
+
+
+def _add_holders(
+    found: list[set[int]], groups: Sequence[Sequence[str]], entries: Iterable[Entry]
+) -> list[set[int]]:
     wanted = defaultdict(list)
     for group, holders in zip(groups, found, strict=True):
         for term in group:
             wanted[term].append(holders)
-    for position, terms in _TAIL.rows(connection, space=space, after=posted_through):
+    for position, terms in entries:
         for term in filter(wanted.__contains__, terms.split(" ")):
             for holders in wanted[term]:
                 holders.add(position)

@@ -64,22 +64,12 @@ class Matches:
 
     def __init__(self, holders: Mapping[str, set[int]], about: set[int], documents: int) -> None:
         self.holders, self.about = holders, about
-        self._documents = documents
-        self._counts = {term: len(found) for term, found in holders.items()}
-        self.shares = self._shares()
-
-    def overlook_unseen(self, seen: set[int]) -> None:
-        """Weigh a term that no candidate holds as if nothing did, so scores betray no hidden word."""
-        self._counts |= {term: 0 for term, found in self.holders.items() if seen.isdisjoint(found)}
-        self.shares = self._shares()
-
-    def _shares(self) -> dict[str, float]:
         rarity = {
-            term: math.log(1 + (self._documents - count + 0.5) / (count + 0.5))
-            for term, count in self._counts.items()
+            term: math.log(1 + (documents - len(found) + 0.5) / (len(found) + 0.5))
+            for term, found in holders.items()
         }
         total = sum(rarity.values())
-        return {term: value / total for term, value in rarity.items()}
+        self.shares = {term: value / total for term, value in rarity.items()}
 
     def credit_date(self, terms: Collection[str], dated: set[int]) -> None:
         """A match observed on the named date need not also spell that date out."""

@@ -2,6 +2,7 @@
 
 The indexes propose positions, best first, and SQL admits them in growing pages until there are enough.
 So a filter costs nothing where most memories pass it, and loses nothing where few do.
+What the reader's grants hide is dropped before anything is counted, so it changes no score and no cut-off.
 """
 
 from collections.abc import Collection, Iterator, Mapping
@@ -14,7 +15,10 @@ from mnemolog.projections.search.analyzer import query_terms, subject_term, text
 from mnemolog.projections.search.dates import named_days
 from mnemolog.projections.search.gate import Gate
 from mnemolog.projections.search.ranking import Candidate, Hit, Matches
+from mnemolog.projections.search.results import SearchStatus
 from mnemolog.projections.search.semantic import SemanticIndex, Similarities
+from mnemolog.projections.search.sight import sight_of
+from mnemolog.projections.view import View
 
 # How many of the best matches by keyword, and by meaning, are scored in full.
 BY_KEYWORD, BY_MEANING = 50, 20
@@ -23,7 +27,7 @@ _GROWTH, _LARGEST_PAGE = 4, 20_000
 
 def find(
     connection: Connection,
-    space: int,
+    view: View,
     query: str,
     allowed: ColumnElement[bool],
     limit: int,
@@ -33,29 +37,47 @@ def find(
 
     Each holds a content word of the query or is close to it in meaning. Nothing else makes a hit.
     """
-    terms = query_terms(query)
+    space, terms = view.space, query_terms(query)
     progress = vectors.progress(connection, space)
     if not terms or not progress.documents:
         return []
     days, date_words = named_days(query)
     groups = [days, *([term] for term in terms), *([subject_term(term)] for term in terms)]
-    dated, *found = postings.find(connection, space, groups, progress.posted_through)
+    sight = sight_of(connection, view)
+    few = sight.positions if sight and sight.is_small_part(progress.documents) else None
+    if few is not None:
+        dated, *found = postings.find_among(connection, space, groups, few)
+    else:
+        posted = postings.find(connection, space, groups, progress.posted_through)
+        dated, *found = [holders & sight.positions for holders in posted] if sight else posted
     holders, about = found[: len(terms)], ranking.most_fully_named(found[len(terms) :])
-    matches = Matches(dict(zip(terms, holders, strict=True)), about, progress.documents)
+    matches = Matches(
+        dict(zip(terms, holders, strict=True)), about, len(sight.positions) if sight else progress.documents
+    )
     matches.credit_date(text_terms(date_words), dated)
-    gate = Gate(connection, space, allowed)
+    gate = Gate(connection, space, allowed, sight)
 
     pool = _best_by_keyword(gate, matches.estimates(), max(BY_KEYWORD, limit), limit)
     close = None
     if semantic is not None:
-        close = semantic.compare(connection, space, progress, _without_names(query, pool.values(), matches))
+        close = semantic.compare(
+            connection, space, progress, _without_names(query, pool.values(), matches), few
+        )
     if semantic is not None and close is not None:
         pool |= _best_by_meaning(gate, close, semantic.floor, max(BY_MEANING, limit), pool)
 
     nearby = {position for lender in pool.values() if lender.thread for position, _ in lender.lends()}
     pool |= gate.admit(matches.holding_any(nearby - pool.keys()), lenders=False)
-    matches.overlook_unseen(set(pool))
     return ranking.rank(pool, matches, close.of(pool) if close else {}, limit)
+
+
+def status_for(connection: Connection, view: View, status: SearchStatus) -> SearchStatus:
+    """The status of a space, with only those memories waiting that this reader may read."""
+    if not status.waiting or (sight := sight_of(connection, view)) is None:
+        return status
+    progress = vectors.progress(connection, view.space)
+    done = progress.embedded_through if progress.embedder == status.embedder else 0
+    return status.model_copy(update={"waiting": sum(position > done for position in sight.positions)})
 
 
 def _best_by_keyword(

@@ -90,7 +90,12 @@ class SemanticIndex:
             thread.join(_COURTESY_SECONDS if self._has_worked else _FIRST_COURTESY_SECONDS)
 
     def compare(
-        self, connection: Connection, generation: int, now: vectors.Progress, query: str
+        self,
+        connection: Connection,
+        generation: int,
+        now: vectors.Progress,
+        query: str,
+        only: Collection[int] | None = None,
     ) -> Similarities | None:
         """None when this query can be searched by keyword only."""
         self._start_if_behind(now)
@@ -107,6 +112,8 @@ class SemanticIndex:
                 _require_same_size(len(vector), now)
         except _EmbedderFailed:
             return None
+        if only is not None:
+            return similarity.compare_with(connection, generation, vector, only)
         if vectors.in_pgvector(connection):
             return similarity.InDatabase(connection, generation, vector)
         if (cache := self._cache) is None or cache.space != generation:

@@ -13,8 +13,8 @@ from sqlalchemy import Connection
 
 from mnemolog.events.errors import Unavailable
 from mnemolog.projections.search.tables import vectors
-from mnemolog.projections.search.vectors import Progress
-from mnemolog.storage.sql import SPACE, Query
+from mnemolog.projections.search.vectors import Progress, in_pgvector
+from mnemolog.storage.sql import SPACE, Query, among
 
 Floats = NDArray[np.float32]
 
@@ -32,8 +32,13 @@ _AFTER = Query(
     .order_by(vectors.c.position)
     .limit(sa.bindparam("count"))
 )
+_STORED_AT = Query(
+    _POSITIONS.add_columns(vectors.c.vector)
+    .where(among(vectors.c.position, "positions"))
+    .order_by(vectors.c.position)
+)
 _COMPARE = "SELECT position, -(vector <#> CAST(:query AS vector)) FROM search_vectors WHERE space = :space"
-_NEAREST = sa.text(f"{_COMPARE} ORDER BY 2 DESC LIMIT :count")
+_NEAREST = sa.text(f"{_COMPARE} ORDER BY 2 DESC, 1 DESC LIMIT :count")
 _AT = sa.text(f"{_COMPARE} AND position = ANY(CAST(:positions AS bigint[]))")
 
 
@@ -107,6 +112,16 @@ class _Block(NamedTuple):
     @property
     def rows(self) -> Floats:
         return self.columns[:, : self.size].T
+
+
+def compare_with(connection: Connection, space: int, query: Floats, positions: Collection[int]) -> InMemory:
+    """Reads only these vectors, and gives each the similarity that a search of the whole space would."""
+    if in_pgvector(connection):
+        found = dict(sorted(InDatabase(connection, space, query).of(positions).items()))
+        return InMemory(np.array(list(found), np.int64), np.array(list(found.values()), _FLOAT))
+    stored = dict(_STORED_AT.rows(connection, space=space, positions=positions))
+    block = _Block.of(np.frombuffer(b"".join(stored.values()), _FLOAT).reshape(len(stored), len(query)))
+    return InMemory(np.array(list(stored), np.int64), np.dot(query, block.columns)[: block.size])
 
 
 class VectorCache:
