@@ -52,8 +52,9 @@ _REISSUE = "`mnemolog rotate-token owner`"
 def serve(cli: Invocation, host: str, port: int, max_body: int, rate: int, log_format: str) -> None:
     """Serve every space of a ledger over HTTP, until stopped.
 
-    The first start for a space prints its owner's token, once. The console is at /console/,
-    and the API is described at /docs.
+    If the space's owner has never had a token, a start on a terminal or with --json issues one and
+    prints it, once. Otherwise run `mnemolog rotate-token owner`. The console is at /console/, and
+    the API is described at /docs.
 
     \b
     Example:
@@ -73,7 +74,7 @@ def serve(cli: Invocation, host: str, port: int, max_body: int, rate: int, log_f
         closing(listen(cli.ledger, host, port, Limits(max_body * MEBIBYTE, rate))) as server,
     ):
         server.stop_on_signals()
-        token = _first_token(cli.ledger)
+        token = _first_token(cli.ledger, may_show=cli.settings.json or sys.stdout.isatty())
         cli.show({"url": server.url, "space": cli.ledger.space, "token": token}, _started)
         sys.stdout.flush()
         if not ipaddress.ip_address(server.host).is_loopback:
@@ -93,10 +94,13 @@ def server_class() -> "type[Server]":
     return Server
 
 
-def _first_token(ledger: "mnemolog.Ledger") -> str | None:
+def _first_token(ledger: "mnemolog.Ledger", *, may_show: bool) -> str | None:
     """The request id makes this happen once for a space, however many servers start, together or later."""
     try:
         if ledger.whoami().has_token:
+            return None
+        if not may_show:  # The output may be a log.
+            logger.warning("The owner has no token. To issue one, run %s where the store is.", _REISSUE)
             return None
         with suppress(Conflict):
             if token := ledger.rotate_token(OWNER, request_id=_FIRST_START).token:

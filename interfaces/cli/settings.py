@@ -15,6 +15,8 @@ _FLAGS = {
     "master_key_file": ("FILE", "The key that wraps the vault."),
 }
 _KEY = "mnemolog.settings"
+# Click gives options of one name one value, and a verb's `--by` is named `actor` too.
+_PREFIX = "shared_"
 
 
 @dataclass(frozen=True)
@@ -43,7 +45,7 @@ class SharedOption(click.Option):
 def options() -> list[click.Parameter]:
     flags = [
         SharedOption(
-            [f"--{name.replace('_', '-')}"],
+            [f"--{name.replace('_', '-')}", _PREFIX + name],
             metavar=metavar,
             help=f"{help}  [MNEMOLOG_{name.upper()}]",
             expose_value=False,
@@ -52,7 +54,7 @@ def options() -> list[click.Parameter]:
         for name, (metavar, help) in _FLAGS.items()
     ]
     json = SharedOption(
-        ["--json"],
+        ["--json", f"{_PREFIX}json"],
         is_flag=True,
         help="Print the result as JSON, and nothing else.",
         expose_value=False,
@@ -65,4 +67,4 @@ def _store(context: click.Context, option: click.Parameter, value: str | bool | 
     if value == "":  # Most likely an unset shell variable, which must not mean "the owner" or "the default".
         raise click.BadParameter("it is empty")
     if value:
-        context.meta.setdefault(_KEY, {})[option.name] = value
+        context.meta.setdefault(_KEY, {})[str(option.name).removeprefix(_PREFIX)] = value

@@ -1,6 +1,7 @@
 """Actors, their tokens and grants, and the policies that say what waits for a person."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from pydantic import StrictBool
 
@@ -23,7 +24,6 @@ from mnemolog.ledger.drafts import Draft, Earlier, name, scope_names
 from mnemolog.ledger.inputs import Kinds, Label, ScopePath, Scopes
 from mnemolog.ledger.operations import operation
 from mnemolog.ledger.snapshot import Snapshot
-from mnemolog.processors.rules import authority
 from mnemolog.projections.queries import listings
 from mnemolog.projections.rows import ROOT, ActorRow
 
@@ -76,7 +76,8 @@ def grant(
 ) -> Actor:
     """Replace whichever of an actor's role and grants are given. It takes effect at once."""
     with store.read() as snapshot:
-        [actor] = describe_actors(snapshot, [snapshot.actor_named(name)])
+        # A guest keeps its grants, unused, so they are read as they would be in another role.
+        [actor] = describe_actors(snapshot, [replace(snapshot.actor_named(name), role="agent")])
     scopes = None
     if read is not None or write is not None:
         scopes = (actor.read if read is None else read, actor.write if write is None else write)
@@ -132,7 +133,7 @@ def actors(store: Store) -> list[Actor]:
     with store.read() as snapshot:
         stored = listings.actors(snapshot.generation)
         added = [actor for actor in snapshot.state.actors.select(stored) if actor.id != OWNER]
-        owner = authority.admitted(snapshot.state, OWNER, None)
+        owner = snapshot.state.actor(OWNER) or ActorRow(OWNER)
         return describe_actors(snapshot, [owner, *sorted(added, key=lambda actor: actor.position or 0)])
 
 
@@ -226,9 +227,9 @@ def describe_actors(snapshot: Snapshot, rows: Sequence[ActorRow]) -> list[Actor]
                 "id": row.id,
                 "name": names[row.id],
                 "role": row.role,
-                "read": granted(row).read or [],
-                "write": granted(row).write or [],
-                "may_attest": row.may_attest or row.is_person,
+                "read": (granted(row).read or []) if row.role != "guest" else [],
+                "write": (granted(row).write or []) if row.role != "guest" else [],
+                "may_attest": row.role != "guest" and (row.may_attest or row.is_person),
                 "paused": row.paused,
                 "has_token": row.credential is not None,
             }

@@ -1,8 +1,7 @@
+import io
 import json
 
 import pytest
-
-import mnemolog
 
 
 def test_settings_work_before_and_after_the_verb(cli, tmp_path):
@@ -63,12 +62,28 @@ def test_a_failure_is_one_message(cli, arguments, cause):
 
 
 def test_a_fault_shows_its_traceback_only_when_asked(cli, monkeypatch):
-    def broken(*args, **kwargs):
-        raise KeyError("what a user typed")
+    class Broken(io.BytesIO):
+        def read(self, size=-1):
+            if size:
+                raise KeyError("what a user typed")
+            return b""
 
-    monkeypatch.setattr(mnemolog, "open", broken)
-    message = cli.fails("remember", "Hello")
+    message = cli.fails("remember", "-", input=Broken())
     assert "KeyError" in message and "typed" not in message
     monkeypatch.setenv("MNEMOLOG_DEBUG", "1")
     with pytest.raises(KeyError):
-        cli.run("remember", "Hello")
+        cli.run("remember", "-", input=Broken())
+
+
+def test_by_only_filters_and_actor_only_says_who_acts(cli):
+    cli("add-actor", "bot", "--read", "shared")
+    cli("remember", "A note by the bot", "--scope", "private", "--actor", "bot")
+    cli("remember", "A note by the owner", "--scope", "shared")
+
+    def texts(*arguments):
+        return [memory["text"] for memory in cli.json(*arguments)]
+
+    for verb in (["list"], ["recall", "note"]):
+        assert texts(*verb, "--by", "bot") == ["A note by the bot"]
+        assert texts(*verb, "--actor", "bot") == ["A note by the owner"]
+        assert texts(*verb, "--actor", "bot", "--by", "owner") == ["A note by the owner"]

@@ -157,3 +157,19 @@ def test_spaces_share_no_memories_or_actors(ledger, open_ledger):
     assert elsewhere.recall("only here") == []
     ledger.as_token(token).remember("Also here")
     assert list(elsewhere.memories()) == []
+
+
+@pytest.mark.direct
+def test_the_list_of_actors_says_whether_the_owner_has_a_token(ledger):
+    assert not ledger.actors()[0].has_token
+    ledger.rotate_token("owner")
+    assert ledger.actors()[0].has_token
+
+
+def test_a_guest_is_shown_with_no_rights_and_keeps_its_grants_for_another_role(ledger):
+    added = ledger.add_actor("visitor", role="guest", write=["notes"], may_attest=True)
+
+    for guest in (added, ledger.actors()[1]):
+        assert (guest.read, guest.write, guest.may_attest) == ([], [], False)
+    agent = ledger.grant("visitor", role="agent", read=["shared"])
+    assert (agent.read, agent.write, agent.may_attest) == (["shared"], ["notes"], True)

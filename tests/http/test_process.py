@@ -2,6 +2,7 @@
 
 import json
 import os
+import pty
 import re
 import signal
 import subprocess
@@ -30,11 +31,11 @@ def run():
     environment = {name: value for name, value in os.environ.items() if not name.startswith("MNEMOLOG_")}
     with ExitStack() as started:
 
-        def start(*arguments):
+        def start(*arguments, stdout=subprocess.PIPE):
             process = subprocess.Popen(
                 [sys.executable, "-m", "mnemolog", *arguments],
                 env=environment | {"MNEMOLOG_EMBEDDER": "none"},
-                stdout=subprocess.PIPE,
+                stdout=stdout,
                 stderr=subprocess.PIPE,
                 text=True,
             )
@@ -47,13 +48,12 @@ def run():
 
 def started(process):
     """Its address, and the token if it showed one."""
-    printed = ""
-    while "/docs" not in printed:
-        line = process.stdout.readline()
-        assert line, process.stderr.read()
-        printed += line
-    token = re.search(r"mnl_\w+", printed)
-    return re.search(r"Listening on (http://127\.0\.0\.1:\d+)", printed)[1], token and token[0]
+    line = process.stdout.readline()
+    assert line, process.stderr.read()
+    while not line.endswith("}\n"):
+        line += process.stdout.readline()
+    shown = json.loads(line)
+    return shown["url"], shown["token"]
 
 
 def stopped(process, ending=signal.SIGTERM):
@@ -63,7 +63,7 @@ def stopped(process, ending=signal.SIGTERM):
 
 
 def test_two_servers_show_one_token_serve_one_ledger_and_stop_cleanly(run, location):
-    servers = [run("serve", "--port", "0", *location) for _ in range(2)]
+    servers = [run("serve", "--json", "--port", "0", *location) for _ in range(2)]
     urls, tokens = zip(*map(started, servers), strict=True)
     [token] = filter(None, tokens)
 
@@ -83,13 +83,27 @@ def test_two_servers_show_one_token_serve_one_ledger_and_stop_cleanly(run, locat
         two.revoke_token("owner")
     assert stopped(servers[1], signal.SIGINT) == (0, "")
 
-    again = run("serve", "--port", "0", *location)
+    again = run("serve", "--json", "--port", "0", *location)
     assert started(again)[1] is None
     assert "revoked" in stopped(again)[1]
 
 
+def test_a_token_is_issued_and_shown_on_a_terminal_and_never_into_a_log(run, store, tmp_path):
+    command = ["serve", "--port", "0", "--ledger", str(tmp_path / "ledger")]
+    logged = run(*command)
+    assert logged.stdout.readline().startswith("Listening on")
+    assert "mnemolog rotate-token owner" in stopped(logged)[1]
+    assert not store.whoami().has_token
+
+    screen, terminal = pty.openpty()
+    with os.fdopen(screen) as shown, os.fdopen(terminal, "w") as output:
+        run(*command, stdout=output)
+        token = next(word for line in shown for word in line.split() if word.startswith("mnl_"))
+    assert store.as_token(token).whoami().name == "owner"
+
+
 def test_a_port_in_use_is_one_message_and_does_not_spend_the_token(run, server, tmp_path):
-    process = run("serve", "--port", str(server.port), "--ledger", str(tmp_path / "other"))
+    process = run("serve", "--json", "--port", str(server.port), "--ledger", str(tmp_path / "other"))
     output, errors = process.communicate(timeout=60)
 
     assert (process.returncode, output) == (1, "")
@@ -100,7 +114,7 @@ def test_a_port_in_use_is_one_message_and_does_not_spend_the_token(run, server, 
 
 def test_watch_outlasts_a_killed_server_and_misses_nothing(run, store, token, tmp_path):
     location = ["--ledger", str(tmp_path / "ledger")]
-    first = run("serve", "--port", "0", *location)
+    first = run("serve", "--json", "--port", "0", *location)
     url, _ = started(first)
     store.remember("Before")
     watch = run("watch", "--after", "0", "--json", "--ledger", url, "--token", token)
@@ -109,7 +123,7 @@ def test_watch_outlasts_a_killed_server_and_misses_nothing(run, store, token, tm
     first.kill()
     assert watch.stderr.readline().startswith("Waiting to resume after 2")
     store.remember("Meanwhile")
-    started(run("serve", "--port", url.rpartition(":")[2], *location))
+    started(run("serve", "--json", "--port", url.rpartition(":")[2], *location))
     assert json.loads(watch.stdout.readline())["text"] == "Meanwhile"
 
     store.revoke_token("owner")
