@@ -19,3 +19,18 @@ def serving(store, *, port=0, wait=False, **limits):
         server.stop()
         if wait:
             thread.join()
+
+
+class Faulty:
+    """A ledger on which one call raises what no ledger should, whoever makes it."""
+
+    def __init__(self, ledger, call, fault):
+        self._ledger, self._call, self._fault = ledger, call, fault
+
+    def as_token(self, token):
+        return Faulty(self._ledger.as_token(token), self._call, self._fault)
+
+    def __getattr__(self, name):
+        if name == self._call:
+            raise self._fault
+        return getattr(self._ledger, name)

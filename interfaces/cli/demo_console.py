@@ -7,11 +7,15 @@ from contextlib import closing
 import mnemolog
 from mnemolog.events.ids import OWNER
 from mnemolog.interfaces.cli.invocation import Invocation
+from mnemolog.interfaces.cli.logs import logging_to_stderr
 from mnemolog.interfaces.cli.serve import server_class
 
 
 def serve_demo(cli: Invocation, ledger: "mnemolog.Ledger", port: int) -> None:
-    with closing(server_class()(ledger, "127.0.0.1", port)) as server:
+    with (
+        logging_to_stderr("text", "mnemolog.server"),
+        closing(server_class()(ledger, "127.0.0.1", port)) as server,
+    ):
         server.stop_on_signals()
         fill(ledger)
         cli.show({"url": f"{server.url}/console/", "token": ledger.rotate_token(OWNER).token}, _invitation)

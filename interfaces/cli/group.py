@@ -1,7 +1,5 @@
 """The top-level command: it finds verbs, lists them, and turns every failure into one message."""
 
-import atexit
-import gc
 import io
 import os
 import re
@@ -84,7 +82,6 @@ class Verbs(click.Group):
         for stream in (sys.stdout, sys.stderr):
             if isinstance(stream, io.TextIOWrapper):
                 stream.reconfigure(errors="backslashreplace")
-        atexit.register(gc.freeze)  # Collecting every imported class as it exits is a sixth of a short run.
         kwargs["standalone_mode"] = False
         try:
             status = super().main(*args, **kwargs)

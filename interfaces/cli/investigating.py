@@ -21,6 +21,7 @@ from mnemolog.ledger.forensics.results import (
     Step,
     Why,
 )
+from mnemolog.storage import files
 
 
 @verb(call="decisions")
@@ -120,8 +121,10 @@ def report(cli: Invocation, output: Path | None, **arguments: Any) -> None:
       mnemolog report d_0c4e9b7a31f85d26 --output incident.html
     """
     made = cli.ledger.report(**arguments)
-    if output:
+    if output and output.exists() and not output.is_file():  # A pipe or a device cannot be replaced.
         output.write_bytes(made.html.encode())
+    elif output:
+        files.write(output, made.html.encode())
     if cli.settings.json:
         terminal.print_json(made)
     elif output:

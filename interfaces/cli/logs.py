@@ -1,7 +1,7 @@
 """The log of a process that runs until stopped: on stderr, as text or as JSON lines."""
 
 import logging
-import math
+import threading
 import traceback
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -10,10 +10,13 @@ from typing import Any
 
 import click
 import orjson
+from cachetools import TTLCache
 
 from mnemolog.events.errors import MnemologError
 
 _REPEAT_SECONDS = 30
+# Their messages can quote what a client sent.
+_QUOTING_LOGGERS = ("mcp.server", "mcp.shared", "uvicorn.access")
 
 log_format_option = click.option(
     "--log-format",
@@ -33,6 +36,8 @@ def logging_to_stderr(log_format: str, name: str) -> Iterator[None]:
     root, own = logging.getLogger(), logging.getLogger(name)
     root.addHandler(handler)
     own.setLevel(logging.INFO)
+    for quoting in _QUOTING_LOGGERS:
+        logging.getLogger(quoting).setLevel(logging.CRITICAL)
     logging.captureWarnings(True)
     try:
         yield
@@ -75,13 +80,10 @@ class _WithoutRepeats(logging.Filter):
 
     def __init__(self) -> None:
         super().__init__()
-        self._last_shown: dict[tuple[str, int], float] = {}
+        self._turn = threading.Lock()
+        self._shown: TTLCache[tuple[str, int], logging.LogRecord] = TTLCache(1024, _REPEAT_SECONDS)
 
     def filter(self, record: logging.LogRecord) -> bool:
-        if not record.name.startswith("aiokafka"):
-            return True
         origin = (record.name, record.lineno)
-        if record.created - self._last_shown.get(origin, -math.inf) < _REPEAT_SECONDS:
-            return False
-        self._last_shown[origin] = record.created
-        return True
+        with self._turn:
+            return not record.name.startswith("aiokafka") or self._shown.setdefault(origin, record) is record

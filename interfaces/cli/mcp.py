@@ -8,6 +8,7 @@ from mnemolog.events.errors import OutcomeUnknown, Unavailable
 from mnemolog.interfaces.cli import terminal
 from mnemolog.interfaces.cli.bridge import host_settings
 from mnemolog.interfaces.cli.invocation import Invocation, verb
+from mnemolog.interfaces.cli.logs import logging_to_stderr
 
 # Clients commonly give up on a call after a minute, and the model should hear why first.
 _TIMEOUT_SECONDS = 20
@@ -39,7 +40,7 @@ def mcp(cli: Invocation, **options: object) -> None:
 
     given = {name: value for name, value in options.items() if value is not None}
     settings = HostSettings.of({"agent": "mcp", "timeout": _TIMEOUT_SECONDS, **host_settings(cli), **given})
-    with closing(Host(settings)) as host:
+    with logging_to_stderr("text", "mnemolog.server"), closing(Host(settings)) as host:
         try:
             host.agent()  # Wrong settings end it here, where whoever set it up will see why.
         except (Unavailable, OutcomeUnknown) as error:

@@ -2,7 +2,7 @@
 
 import asyncio
 from functools import cache
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import orjson
 from starlette.applications import Starlette
@@ -13,7 +13,7 @@ from starlette.routing import Route
 
 from mnemolog.events.errors import Invalid, MnemologError, NotFound, Unavailable
 from mnemolog.interfaces.console import assets as console
-from mnemolog.interfaces.http import events, openapi, reference
+from mnemolog.interfaces.http import events, reference
 from mnemolog.interfaces.http.gate import Gate
 from mnemolog.interfaces.http.problems import Rejection, json_response
 from mnemolog.ledger.api import Ledger
@@ -45,7 +45,7 @@ def create_app(gate: Gate) -> Starlette:
             Route("/healthz", _healthy),
             Route("/readyz", ready),
             Route("/metrics", lambda request: gate.metrics.response()),
-            Route("/openapi.json", lambda request: json_response(_openapi_json())),
+            Route("/openapi.json", lambda request: json_response(orjson.dumps(_document()))),
             Route("/docs", lambda request: HTMLResponse(_reference_page(), headers=reference.HEADERS)),
             *console.routes(),
         ],
@@ -57,7 +57,7 @@ def create_app(gate: Gate) -> Starlette:
 
 def _route_for(operation: Operation, gate: Gate) -> Route:
     async def handle(request: Request, ledger: Ledger) -> Response:
-        body = await gate.body(request)
+        body = await gate.body(request, ledger)
 
         def perform() -> bytes:
             result = getattr(ledger, operation.name)(**wire.decode_arguments(body))
@@ -100,11 +100,12 @@ async def _no_such_route(request: Request, error: Exception) -> Response:
     return Rejection(NotFound("this server has no such call or page: see /docs"), 404).response()
 
 
-@cache
-def _openapi_json() -> bytes:
-    return orjson.dumps(openapi.document())
+def _document() -> dict[str, Any]:
+    from mnemolog.interfaces.http import openapi  # FastAPI is slow to import.
+
+    return openapi.document()
 
 
 @cache
 def _reference_page() -> str:
-    return reference.render(openapi.document())
+    return reference.render(_document())

@@ -1,12 +1,14 @@
 """The change feed as Server-Sent Events."""
 
-import asyncio
+import math
 import time
 from collections import Counter
 from collections.abc import AsyncIterator, Hashable
 
+import anyio
+from sse_starlette import EventSourceResponse
 from starlette.requests import Request
-from starlette.responses import Response, StreamingResponse
+from starlette.responses import Response
 from starlette.types import Receive, Scope, Send
 
 from mnemolog.events.errors import Invalid
@@ -19,7 +21,6 @@ from mnemolog.ledger.feed.results import Notice, Watch
 
 PATH = f"{wire.PREFIX}/watch"
 
-_HEADERS = {"cache-control": "no-store", "x-accel-buffering": "no"}
 # Proxies drop a connection that has been silent for long.
 _HEARTBEAT_SECONDS = 15
 
@@ -41,20 +42,21 @@ class Streams:
             raise too_many(f"this actor already has {limit} streams open, which is the server's limit", 1)
         return _CountedStream(self._events(watch), self._open, caller)
 
-    async def _events(self, watch: Watch) -> AsyncIterator[bytes]:
-        sent_at = None
+    async def _events(self, watch: Watch) -> AsyncIterator[dict[str, str]]:
+        sent_at = -math.inf
         while not self._gate.is_closing:
             try:
                 page, pause = await self._gate.run(lambda: next(watch.polls))
             except Exception as error:  # Such as a token that has been revoked.
-                yield b"event: error\ndata: %b\n\n" % describe(rejection_for(error).error)
+                yield {"event": "error", "data": describe(rejection_for(error).error).decode()}
                 return
-            if page.notices or sent_at is None or time.monotonic() - sent_at > _HEARTBEAT_SECONDS:
-                events = [f"id: {notice.cursor}\ndata: {_on_one_line(notice)}\n\n" for notice in page.notices]
+            if page.notices or time.monotonic() - sent_at > _HEARTBEAT_SECONDS:
+                events = [{"id": notice.cursor, "data": _on_one_line(notice)} for notice in page.notices]
                 # An id with no data is no event, but lets a client that has had none resume from here.
-                yield "".join(events or [f"id: {page.next}\n\n"]).encode()
+                for event in events or [{"id": page.next}]:
+                    yield event
                 sent_at = time.monotonic()
-            await asyncio.sleep(pause)
+            await anyio.sleep(pause)
 
 
 def _on_one_line(notice: Notice) -> str:
@@ -62,9 +64,11 @@ def _on_one_line(notice: Notice) -> str:
     return notice.model_dump_json().translate({code: f"\\u{code:04x}" for code in (0x85, 0x2028, 0x2029)})
 
 
-class _CountedStream(StreamingResponse):
-    def __init__(self, events: AsyncIterator[bytes], counts: Counter[Hashable], caller: Hashable) -> None:
-        super().__init__(events, headers=_HEADERS, media_type="text/event-stream")
+class _CountedStream(EventSourceResponse):
+    def __init__(
+        self, events: AsyncIterator[dict[str, str]], counts: Counter[Hashable], caller: Hashable
+    ) -> None:
+        super().__init__(events, ping=0, sep="\n")
         self._counts, self._caller = counts, caller
         counts[caller] += 1
 

@@ -1,15 +1,20 @@
 """What every request to the API passes through: its token, the limits, and the metrics."""
 
+import math
 import time
 from collections.abc import Awaitable, Callable
 from typing import TypeVar
 
 from anyio import CapacityLimiter, to_thread
+from limits import RateLimitItemPerSecond
+from limits.storage import MemoryStorage
+from limits.strategies import MovingWindowRateLimiter
 from starlette.requests import ClientDisconnect, Request
 from starlette.responses import Response
 
-from mnemolog.events.errors import Forbidden, Invalid, TooLarge
-from mnemolog.interfaces.http.limits import Limits, RateLimiter
+from mnemolog.events.errors import Forbidden, Invalid
+from mnemolog.interfaces.http.bodies import Body
+from mnemolog.interfaces.http.limits import Limits
 from mnemolog.interfaces.http.metrics import Metrics
 from mnemolog.interfaces.http.problems import Rejection, rejection_for, too_many
 from mnemolog.ledger.api import Ledger
@@ -20,6 +25,7 @@ Endpoint = Callable[[Request], Awaitable[Response]]
 Handler = Callable[[Request, Ledger], Awaitable[Response]]
 
 _CHALLENGE = {"www-authenticate": "Bearer"}
+_WINDOW_SECONDS = 10
 
 
 class Gate:
@@ -28,7 +34,10 @@ class Gate:
         self.limits = limits
         self.metrics = Metrics()
         self.is_closing = False
-        self._rate = RateLimiter(limits.requests_per_second)
+        self._rate = RateLimitItemPerSecond(
+            math.ceil(limits.requests_per_second * _WINDOW_SECONDS), _WINDOW_SECONDS
+        )
+        self._requests = MovingWindowRateLimiter(MemoryStorage())
         # Apart, so that writes which wait for a lock or a worker leave threads for reads.
         self._readers, self._writers = CapacityLimiter(16), CapacityLimiter(64)
 
@@ -48,20 +57,27 @@ class Gate:
     async def run(self, work: Callable[[], Result], *, writes: bool = False) -> Result:
         return await to_thread.run_sync(work, limiter=self._writers if writes else self._readers)
 
-    async def body(self, request: Request) -> bytearray:
-        limit = self.limits.body_bytes
-        too_large = TooLarge(f"the request is over this server's limit of {limit:,} bytes")
-        if int(request.headers.get("content-length", 0)) > limit:
-            raise too_large
-        body = bytearray()
+    async def body(self, request: Request, ledger: Ledger) -> bytearray:
+        body = Body(int(request.headers.get("content-length", 0)))
+        limit = min(self.limits.reader_body_bytes, self.limits.body_bytes)
+
+        async def check() -> None:
+            nonlocal limit
+            # Grants are looked up only for the rare body that needs them.
+            if limit < self.limits.body_bytes and body.excess(limit):
+                actor = await self.run(ledger.whoami)
+                limit = self.limits.body_bytes if actor.write and not actor.paused else limit
+            if excess := body.excess(limit):
+                raise excess
+
+        await check()
         try:
             async for chunk in request.stream():
-                body += chunk
-                if len(body) > limit:
-                    raise too_large
+                body.add(chunk)
+                await check()
         except ClientDisconnect:
             raise Invalid("the request was cut short") from None
-        return body
+        return body.content
 
     async def _admit(self, request: Request) -> Ledger:
         scheme, _, token = request.headers.get("authorization", "").partition(" ")
@@ -71,7 +87,8 @@ class Gate:
             ledger = await self.run(lambda: self.store.as_token(token))
         except Forbidden as error:
             raise Rejection(error, 401, _CHALLENGE) from None
-        if wait := self._rate.take(caller_of(ledger)):
+        if not self._requests.hit(self._rate, caller := str(caller_of(ledger))):
+            wait = self._requests.get_window_stats(self._rate, caller).reset_time - time.time()
             rate = self.limits.requests_per_second
             raise too_many(f"this actor is over the server's limit of {rate:,g} requests a second", wait)
         return ledger

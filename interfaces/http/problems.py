@@ -36,7 +36,7 @@ class Rejection(Exception):
 
 
 def too_many(message: str, wait_seconds: float) -> Rejection:
-    return Rejection(Unavailable(message), 429, {"retry-after": str(math.ceil(wait_seconds))})
+    return Rejection(Unavailable(message), 429, {"retry-after": str(max(1, math.ceil(wait_seconds)))})
 
 
 def rejection_for(error: Exception, *, writes: bool = False) -> Rejection:

@@ -5,8 +5,9 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator
 from html import escape
+from typing import Any
 
-from mnemolog.interfaces.http.openapi import Schema
+Schema = dict[str, Any]
 
 HEADERS = {"content-security-policy": "default-src 'none'; style-src 'unsafe-inline'; img-src data:"}
 

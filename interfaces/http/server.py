@@ -1,6 +1,5 @@
 """Listens on a socket and runs the application until it is told to stop."""
 
-import logging
 import signal
 import socket
 
@@ -42,8 +41,6 @@ class Server(uvicorn.Server):
                 timeout_graceful_shutdown=_GRACE_SECONDS,
             )
         )
-        # It would hold paths and queries, which are users' text, and any handler added to it turns it on.
-        logging.getLogger("uvicorn.access").disabled = True
         self._listener = listen(host, port)
         self.host, self.port = self._listener.getsockname()[:2]
         self.url = f"http://{f'[{self.host}]' if ':' in self.host else self.host}:{self.port}"

@@ -1,6 +1,5 @@
 """The protocol's side of a connection. Importing `mcp` is slow, so import this only when it is needed."""
 
-import logging
 import secrets
 import signal
 from collections.abc import Awaitable, Callable
@@ -36,10 +35,6 @@ _WRITING = (
 )
 _VERSION = version("mnemolog")
 _SCHEMAS = {tool.name: tool.parameters() for tool in TOOLS}
-
-# Its messages can quote what a client sent.
-logging.getLogger("mcp.server").setLevel(logging.CRITICAL)
-logging.getLogger("mcp.shared").setLevel(logging.CRITICAL)
 
 
 class InThread(Protocol):

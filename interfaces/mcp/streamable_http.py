@@ -38,7 +38,7 @@ class Endpoint:
         if request.method == "DELETE":
             await self._gate.run(connection.close, writes=True)
             return Response(status_code=204)
-        response = await self._exchange(request, bytes(await self._gate.body(request)), connection)
+        response = await self._exchange(request, bytes(await self._gate.body(request, ledger)), connection)
         if session is None and _VERSION_HEADER not in request.headers:
             # It only names a conversation of this token's actor, so nothing need be kept about it.
             response.headers[MCP_SESSION_ID_HEADER] = secrets.token_hex(16)

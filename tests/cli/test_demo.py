@@ -1,10 +1,12 @@
-import tempfile
+import json
+import subprocess
+import sys
 
 
 def test_the_demo_plays_its_story_and_leaves_nothing(cli, tmp_path, monkeypatch):
-    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
+    monkeypatch.setenv("TMPDIR", str(tmp_path))
     monkeypatch.setenv("MNEMOLOG_ACTOR", "someone of another ledger")
-    story = cli.json("demo")
+    story = json.loads(subprocess.check_output([sys.executable, "-m", "mnemolog", "demo", "--json"]))
     assert list(tmp_path.iterdir()) == []
 
     guess, summary, advice, contact = (memory["id"] for memory in story["written"])

@@ -1,5 +1,6 @@
 """What the server answers on the wire, and what it keeps out of its logs and metrics."""
 
+import json
 import logging
 import re
 import socket
@@ -9,9 +10,9 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 import mnemolog
-from mnemolog.interfaces.http.limits import RateLimiter
-from mnemolog.ledger.memories import writing
+from mnemolog.interfaces.http.bodies import Body
 from mnemolog.ledger.operations import OPERATIONS
+from tests.serving import Faulty, serving
 
 SECRET = "swordfish"
 
@@ -68,6 +69,40 @@ def test_a_body_over_the_limit_is_refused_whether_or_not_it_says_its_length(web,
     assert remote.remember("x" * 900).position == 2
 
 
+@pytest.mark.parametrize("server", [{"body_bytes": 2**21, "reader_body_bytes": 2**20}], indirect=True)
+def test_a_body_is_limited_in_entries_too_and_more_tightly_for_one_who_cannot_write(web, store):
+    writer, reader, paused = (
+        {"authorization": f"Bearer {store.add_actor(name, write=scopes).token}"}
+        for name, scopes in (("writer", ["a"]), ("reader", []), ("paused", ["a"]))
+    )
+    store.pause("paused")
+
+    def statuses(body):
+        return [
+            web.post("/v1/remember_many", json=body, headers=who).status_code
+            for who in (writer, reader, paused)
+        ]
+
+    assert statuses({"records": [0] * 8191}) == [400, 400, 400]
+    assert statuses({"records": [0] * 8192}) == [400, 413, 413]
+    assert statuses({"records": [0] * 16_384}) == [413, 413, 413]
+    assert statuses({"records": "x" * 2**20}) == [400, 413, 413]
+    assert web.post("/mcp", json=[[]] * 10_000, headers=writer).status_code == 413
+    assert web.post("/v1/remember", json={"text": '[{\\",' * 20_000}).status_code == 200
+
+
+def test_entries_are_counted_alike_wherever_a_body_is_cut():
+    tricky = ["\\", '"', '\\"', '\\\\",[', "{,"]
+    for extra, is_too_many in ((0, False), (1, True)):
+        head, tail = json.dumps(tricky).encode()[:-1], b",0" * (8192 - len(tricky) + extra) + b"]"
+        for size in range(1, 8):
+            body = Body(0)
+            for start in range(0, len(head), size):
+                body.add(head[start : start + size])
+            body.add(tail)
+            assert (body.excess(2**20) is not None) == is_too_many
+
+
 def test_a_caller_with_no_valid_token_is_answered_without_waiting_for_its_body(server):
     with socket.create_connection((server.host, server.port), timeout=60) as connection:
         connection.sendall(
@@ -87,16 +122,13 @@ def test_one_actor_over_the_rate_does_not_hold_up_another(web, store):
     refused = web.post("/v1/remember", json={"text": "Too soon"})
 
     assert outcome(refused) == (429, "unavailable")
-    assert 0 < int(refused.headers["retry-after"]) <= 1000
+    assert 0 < int(refused.headers["retry-after"]) <= 10
     assert web.post("/v1/page", headers=other).json()["memories"] == []
 
 
-def test_the_rate_allows_a_burst_and_then_refills():
-    now = 0
-    limiter = RateLimiter(2, lambda: now)
-    assert [limiter.take("a") for _ in range(21)] == [0] * 20 + [0.5]
-    now = 1
-    assert [limiter.take("a") for _ in range(3)] == [0, 0, 0.5]
+@pytest.mark.parametrize("server", [{"requests_per_second": 0.5}], indirect=True)
+def test_ten_seconds_worth_of_requests_may_come_at_once(web):
+    assert [web.get("/v1/space").status_code for _ in range(6)] == [200] * 5 + [429]
 
 
 def test_the_default_limits_pass_a_burst_of_1000_writes_and_a_batch_of_10000(web):
@@ -145,16 +177,16 @@ def test_it_is_alive_but_not_ready_when_its_store_is_gone(web, store):
     assert outcome(web.get("/readyz")) == (503, "unavailable")
 
 
-def test_metrics_and_logs_count_requests_and_hold_nothing_that_was_typed(web, token, caplog, monkeypatch):
-    caplog.set_level(logging.DEBUG, "uvicorn")
+def test_metrics_and_logs_count_requests_and_hold_nothing_that_was_typed(web, store, token, caplog):
+    caplog.set_level(logging.DEBUG, "uvicorn.error")
     web.post("/v1/remember", json={"text": SECRET, "scope": SECRET})
     web.post("/v1/remember", json={SECRET: SECRET})
     web.post(f"/v1/{SECRET}?q={SECRET}")
     web.post("/v1/whoami", headers={"authorization": f"Bearer {SECRET}"})
-    monkeypatch.setattr(writing, "draft_claim", lambda record, **_: int(record.text))
-    fault = web.post("/v1/remember", json={"text": SECRET})
+    with serving(Faulty(store, "remember", ValueError(SECRET))) as faulty:
+        fault = web.post(f"{faulty.url}/v1/remember", json={"text": SECRET})
+        metrics = web.get("/metrics").text + web.get(f"{faulty.url}/metrics").text
 
-    metrics = web.get("/metrics").text
     assert outcome(fault) == (500, "outcome_unknown")
     assert "ValueError at:" in caplog.text
     for status in (200, 400, 500):

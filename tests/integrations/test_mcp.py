@@ -14,7 +14,7 @@ from mnemolog.integrations.hosts.host import Host
 from mnemolog.integrations.hosts.settings import HostSettings
 from mnemolog.interfaces.cli import main
 from mnemolog.interfaces.mcp.connections import Connection, Reads
-from tests.serving import serving
+from tests.serving import Faulty, serving
 
 PING = {"jsonrpc": "2.0", "id": 1, "method": "ping"}
 
@@ -270,11 +270,8 @@ async def test_tools_follow_role_grants_and_the_address(owner, server, token):
 
 
 @pytest.mark.parametrize("mode", ["auto", "legacy"])
-async def test_every_failure_of_a_call_is_a_tool_error(server, token, mode, monkeypatch, caplog):
+async def test_every_failure_of_a_call_is_a_tool_error(owner, server, token, mode, caplog):
     typed = "typed by a user"
-
-    def fault(*arguments, **options):
-        raise RuntimeError(typed)
 
     async with over_http(server, token, mode) as agent:
         assert await agent.fails("remember") == ("invalid", "Failed (invalid): text is required.")
@@ -282,10 +279,11 @@ async def test_every_failure_of_a_call_is_a_tool_error(server, token, mode, monk
         assert (await agent.fails("remember", text="x" * 300_000))[0] == "too_large"
         assert (await agent.fails("get", id="m_0000000000000000"))[0] == "not_found"
         assert (await agent.fails("no_such_tool"))[0] == "invalid"
-        monkeypatch.setattr(mnemolog.Ledger, "get", fault)
-        code, text = await agent.fails("get", id="m_0000000000000000")
-        assert code == "outcome_unknown" and "RuntimeError" in text
-        await agent.remember(text="It goes on")
+    with serving(Faulty(owner, "get", RuntimeError(typed))) as faulty:
+        async with over_http(faulty, token, mode) as agent:
+            code, text = await agent.fails("get", id="m_0000000000000000")
+            assert code == "outcome_unknown" and "RuntimeError" in text
+            await agent.remember(text="It goes on")
     assert "RuntimeError" in caplog.text and typed not in caplog.text + text
 
 
