@@ -15,6 +15,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from benchmarks.month import month
 from mnemolog.processors.inference.changes import change_judge
 from mnemolog.processors.inference.judging import ChangeJudge, Note
 from mnemolog.projections.search.analyzer import text_terms
@@ -37,24 +38,26 @@ class Tally:
     mistakes: list[str] = field(default_factory=list)
 
 
-def read_cases(path: Path, *, together: bool = False) -> Iterator[Record]:
-    """A line is a case, with its notes in order between "|". The last outdates those that begin with "-"."""
-    lines = [line for line in path.read_text(encoding="utf-8").splitlines() if line and line[0] != "#"]
-    for case, line in enumerate(lines):
-        texts = [text.strip() for text in line.split("|")]
-        stale = [f"{case}.{place}" for place, text in enumerate(texts) if text.startswith("-")]
-        for place, text in enumerate(texts):
-            record = {
-                "ref": f"{case}.{place}",
-                "text": text.lstrip("- "),
-                "scope": "" if together else str(case),
-            }
-            yield record | {"replaces": stale if place == len(texts) - 1 else []}
+def read_cases(path: Path) -> Iterator[Record]:
+    """A line is a scope, with its notes between "|". The last outdates those that begin with "-"."""
+    for case, line in enumerate(path.read_text(encoding="utf-8").splitlines()):
+        texts = {f"{case}.{place}": text.strip() for place, text in enumerate(line.split("|"))}
+        stale = [ref for ref, text in texts.items() if text.startswith("-")]
+        for place, (ref, text) in enumerate(texts.items(), 1):
+            replaces = stale if place == len(texts) else []
+            yield {"ref": ref, "text": text.lstrip("-"), "scope": f"case-{case}", "replaces": replaces}
+
+
+def in_one_scope(records: list[Record]) -> list[Record]:
+    """The same notes in one scope, with every change after all the rest."""
+    return [record | {"scope": ""} for record in sorted(records, key=lambda record: bool(record["replaces"]))]
 
 
 def read_sets(folder: Path) -> Iterator[tuple[str, list[Record]]]:
     for path in sorted(folder.glob("*.txt")):
         yield path.stem, list(read_cases(path))
+    for path in sorted(folder.glob("*.toml")):
+        yield path.stem, month(path)
     for path in sorted(folder.glob("*.jsonl")):
         with path.open(encoding="utf-8") as lines:
             records = [json.loads(line) for line in lines if line.strip()]
@@ -131,7 +134,9 @@ def row(name: str, tally: Tally) -> str:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("folders", nargs="*", type=Path, default=[OWN_NOTES], metavar="FOLDER")
+    parser.add_argument(
+        "folders", nargs="*", type=Path, default=sorted(OWN_NOTES.iterdir()), metavar="FOLDER"
+    )
     parser.add_argument("--embedder", help="as MNEMOLOG_EMBEDDER: a model, a URL or `none`")
     parser.add_argument("--show", action="store_true", help="list each mistake")
     options = parser.parse_args()

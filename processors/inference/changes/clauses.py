@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import pairwise
 
 from mnemolog.processors.inference.changes.tokens import Token, sentences
 
@@ -13,21 +14,32 @@ _SOFT_BREAKS = frozenset([",", "and"])
 class Clause:
     tokens: list[Token]
     roles: frozenset[str]
-    # False for a question, a plan or a supposition.
+    # It is part of a question, or hangs on an "if".
+    is_open: bool
+    # False for those, and for a plan or a supposition.
     is_asserted: bool
     # Its sentence speaks of a change.
     tells_of_change: bool
 
 
 def clauses(text: str) -> Iterator[Clause]:
-    for sentence in sentences(text):
+    for sentence in map(_without_aside, sentences(text)):
         parts = [(part, _roles(part)) for part in _parts(sentence)]
         tells_of_change = "change" in _roles(sentence)
-        is_conditional = any(token.word in ("if", "unless", "suppose") for token in sentence)
-        is_asserted = sentence[-1].word != "?" and not is_conditional
+        is_conditional = any(
+            b.word in ("if", "unless", "suppose") and a.word != "even"
+            for a, b in pairwise([Token(""), *sentence])
+        )
+        is_open = sentence[-1].word == "?" or is_conditional
         for part, roles in parts:
             is_supposed = "supposing" in roles and "preferring" not in roles
-            yield Clause(part, roles, is_asserted and not is_supposed, tells_of_change)
+            yield Clause(part, roles, is_open, not (is_open or is_supposed), tells_of_change)
+
+
+def _without_aside(sentence: list[Token]) -> list[Token]:
+    start = next((place for place, token in enumerate(sentence) if "aside" in token.roles), len(sentence))
+    end = next((place for place in range(start, len(sentence)) if sentence[place].word in ",;"), None)
+    return sentence[end + 1 :] or sentence if end else sentence
 
 
 def _roles(tokens: list[Token]) -> frozenset[str]:

@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 from itertools import islice
 
-from mnemolog.processors.inference.changes.clauses import clauses
-from mnemolog.processors.inference.changes.stances import Stance, stances, terms_of
+from mnemolog.processors.inference.changes.clauses import Clause, clauses
+from mnemolog.processors.inference.changes.stances import Stance, stances
 from mnemolog.processors.inference.changes.statements import Statement, statement
 
 MOST_CHARACTERS = 8_000
@@ -15,21 +15,19 @@ _MOST_CLAUSES = 120
 class Reading:
     text: str
     terms: frozenset[str]
+    # Questions, plans and suppositions are left out.
     statements: tuple[Statement, ...]
     stances: tuple[Stance, ...]
+    clause_count: int
+    tells_of_change: bool
 
 
 def read(text: str) -> Reading:
-    statements: list[Statement] = []
-    taken: list[Stance] = []
+    parsed: list[tuple[Clause, Statement]] = []
     terms: set[str] = set()
-    previous, context = None, frozenset[str]()
     for clause in islice(clauses(text), _MOST_CLAUSES):
-        previous = statement(clause, previous)
-        own = terms_of(clause.tokens)
-        terms.update(own, *(token.value for token in clause.tokens))
-        if clause.is_asserted:
-            statements.append(previous)
-            taken += stances(clause, previous, context)
-        context = own - previous.names or context
-    return Reading(text, frozenset(terms), tuple(statements), tuple(taken))
+        parsed.append((clause, statement(clause, parsed[-1][1] if parsed else None)))
+        terms |= parsed[-1][1].terms
+    statements = tuple(each for clause, each in parsed if clause.is_asserted)
+    tells_of_change = any(each.tells_of_change for each in statements)
+    return Reading(text, frozenset(terms), statements, tuple(stances(parsed)), len(parsed), tells_of_change)

@@ -1,58 +1,98 @@
 """The rule for two notes that give one attribute of one thing different values."""
 
+import math
 from collections.abc import Iterator
+from itertools import islice
 
+from mnemolog.processors.inference.changes import lexicon
 from mnemolog.processors.inference.changes.conflicts import Conflict, Pair
-from mnemolog.processors.inference.changes.statements import Statement, Value
+from mnemolog.processors.inference.changes.evidence import Comparison, Signs
+from mnemolog.processors.inference.changes.statements import Statement
+
+_MOST_COMPARISONS = 100
+# Notes of so few statements are compared even where no value was recognised.
+_SHORT = 3
+_LEAST_CONFIDENCE = 0.5
+_LEAST_CONFIDENCE_IF_SURE = 0.85
+# Below this, no likeness of meaning would be enough, so the model is spared.
+_HOPELESS = 0.03
 
 
 def other_value(pair: Pair) -> Iterator[Conflict]:
-    for new in filter(_gives_a_value, pair.new.statements):
-        if "addition" in new.roles:
-            continue
-        for old in filter(_gives_a_value, pair.old.statements):
-            rivals = [(a, b) for a in new.values for b in old.values if a.is_of_a_sort_with(b)]
-            if rivals and not pair.are_about_different_things(new, old):
-                yield from _compare(pair, new, old, rivals)
+    for each in comparisons(pair):
+        signs = each.signs()
+        confidence = _weighed(signs, "words")
+        if pair.meaning and confidence > _HOPELESS:
+            confidence = _weighed(signs | {"alike_in_meaning": pair.likeness()}, "meaning")
+        if confidence >= _LEAST_CONFIDENCE:
+            is_sure = confidence >= _LEAST_CONFIDENCE_IF_SURE and _leaves_no_doubt(each, signs)
+            old_values = tuple(old for new, old in each.differing if new.rivals(old))
+            yield Conflict("other-value", each.new, each.old, confidence, old_values, is_sure)
 
 
-def _gives_a_value(statement: Statement) -> bool:
-    return bool(statement.values) and not statement.is_history and "negation" not in statement.roles
+def comparisons(pair: Pair) -> Iterator[Comparison]:
+    """Those of the two notes' statements that are worth weighing."""
+    is_short = max(pair.new.clause_count, pair.old.clause_count) <= _SHORT
+    olds = [old for old in pair.old.statements if (old.values or old.topic) and not old.is_recollection]
+    plausible = (
+        (new, old)
+        for new in filter(_can_replace, pair.new.statements)
+        for old in olds
+        if (new.values and old.values) or (is_short and _hints_at_change(new))
+    )
+    for new, old in islice(plausible, _MOST_COMPARISONS):
+        if not pair.are_about_different_things(new, old):
+            each = Comparison.of(pair, new, old)
+            if _is_about_taste(each):
+                continue
+            if each.differing or (is_short and _hints_at_change(new) and not each.is_agreement):
+                yield each
 
 
-def _compare(
-    pair: Pair, new: Statement, old: Statement, rivals: list[tuple[Value, Value]]
-) -> Iterator[Conflict]:
-    changed = [
-        (a, b)
-        for a, b in rivals
-        if not any(map(b.agrees_with, new.values)) and not any(map(a.agrees_with, old.values))
-    ]
-    is_telling = any(a.is_telling and b.is_telling for a, b in changed or rivals)
-    new_extra, old_extra = new.topic - pair.old.terms, old.topic - pair.new.terms
-    shared = (new.topic & pair.old.terms) | (old.topic & pair.new.terms)
-    subjects_clash = bool(new.subject & new_extra and old.subject & old_extra)
-    closeness = (
-        pair.share(new.subject | new.names, pair.old.terms)
-        + pair.share(old.subject | old.names, pair.new.terms)
-        + pair.share(old.topic, pair.new.terms) / 2
-        + is_telling / 2
-    ) / 3
-    is_named = any(a.agrees_with(b) for a in new.former_values for b in old.values)
-    if subjects_clash and not is_named:
-        return
-    if not changed:
-        yield Conflict("other-value", new, closeness, is_agreement=True)
-        return
-    if new.tells_of_change:
-        holds = is_telling or is_named or bool(shared) or (not old_extra and bool(old.names & pair.new.terms))
-    elif (new.roles | old.roles) & {"several", "like", "dislike"} and not {
-        "preferring",
-        "single",
-    } & new.roles:
-        holds = False
-    else:
-        holds = is_telling or (bool(shared or new.names & old.names) and not (new_extra and old_extra))
-    if holds and closeness >= 0.45:
-        is_sure = new.tells_of_change and closeness > 0.8 and is_telling
-        yield Conflict("other-value", new, closeness, tuple(b for _, b in changed), is_sure)
+def _can_replace(new: Statement) -> bool:
+    says_something = bool(new.values or new.topic)
+    if "negation" in new.roles and "until" not in new.words:
+        return False
+    return says_something and not new.is_recollection and not new.roles & {"addition", "unchanged"}
+
+
+def _is_about_taste(each: Comparison) -> bool:
+    """One can like many things, so another name is no change. The rules for stances judge these."""
+    roles = each.new.roles | each.old.roles
+    is_taste = bool(roles & {"like", "dislike"}) or any(
+        s.is_taste and s.is_turn for s in each.pair.new.stances
+    )
+    is_choice = "single" in each.new.roles & each.old.roles or any(
+        a.kind == b.kind != "name" and bool(a.is_telling or "preferring" in roles or "change" in roles)
+        for a, b in each.differing
+    )
+    return is_taste and not (is_choice or each.is_telling)
+
+
+def _hints_at_change(new: Statement) -> bool:
+    return "change" in new.roles or ("novelty" in new.roles and bool(new.values))
+
+
+def _weighed(signs: Signs, column: str) -> float:
+    weights = lexicon.WEIGHTS[column]
+    total = weights["start"] + sum(weights[name] * sign for name, sign in signs.items())
+    return 1 / (1 + math.exp(-total))
+
+
+def _leaves_no_doubt(each: Comparison, signs: Signs) -> bool:
+    """The new statement replaces all that the old one says, and nothing speaks against that."""
+    new, old, pair = each.new, each.old, each.pair
+    replaced = [b for a, b in each.differing if a.rivals(b)]
+    if not replaced or any(
+        value not in replaced and not value.parts <= pair.new.terms for value in old.values
+    ):
+        return False
+    if any(sign < 0 for name, sign in signs.items() if name not in ("much_else_said", "nothing_shared")):
+        return False
+    if not old.topic <= pair.new.terms or "future" in new.roles:
+        return False
+    is_said = "change" in new.roles or ("new" in new.words and each.is_telling)
+    if each.is_telling:
+        return is_said or (bool(signs["only_values_differ"]) and new.words[:2] == old.words[:2])
+    is_plain = bool(signs["values_of_one_kind"] or signs["old_value_named"] or signs["single_valued"])
+    return is_said and is_plain and not signs["nothing_shared"]

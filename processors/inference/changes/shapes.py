@@ -12,8 +12,13 @@ _STREET = (
     "street|st|road|rd|avenue|ave|lane|ln|drive|dr|way|boulevard|blvd|court|ct|place|pl|square|terrace"
     "|close|crescent|row|parkway|highway|quay|wharf|walk|hill|gardens|park|circle|plaza|parade|mews"
 )
+_PROPER = r"(?-i:[A-Z][a-z])\w{0,20}"
 _COUNTS = "two three four five six seven eight nine ten eleven twelve".split()  # noqa: SIM905
 _SPELLED = {word: str(number) for number, word in enumerate(_COUNTS, 2)} | {
+    "third": "3",
+    "fourth": "4",
+    "fifth": "5",
+    "sixth": "6",
     "fifteen": "15",
     "twenty": "20",
     "thirty": "30",
@@ -29,30 +34,35 @@ _SPELLED = {word: str(number) for number, word in enumerate(_COUNTS, 2)} | {
 _SHAPES = {
     "email": r"\w[\w.+-]{0,63}@[\w-]{1,63}(?:\.[\w-]{1,63}){1,5}",
     "link": r"https?://\S{0,300}[\w/]|(?:[\w-]{1,63}\.){1,5}(?:com|org|net|io|dev|internal|local|example)\b",
+    "path": r"(?<![\w/])(?:~|\.)?(?:/[\w.-]{0,60}\w){2,12}",
     "ip": r"\d{1,3}(?:\.\d{1,3}){3}\b",
     "date": rf"\d{{4}}-\d\d-\d\d|\d\d?/\d\d?(?:/\d{{2,4}})?\b|{_DAY} (?:of )?{_MONTH}(?:,? \d{{4}})?"
     rf"|{_MONTH}(?: {_DAY})?(?:,? \d{{4}})?|(?<=the )\d\d?(?:st|nd|rd|th)\b(?! floor| grade)",
     "phone": r"\+\d[\d ()-]{6,18}\d|\(?\d{3,5}\)?[ -]\d{3,4}[ -]?\d{3,4}\b|\d{3}-\d{4}\b",
-    "address": rf"\d{{1,5}}[a-z]? (?:(?-i:[A-Z])[\w']{{1,20}} ){{1,3}}(?:{_STREET})\b",
+    "address": rf"\d{{1,5}}[a-z]? (?:(?-i:[A-Z])[\w']{{1,20}} ){{1,3}}(?:{_STREET})\b"
+    rf"|(?:(?<= at )|(?<= to )|(?<= of )|(?<=: )|(?<= is )|(?<=ess ))"
+    rf"\d{{1,5}}(?: {_PROPER}){{1,3}}(?=, {_PROPER}|[.;]|$)"
+    rf"|\w{{2,20}}(?:strasse|straße|weg|gasse|straat|gatan|vej) \d{{1,4}}\b",
     "time": r"\d\d?(?:[:.]\d\d)? ?[ap]\.?m\b|\d\d?:\d\d\b|noon\b|midnight\b",
-    "weekday": r"(?:mon|tues|wednes|thurs|fri|satur|sun)days?\b",
+    "weekday": r"(?:mon|tues|wednes|thurs|fri|satur|sun|week)days?\b|weekends\b"
+    r"|(?:tues?|weds?|thurs?|fri|(?-i:Mon|Sat|Sun))\b",
     "money": rf"[$€£¥₹] ?{_AMOUNT}(?:[km]\b| million\b)?|{_AMOUNT}k? ?(?:dollars|euros?|usd|eur|gbp|€)(?!\w)",
     "percent": rf"{_AMOUNT} ?(?:%|percent\b)",
     "version": r"v\d{1,4}(?:\.\d{1,4}){0,3}\b|\d{1,4}(?:\.\d{1,4}){2}\b",
-    "number": rf"{_AMOUNT}(?:k|st|nd|rd|th)?(?=(?:[kmgt]i?b|mg|mcg|kg|km|ms|ml|lbs?|[smhgx])?\b)"
-    rf"|(?:{'|'.join(_SPELLED)})\b",
-    "code": r"#[\w-]{1,40}|(?=[a-z_/.-]{0,30}\d|[a-z]{1,30}[_/]\w)\w{1,40}(?:[-_/.]\w{1,40}){0,8}",
+    "number": rf"{_AMOUNT}(?:k|(?-i:M)|st|nd|rd|th)?(?=(?:[kmgt]i?b|mg|mcg|kg|km|ms|ml|lbs?|[smhgx])?\b)"
+    rf"|(?:{'|'.join(_SPELLED)})\b|(?<!the )(?<!no )one(?= (?!of|to|is|day|thing|that|I)\w)",
+    "code": r"#[\w-]{1,40}|(?=[a-z_-]{0,30}\d|[a-z]{1,30}_\w|[a-z]{4,30}/\w)\w{1,40}(?:[-_/.]\w{1,40}){0,8}",
 }
 PIECE = re.compile(
     "|".join(f"(?P<{kind}>{shape})" for kind, shape in _SHAPES.items())
-    + r"|(?P<word>\w+(?:[-&]\w+)*)|(?P<mark>'s\b|->|[.,;:!?()=→—\n]|(?<= )[-–](?= ))",
+    + r"|(?P<word>\w+(?:[-&]\w+|'(?-i:[A-Z])\w+)*)|(?P<mark>'s\b|->|[.,;:!?()=→—\n]|(?<= )[-–](?= ))",
     re.IGNORECASE,
 )
 
 
 def spelled(kind: str, text: str) -> frozenset[str]:
     """The parts of a value. One whose parts are all among another's says the same, less exactly."""
-    text = _SPELLED.get(text.lower(), text.lower())
+    text = "1" if text.lower() == "one" else _SPELLED.get(text.lower(), text.lower())
     if kind == "date":
         return _date(text)
     if kind == "time":
@@ -66,8 +76,8 @@ def spelled(kind: str, text: str) -> frozenset[str]:
     if kind == "phone":
         return frozenset([re.sub(r"\D", "", text)[-7:]])
     if kind == "address":
-        return frozenset(text.split()[:-1])
-    return frozenset([text.removesuffix("s") if kind == "weekday" else text.lstrip("#")])
+        return frozenset(text.split()[:2])
+    return frozenset([text[: 5 if text.startswith("week") else 3] if kind == "weekday" else text.lstrip("#")])
 
 
 def _date(text: str) -> frozenset[str]:

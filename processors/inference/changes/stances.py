@@ -1,17 +1,22 @@
 """What a note is for and against: what it says is so or is liked, and what has ended or is disliked."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from mnemolog.processors.inference.changes.clauses import Clause
 from mnemolog.processors.inference.changes.statements import Statement
 from mnemolog.processors.inference.changes.tokens import Token
 
+_TASTES = frozenset(["like", "dislike"])
+_PARTICULAR_KINDS = frozenset(["name", "number", "code", "address", "tier"])
+
 
 @dataclass(frozen=True, slots=True)
 class Stance:
     statement: Statement
     terms: frozenset[str]
+    # Those of the terms that are names or numbers.
+    particulars: frozenset[str]
     is_for: bool
     is_taste: bool
     # It says outright that the opposite held before, or is turned down.
@@ -22,37 +27,81 @@ def terms_of(tokens: list[Token]) -> frozenset[str]:
     return frozenset(term for token in tokens for term in ([token.term] if token.term else token.value))
 
 
-def stances(clause: Clause, statement: Statement, context: frozenset[str]) -> Iterator[Stance]:
-    """`context` holds the terms that an "it" in the clause may stand for."""
+def stances(clauses: Sequence[tuple[Clause, Statement]]) -> Iterator[Stance]:
+    # The words that an "it" may stand for.
+    before: list[Token] = []
+    has_spoken_of_taste = False
+    for clause, statement in clauses:
+        # In "I used to like her books, but I find them slow", the second half only explains the first.
+        spoken = _meaningful(clause.tokens)
+        points_back = not spoken or ("reference" in clause.roles and not _particulars(spoken))
+        explains = has_spoken_of_taste and points_back
+        is_meant = clause.is_asserted or (clause.roles & _TASTES and not clause.is_open)
+        if is_meant and not explains:
+            for stance in _taken(clause, statement, before):
+                has_spoken_of_taste |= stance.is_taste
+                yield stance
+        if spoken and (_particulars(spoken) or not _particulars(before)):
+            before = spoken
+
+
+def _taken(clause: Clause, statement: Statement, before: list[Token]) -> Iterator[Stance]:
     tokens, rejected = _without_rejected(clause)
     roles = {role for token in tokens for role in token.roles}
-    words = {token.word for token in tokens}
-    is_taste = bool(roles & {"like", "dislike"})
-    is_former = "used" in words and "former" in roles and not words & {"anymore", "now"}
-    has_ended = "ending" in roles
-    is_negated = "negation" in roles and not (has_ended and words & {"longer", "more"})
-    is_for = not (is_negated ^ ("dislike" in roles and "stand" not in words) ^ (is_former or has_ended))
-    is_turn = is_former or has_ended or (is_negated and statement.tells_of_change)
-    if statement.is_history and not (is_turn or is_taste):
+    is_taste = bool(roles & _TASTES)
+    is_negated = any(
+        "negation" in token.roles and not token.roles & {"ending", "dislike"} for token in tokens
+    )
+    was_habit = any(token.word == "used" and "former" in token.roles for token in tokens)
+    has_ended = "ending" in roles or was_habit
+    is_for = not (is_negated ^ ("dislike" in roles) ^ has_ended)
+    is_turn = has_ended or (is_negated and statement.tells_of_change)
+    if (statement.is_event or statement.is_recollection) and not (is_turn or is_taste):
         return
-    opening = next((n for n, token in enumerate(tokens) if token.roles & {"like", "dislike", "ending"}), 0)
-    terms = terms_of(tokens[opening:]) - statement.names
-    if not terms:
-        terms = terms_of(tokens) if has_ended and not is_taste else frozenset()
-    if terms := terms or context:
-        yield Stance(statement, terms, is_for, is_taste, is_turn)
-    if rejected_terms := terms_of(rejected) - terms:
-        yield Stance(statement, rejected_terms, not is_for, is_taste, is_turn=True)
+    matter = _matter(tokens, statement, is_taste)
+    if (is_taste or is_turn) and (not matter or ("reference" in roles and not _particulars(matter))):
+        matter += [token for token in before if is_taste or not matter]
+    if terms := terms_of(matter):
+        yield Stance(statement, terms, _particulars(matter), is_for, is_taste, is_turn)
+    if terms := terms_of(rejected):
+        yield Stance(statement, terms, _particulars(rejected), not is_for, is_taste, is_turn=True)
+
+
+def _matter(tokens: list[Token], statement: Statement, is_taste: bool) -> list[Token]:
+    """The words for what is liked or has ended: those after the verb, or else those before it."""
+    turning = _TASTES | {"ending", "negation", "former"}
+    opening = next((place for place, token in enumerate(tokens) if token.roles & turning), None)
+    if opening is None:
+        return _meaningful(tokens)
+    after: list[Token] = []
+    for token in tokens[opening:]:
+        if after and token.word in ("for", "as", "with", "at") and not is_taste:
+            break
+        after += _meaningful([token])
+    ahead = _meaningful(tokens[:opening])
+    if not is_taste:
+        return after or ahead
+    ahead = [token for token in ahead if token.term not in statement.names]
+    return [token for token in ahead if token.kind == "name" or not after] + after
+
+
+def _meaningful(tokens: list[Token]) -> list[Token]:
+    return [token for token in tokens if (token.term or token.value) and not token.roles & _TASTES]
+
+
+def _particulars(tokens: list[Token]) -> frozenset[str]:
+    return terms_of([token for token in tokens if token.kind in _PARTICULAR_KINDS])
 
 
 def _without_rejected(clause: Clause) -> tuple[list[Token], list[Token]]:
-    """Parts "tea" from "coffee" in "prefers tea over coffee" and "switched from coffee to tea"."""
+    """Parts "tea" from "coffee" in "prefers tea over coffee"."""
     tokens = clause.tokens
+    is_choice = "preferring" in clause.roles
     for place, token in enumerate(tokens):
-        if "rejection" in token.roles or (token.word in ("over", "without") and "preferring" in clause.roles):
+        is_contrast = token.word in ("over", "without", "than") and (
+            is_choice or (token.word == "than" and "like" in clause.roles)
+        )
+        is_afterthought = token.word == "not" and place > 2 and tokens[place - 1].word == ","
+        if "rejection" in token.roles or is_contrast or is_afterthought:
             return tokens[:place], tokens[place:]
-        if token.word == "from" and "change" in clause.roles and "ending" not in token.roles:
-            end = next((n for n in range(place, len(tokens)) if tokens[n].word == "to"), None)
-            if end:
-                return tokens[:place] + tokens[end:], tokens[place:end]
     return tokens, []
