@@ -108,7 +108,9 @@ def _without(entries: Sequence[Entry], lines: Sequence[str]) -> Iterator[str]:
     for at in (entry.first_line - 1 for entry in entries):
         if at > 1 and "|" in lines[at - 1] and not lines[at - 1].strip("|:- \t"):
             taken |= {at - 1, at - 2}
-    labels = {label for entry in entries for label in entry.context}
+    labels = {
+        label for entry in entries for label in (*entry.context, entry.prefix.removesuffix(": ")) if label
+    }
     dates = {f"<!-- {c} -->" for entry in entries for c in entry.comments if c.startswith("observed:")}
     for at, line in enumerate(lines):
         is_label = _LABEL_MARKS.sub("", line).rstrip(":：# ") in labels

@@ -60,6 +60,10 @@ class Entry:
     only_forward: bool = False
     # The id of an entry that it took the place of, and that an earlier import may have brought.
     replaces: str | None = None
+    # The format that knew it by `replaces`, if that is another.
+    replaces_in: str | None = None
+    # Its id is made of its words. When only what is around them changes, that undoes no change in the ledger.
+    known_by_words: bool = False
     # `retracted` if the store deleted it or found it wrong, `expired` if it was right and has ended.
     ended: Literal["retracted", "expired"] | None = None
     # It has ended and is about nobody known, so erasure could not find it. If the ledger has it, it ends
@@ -85,6 +89,8 @@ class Skip:
     reason: str
     # The memory that the entry is a copy of, which has therefore not gone from the file.
     memory: str | None = None
+    # What it holds is unknown, so nothing can be said to have gone.
+    is_unread: bool = False
 
 
 @dataclass(frozen=True, slots=True)

@@ -127,7 +127,7 @@ class CheckedImport:
                 self._source.note(item.text)
             elif isinstance(item, Skip):
                 self._skips.add(item)
-                self._vanished.spare(item.memory)
+                self._vanished.spare(item)
             else:
                 with placed(item.place):
                     self._add(item)

@@ -53,12 +53,19 @@ def json_objects(source: Source) -> Iterator[tuple[str, dict[str, Any]]]:
 
 def _wrapped(value: Any) -> tuple[str, list[Any]] | None:
     """The records of a document like {"memories": [...]}."""
-    if not isinstance(value, dict) or "text" in value or "text" in _meanings(tuple(value)).values():
+    if not isinstance(value, dict) or "text" in value:
         return None
+    said = [tables.field_name(name) for name, field in _meanings(tuple(value)).items() if field == "text"]
     lists = [(name, each) for name, each in value.items() if isinstance(each, list)]
     lists = [(name, each) for name, each in lists if not each or isinstance(each[0], dict)]
+    if said:  # Beside a list of records, a message only says how the request went.
+        lists = [(name, each) for name, each in lists if said == ["message"] and each and _has_text(each[0])]
     lists = [(name, each) for name, each in lists if each] or lists
     return lists[0] if len(lists) == 1 and lists[0][0] not in _LISTS else None
+
+
+def _has_text(record: dict[str, Any]) -> bool:
+    return "text" in _meanings(tuple(record)).values()
 
 
 def _object(place: str, value: Any) -> tuple[str, dict[str, Any]]:

@@ -48,22 +48,24 @@ def prepare(entry: Entry, versions: list[dict[str, Any]], reader: Reader, option
     own_scope = _scope(entry, None, versions[-1].get("scope") or "") if options.scope else None
     *earlier, record = (_record(fields, entry, options) for fields in versions)
     provenance: dict[str, Any] = {"place": entry.place.encode(errors="replace").decode()[-_LONGEST_LABEL:]}
+    format = reader.ids or reader.name
     if entry.id is not None:
-        provenance["origin"] = _origin(entry.id, reader, options.scope)
+        provenance["origin"] = _origin(entry.id, format, options.scope)
         if ids.is_well_formed(entry.id):
             provenance["copy_of"] = entry.id
         # An id with a line break or a NUL is made of a file's name, and of words or a number within it.
         if entry.id.isprintable() and UNIQUE_ANYWHERE.search(entry.id):
-            provenance["unique_id"] = _origin(entry.id, reader, None)
+            provenance["unique_id"] = _origin(entry.id, format, None)
     if own_scope is not None:
         provenance["own_scope"] = own_scope
     if entry.replaces is not None:
-        provenance["replaces"] = _origin(entry.replaces, reader, options.scope)
+        provenance["replaces"] = _origin(entry.replaces, entry.replaces_in or format, options.scope)
     if earlier:
         provenance["earlier"] = [without(past, *CITATIONS, "quote") for past in earlier]
     agent = _agent(entry, reader, options)
     described = {"ended": entry.ended, "partial": entry.partial, "agent": agent}
     described |= {"only_forward": entry.only_forward, "approved": entry.approved and not options.agent}
+    described["known_by_words"] = entry.known_by_words
     described["only_if_held"] = entry.unless_held is not None
     described["allow_erased_elsewhere"] = options.allow_erased_elsewhere
     provenance |= {name: value for name, value in described.items() if value}
@@ -81,8 +83,8 @@ def _agent(entry: Entry, reader: Reader, options: Options) -> str | None:
     return entry.agent or (agent_for(reader.name) if reader.is_store else None)
 
 
-def _origin(id: str, reader: Reader, scope: str | None) -> str:
-    return digest(f"{reader.ids or reader.name}\0{scope or ''}\0{id}").hex()
+def _origin(id: str, format: str, scope: str | None) -> str:
+    return digest(f"{format}\0{scope or ''}\0{id}").hex()
 
 
 def digest(text: str) -> bytes:

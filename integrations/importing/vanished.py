@@ -4,7 +4,7 @@ import sqlite3
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
-from mnemolog.integrations.importing.entries import Options, Reader
+from mnemolog.integrations.importing.entries import Options, Reader, Skip
 from mnemolog.integrations.importing.preparing import digest
 from mnemolog.integrations.importing.report import Gone
 from mnemolog.integrations.importing.source import Source
@@ -28,7 +28,7 @@ class Vanished:
         # What the ledger knows the path by.
         self.store = None if source.is_piped else digest(place).hex()
         self._reads_sources = options.transcripts or not reader.is_store
-        self._was_imported = False
+        self._was_imported = self._is_blind = False
         # A private file, as for staging, so that memory stays flat.
         self._database = sqlite3.connect("")
         self._database.execute("CREATE TABLE seen (memory TEXT PRIMARY KEY) WITHOUT ROWID")
@@ -36,9 +36,10 @@ class Vanished:
     def close(self) -> None:
         self._database.close()
 
-    def spare(self, memory: str | None) -> None:
-        if memory:
-            self._add([memory])
+    def spare(self, skip: Skip) -> None:
+        self._is_blind |= skip.is_unread
+        if skip.memory:
+            self._add([skip.memory])
 
     def begin(self, ledger: Ledger) -> None:
         """Before anything is written: a first import has nothing to look for."""
@@ -53,7 +54,7 @@ class Vanished:
 
     def find(self, ledger: Ledger, *, expires: bool, dry_run: bool) -> Findings:
         found = Findings()
-        if self.store is None or not self._was_imported:
+        if self.store is None or not self._was_imported or self._is_blind:
             return found
         for memories in self._unseen(ledger, self.store):
             ids = [memory.id for memory in memories]

@@ -93,6 +93,8 @@ class ImportPlan:
             versions = completed(step.versions, step.provenance, memory)
             step.record, step.due = versions[-1], since(versions, memory, row, step.history.is_own)
             was_gone = row.has_ended and gone_request(snapshot, row.id) in gone
+            if step.provenance.known_by_words and row.has_ended and not (was_ended or was_gone):
+                step.due = []
             is_back = (was_ended or was_gone) and not step.provenance.ended
             is_owned_now = snapshot.actor.is_person and not step.provenance.agent and not row.is_endorsed
             if not step.due and (is_back or (is_owned_now and not row.has_ended)):

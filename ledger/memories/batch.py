@@ -62,6 +62,8 @@ class Provenance(BaseModel):
     partial: StrictBool = False
     # Its `observed_at` is when it changed, and its store restores nothing: an older copy undoes nothing.
     only_forward: StrictBool = False
+    # Its origin is made of its words, so a change to it is no reason to undo one made in the ledger.
+    known_by_words: StrictBool = False
     ended: Literal["retracted", "expired"] | None = None
     # It has ended, and is not to be written unless an earlier import brought it.
     only_if_held: StrictBool = False

@@ -49,6 +49,7 @@ SHAPES = {
     "lines": f"\n{FIRST}\n \t\n{SECOND}",
     "array": json.dumps(RECORDS, indent=2, ensure_ascii=False),
     "wrapped": json.dumps({"count": 2, "memories": RECORDS}, ensure_ascii=False),
+    "answered": json.dumps({"message": "Two were found", "notes": RECORDS}, ensure_ascii=False),
     "csv": table(),
     "tsv": table(delimiter="\t"),
 }

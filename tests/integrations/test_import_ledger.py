@@ -293,7 +293,7 @@ def test_the_same_words_under_a_new_heading_correct_nothing(ledger, tmp_path):
     assert imported("Bo", "Ada") == {"added": 1}
     ledger.erase(matching="Bo: On leave")
     assert imported("Cy", "Ada", "Bo") == {"added": 1, "erased": 1}
-    assert texts(ledger) == ["Ada: On leave", "Cy: On leave"]
+    assert texts(ledger) == ["team: Ada: On leave", "team: Cy: On leave"]
 
 
 def test_a_database_in_use_is_read_whole_and_left_as_it_is(tmp_path):

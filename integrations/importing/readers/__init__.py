@@ -3,9 +3,11 @@
 from mnemolog.integrations.importing.entries import Reader
 from mnemolog.integrations.importing.readers import (
     chief_of_staff,
+    claude_code,
     hermes,
     hindsight,
     honcho,
+    knowledge_graphs,
     lancedb,
     letta,
     mem0,
@@ -18,11 +20,14 @@ from mnemolog.integrations.importing.readers import (
 READERS: list[Reader] = [
     chief_of_staff.READER,
     hermes.READER,
+    claude_code.READER,
     openclaw.READER,
     letta.READER,
     honcho.READER,
     hindsight.READER,
     lancedb.READER,
+    knowledge_graphs.MCP_MEMORY,
+    knowledge_graphs.GRAPHITI,
     mem0.READER,
     notes.READER,
     openhermit.READER,

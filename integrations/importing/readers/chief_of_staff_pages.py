@@ -13,7 +13,9 @@ from mnemolog.integrations.importing.source import Source
 _FOLDERS = ("people", "projects", "patterns", "attention", "goals", "concepts")
 _DECAY_DAYS = {"daily": 1, "weekly": 7, "monthly": 30, "quarterly": 90}
 _BOOKKEEPING = {"name", "type", "updated", "decay", "last_interaction", "identities", "source_key"}
-_FOOTNOTE = re.compile(r"\^\[source: ?([^],]{1,80}),\s{0,9}([^],]{1,40})(?:,\s{0,9}trust: ?(\w+))?\]")
+_FOOTNOTE = re.compile(
+    r"\^\[(?:source: ?([^],]{1,80}),|verified:)\s{0,9}([^],]{1,40})(?:,\s{0,9}trust: ?(\w+))?\]"
+)
 
 
 def are_in(folder: Source) -> bool:
@@ -27,7 +29,7 @@ def read(folder: Source) -> Iterator[Item]:
         if file.name in ("index.md", "log.md"):
             yield Skip(file.name, "the recipe's own index or log")
         else:
-            yield from _page(file) if files.is_markdown(file) else [Skip(file.name, "not Markdown")]
+            yield from files.if_readable(file, _page)
 
 
 def _page(file: Source) -> Iterator[Item]:
@@ -51,9 +53,10 @@ def _page(file: Source) -> Iterator[Item]:
         fields = files.plain_fields(replace(part, body=_FOOTNOTE.sub("", part.body).strip()), "") | shared
         fields["observed_at"] = files.day_in(part.body) or fields["observed_at"]
         if footnotes:
-            system, day, _ = footnotes[0]
+            system, day, _ = next((each for each in footnotes if each[0]), footnotes[0])
             cited = [dict(zip(("source", "date", "trust"), each, strict=True)) for each in footnotes]
-            fields |= {"source": f"{system}:{day}", "observed_at": files.day_in(day)}
+            fields["observed_at"] = files.day_in(day)
+            fields["source"] = f"{system}:{day}" if system else fields["source"]
             fields["metadata"] = (fields["metadata"] or {}) | {"footnotes": cited}
         # The recipe trusts a claim highly only if the person stated it.
         if "(inferred)" in part.body or any(trust in ("medium", "low") for *_, trust in footnotes):
@@ -61,7 +64,7 @@ def _page(file: Source) -> Iterator[Item]:
         return Entry(place, fields)
 
     # A footnote on a line of its own belongs to the claim above it.
-    text = re.sub(r"(?<=\S)\n(?=\^\[source:)", "\n  ", text)
+    text = re.sub(r"(?<=\S)\n(?=\^\[(?:source|verified):)", "\n  ", text)
     yield from files.entries_of(file.name, markdown.split_markdown(text), describe)
 
 

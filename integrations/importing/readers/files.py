@@ -20,6 +20,7 @@ _LONGEST_FRONT_MATTER = 16 * 1024
 _FRONT_MATTER = re.compile(r"---[ \t]*\n([\w\"'-]+:(?:.*\n)*?)---[ \t]*(?:\n|\Z)")
 # What a synced file has at the end of each line. A bare `[m_…]` is a citation, which anyone may write.
 LEDGER_TAG = re.compile(r"\[(m_[0-9a-f]{16}) [a-z]{1,12}\]")
+_UNREADABLE = "not readable as text: import it by name, to see why or to give its --encoding"
 _NOT_THEIRS = ("node_modules", "venv", "__pycache__")
 
 
@@ -42,6 +43,16 @@ def files_in(folder: Source) -> Iterator[Source]:
 
 def is_markdown(file: Source) -> bool:
     return file.path.suffix.lower() in (".md", ".markdown") and file.path.is_file()
+
+
+def if_readable(file: Source, read: Callable[[Source], Iterator[Item]]) -> list[Item]:
+    """One of a folder's pages, which must not stop the others."""
+    if not is_markdown(file):
+        return [Skip(file.name, "not Markdown")]
+    try:
+        return list(read(file))
+    except Invalid:
+        return [Skip(file.name, _UNREADABLE, is_unread=True)]
 
 
 def front_matter(text: str) -> tuple[dict[str, str | list[str]], str]:
@@ -85,13 +96,15 @@ def entries_of(
         if tag := LEDGER_TAG.search(part.body):
             yield Skip(place, "written there from a ledger", memory=tag[1])
             continue
-        words = part.body if headings[part.body] == 1 else f"{part.day}\n{part.text}"
+        words = part.body if headings[part.body] == 1 else f"{part.day}\n{replace(part, prefix='').text}"
         entry, earlier = describe(part, place), tellings[words]
         if (telling := repr((entry.fields, entry.ended))) in earlier:
             yield Skip(place, "a repeat of an earlier entry in its file")
         else:
             earlier[telling] = len(earlier)
-            yield replace(entry, id=f"{name}\n{earlier[telling]}\n{words}", ref=ref_of(name, part))
+            yield replace(
+                entry, id=f"{name}\n{earlier[telling]}\n{words}", ref=ref_of(name, part), known_by_words=True
+            )
 
 
 def ref_of(name: str, part: markdown.Entry) -> str:
@@ -100,4 +113,4 @@ def ref_of(name: str, part: markdown.Entry) -> str:
 
 def plain_fields(part: markdown.Entry, source: str) -> dict[str, Any]:
     metadata = {"comments": list(part.comments)} if part.comments else None
-    return {"text": part.text, "source": source, "observed_at": day_in(part.day), "metadata": metadata}
+    return {"text": part.text, "source": source, "observed_at": day_in(part.observed), "metadata": metadata}

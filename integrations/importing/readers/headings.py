@@ -25,6 +25,11 @@ _BESIDE_FILING = re.compile(
     r"\b(?:user|long|short|term|daily|logs?|promoted|from|consolidated|global|model)\b|长期|長期|[\W_]",
     re.IGNORECASE,
 )
+_DEADLINE = re.compile(
+    r"\b(?:due|deadlines?|expir(?:es|y|ing)|until|target|eta|planned|scheduled|upcoming)\b|\b(?:by|before)\W+\d"
+    r"|截止|期限|締め?切",
+    re.IGNORECASE,
+)
 _FILE_TITLE = re.compile(r"\bmemory\b|\.md\b|记忆|記憶", re.IGNORECASE)
 
 
@@ -39,6 +44,11 @@ def meaning_of(heading: str, *, is_title: bool) -> tuple[str | None, str | None]
         return None, next(iter(days), None)
     stamp = _STAMP.search(heading)
     return None if is_title and _FILE_TITLE.search(label) else label, stamp[1] if stamp else None
+
+
+def is_deadline(heading: str) -> bool:
+    """Its date is when something is to happen, and not when the note was made."""
+    return _DEADLINE.search(heading) is not None
 
 
 def _spelled_day(heading: str) -> str | None:

@@ -1,4 +1,4 @@
-"""Reads a Hermes home: its two memory files, its skills and, on request, its transcripts."""
+"""Reads a Hermes home: its two memory files, its facts, its skills and, on request, its transcripts."""
 
 import hashlib
 from collections.abc import Iterator
@@ -6,7 +6,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from mnemolog.integrations.importing.entries import Entry, Item, Note, Options, Reader, Skip
-from mnemolog.integrations.importing.readers import files, hermes_transcripts, markdown
+from mnemolog.integrations.importing.readers import files, hermes_facts, hermes_transcripts, markdown
 from mnemolog.integrations.importing.readers.hermes_entries import split_hermes
 from mnemolog.integrations.importing.source import Source
 
@@ -14,13 +14,13 @@ _MEMORY_FILES = ("MEMORY.md", "USER.md")
 _LEFT_OUT = {
     "SOUL.md": "persona and instructions, which stay with the host",
     "pending": "writes that Hermes has not had approved",
-    "memory_store.db": "another memory provider's store",
 }
 
 
 def _recognises(source: Source) -> bool:
     if not source.path.is_dir():
-        return _is_memory_file(source) or source.has_tables(hermes_transcripts.TABLES)
+        is_facts = source.path.name == hermes_facts.FILE_NAME
+        return is_facts or _is_memory_file(source) or source.has_tables(hermes_transcripts.TABLES)
     if any((source.path / "memories" / name).is_file() for name in _MEMORY_FILES):
         return True
     if (source.path / "memory").is_dir():  # OpenClaw's daily notes.
@@ -39,6 +39,9 @@ def _is_memory_file(file: Source) -> bool:
 
 
 def _read(source: Source, options: Options) -> Iterator[Item]:
+    if source.path.name == hermes_facts.FILE_NAME:
+        yield from hermes_facts.read(source)
+        return
     if not source.path.is_dir():
         yield from hermes_transcripts.read(source) if source.is_database else _memories(source)
         return
@@ -46,6 +49,8 @@ def _read(source: Source, options: Options) -> Iterator[Item]:
     for file in (folder / name for name in _MEMORY_FILES):
         if file.path.is_file():
             yield from _memories(file)
+    if (facts := source / hermes_facts.FILE_NAME).path.is_file():
+        yield from hermes_facts.read(facts)
     yield from _skills(source / "skills")
     if (database := source / "state.db").path.is_file():
         unasked = Skip(database.name, "conversations: --transcripts imports them")
@@ -73,20 +78,26 @@ def _skills(folder: Source) -> Iterator[Item]:
     found = [file for file in files.files_in(folder) if file.path.is_file()]
     untouched: set[Path] = set()
     for file in (file for file in found if file.path.name == "SKILL.md"):
-        front, body = files.front_matter(file.text())
-        name = front.get("name", file.path.parent.name)
-        title = f"{name}: {front['description']}".strip() if "description" in front else name
-        text = f"{title}\n\n{body.strip()}".strip()
-        if shipped and f"{name}:{_digest(file.path.parent)}" in shipped:
-            untouched.add(file.path.parent)
-            yield Skip(file.name, "a skill that came with Hermes, unchanged")
-        else:
-            categories = list(file.path.parent.relative_to(folder.path).parts[:-1])
-            fields = {"text": text, "kind": "skill", "source": f"hermes:{file.name}", "tags": categories}
-            yield Entry(file.name, fields, id=file.name)
+        for item in files.if_readable(file, lambda file: _skill(file, folder, shipped)):
+            if isinstance(item, Skip) and not item.is_unread:
+                untouched.add(file.path.parent)
+            yield item
     for file in found:
         if file.path.name != "SKILL.md" and untouched.isdisjoint(file.path.parents):
             yield Skip(file.name, "a skill's supporting file")
+
+
+def _skill(file: Source, folder: Source, shipped: set[str]) -> Iterator[Item]:
+    front, body = files.front_matter(file.text())
+    name = front.get("name", file.path.parent.name)
+    if shipped and f"{name}:{_digest(file.path.parent)}" in shipped:
+        yield Skip(file.name, "a skill that came with Hermes, unchanged")
+        return
+    title = f"{name}: {front['description']}".strip() if "description" in front else name
+    text = f"{title}\n\n{body.strip()}".strip()
+    categories = list(file.path.parent.relative_to(folder.path).parts[:-1])
+    fields = {"text": text, "kind": "skill", "source": f"hermes:{file.name}", "tags": categories}
+    yield Entry(file.name, fields, id=file.name)
 
 
 def _digest(skill: Path) -> str:

@@ -1,5 +1,6 @@
 """Reads Letta's blocks and passages, as listed or in an agent file."""
 
+from collections import Counter
 from collections.abc import Iterator
 
 from mnemolog.integrations.importing import json_values
@@ -34,31 +35,38 @@ def _read(source: Source, options: Options) -> Iterator[Item]:
 
 
 def _agent_file(file: Row) -> Iterator[Item]:
-    """Its ids are numbered afresh in each file, so a block is known by its agent and label."""
+    """Its ids are numbered afresh in each file, so a block is known by its first agent and its label."""
     blocks = {block.required("id"): block for block in file.rows("blocks")}
-    unused = dict(blocks)
+    unused, users = (
+        dict(blocks),
+        Counter(id for agent in file.rows("agents") for id in set(agent.texts("block_ids"))),
+    )
     for agent in file.rows("agents") if "agents" in file else [file]:
         name = agent.text("name") or agent.required("id")
         own = [*agent.rows("core_memory"), *agent.rows("memory_blocks")]
         for id in agent.texts("block_ids"):
-            unused.pop(id, None)
-            own += [blocks[id]] if id in blocks else []
+            own += [unused.pop(id)] if id in unused else []
         for label, block in {block.required("label"): block for block in own}.items():
-            yield _block(block, f"{name}/{label}", agent=name)
+            yield _block(
+                block,
+                f"{name}/{label}",
+                "agents" if users[block.text("id") or ""] > 1 else scope_of("agents", name),
+            )
         if agent.values.get("messages"):
             yield Skip(f"{agent.place}, messages", "an agent file's conversation")
     yield from (Skip(block.place, "a block that no agent in the file uses") for block in unused.values())
     yield from (Skip(each.place, "a document that was attached to an agent") for each in file.rows("files"))
 
 
-def _block(block: Row, id: str, agent: str | None = None) -> Entry:
+def _block(block: Row, id: str, scope: str | None = None) -> Entry:
     label = block.text("label")
+    role = (label or "").removeprefix("system/").partition("/")[0]
     fields = {
         "text": block.text("value") or "",
-        "kind": "instruction" if label == "persona" else None,
-        "scope": scope_of("agents", agent),
+        "kind": "instruction" if role == "persona" else None,
+        "scope": scope,
         "source": f"letta:{id}",
-        "subjects": ["user"] if label == "human" else None,
+        "subjects": ["user"] if role == "human" else None,
         "tags": [*filter(None, [label]), *block.texts("tags")],
         "metadata": block.metadata("description"),
     }

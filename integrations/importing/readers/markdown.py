@@ -11,7 +11,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from itertools import zip_longest
 
-from mnemolog.integrations.importing.readers.headings import as_label, meaning_of
+from mnemolog.integrations.importing.readers.headings import as_label, is_deadline, meaning_of
 
 # Context is repeated in every entry under it, so what is longer than this is text in its own right.
 _LONGEST_CONTEXT = 200
@@ -34,6 +34,8 @@ _CELL_BORDER = re.compile(r"(?<!\\)\|")
 _CODE_SPAN = re.compile(r"`[^`]+`")
 _FIELD = re.compile(r"\*\*[^*]{1,80}(?:[:：]\*\*|\*\*[:：])")
 _BOLD = re.compile(r"\*\*[^*]+\*\*")
+_LABEL = re.compile(r"\*\*[^*.!?。]{1,60}\*\*[:：]?")
+_NUMBER = re.compile(r"\s*(\d{1,3})[.)、]")
 _HINT = re.compile(r"(?:\*\*[^*]{1,80}\*\*:?\s+)?[_*][(（][^()]*[)）][_*]")
 
 
@@ -50,14 +52,18 @@ class Entry:
     comments: tuple[str, ...] = ()
     # What looks like an ISO date in the nearest heading that has one.
     day: str | None = None
+    # The same, of the headings that name no deadline.
+    observed: str | None = None
+    # Its number in a list, or the label above it. It is not known by that, so renumbering doubles nothing.
+    prefix: str = ""
 
     @property
     def text(self) -> str:
         """What to remember."""
         if not self.context:
-            return self.body
+            return self.prefix + self.body
         joint = "\n" if _FENCE.match(self.body) else " "
-        return f"{' > '.join(self.context)}:{joint}{self.body}"
+        return f"{' > '.join(self.context)}:{joint}{self.prefix}{self.body}"
 
 
 @dataclass
@@ -86,6 +92,7 @@ class _Heading:
     line: int
     label: str | None
     day: str | None
+    observed: str | None
     is_empty: bool = True
 
 
@@ -98,6 +105,7 @@ class _Splitter:
         # Those that wait for an entry, and the line of the last.
         self._comments: list[str] = []
         self._comment_line = 0
+        self._prefix = ""
         self._last_comment_end = max((n for n, line in enumerate(lines) if "-->" in line), default=-1)
 
     def run(self) -> Split:
@@ -127,7 +135,7 @@ class _Splitter:
         is_title = marks == "#" and not (self._headings or self._split.entries)
         self._close_headings(len(marks))
         label, day = meaning_of(re.sub(r" #+$", "", title), is_title=is_title)
-        self._headings.append(_Heading(len(marks), at, label, day))
+        self._headings.append(_Heading(len(marks), at, label, day, None if is_deadline(title) else day))
         return at + 1
 
     def _close_headings(self, level: int) -> None:
@@ -187,7 +195,11 @@ class _Splitter:
             if end - 1 > at:
                 self._add(at, end - 1, self._lines[at : end - 1], ())
             return self._led_block(follower, (as_label(last),)) or end
-        self._add(at, end, self._lines[at:end], ())
+        is_label = end - 1 == at and _LABEL.fullmatch(last) and not self._interrupts(follower)
+        if is_label and not self._is_underlined(follower) and not self._lines[follower].startswith("**"):
+            self._prefix = f"{as_label(last)}: "
+        else:
+            self._add(at, end, self._lines[at:end], ())
         return end
 
     def _bullet(self, at: int, lead: tuple[str, ...]) -> int:
@@ -204,6 +216,7 @@ class _Splitter:
             if end == at + 1 and is_list and _is_lead_in(first) and len(lead) < _DEEPEST_LABEL:
                 return self._sublist(ahead, depth, (*lead, as_label(first)))
             end = self._code.get(ahead, ahead) + 1
+        self._prefix = f"{number[1]}. " if (number := _NUMBER.match(line)) else ""
         self._add(at, end, [first, *_dedented(self._lines[at + 1 : end], keep=2)], lead)
         return end
 
@@ -258,6 +271,7 @@ class _Splitter:
         self, start: int, end: int, lines: Sequence[str], lead: tuple[str, ...], *, is_code: bool = False
     ) -> None:
         comments, self._comments = self._comments, []
+        prefix, self._prefix = self._prefix, ""
         body = "\n".join(lines)
         if not is_code:
             body, trailing = _without_comments("\n".join(line.rstrip() for line in lines))
@@ -277,6 +291,8 @@ class _Splitter:
                 context=tuple(filter(None, context)),
                 comments=tuple(comments),
                 day=next((heading.day for heading in reversed(self._headings) if heading.day), None),
+                observed=next((each.observed for each in reversed(self._headings) if each.observed), None),
+                prefix=prefix,
             )
         )
 

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import suppress
-from datetime import date, datetime, timedelta
+from datetime import UTC, date, datetime, time, timedelta
 from itertools import groupby
 from typing import Any
 
@@ -61,7 +61,7 @@ def _rows_in(place: str, value: Any, depth: int) -> Iterator[Row]:
             yield from _rows_in(place + step, member, depth - 1)
 
 
-def _rows(file: Source, totals: list[int]) -> Iterator[Row]:
+def _rows(file: Source, totals: list[int]) -> Iterator[Row | Skip]:
     if file.is_database:
         with file.database() as database:
             for number, row in enumerate(database.execute("SELECT * FROM history ORDER BY rowid"), start=1):
@@ -78,6 +78,10 @@ def _rows(file: Source, totals: list[int]) -> Iterator[Row]:
         if is_page and isinstance(value.get("count"), int):
             totals.append(value["count"])
         yield from rows
+        if is_page and isinstance(relations := value.get("relations"), list):
+            yield from (
+                Skip(place, "a relation of mem0's graph, which restates its memories") for _ in relations
+            )
 
 
 def _read(source: Source, options: Options) -> Iterator[Item]:
@@ -89,14 +93,16 @@ def _read(source: Source, options: Options) -> Iterator[Item]:
             yield Skip(file.name, "neither a listing nor a history of mem0's")
             continue
         for row in _rows(file, totals):
-            if _is_change(row):
+            if isinstance(row, Skip):
+                yield row
+            elif _is_change(row):
                 history[row.required("memory_id")][row.text("id") or row.place] = row
             else:
                 listing[row.required("id")] = row
     unattributed = 0
     for id in listing | history:
         changes = sorted(history[id].values(), key=lambda change: _order(change, options))
-        entry = _entry(id, listing.get(id), changes, options.user)
+        entry = _entry(id, listing.get(id), changes, options)
         unattributed += entry.fields.get("scope") == _UNATTRIBUTED and not entry.ended
         yield entry
 
@@ -124,7 +130,7 @@ def _when(row: Row) -> str | None:
     return row.text("updated_at") or row.text("created_at")
 
 
-def _entry(id: str, listed: Row | None, changes: list[Row], user: str | None) -> Entry:
+def _entry(id: str, listed: Row | None, changes: list[Row], options: Options) -> Entry:
     told: list[tuple[str | None, str | None]] = []
     for change in changes:
         told += [(change.text("old_memory"), change.text("created_at"))] * (not told)
@@ -132,10 +138,10 @@ def _entry(id: str, listed: Row | None, changes: list[Row], user: str | None) ->
     # A listing that was saved before the last change must not bring its old text back.
     if listed and listed.text("memory") not in {text for text, _ in told}:
         told.append((listed.text("memory"), _when(listed)))
-    user = next(filter(None, (change.text("user_id") for change in changes)), user)
+    user = next(filter(None, (change.text("user_id") for change in changes)), options.user)
     # In the root scope, one user's memory would be served to every other.
     unlisted = {"scope": scope_of("users", user), "subjects": [user]} if user else {"scope": _UNATTRIBUTED}
-    shared = _described(listed) if listed else unlisted
+    shared = _described(listed, options) if listed else unlisted
     versions = [
         {**shared, "text": text, "source": f"mem0:{id}", "observed_at": [*repeats][-1][1]}
         for text, repeats in groupby((each for each in told if each[0]), key=lambda each: each[0])
@@ -155,16 +161,17 @@ def _entry(id: str, listed: Row | None, changes: list[Row], user: str | None) ->
     )
 
 
-def _described(row: Row) -> dict[str, Any]:
+def _described(row: Row, options: Options) -> dict[str, Any]:
     user, last_day = row.text("user_id"), files.day_in(row.text("expiration_date"))
     if row.text("expiration_date") and not last_day:
         raise Invalid(f"{row.place}: expiration_date is not a date, like 2026-08-14")
+    next_day = last_day + timedelta(days=1) if last_day and last_day.year < date.max.year else None
     return {
         "scope": scope_of("users", user) or scope_of("agents", row.text("agent_id")),
         "subjects": [user] if user else None,
         "session": row.text("run_id"),
         "tags": row.texts("categories"),
-        "valid_until": last_day + timedelta(days=1) if last_day and last_day < date.max else None,
+        "valid_until": next_day and datetime.combine(next_day, time(), options.timezone or UTC),
         "metadata": row.metadata("agent_id", "app_id"),
     }
 

@@ -9,7 +9,7 @@ from pathlib import PurePosixPath
 import orjson
 
 from mnemolog.integrations.importing.entries import Entry, Item, Note, Options, Reader, Skip
-from mnemolog.integrations.importing.readers import files, markdown
+from mnemolog.integrations.importing.readers import files, markdown, pages
 from mnemolog.integrations.importing.readers.openclaw_entries import (
     observation,
     promotion,
@@ -23,6 +23,10 @@ _CURATED = ("MEMORY.md", "memory.md", "USER.md")
 _PERSONA = ("AGENTS.md", "SOUL.md", "IDENTITY.md", "TOOLS.md", "HEARTBEAT.md", "BOOTSTRAP.md", "skills")
 _DREAMING = "dreaming output, which restates the notes"
 _SESSION_ID = re.compile(r"^- \*\*Session ID\*\*: (.+)", re.MULTILINE)
+# What a channel puts before a message: who sent it, and what it answers.
+_ENVELOPE = re.compile(
+    r"^[\w ]{1,60}\(untrusted[^()\n]{0,40}\):\n```json\n(?:[^`\n].*\n){0,500}```\n*", re.MULTILINE
+)
 _TURN = re.compile(r"(user|assistant): ")
 
 
@@ -31,12 +35,19 @@ def _recognises(source: Source) -> bool:
         return source.path.name in _CURATED or _is_daily_note(source)
     workspace = _workspace(source)
     has_curated = any((workspace.path / name).is_file() for name in _CURATED)
-    return has_curated or any(map(_is_daily_note, files.files_in(workspace / "memory")))
+    return has_curated or any(map(_is_daily_note, files.files_in(_notes(workspace))))
+
+
+def _notes(workspace: Source) -> Source:
+    """People also name this folder itself."""
+    is_workspace = any((workspace.path / name).exists() for name in ("memory", *_PERSONA))
+    is_named = workspace.path.resolve().name == "memory" and not is_workspace
+    return replace(workspace, name="memory") if is_named else workspace / "memory"
 
 
 def _is_daily_note(file: Source) -> bool:
     is_dated = files.is_markdown(file) and files.day_in(file.path.name) is not None
-    return is_dated and file.path.absolute().parent.name == "memory"
+    return is_dated and "memory" in (file.path.absolute().parent.name, file.path.parent.resolve().name)
 
 
 def _workspace(source: Source) -> Source:
@@ -67,17 +78,20 @@ class _Reading:
 
     def workspace(self, folder: Source) -> Iterator[Item]:
         """Notes come first, so that promotions find them."""
-        for file in files.files_in(folder / "memory"):
+        notes = _notes(folder)
+        is_alone = notes.path == folder.path
+        for file in files.files_in(notes):
             if file.name.startswith("memory/dreaming/"):
                 yield Skip(file.name, _DREAMING)
-            elif files.is_markdown(file):
-                yield from self.file(file, file.name)
-            else:
-                yield Skip(file.name, "not Markdown")
+            elif not (is_alone and file.name.removeprefix("memory/") in _CURATED):
+                items = files.if_readable(file, lambda file: self.file(file, file.name))
+                yield from map(_also_as_markdown, items) if is_alone else items
         # Listed, since a disk that ignores case would give MEMORY.md twice.
         for name in sorted(path.name for path in folder.path.glob("*")):
             if name in _CURATED:
                 yield from self.file(folder / name, name)
+            elif is_alone:
+                continue
             elif name in _PERSONA:
                 yield Skip(name, "persona and instructions, which stay with the host")
             elif name.upper() == "DREAMS.MD":
@@ -90,10 +104,12 @@ class _Reading:
         if text.lstrip().startswith("# Session:") and name not in _CURATED:
             items = self._conversation(name, text)
         else:
-            items = self._entries(name, split_openclaw(text))
+            items = self._entries(name, text)
         yield from items
 
-    def _entries(self, name: str, split: markdown.Split) -> Iterator[Item]:
+    def _entries(self, name: str, text: str) -> Iterator[Item]:
+        split, page = split_openclaw(text), pages.Page.of(name, *files.front_matter(text))
+
         def describe(part: markdown.Entry, place: str) -> Entry:
             copied, (observed, is_superseded) = promotion(part), observation(part)
             origin = copied.path if copied else name
@@ -104,7 +120,7 @@ class _Reading:
             if copied:
                 fields["tags"] = ["promoted"]
                 fields["derived_from"] = self._quoted(part, copied.path, copied.first_line, copied.last_line)
-            return Entry(place, fields, ended="expired" if is_superseded else None)
+            return page.applied_to(Entry(place, fields, ended="expired" if is_superseded else None))
 
         return self._noted(name, split, files.entries_of(name, split, describe))
 
@@ -130,7 +146,7 @@ class _Reading:
 
         def describe(turn: markdown.Entry, place: str) -> Entry:
             fields = {
-                "text": turn.body,
+                "text": _ENVELOPE.sub("", turn.body).strip(),
                 "kind": "source",
                 "source": f"openclaw:{name}",
                 "session": session and session[1].strip(),
@@ -139,8 +155,15 @@ class _Reading:
             return Entry(place, fields, author=turn.context[0])
 
         if not (turns := _turns(text)).entries:
-            return self._entries(name, split_openclaw(text))
+            return self._entries(name, text)
         return self._noted(name, turns, files.entries_of(name, turns, describe))
+
+
+def _also_as_markdown(item: Item) -> Item:
+    """The folder of notes may have been imported as any other folder of Markdown."""
+    if not isinstance(item, Entry) or item.id is None:
+        return item
+    return replace(item, replaces=item.id.removeprefix("memory/"), replaces_in="markdown")
 
 
 def _turns(text: str) -> markdown.Split:

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 from mnemolog.integrations.importing.readers.files import front_matter
 from mnemolog.integrations.importing.readers.markdown import Entry, Split, lines_of, split_markdown
+from mnemolog.integrations.importing.readers.pages import blank_between
 
 _DREAMING = re.compile(r"\s*<!--\s*openclaw:dreaming:\w+:(start|end)\s*-->\s*")
 _DREAMING_HEADING = re.compile(r"#+ (?:Light|REM|Deep) Sleep\s*")
@@ -46,7 +47,8 @@ def split_openclaw(text: str) -> Split:
     """A promotion's score and source are taken off its text, and `promotion` then gives the source."""
     front, text = front_matter("\n".join(lines_of(text)))
     lines = text.split("\n")
-    dreams = _blank_dreams(lines)
+    starts = blank_between(_DREAMING, lines, _DREAMING_HEADING)
+    dreams = [(line, "dreaming output, which restates the notes") for line in starts]
     whole = split_markdown("\n".join(lines))
     split = Split(omitted=[(1, "front matter")] * bool(front) + dreams + whole.omitted)
     for entry in whole.entries:
@@ -73,21 +75,6 @@ def observation(entry: Entry) -> tuple[str | None, bool]:
 def remarks(entry: Entry) -> tuple[str, ...]:
     """Its comments, less the marks that are read here."""
     return tuple(c for c in entry.comments if not (c.startswith("openclaw-memory-") or _USER_MARK.match(c)))
-
-
-def _blank_dreams(lines: list[str]) -> list[tuple[int, str]]:
-    """These blocks only restate the notes around them. One that never ends is left as it is."""
-    omitted, start = [], None
-    for at, line in enumerate(lines):
-        if not (mark := _DREAMING.fullmatch(line)):
-            continue
-        if mark[1] == "start":
-            start = at - 1 if at and _DREAMING_HEADING.fullmatch(lines[at - 1]) else at
-        elif start is not None:
-            lines[start : at + 1] = [""] * (at + 1 - start)
-            omitted.append((start + 1, "dreaming output, which restates the notes"))
-            start = None
-    return omitted
 
 
 def _without_suffix(entry: Entry) -> Entry:

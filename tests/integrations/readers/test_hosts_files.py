@@ -164,11 +164,11 @@ def test_the_check_of_a_workspace_finds_the_fee_that_changed_and_no_more(take, l
 
 
 def test_any_folder_of_markdown(take, samples, held):
-    (notes := samples / "notes/boats").mkdir(parents=True)
+    (notes := samples / "pages/boats").mkdir(parents=True)
     (notes / "tern.md").write_text("---\ntitle: x\n---\n# Tern\n- Blue\n- Blue\n# Skua\n- Blue\n")
     (notes / "tern.png").write_bytes(b"\x89PNG")
     (notes / "loop").symlink_to(notes.parent)
-    report = take("notes")
+    report = take("pages")
     assert list(held()) == ["Tern: Blue", "Skua: Blue"]
     assert skips(report) == {
         "front matter": 1,

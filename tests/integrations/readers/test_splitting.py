@@ -38,7 +38,7 @@ MARKDOWN = {
         ["```sh\n  ls\n  ```", "Next", "```\n# as root\n```", "Last"],
     ),
     "a bar in a cell's code": ("| Run | Why |\n|-|-|\n| `ps | wc` | load |", ["Run: `ps | wc`; Why: load"]),
-    "other bullets": ("1. One\n2) Two\n• Three\n+ Four", ["One", "Two", "Three", "Four"]),
+    "other bullets": ("1. One\n2) Two\n• Three\n+ Four", ["1. One", "2. Two", "Three", "Four"]),
     "details stay with their bullet": (
         "- The pump leaks\n  - only when cold\n\n  Seen twice.\n- It is old",
         ["The pump leaks\n  - only when cold\n\n  Seen twice.", "It is old"],
@@ -55,6 +55,7 @@ MARKDOWN = {
         "- Call the yard\nbefore noon\n2026-03-02: Moved the mooring",
         ["Call the yard\nbefore noon", "2026-03-02: Moved the mooring"],
     ),
+    "a bold label heads its paragraph": ("**Dana**\n\nSails.\n\nBo rows.", ["Dana: Sails.", "Bo rows."]),
     "fields": ("**Port**: Oban\n**Berth:** 14", ["**Port**: Oban", "**Berth:** 14"]),
     "code is kept whole": (
         "Restart with:\n```sh\n# as root\n\n- x <!-- y -->\n```\nDone",
@@ -71,7 +72,7 @@ MARKDOWN = {
     "checkboxes": ("- [x] Paint\n- [ ] Varnish", ["[x] Paint", "[ ] Varnish"]),
     "CJK": (
         "# 长期记忆\n## 偏好\n注意事项：\n1、周五不出海\n・朝は電話しない",
-        ["偏好 > 注意事项: 周五不出海", "偏好 > 注意事项: 朝は電話しない"],
+        ["偏好 > 注意事项: 1. 周五不出海", "偏好 > 注意事项: 朝は電話しない"],
     ),
     "an unclosed comment is text": ("<!-- oops\n- Kept", ["<!-- oops", "Kept"]),
 }

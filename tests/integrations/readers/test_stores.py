@@ -1,6 +1,7 @@
 import json
 import sqlite3
 from contextlib import closing
+from zoneinfo import ZoneInfo
 
 import pytest
 
@@ -220,3 +221,51 @@ def test_the_user_is_told_who_can_read_what_openhermit_restricted(take, ledger):
     for _ in range(2):
         where, who = take("openhermit/dump.sql").notes
         assert "below the scope restricted/" in where and "all of them: wide." in who
+
+
+def test_a_block_that_letta_agents_share_is_one_memory(take, held):
+    take("letta/pair.af")
+    assert [(text, memory.scope) for text, memory in held().items()] == [("Post leaves at noon", "agents")]
+    assert [memory.kind for memory in held("pending").values()] == ["instruction"]
+
+
+def test_the_mcp_memory_servers_entities_are_subjects(take, held):
+    take("mcp-memory.jsonl")
+    assert {text: sorted(memory.subjects) for text, memory in held().items()} == {
+        "Zoë Marr: Runs the café": ["Zoë Marr"],
+        "Zoë Marr: Sails": ["Zoë Marr"],
+        "Tern: boat": ["Tern"],
+        "Zoë Marr is owner of Tern": ["Tern", "Zoë Marr"],
+    }
+
+
+def test_graphitis_facts_hold_between_their_dates(take, ledger, held):
+    take("graphiti.json")
+    assert list(held()) == ["Zoë works at the pier"]
+    assert [memory.text for memory in ledger.memories(valid_at="2025-12-01")] == [
+        "Zoë works at the chandlery"
+    ]
+
+
+def test_mem0s_expiry_ends_in_the_named_zone_and_its_relations_are_counted(take, samples, held):
+    row = {"id": "a", "memory": "Has a pass", "user_id": "zoë", "expiration_date": "2099-07-01"}
+    (samples / "saved.json").write_text(json.dumps({"results": [row], "relations": [{"source": "zoë"}]}))
+    [skipped] = take("saved.json", timezone=ZoneInfo("Asia/Tokyo")).skipped
+    assert "relation" in skipped.reason
+    assert held()["Has a pass"].valid_until.isoformat() == "2099-07-01T15:00:00+00:00"
+
+
+def test_hermes_facts_keep_their_entities_tags_and_time(take, samples, held):
+    with closing(sqlite3.connect(samples / "hermes/memory_store.db")) as store:
+        store.executescript("""
+            CREATE TABLE facts (fact_id INTEGER PRIMARY KEY, content, category, tags, created_at);
+            CREATE TABLE entities (entity_id INTEGER PRIMARY KEY, name);
+            CREATE TABLE fact_entities (fact_id, entity_id);
+            INSERT INTO facts VALUES (4, 'Lee Marr rows', 'general', 'sport, boats', '2026-03-01 10:00:00');
+            INSERT INTO entities VALUES (2, 'Lee Marr');
+            INSERT INTO fact_entities VALUES (4, 2);
+        """)
+    take("hermes")
+    fact = held()["Lee Marr rows"]
+    assert (fact.subjects, sorted(fact.tags), fact.observed_at.hour) == (["Lee Marr"], ["boats", "sport"], 10)
+    assert take("hermes/memory_store.db").unchanged == 1
