@@ -1,4 +1,4 @@
-# A cluster on one machine: Kafka, PostgreSQL, a worker and a server. See docs/deploying.md.
+# A cluster on one machine: Kafka, PostgreSQL, a worker and a server. See docs/cluster.md.
 # There is no default password: it does not start until deploy/secrets/database-password exists.
 
 x-mnemolog: &mnemolog

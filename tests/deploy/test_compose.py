@@ -70,7 +70,7 @@ def test_the_files_own_commands_serve_a_ledger_that_outlives_a_restart(stack):
     stack.build()
     assert not any(map(stack.is_healthy, SERVICES))
 
-    # The steps of docs/deploying.md.
+    # The steps of docs/cluster.md.
     stack.up("worker")
     issued = stack.execute("worker", ["mnemolog", "rotate-token", "owner", "--json"])
     assert issued.returncode == 0, issued.stderr
