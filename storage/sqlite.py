@@ -16,6 +16,7 @@ from pathlib import Path
 from typing import Any
 
 import sqlalchemy as sa
+import tenacity
 from sqlalchemy import Connection
 
 from mnemolog.events.errors import MnemologError, Unavailable
@@ -199,13 +200,13 @@ def _connect(path: Path, timeout: float, durable: bool) -> sqlite3.Connection:
 
 def _enable_wal(connection: sqlite3.Connection, timeout: float) -> None:
     # Changing the journal mode ignores the busy timeout, so processes racing to create a file retry.
-    deadline = time.monotonic() + timeout
-    while True:
-        try:
-            connection.execute("PRAGMA journal_mode=WAL")
-        except sqlite3.OperationalError as error:
-            if error.sqlite_errorcode & 0xFF != sqlite3.SQLITE_BUSY or time.monotonic() > deadline:
-                raise
-            time.sleep(0.01)
-        else:
-            return
+    tenacity.Retrying(
+        retry=tenacity.retry_if_exception(_is_busy),
+        wait=tenacity.wait_fixed(0.01),
+        stop=tenacity.stop_after_delay(timeout),
+        reraise=True,
+    )(connection.execute, "PRAGMA journal_mode=WAL")
+
+
+def _is_busy(error: BaseException) -> bool:
+    return getattr(error, "sqlite_errorcode", 0) & 0xFF == sqlite3.SQLITE_BUSY

@@ -6,7 +6,7 @@ import secrets
 import shutil
 import subprocess
 import tempfile
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from deploy.services.processes import LOOPBACK, Process, ServiceError, cache_folder, free_ports, run
@@ -40,6 +40,7 @@ class Kafka:
         nodes: int = 1,
         detach: bool = False,
         settings: Mapping[str, object] | None = None,
+        format_arguments: Sequence[str] = (),
     ) -> None:
         folder.mkdir(parents=True, exist_ok=True)
         plan_file = folder / "plan.json"
@@ -51,6 +52,7 @@ class Kafka:
         plan = json.loads(plan_file.read_text())
         self._cluster_id: str = plan["id"]
         self._overrides = settings or {}
+        self._format_arguments = format_arguments
         self.nodes = [
             Node(folder / f"node-{number}", number, port, controller_port, detach=detach)
             for number, (port, controller_port) in enumerate(zip(*plan["ports"], strict=True), start=1)
@@ -65,7 +67,7 @@ class Kafka:
         stopped = [node for node in self.nodes if not node.process.running]
         # No node is ready before a majority is up, so all are launched before any is awaited.
         for node in stopped:
-            node.launch(self._cluster_id, self.nodes, self._overrides)
+            node.launch(self._cluster_id, self.nodes, self._overrides, self._format_arguments)
         for node in stopped:
             node.wait_until_ready()
 
@@ -85,22 +87,28 @@ class Node:
         self.process = Process(f"Kafka node {number}", folder, detach=detach)
         self._folder = folder
 
-    def launch(self, cluster_id: str, quorum: list["Node"], overrides: Mapping[str, object]) -> None:
+    def launch(
+        self,
+        cluster_id: str,
+        quorum: list["Node"],
+        overrides: Mapping[str, object],
+        format_arguments: Sequence[str],
+    ) -> None:
         settings = "server.properties"
-        properties = {**self._settings(quorum), **overrides}
+        properties = {**self.settings(quorum), **overrides}
         (self._folder / settings).write_text(
             "".join(f"{name}={value}\n" for name, value in properties.items())
         )
         java = java_command()
         if not (self.segments / "meta.properties").exists():
             formatter = ["kafka.tools.StorageTool", "format", "-t", cluster_id, "-c", settings]
-            run("format Kafka's storage", [*java, *formatter], cwd=self._folder)
+            run("format Kafka's storage", [*java, *formatter, *format_arguments], cwd=self._folder)
         self.process.launch([*java, "kafka.Kafka", settings], cwd=self._folder)
 
     def wait_until_ready(self) -> None:
         self.process.wait_until(lambda: "Kafka Server started" in self.process.output(), timeout=120)
 
-    def _settings(self, quorum: list["Node"]) -> dict[str, object]:
+    def settings(self, quorum: list["Node"]) -> dict[str, object]:
         clients = f"PLAINTEXT://{LOOPBACK}:{self.port}"
         replicas = min(3, len(quorum))
         return {

@@ -7,6 +7,8 @@ from collections import Counter
 from collections.abc import Callable, Collection
 from typing import TypeVar
 
+import tenacity
+
 from mnemolog.events.errors import Corrupt, Unavailable
 from mnemolog.processors.worker import admission, pairing
 from mnemolog.processors.worker.backlog import Backlog
@@ -19,6 +21,7 @@ from mnemolog.processors.worker.partitions import (
     fold_batch,
     is_any_free,
 )
+from mnemolog.processors.worker.timing import Timing
 from mnemolog.processors.worker.vitals import Vitals
 from mnemolog.projections import checkpoints
 from mnemolog.storage.database import Database
@@ -28,11 +31,7 @@ Result = TypeVar("Result")
 
 logger = logging.getLogger("mnemolog.worker")
 
-_FIRST_WATCH_SECONDS = 1.0
-_WATCH_SECONDS = 5.0
 _LOCK_POLL_SECONDS = 0.1
-# How long a partition's last owner may keep its checkpoint locked.
-_PATIENCE_SECONDS = 3.0
 _FIRST_RETRY_SECONDS = 0.05
 _LONGEST_RETRY_SECONDS = 2.0
 
@@ -45,7 +44,12 @@ class Follower:
     """
 
     def __init__(
-        self, database: Database, log: KafkaClient, vitals: Vitals, on_folded: Callable[[int], None]
+        self,
+        database: Database,
+        log: KafkaClient,
+        vitals: Vitals,
+        on_folded: Callable[[int], None],
+        timing: Timing,
     ) -> None:
         self.backlog = Backlog()
         self.ready = asyncio.Event()
@@ -54,6 +58,7 @@ class Follower:
         self._database = database
         self._log = log
         self._on_folded = on_folded
+        self._timing = timing
         self._to_seek: set[int] = set()
         self._rewinds: Counter[int] = Counter()
         self._detours: dict[int, Detour] = {}
@@ -110,7 +115,7 @@ class Follower:
     async def end_detours_forever(self) -> None:
         def has_cleared(detour: Detour) -> bool:
             with checkpoints.at_once(self._database) as connection:
-                if checkpoints.evict_overtaker(connection, detour.locked, _PATIENCE_SECONDS):
+                if checkpoints.evict_overtaker(connection, detour.locked, self._timing.patience):
                     logger.warning("ended the session of a worker that kept a space locked")
                 return is_any_free(connection, detour.locked)
 
@@ -123,7 +128,7 @@ class Follower:
     async def watch_forever(self) -> None:
         """Notice what no new record would reveal: a log that has changed, or a checkpoint that went back."""
         await self.ready.wait()
-        await asyncio.sleep(_FIRST_WATCH_SECONDS)
+        await asyncio.sleep(self._timing.first_watch)
         waiting: dict[int, int] = {}
         while True:
             found = await _until_available(self.check_in)
@@ -133,7 +138,7 @@ class Follower:
             before, waiting = waiting, {each: found.folded[each] for each in lag if lag[each]}
             stuck = [each for each, offset in waiting.items() if before.get(each) == offset]
             self.rewind([each for each in stuck if each not in self.backlog and each not in self._detours])
-            await asyncio.sleep(_WATCH_SECONDS)
+            await asyncio.sleep(self._timing.watch)
 
     def check_in(self) -> pairing.Survey:
         """Compare the checkpoints with the topic, then leave them there as its marks."""
@@ -194,7 +199,7 @@ class Follower:
     async def _wait_for_checkpoint(self, partition: int, waited: float) -> None:
         """A worker that was paused in the middle of a batch would hold it for as long as it sleeps."""
         # Two workers that each take the partition for their own must in the end let one of them finish.
-        patience = _PATIENCE_SECONDS * 2 ** self._evictions[partition]
+        patience = self._timing.patience * 2 ** self._evictions[partition]
 
         def evict() -> bool:
             with checkpoints.at_once(self._database) as connection:
@@ -230,13 +235,15 @@ def _require_keys(result: FoldedBatch, partition: int, records: list[Record]) ->
         )
 
 
+def _warn_of_retry(attempt: tenacity.RetryCallState) -> None:
+    logger.warning("trying again: %s", attempt.outcome and attempt.outcome.exception())
+
+
+@tenacity.retry(
+    retry=tenacity.retry_if_exception_type(Unavailable),
+    wait=tenacity.wait_exponential(_FIRST_RETRY_SECONDS, _LONGEST_RETRY_SECONDS),
+    before_sleep=_warn_of_retry,
+)
 async def _until_available(call: Callable[..., Result], *arguments: object) -> Result:
     """Run a blocking call in a thread, again and again while Kafka or the database is away."""
-    pause = _FIRST_RETRY_SECONDS
-    while True:
-        try:
-            return await asyncio.to_thread(call, *arguments)
-        except Unavailable as error:
-            logger.warning("trying again: %s", error)
-        await asyncio.sleep(pause)
-        pause = min(2 * pause, _LONGEST_RETRY_SECONDS)
+    return await asyncio.to_thread(call, *arguments)

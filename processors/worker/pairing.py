@@ -140,7 +140,7 @@ def check(
 
 def bind(database: Database, log: KafkaClient) -> None:
     """Tie the two together, once they have been inspected."""
-    with checkpoints.at_once(database) as connection:
+    with database.writing() as connection:
         settings.put_once(connection, _LEDGER, new_token())
         settings.put_once(connection, _TOPIC, log.address.topic)
         facts, stored = settings.get_all(connection), checkpoints.read_all(connection)

@@ -13,6 +13,7 @@ from mnemolog.processors.worker.app import LedgerApp
 from mnemolog.processors.worker.follower import Follower
 from mnemolog.processors.worker.outbox import Outbox, address_beside
 from mnemolog.processors.worker.timers import Timers
+from mnemolog.processors.worker.timing import Timing
 from mnemolog.processors.worker.vitals import Vitals
 from mnemolog.projections.migrations import upgrade
 from mnemolog.storage.database import Database
@@ -40,12 +41,14 @@ class Worker:
         *,
         partitions: int | None = None,
         replication: int | None = None,
+        timing: Timing | None = None,
     ) -> None:
         self.vitals = Vitals()
         self._database = database
         self._log = KafkaClient(address, _CALL_SECONDS)
         self._partitions = partitions
         self._replication = replication
+        self._timing = timing or Timing()
         self._is_stopping = False
         self._interrupt: Callable[[], object] = lambda: None
 
@@ -99,7 +102,7 @@ class Worker:
         await asyncio.to_thread(self._prepare)
         notices = KafkaClient(address_beside(self._log.address), _CALL_SECONDS)
         outbox = Outbox(self._database, notices)
-        follower = Follower(self._database, self._log, self.vitals, outbox.expect)
+        follower = Follower(self._database, self._log, self.vitals, outbox.expect, self._timing)
         app = LedgerApp(self._log, follower)
         publishing = outbox.publish_forever(
             lambda: follower.owned,

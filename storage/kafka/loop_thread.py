@@ -3,9 +3,11 @@
 import asyncio
 import threading
 from collections.abc import Callable, Coroutine
-from concurrent.futures import CancelledError
-from contextlib import suppress
+from concurrent.futures import CancelledError, Future
+from contextlib import ExitStack, suppress
 from typing import Any, TypeVar
+
+from anyio.from_thread import BlockingPortal, start_blocking_portal
 
 from mnemolog.events.errors import MnemologError, Unavailable
 
@@ -20,7 +22,8 @@ class LoopThread:
     def __init__(self, name: str) -> None:
         self._name = name
         self._lock = threading.Lock()
-        self._loop: asyncio.AbstractEventLoop | None = None
+        self._running = ExitStack()
+        self._portal: BlockingPortal | None = None
         self._closed = False
 
     def run(
@@ -30,10 +33,10 @@ class LoopThread:
             if self._closed:
                 work.close()
                 raise Unavailable(_CLOSED)
-            if self._loop is None:
-                self._loop = asyncio.new_event_loop()
-                threading.Thread(target=_serve, args=[self._loop], name=self._name, daemon=True).start()
-            future = asyncio.run_coroutine_threadsafe(work, self._loop)
+            if self._portal is None:
+                self._portal = self._running.enter_context(start_blocking_portal(name=self._name))
+                self._loop = self._portal.call(asyncio.get_running_loop)
+            future: Future[Result] = self._portal.start_task_soon(lambda: work)
         try:
             return future.result()
         except CancelledError:
@@ -42,23 +45,16 @@ class LoopThread:
             future.cancel()  # The caller may have been interrupted.
 
     def call_soon(self, callback: Callable[[], None]) -> None:
-        """Never blocks, and does nothing once closed."""
-        if loop := self._loop:
+        """Never blocks, as the portal's own calls do, and does nothing once closed."""
+        if self._portal:
             with suppress(RuntimeError):
-                loop.call_soon_threadsafe(callback)
+                self._loop.call_soon_threadsafe(callback)
 
     def close(self, clean_up: Callable[[], Coroutine[Any, Any, None]]) -> None:
         """Run `clean_up` if the loop ever started, then interrupt whatever still runs on it."""
         with self._lock:
-            loop, self._loop, self._closed = self._loop, None, True
-        if loop is not None:
-            try:
-                asyncio.run_coroutine_threadsafe(clean_up(), loop).result()
-            finally:
-                loop.call_soon_threadsafe(loop.stop)
-
-
-def _serve(loop: asyncio.AbstractEventLoop) -> None:
-    # On leaving, a runner cancels the tasks that remain and closes the loop.
-    with asyncio.Runner(loop_factory=lambda: loop):
-        loop.run_forever()
+            portal, self._portal, self._closed = self._portal, None, True
+        if portal is not None:
+            with self._running:
+                portal.call(clean_up)
+                portal.call(portal.stop, True)

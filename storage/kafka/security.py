@@ -2,17 +2,28 @@
 
 import ssl
 from dataclasses import dataclass, field
-from typing import Any, Self
+from typing import Annotated, Any, Literal, Self
 
 from aiokafka import errors
 from aiokafka.conn import create_conn
+from pydantic import BeforeValidator, ValidationError
+from pydantic_settings import BaseSettings
 
 from mnemolog.events.errors import Invalid
 from mnemolog.storage.environment import setting
 
-_MECHANISMS = ("SCRAM-SHA-512", "SCRAM-SHA-256", "PLAIN")
-_SWITCH = {"true": True, "1": True, "false": False, "0": False}
 _PROBE_MS = 2000
+
+Mechanism = Literal["SCRAM-SHA-512", "SCRAM-SHA-256", "PLAIN"]
+
+
+class _Variables(BaseSettings, env_prefix="MNEMOLOG_KAFKA_", env_ignore_empty=True):
+    tls: bool | None = None
+    ca_file: str | None = None
+    cert_file: str | None = None
+    key_file: str | None = None
+    username: str | None = None
+    sasl_mechanism: Annotated[Mechanism, BeforeValidator(str.upper)] | None = None
 
 
 @dataclass(frozen=True)
@@ -20,19 +31,21 @@ class KafkaSecurity:
     tls: ssl.SSLContext | None = None
     username: str | None = None
     password: str | None = field(default=None, repr=False)
-    mechanism: str = _MECHANISMS[0]
+    mechanism: Mechanism = "SCRAM-SHA-512"
 
     @classmethod
     def from_environment(cls) -> Self:
-        tls, username, password = _tls(), setting("KAFKA_USERNAME"), setting("KAFKA_PASSWORD")
-        chosen = setting("KAFKA_SASL_MECHANISM")
-        if (username or password or chosen) and not (username and password):
+        try:
+            given = _Variables()
+        except ValidationError as error:
+            problem = error.errors()[0]
+            raise Invalid(f"MNEMOLOG_KAFKA_{problem['loc'][0]}".upper() + f": {problem['msg']}") from None
+        password = setting("KAFKA_PASSWORD")
+        if (given.username or password or given.sasl_mechanism) and not (given.username and password):
             raise Invalid(
                 "SASL needs both MNEMOLOG_KAFKA_USERNAME and MNEMOLOG_KAFKA_PASSWORD (or its _FILE)"
             )
-        if (mechanism := (chosen or cls.mechanism).upper()) not in _MECHANISMS:
-            raise Invalid(f"MNEMOLOG_KAFKA_SASL_MECHANISM must be one of {', '.join(_MECHANISMS)}")
-        return cls(tls, username, password, mechanism)
+        return cls(_tls(given), given.username, password, given.sasl_mechanism or cls.mechanism)
 
     def options(self) -> dict[str, Any]:
         """For any of aiokafka's clients."""
@@ -69,13 +82,9 @@ class KafkaSecurity:
         return "it hung up: it is starting, or needs other MNEMOLOG_KAFKA_ settings for TLS or SASL"
 
 
-def _tls() -> ssl.SSLContext | None:
-    authority, certificate, key = (setting(f"KAFKA_{name}_FILE") for name in ("CA", "CERT", "KEY"))
-    has_files = bool(authority or certificate or key)
-    wanted = _SWITCH.get((setting("KAFKA_TLS") or str(has_files)).lower())
-    if wanted is None:
-        raise Invalid("MNEMOLOG_KAFKA_TLS must be true or false")
-    if not wanted:
+def _tls(given: _Variables) -> ssl.SSLContext | None:
+    authority, certificate, key = given.ca_file, given.cert_file, given.key_file
+    if not (authority or certificate or key if given.tls is None else given.tls):
         return None
     try:
         context = ssl.create_default_context(cafile=authority)

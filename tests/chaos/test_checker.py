@@ -2,6 +2,7 @@
 
 import ast
 import copy
+import importlib.util
 import inspect
 from dataclasses import dataclass
 from pathlib import Path
@@ -309,12 +310,14 @@ def test_a_planted_fault_is_caught(evidence, rule, plant):
     assert rule in evidence.broken_rules()
 
 
-def test_every_check_is_tripped_by_some_planted_fault(real, monkeypatch):
+def test_every_check_is_tripped_by_some_planted_fault(real):
     tripped = set()
-    monkeypatch.setattr(checker, "Violation", lambda *_: tripped.add(inspect.currentframe().f_back.f_lineno))
+    copied = importlib.util.module_from_spec(checker.__spec__)
+    checker.__spec__.loader.exec_module(copied)
+    copied.Violation = lambda *_: tripped.add(inspect.currentframe().f_back.f_lineno)
     for plant in (plant for plants in PLANTED.values() for plant in plants):
         plant(planted := copy.deepcopy(real))
-        checker.check(planted.history, [planted.observation], planted.stored)
+        copied.check(planted.history, [planted.observation], planted.stored)
     calls = [node for node in ast.walk(ast.parse(inspect.getsource(checker))) if isinstance(node, ast.Call)]
     assert tripped == {call.lineno for call in calls if ast.unparse(call.func) == "Violation"}
 

@@ -3,8 +3,6 @@
 import pytest
 
 import mnemolog
-from mnemolog.ledger.backends.embedded import Embedded
-from mnemolog.storage.database import Database
 
 # Each reads its result once it has written.
 WRITES = {
@@ -27,15 +25,15 @@ def ledger(tmp_path):
 
 @pytest.mark.parametrize("write", WRITES.values(), ids=WRITES)
 def test_a_write_that_was_applied_is_never_called_unavailable(ledger, monkeypatch, write):
-    append = Embedded.append
+    backend, append = ledger._backend, ledger._backend.append
 
     def append_then_lose_the_database(*arguments):
         outcomes = append(*arguments)
-        monkeypatch.setattr(Database, "reading", go_away)
+        monkeypatch.setattr(backend.database, "reading", go_away)
         return outcomes
 
     before = ledger.status().memories
-    monkeypatch.setattr(Embedded, "append", append_then_lose_the_database)
+    monkeypatch.setattr(backend, "append", append_then_lose_the_database)
     with pytest.raises(mnemolog.OutcomeUnknown, match="the database is unavailable"):
         write(ledger)
     monkeypatch.undo()
@@ -45,6 +43,6 @@ def test_a_write_that_was_applied_is_never_called_unavailable(ledger, monkeypatc
 
 
 def test_a_write_that_was_not_applied_still_is(ledger, monkeypatch):
-    monkeypatch.setattr(Embedded, "append", go_away)
+    monkeypatch.setattr(ledger._backend, "append", go_away)
     with pytest.raises(mnemolog.Unavailable):
         ledger.remember("Release tests passed")

@@ -33,12 +33,12 @@ class Running:
 
 
 @contextmanager
-def working(cluster, *, partitions=1, database=None, wait=True):
+def working(cluster, *, partitions=1, database=None, wait=True, timing=None):
     with (
         closing(open_postgres(database or cluster.database, timeout=30)) as connections,
         ThreadPoolExecutor(1) as thread,
     ):
-        worker = Worker(KafkaAddress.parse(cluster.url), connections, partitions=partitions)
+        worker = Worker(KafkaAddress.parse(cluster.url), connections, partitions=partitions, timing=timing)
         running = Running(worker, thread.submit(worker.run))
         try:
             if wait:

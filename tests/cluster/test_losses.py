@@ -1,6 +1,7 @@
 """When the topic or the database loses what the other has, the cluster recovers, or stops and says why."""
 
 import json
+import os
 import shutil
 import subprocess
 from contextlib import ExitStack, closing
@@ -19,8 +20,8 @@ from mnemolog.events import baseline_pieces
 from mnemolog.events.types import FORMAT_VERSION
 from mnemolog.interfaces.cli import main
 from mnemolog.ledger.backup import files as backup_files
-from mnemolog.processors.upkeep import recovery
 from mnemolog.processors.worker import follower
+from mnemolog.processors.worker.timing import Timing
 from mnemolog.processors.worker.vitals import Vitals
 from mnemolog.storage import records
 from mnemolog.storage.postgres import open_postgres
@@ -109,10 +110,7 @@ def test_a_topic_that_lost_events_stops_workers_and_writers_until_the_loss_is_ac
         assert (checked.problems, checked.baseline, checked.position) == ([], 2, 4)
 
 
-def test_after_a_loss_a_baseline_lets_a_space_be_verified_rebuilt_backed_up_and_erased(
-    new_cluster, tmp_path, monkeypatch
-):
-    monkeypatch.setattr(baseline_pieces, "_PIECE_BYTES", 2000)
+def test_after_a_loss_a_baseline_lets_a_space_be_verified_rebuilt_backed_up_and_erased(new_cluster, tmp_path):
     cluster = new_cluster()
     with open_ledger(cluster) as ledger:
         with working(cluster):
@@ -121,12 +119,17 @@ def test_after_a_loss_a_baseline_lets_a_space_be_verified_rebuilt_backed_up_and_
             advice = ledger.remember("Ship on Friday", derived_from=[report.id])
             secret = ledger.remember("The code is xylophone", subjects=["Ada"])
             seen = ledger.context("tests")
+            # Enough for a baseline of several pieces.
+            ledger.remember_many({"text": letter + os.urandom(120_000).hex()} for letter in "abcdef")
             lost = ledger.rebuild().position
             ledger.backup(tmp_path / "whole")
         delete_topic(cluster)
-        with monkeypatch.context() as interrupted, pytest.raises(ZeroDivisionError):
-            interrupted.setattr(recovery, "fold", lambda *_: 1 / 0)
+        with ledger._backend.database.writing() as connection:
+            connection.exec_driver_sql("ALTER TABLE outcomes ADD CONSTRAINT halt CHECK (false) NOT VALID")
+        with pytest.raises(mnemolog.Corrupt, match="halt"):  # Its pieces have been sent by then.
             recover(cluster, accept_loss=True)
+        with ledger._backend.database.writing() as connection:
+            connection.exec_driver_sql("ALTER TABLE outcomes DROP CONSTRAINT halt")
         assert recover(cluster).baselines == ["default"]
         with pytest.raises(mnemolog.Conflict, match="has events that this ledger has lost"):
             ledger.backup(tmp_path / "whole")
@@ -172,16 +175,15 @@ def pieces_in(backup):
     return pieces
 
 
-def test_a_running_worker_notices_a_topic_that_was_recreated_under_it(used, monkeypatch):
-    monkeypatch.setattr(follower, "_WATCH_SECONDS", 0.5)
-    with working(used) as worker:
+def test_a_running_worker_notices_a_topic_that_was_recreated_under_it(used):
+    with working(used, timing=Timing(watch=0.5)) as worker:
         recreate_topic(used, [b"junk"] * 3)
         assert "mnemolog recover --accept-loss" in worker.last_words()
 
 
 def test_a_worker_with_no_partitions_left_stops_if_the_topic_is_gone(used):
     with open_log(used) as log, closing(open_postgres(used.database, timeout=10)) as database:
-        idle = follower.Follower(database, log, Vitals(), on_folded=print)
+        idle = follower.Follower(database, log, Vitals(), on_folded=print, timing=Timing())
         assert idle.check_in().folded == {}
         delete_topic(used)
         with pytest.raises(mnemolog.Corrupt, match="is gone"):
@@ -272,12 +274,8 @@ def test_a_database_restored_from_a_dump_serves_nothing_until_it_is_recovered(us
             assert ledger.remember("Afterwards").status == "active"
 
 
-def test_a_restarted_server_goes_on_but_one_with_older_files_stops_its_worker(
-    servers, require, tmp_path, monkeypatch
-):
+def test_a_restarted_server_goes_on_but_one_with_older_files_stops_its_worker(servers, require, tmp_path):
     require(services.missing_locally())
-    # No marks, as when the last seconds before a failover are lost: the keys that are missing must show it.
-    monkeypatch.setattr(follower.pairing, "mark", lambda *_: None)
     postgres = Postgres(tmp_path / "postgres")
     with ExitStack() as stack:
         stack.callback(postgres.delete_data)
@@ -287,7 +285,8 @@ def test_a_restarted_server_goes_on_but_one_with_older_files_stops_its_worker(
             closing(services.Cluster(replace(servers, database=postgres.url), tmp_path))
         )
         ledger = stack.enter_context(open_ledger(cluster))
-        worker = stack.enter_context(working(cluster))
+        # It leaves no marks, as in the last seconds before a failover: the missing keys must show the loss.
+        worker = stack.enter_context(working(cluster, timing=Timing(first_watch=600)))
         ledger.remember("Secret", subjects=["Ada"])
 
         postgres.stop()
@@ -302,6 +301,8 @@ def test_a_restarted_server_goes_on_but_one_with_older_files_stops_its_worker(
         snapshot.rename(postgres.data)
         postgres.start()
         assert_serves_nothing(ledger, tmp_path)
+        with open_log(cluster) as log:  # Any record sends it back to its checkpoint.
+            log.send(0, b"junk")
         assert "has no keys for events" in worker.last_words()
         assert_serves_nothing(ledger, tmp_path)
         recover(cluster, accept_loss=True)

@@ -50,42 +50,34 @@ def starter(require, tmp_path_factory):
     sasl, mutual = free_ports(2)
     secured = f"SASL_SSL://{LOOPBACK}:{sasl},SSL://{LOOPBACK}:{mutual}"
     login = "org.apache.kafka.common.security"
-    usual, run = kafka.Node._settings, kafka.run
+    usual = kafka.Kafka(folder / "kafka").nodes[0]
+    base = usual.settings([usual])
+    protocols = base["listener.security.protocol.map"]
+    overrides = {
+        "listeners": f"{base['listeners']},{secured}",
+        "advertised.listeners": f"{base['advertised.listeners']},{secured}",
+        "listener.security.protocol.map": f"{protocols},SASL_SSL:SASL_SSL,SSL:SSL",
+        "ssl.keystore.type": "PEM",
+        "ssl.keystore.location": folder / "broker.pem",
+        "ssl.truststore.type": "PEM",
+        "ssl.truststore.location": folder / "client.crt",
+        "listener.name.ssl.ssl.client.auth": "required",
+        "sasl.enabled.mechanisms": "SCRAM-SHA-512,PLAIN",
+        "listener.name.sasl_ssl.scram-sha-512.sasl.jaas.config": (
+            f"{login}.scram.ScramLoginModule required;"
+        ),
+        "listener.name.sasl_ssl.plain.sasl.jaas.config": (
+            f'{login}.plain.PlainLoginModule required user_ada="{PASSWORD}";'
+        ),
+    }
 
-    def settings(node, quorum):
-        base = usual(node, quorum)
-        protocols = base["listener.security.protocol.map"]
-        return base | {
-            "listeners": f"{base['listeners']},{secured}",
-            "advertised.listeners": f"{base['advertised.listeners']},{secured}",
-            "listener.security.protocol.map": f"{protocols},SASL_SSL:SASL_SSL,SSL:SSL",
-            "ssl.keystore.type": "PEM",
-            "ssl.keystore.location": folder / "broker.pem",
-            "ssl.truststore.type": "PEM",
-            "ssl.truststore.location": folder / "client.crt",
-            "listener.name.ssl.ssl.client.auth": "required",
-            "sasl.enabled.mechanisms": "SCRAM-SHA-512,PLAIN",
-            "listener.name.sasl_ssl.scram-sha-512.sasl.jaas.config": (
-                f"{login}.scram.ScramLoginModule required;"
-            ),
-            "listener.name.sasl_ssl.plain.sasl.jaas.config": (
-                f'{login}.plain.PlainLoginModule required user_ada="{PASSWORD}";'
-            ),
-        }
-
-    def format_with_a_user(what, command, **options):
-        user = ["--add-scram", f"SCRAM-SHA-512=[name=ada,password={PASSWORD}]"] if "format" in command else []
-        run(what, [*command, *user], **options)
-
-    own = kafka.Kafka(folder / "kafka")
+    user = ["--add-scram", f"SCRAM-SHA-512=[name=ada,password={PASSWORD}]"]
+    own = kafka.Kafka(folder / "kafka", settings=overrides, format_arguments=user)
     process = own.nodes[0].process
     urls = {"url": own.url, "sasl": f"kafka://{LOOPBACK}:{sasl}", "mutual": f"kafka://{LOOPBACK}:{mutual}"}
 
     def start():
-        with pytest.MonkeyPatch.context() as patch:
-            patch.setattr(kafka.Node, "_settings", settings)
-            patch.setattr(kafka, "run", format_with_a_user)
-            own.start()
+        own.start()
         return SimpleNamespace(folder=folder, process=process, **urls)
 
     yield start

@@ -33,7 +33,7 @@ def test_open_versions_are_found_without_reading_the_space(cluster, analysed, pl
         lines = [f"line{number}" for number in range(1, 101)]
 
         (before,) = run(ROWS_READ).fetchone()
-        store = MemoryStore(connection, 2, None, read_only=True)
+        store = MemoryStore(connection, 2, None)
         store.load_lines(lines)
         (after,) = run(ROWS_READ).fetchone()
 

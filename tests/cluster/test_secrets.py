@@ -51,8 +51,11 @@ def test_a_file_that_is_not_one_line_of_text_is_refused(secret, content):
         ({"PASSWORD": "hunter2", "PASSWORD_FILE": "any"}, "not both"),
         ({"PASSWORD_FILE": "hunter2"}, "No such file"),
         ({"PASSWORD": "hunter2"}, "SASL needs both"),
-        ({"USERNAME": "ada", "PASSWORD": "hunter2", "SASL_MECHANISM": "GSSAPI"}, "must be one of"),
-        ({"TLS": "maybe"}, "true or false"),
+        (
+            {"USERNAME": "ada", "PASSWORD": "hunter2", "SASL_MECHANISM": "GSSAPI"},
+            "SASL_MECHANISM: .*'SCRAM-SHA-512'",
+        ),
+        ({"TLS": "maybe"}, "MNEMOLOG_KAFKA_TLS: .*boolean"),
         ({"CA_FILE": __file__}, "not valid, unencrypted PEM"),
         ({"CERT_FILE": "absent"}, "No such file"),
         ({"KEY_FILE": "alone"}, "needs MNEMOLOG_KAFKA_CERT_FILE"),

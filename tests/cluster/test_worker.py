@@ -17,8 +17,8 @@ import mnemolog
 from mnemolog.events.sealing import seal
 from mnemolog.interfaces.http.server import Server
 from mnemolog.ledger.core import Store
-from mnemolog.processors.worker import follower
 from mnemolog.processors.worker.partitions import fold_ahead
+from mnemolog.processors.worker.timing import Timing
 from mnemolog.projections.checkpoints import read_to_overtake
 from mnemolog.storage import records, spaces
 from mnemolog.storage.kafka.client import KafkaAddress
@@ -203,9 +203,9 @@ def folds_held_up(cluster, space):
         yield lambda: eventually(lambda: query(cluster, blocked))
 
 
-def test_long_folds_hold_up_only_their_own_spaces_and_a_stale_one_is_ended(new_cluster, monkeypatch):
-    cluster = new_cluster()
-    with working(cluster), open_ledger(cluster) as store, ThreadPoolExecutor(2) as threads:
+def test_long_folds_hold_up_only_their_own_spaces_and_a_stale_one_is_ended(new_cluster):
+    cluster, timing = new_cluster(), Timing()
+    with working(cluster, timing=timing), open_ledger(cluster) as store, ThreadPoolExecutor(2) as threads:
         first, second, beside = (
             mnemolog.Ledger(Store(store._backend, store._backend.open_space(name))) for name in "abc"
         )
@@ -223,7 +223,7 @@ def test_long_folds_hold_up_only_their_own_spaces_and_a_stale_one_is_ended(new_c
         eventually(lambda: checkpoints(cluster) == {0: 7})
         assert (texts(beside), beside.verify().position, second.verify().problems) == (["z"], 3, [])
 
-        monkeypatch.setattr(follower, "_PATIENCE_SECONDS", 0.1)
+        timing.patience = 0.1
         with pytest.raises(mnemolog.Unavailable), store._backend.database.writing() as paused:
             spaces.lock(paused, beside._space)
             read_to_overtake(paused, 0, beside._space.number)
@@ -244,13 +244,10 @@ def test_a_space_cannot_overtake_its_own_records_nor_be_folded_twice(new_cluster
     assert "up to offset 3, but it ends at 1" in refusal_to_start(cluster)
 
 
-def test_a_checkpoint_held_by_a_paused_worker_delays_only_its_partition_and_is_taken_from_it(
-    new_cluster, monkeypatch
-):
-    monkeypatch.setattr(follower, "_PATIENCE_SECONDS", 600)
-    cluster = new_cluster()
+def test_a_checkpoint_held_by_a_paused_worker_delays_only_its_partition_and_is_taken_from_it(new_cluster):
+    cluster, timing = new_cluster(), Timing(patience=600)
     with (
-        working(cluster, partitions=2),
+        working(cluster, partitions=2, timing=timing),
         open_ledger(cluster, "held") as held,
         open_ledger(cluster, "free") as free,
         open_log(cluster) as log,
@@ -267,7 +264,7 @@ def test_a_checkpoint_held_by_a_paused_worker_delays_only_its_partition_and_is_t
         for text in ("Meanwhile", "And again"):
             free.remember(text)
         assert not write.done()
-        monkeypatch.setattr(follower, "_PATIENCE_SECONDS", 0.1)
+        timing.patience = 0.1
         assert write.result(60).position == 2
         eventually(lambda: checkpoints(cluster)[partition] == last + 1)
         with pytest.raises(psycopg.OperationalError):

@@ -125,3 +125,9 @@ def ledger(request, target, _open_store):
 def actor(ledger):
     """`actor("triage", role="agent", read=[...])` adds an actor, and returns its ledger."""
     return lambda name, **grants: ledger.as_token(ledger.add_actor(name, **grants).token)
+
+
+@pytest.fixture
+def backend(target, _open_store):
+    """What serves `ledger`, for a test that must act at an exact moment of a call."""
+    return _open_store(target == "cluster")._backend

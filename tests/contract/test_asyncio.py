@@ -8,7 +8,6 @@ import pytest
 
 import mnemolog
 from mnemolog import aio
-from mnemolog.ledger.core import Store
 
 
 @pytest.fixture
@@ -52,15 +51,15 @@ async def test_a_watch_waits_for_the_next_notice_and_can_be_cancelled(memory):
     assert [notice.text async for notice in memory.watch(after=0, idle=0)] == ["News"]
 
 
-async def test_a_waiting_call_leaves_the_loop_free(memory, monkeypatch):
-    has_started, may_finish, submit = threading.Event(), threading.Event(), Store.submit
+async def test_a_waiting_call_leaves_the_loop_free(memory, backend, monkeypatch):
+    has_started, may_finish, append = threading.Event(), threading.Event(), backend.append
 
     def held(*arguments, **options):
         has_started.set()
         assert may_finish.wait(30)
-        return submit(*arguments, **options)
+        return append(*arguments, **options)
 
-    monkeypatch.setattr(Store, "submit", held)
+    monkeypatch.setattr(backend, "append", held)
     write = asyncio.ensure_future(memory.remember("Slow"))
     assert await asyncio.to_thread(has_started.wait, 30)
     assert (await memory.status()).position == 0

@@ -6,8 +6,6 @@ import pytest
 
 import mnemolog
 from mnemolog import Forbidden, Invalid
-from mnemolog.ledger.core import Store
-from mnemolog.projections.queries import feed
 
 
 def notices(ledger, after=0):
@@ -76,16 +74,16 @@ def test_a_decision_is_told_of_once_for_each_change_after_it_was_served(ledger):
     ]
 
 
-def test_a_change_between_a_read_and_its_record_affects_the_decision(ledger, monkeypatch):
+def test_a_change_between_a_read_and_its_record_affects_the_decision(ledger, backend, monkeypatch):
     price = ledger.remember("The price is 40")
-    submit = Store.submit
+    append = backend.append
 
-    def overtaken(self, *arguments):
+    def overtaken(*arguments):
         monkeypatch.undo()
         ledger.retract(price.id)
-        return submit(self, *arguments)
+        return append(*arguments)
 
-    monkeypatch.setattr(Store, "submit", overtaken)
+    monkeypatch.setattr(backend, "append", overtaken)
     decision = ledger.decision(ledger.context("price").decision)
 
     *_, retraction, affected = notices(ledger)
@@ -99,7 +97,7 @@ def test_a_change_between_a_read_and_its_record_affects_the_decision(ledger, mon
     assert notices(ledger, retraction.position) == [affected]
 
 
-def test_the_feed_resumes_after_any_notice_even_within_one_event(ledger, monkeypatch):
+def test_the_feed_resumes_after_any_notice_even_within_one_event(ledger):
     root, *_ = ledger.remember_many(
         [{"text": "The root fact", "ref": "root"}]
         + [{"text": f"Leaf {number}", "derived_from": ["root"]} for number in range(5)]
@@ -112,13 +110,19 @@ def test_the_feed_resumes_after_any_notice_even_within_one_event(ledger, monkeyp
     assert [n.decision for n in whole if (n.memory, n.status) == (root.id, "retracted")] == [None, *decisions]
     assert len({notice.cursor for notice in whole}) == len(whole) >= 34
 
-    monkeypatch.setattr(feed, "_STRIDE", 2)
-    assert notices(ledger) == whole
     for index, notice in enumerate(whole):
         page = ledger.feed(after=notice.cursor, limit=3)
         assert page.notices == whole[index + 1 : index + 4]
         assert page.more == (index + 4 < len(whole))
         assert notices(ledger, page.next) == whole[index + 4 :]
+
+
+def test_an_event_with_hundreds_of_notices_gives_each_once(ledger):
+    leaves = [{"text": f"Leaf {number}", "derived_from": ["root"]} for number in range(600)]
+    written = ledger.remember_many([{"text": "The root fact", "ref": "root"}, *leaves])
+    ledger.retract(written[0].id)
+    page = ledger.feed(limit=10_000)
+    assert [notice.memory for notice in page.notices] == [memory.id for memory in written] * 2
 
 
 def test_a_watcher_starts_from_now_and_one_that_returns_misses_nothing(ledger):

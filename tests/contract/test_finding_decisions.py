@@ -1,9 +1,9 @@
+import json
 from datetime import timedelta
 
 import pytest
 
-from mnemolog.ledger.context import wording
-from tests.contract.support import code_of, ids, position, texts
+from tests.contract.support import code_of, ids, in_processes, position, texts
 
 
 def found(ledger, **filters):
@@ -122,24 +122,26 @@ def test_a_memory_learnt_later_but_dated_earlier_is_absent_from_the_replay(ledge
     assert ledger.replay_now(seen.decision).added == [late.id]
 
 
+# A process that stands for an earlier release, which ranked or worded a block otherwise.
+EARLIER_RELEASE = """
+from mnemolog.ledger.context import wording
+from mnemolog.projections.search import ranking
+
+rank, entry = ranking.rank, wording.entry
+if argument == "ranking":
+    ranking.rank = lambda *args, **options: rank(*args, **options)[::-1]
+else:
+    wording.entry = lambda *args: entry(*args).model_copy(update={"template": f"* {entry(*args).template}"})
+print(mnemolog.open(**store).context("gate hours").model_dump_json())
+"""
+
+
 @pytest.mark.parametrize("part", ["ranking", "rendering"])
-def test_a_change_of_ranking_or_rendering_leaves_old_replays_the_same(ledger, monkeypatch, part):
-    from mnemolog.projections.search import ranking
-
+def test_a_change_of_ranking_or_rendering_leaves_old_replays_the_same(store, ledger, part):
     ledger.remember_many([{"text": text} for text in ("Gate hours vary", "Gate paint", "Yard gate is green")])
-    seen = ledger.context("gate hours")
-    if part == "ranking":
-        rank = ranking.rank
-        monkeypatch.setattr(ranking, "rank", lambda *args, **options: rank(*args, **options)[::-1])
-    else:
-        entry = wording.entry
-
-        def reworded(*args):
-            line = entry(*args)
-            return line.model_copy(update={"template": f"* {line.template}"})
-
-        monkeypatch.setattr(wording, "entry", reworded)
+    [(_, output)] = in_processes(EARLIER_RELEASE, store, [part])
+    seen = json.loads(output)
     ledger.rebuild()
 
-    assert ledger.replay_now(seen.decision).text != seen.text
-    assert ledger.replay(seen.decision).text.encode() == seen.text.encode()
+    assert ledger.replay_now(seen["decision"]).text != seen["text"]
+    assert ledger.replay(seen["decision"]).text.encode() == seen["text"].encode()

@@ -1,7 +1,6 @@
 """An import's whole life on each target. tests/integrations has the details, on one."""
 
 from mnemolog.integrations.exporting import writers
-from mnemolog.integrations.importing import staging
 from mnemolog.integrations.importing.entries import Options
 from mnemolog.integrations.importing.pipeline import import_path
 
@@ -16,8 +15,7 @@ def counts(report):
     return report.added, report.corrected, report.unchanged, report.erased
 
 
-def test_a_file_is_imported_as_an_agent_edited_erased_from_and_exported(ledger, tmp_path, monkeypatch):
-    monkeypatch.setattr(staging, "CHUNK_RECORDS", 2)
+def test_a_file_is_imported_as_an_agent_edited_erased_from_and_exported(ledger, tmp_path):
     path, as_agent = tmp_path / "notes.csv", Options(agent="clerk")
     path.write_text(NOTES)
     assert counts(import_path(ledger, path, as_agent, dry_run=True)) == (3, 0, 0, 0)

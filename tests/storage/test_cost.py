@@ -3,12 +3,10 @@
 Cost is counted in SQLite's virtual machine steps, which no load on the machine can change.
 """
 
-import sqlite3
 from itertools import count
 
-import pytest
-
 import mnemolog
+from mnemolog.storage.sql import driver
 
 
 def everyday_calls(ledger, agent, tag):
@@ -43,22 +41,13 @@ def everyday_calls(ledger, agent, tag):
     yield "retract"
 
 
-@pytest.fixture
-def steps(monkeypatch):
-    counter, connect = count(), sqlite3.connect
-
-    def counting(*arguments, **options):
-        connection = connect(*arguments, **options)
-        connection.set_progress_handler(lambda: next(counter) < 0, 20)
-        return connection
-
-    monkeypatch.setattr(sqlite3, "connect", counting)
-    return counter
-
-
-def test_everyday_calls_do_not_read_the_whole_space(tmp_path, steps, monkeypatch):
+def test_everyday_calls_do_not_read_the_whole_space(tmp_path, monkeypatch):
     monkeypatch.setenv("MNEMOLOG_EMBEDDER", "none")
     with mnemolog.open(tmp_path) as ledger:
+        steps = count()
+        # One thread is always lent the same connection.
+        with ledger._backend.database.reading() as connection:
+            driver(connection).set_progress_handler(lambda: next(steps) < 0, 20)
         ledger.add_actor("scout", role="agent", read=["work"], write=["work"])
         agent = ledger.as_actor("scout")
 
@@ -73,5 +62,6 @@ def test_everyday_calls_do_not_read_the_whole_space(tmp_path, steps, monkeypatch
         agent.remember_many({"text": f"filler {n}", "scope": "work", "key": str(n)} for n in range(2000))
         large = costs("blueberry")
 
+    assert min(large.values()) > 1
     # Reading 2,000 rows takes at least 6,000 steps, which is 300 counts.
     assert {name: (small[name], cost) for name, cost in large.items() if cost > small[name] + 150} == {}

@@ -19,18 +19,18 @@ def test_its_keys_and_names_are_destroyed_and_its_late_arrival_is_refused(cluste
         keys = sql("SELECT event FROM vault_keys WHERE space = :space AND key IS NOT NULL")
         return set(keys), set(sql("SELECT token FROM vault_names WHERE space = :space"))
 
-    def die(_client, *record):
+    def die(*record):
         unsent.append(record)
         raise Killed
 
     kept = ledger.remember("Invoices go out monthly", scope="billing")
     before, unsent = vault(), []
     with monkeypatch.context() as patch, pytest.raises(Killed):
-        patch.setattr(KafkaClient, "send", die)
+        patch.setattr(ledger._backend._kafka, "send", die)
         # This one has no name of its own to lose, so only its id can keep it out.
         ledger.retract(kept.id, reason="Never landed")
     with monkeypatch.context() as patch, pytest.raises(Killed):
-        patch.setattr(KafkaClient, "send", die)
+        patch.setattr(ledger._backend._kafka, "send", die)
         ledger.remember("Never landed", scope="billing/late", subjects=["Dana"])
     assert len(vault()[0] - before[0]) == 2 and len(vault()[1] - before[1]) == 3
 

@@ -6,8 +6,6 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 import mnemolog
-from mnemolog.ledger.backends.cluster import Cluster
-from mnemolog.ledger.backends.embedded import Embedded
 from mnemolog.storage.kafka.client import KafkaAddress, KafkaClient
 from tests.contract.support import eventually, everything, ids, position, statuses, texts
 from tests.storage.support import cluster_only
@@ -15,25 +13,24 @@ from tests.storage.support import cluster_only
 
 @pytest.fixture
 def just_before(monkeypatch):
-    """`just_before(cls, method, action)` runs `action` on the next call's arguments, then that call."""
+    """`just_before(part, method, action)` runs `action` on the next call's arguments, then that call."""
 
-    def interpose(cls, method, action):
-        original = getattr(cls, method)
+    def interpose(part, method, action):
+        original = getattr(part, method)
 
-        def once(self, *args):
-            monkeypatch.setattr(cls, method, original)
+        def once(*args):
+            monkeypatch.setattr(part, method, original)
             action(*args)
-            return original(self, *args)
+            return original(*args)
 
-        monkeypatch.setattr(cls, method, once)
+        monkeypatch.setattr(part, method, once)
 
     return interpose
 
 
 @pytest.fixture
-def before_next_write(store, just_before):
-    backend = Cluster if "database" in store else Embedded
-    return lambda action: just_before(backend, "append", lambda *_: action())
+def before_next_write(ledger, just_before):
+    return lambda action: just_before(ledger._backend, "append", lambda *_: action())
 
 
 def open_log(cluster):
@@ -43,7 +40,7 @@ def open_log(cluster):
 @cluster_only
 def test_a_record_delivered_twice_is_ignored_and_its_key_left_alone(cluster, ledger, just_before):
     sent = []
-    just_before(KafkaClient, "send", lambda *record: sent.append(record))
+    just_before(ledger._backend._kafka, "send", lambda *record: sent.append(record))
     first = ledger.remember("30 days", key="notice")
     second = ledger.remember("60 days", key="notice")
     before = everything(ledger)
@@ -62,7 +59,7 @@ def test_a_record_delivered_twice_is_ignored_and_its_key_left_alone(cluster, led
 @cluster_only
 def test_a_record_delivered_again_after_its_erasure_stays_erased(cluster, ledger, just_before):
     sent = []
-    just_before(KafkaClient, "send", lambda *record: sent.append(record))
+    just_before(ledger._backend._kafka, "send", lambda *record: sent.append(record))
     ledger.erase(ids=[ledger.remember("Secret").id])
     with open_log(cluster) as log:
         log.send(*sent[0])
@@ -76,7 +73,7 @@ def test_a_write_overtaken_by_its_subjects_erasure_is_resent_and_can_still_be_er
     ledger, just_before, sql
 ):
     early = ledger.remember("Early", subjects=["Ada"])
-    just_before(KafkaClient, "send", lambda *_: ledger.erase(subject="Ada"))
+    just_before(ledger._backend._kafka, "send", lambda *_: ledger.erase(subject="Ada"))
     late = ledger.remember("Late", subjects=["Ada"], request_id="request-1")
 
     codes = sql("SELECT code FROM outcomes WHERE space = :space ORDER BY position")
@@ -91,7 +88,7 @@ def test_a_write_overtaken_by_its_subjects_erasure_is_resent_and_can_still_be_er
 @cluster_only
 def test_a_batch_overtaken_by_an_erasure_is_finished_with_its_lineage(ledger, just_before):
     ledger.remember("Early", subjects=["Ada"])
-    just_before(KafkaClient, "send", lambda *_: ledger.erase(subject="Ada"))
+    just_before(ledger._backend._kafka, "send", lambda *_: ledger.erase(subject="Ada"))
     records = [
         {"text": "First", "ref": "first"},
         {"text": "Second", "ref": "second", "subjects": ["Ada"]},
@@ -159,8 +156,8 @@ def test_a_timer_appends_an_event_when_a_deadline_passes(store, ledger, sql):
         ]
         earlier.remember_many(records)
 
-    if "database" not in store:  # A folder's timers run when it is opened; a worker's run by themselves.
-        mnemolog.open(**store).close()
+    if "database" not in store:  # A folder's timers run when its feed is read; a worker's run by themselves.
+        ledger.feed()
     eventually(lambda: position(ledger) == 3)
 
     assert sql("SELECT type FROM outcomes WHERE space = :space AND position = 3") == [("deadlines_passed",)]

@@ -1,15 +1,9 @@
-"""A rebuild works beside the projections that serve. `progress` acts between two of its batches."""
+"""A rebuild works beside the projections that serve. `progress` acts after a batch, before the switch."""
 
 import pytest
 
 import mnemolog
-from mnemolog.processors.upkeep import rebuild
 from tests.contract.support import everything, ids, texts
-
-
-@pytest.fixture(autouse=True)
-def small_batches(monkeypatch):
-    monkeypatch.setattr(rebuild, "_BATCH_EVENTS", 2)
 
 
 def once(action):
@@ -133,3 +127,18 @@ def test_an_interrupted_rebuild_leaves_no_copy(ledger, sql):
     with pytest.raises(ZeroDivisionError):
         ledger.rebuild(progress=lambda *_: 1 / 0)
     assert (stored_texts(sql), ledger.verify().problems) == (before, [])
+
+
+def test_a_correction_between_two_batches_is_there_after_the_switch(ledger):
+    first, *_, last = ledger.remember_many({"text": f"Berth {number}"} for number in range(2500))
+    ledger.retract(last.id)
+    reached = []
+
+    def correct(position, _):
+        if not reached:
+            ledger.correct(first.id, "Berth closed")
+        reached.append(position)
+
+    rebuilt = ledger.rebuild(progress=correct)
+    assert (reached[0] < 2501, rebuilt.position) == (True, 2502)
+    assert (texts(ledger.recall("closed")), ledger.verify().problems) == (["Berth closed"], [])

@@ -20,10 +20,9 @@ SECRET = "zqxjkvbwpf"
 
 KILLED_WHILE_ERASING = """
 import os, signal, sys, mnemolog
-from mnemolog.ledger.backends.embedded import Embedded
 
 ledger = mnemolog.open(sys.argv[1])
-setattr(Embedded, sys.argv[2], lambda *_: os.kill(os.getpid(), signal.SIGKILL))
+setattr(ledger._backend, sys.argv[2], lambda *_: os.kill(os.getpid(), signal.SIGKILL))
 ledger.erase(subject="Ada")
 """
 
@@ -134,10 +133,13 @@ def test_a_ledgers_files_are_its_owners_alone_whatever_the_umask(tmp_path):
 _SLOW = pytest.mark.skipif(not os.environ.get("MNEMOLOG_TEST_SLOW"), reason="set MNEMOLOG_TEST_SLOW=1")
 
 
-@pytest.mark.parametrize("per_event", [4, pytest.param(erasing._IDS_PER_EVENT, marks=_SLOW)])
-def test_an_erasure_of_more_ids_than_one_event_holds_is_still_one_erasure(ledger, monkeypatch, per_event):
-    monkeypatch.setattr(erasing, "_IDS_PER_EVENT", per_event)
-    kept, *going = ledger.remember_many([{"text": f"Entry {number}"} for number in range(per_event + 4)])
+@pytest.mark.parametrize(
+    "store", ["embedded", pytest.param("cluster", marks=[pytest.mark.cluster, _SLOW])], indirect=True
+)
+def test_an_erasure_of_more_ids_than_one_event_holds_is_still_one_erasure(ledger):
+    kept, *going = ledger.remember_many(
+        [{"text": f"Entry {number}"} for number in range(erasing._IDS_PER_EVENT + 2)]
+    )
     ids = [memory.id for memory in going]
     ledger.add_consumer("warehouse")
     hold = ledger.place_hold("Audit", ids=ids[-1:])
