@@ -10,6 +10,7 @@ from functools import cache
 from typing import TYPE_CHECKING, Any
 
 import click
+import tenacity
 
 from mnemolog.events.errors import OutcomeUnknown, Unavailable
 from mnemolog.interfaces.cli import terminal, views
@@ -82,17 +83,24 @@ def extract(
 
 
 def _follow(cli: Invocation, extractor: "Callable[[], Extractor]") -> None:
-    pause = _POLL_SECONDS
+    def say_why(state: tenacity.RetryCallState) -> None:
+        cause = state.outcome and state.outcome.exception()
+        terminal.note(f"Trying again in {state.upcoming_sleep:g} seconds: {cause}")
+
+    @tenacity.retry(
+        sleep=time.sleep,
+        retry=tenacity.retry_if_exception_type((Unavailable, OutcomeUnknown)),
+        wait=tenacity.wait_exponential(2 * _POLL_SECONDS, _LONGEST_PAUSE_SECONDS),
+        before_sleep=say_why,
+    )
+    def catch_up() -> None:
+        for result in extractor().run():
+            cli.show(result, _line)
+            sys.stdout.flush()
+
     while True:
-        try:
-            for result in extractor().run():
-                cli.show(result, _line)
-                sys.stdout.flush()
-            pause = _POLL_SECONDS
-        except (Unavailable, OutcomeUnknown) as error:
-            pause = min(2 * pause, _LONGEST_PAUSE_SECONDS)
-            terminal.note(f"Trying again in {pause} seconds: {error}")
-        time.sleep(pause)
+        catch_up()
+        time.sleep(_POLL_SECONDS)
 
 
 def _line(result: "Extracted") -> Iterator[str]:
