@@ -30,6 +30,7 @@ MAX_METADATA_DEPTH = 32
 MAX_NAME_BYTES = 4096
 MAX_SCOPE_DEPTH = 64
 MAX_LIST_LENGTH = 1000
+_MOST_PROBLEMS_READ = 10_000
 
 _BARE_DATE = re.compile(r"\d{4}-\d\d-\d\d")
 
@@ -175,6 +176,10 @@ Position = Annotated[StrictInt, Field(ge=0, lt=2**62)]
 
 def explain(error: ValidationError) -> MnemologError:
     """The first problem, in words, without echoing what was passed."""
+    if error.error_count() > _MOST_PROBLEMS_READ:  # Reading one builds all, at a kilobyte each.
+        return Invalid(
+            f"the input has {error.error_count():,} unknown fields or wrong values: try a part of it"
+        )
     problem = error.errors(include_url=False, include_input=False)[0]
     path = "".join(f"[{part}]" if isinstance(part, int) else f".{part}"[:65] for part in problem["loc"])
     field = path.lstrip(".").encode(errors="replace").decode() or "the input"

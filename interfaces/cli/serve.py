@@ -64,14 +64,14 @@ def serve(cli: Invocation, host: str, port: int, max_body: int, rate: int, log_f
         raise Invalid("serve needs a folder or a cluster, not another server: pass --ledger")
     if not host:  # Most likely an unset shell variable.
         raise Invalid("--host is empty")
-    listen = server_class()
+    listen, limits = server_class(), Limits(body_bytes=max_body * MEBIBYTE, requests_per_second=rate)
 
     # Each request brings its own token. One in the environment is meant for clients.
     cli.settings = replace(cli.settings, actor=None, token=None)
     # It listens first, so that a port in use does not cost the one showing of the token.
     with (
         logging_to_stderr(log_format, logger.name),
-        closing(listen(cli.ledger, host, port, Limits(max_body * MEBIBYTE, rate))) as server,
+        closing(listen(cli.ledger, host, port, limits)) as server,
     ):
         server.stop_on_signals()
         token = _first_token(cli.ledger, may_show=cli.settings.json or sys.stdout.isatty())

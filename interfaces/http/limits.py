@@ -5,7 +5,7 @@ from dataclasses import dataclass
 MEBIBYTE = 1024 * 1024
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Limits:
     body_bytes: int = 128 * MEBIBYTE
     # For an actor who may write nowhere, and so has no batch to send.

@@ -102,6 +102,19 @@ def test_a_token_is_issued_and_shown_on_a_terminal_and_never_into_a_log(run, sto
     assert store.as_token(token).whoami().name == "owner"
 
 
+def test_the_options_set_the_limits(run, store, tmp_path):
+    headers = {"authorization": f"Bearer {store.add_actor('reader', write=[]).token}"}
+    limits = ["--max-body", "1", "--rate", "1"]
+    url, _ = started(run("serve", "--json", "--port", "0", "--ledger", str(tmp_path / "ledger"), *limits))
+
+    with httpx.Client(base_url=url, headers=headers, trust_env=False, timeout=60) as web:
+        statuses = [
+            web.post("/v1/whoami", content=b"{}".ljust(size)).status_code for size in (2**20, 2**20 + 1)
+        ]
+        assert statuses == [200, 413]
+        assert 429 in {web.get("/v1/space").status_code for _ in range(30)}
+
+
 def test_a_port_in_use_is_one_message_and_does_not_spend_the_token(run, server, tmp_path):
     process = run("serve", "--json", "--port", str(server.port), "--ledger", str(tmp_path / "other"))
     output, errors = process.communicate(timeout=60)

@@ -91,6 +91,12 @@ def test_a_body_is_limited_in_entries_too_and_more_tightly_for_one_who_cannot_wr
     assert web.post("/v1/remember", json={"text": '[{\\",' * 20_000}).status_code == 200
 
 
+def test_a_flood_of_wrong_values_is_counted_and_not_described(web):
+    answer = web.post("/v1/get_many", json={"ids": [0] * 20_000}).json()
+
+    assert (answer["code"], "20,000" in answer["message"]) == ("invalid", True)
+
+
 def test_entries_are_counted_alike_wherever_a_body_is_cut():
     tricky = ["\\", '"', '\\"', '\\\\",[', "{,"]
     for extra, is_too_many in ((0, False), (1, True)):
