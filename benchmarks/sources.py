@@ -1,8 +1,8 @@
 """Precision and recall of inferred sources.
 
-    python benchmarks/sources.py [FOLDER] [--embedder none] [--mistakes]
+    python -m benchmarks.sources [FOLDER] [--embedder none] [--mistakes]
 
-It always measures the project's own everyday notes. Anywhere below FOLDER it also reads:
+It always measures the project's own everyday notes and generated accounts. Below FOLDER it also reads:
 
 NAME.memories.jsonl, as recall.py does. The writer of each `inference` counts as served every turn of the
 sessions that it cites. For "no source", it is served the inferences of the session before instead.
@@ -22,6 +22,7 @@ from typing import Any, NamedTuple
 
 import yaml
 
+from benchmarks.accounts import account
 from mnemolog.processors.inference.judging import Note, SourceJudge
 from mnemolog.processors.inference.sources import source_judge
 from mnemolog.projections.search.embedders import choose
@@ -83,6 +84,10 @@ def sets(folder: Path | None) -> dict[str, list[Case]]:
     found = defaultdict(list)
     found["everyday"] += everyday(aside=False)
     found["everyday, kept aside"] += everyday(aside=True)
+    for seed in range(100):
+        found["generated accounts"] += (
+            Case(new, served, [ids], sort) for new, served, ids, sort in account(seed)
+        )
     for path in sorted(folder.rglob("*.jsonl")) if folder else ():
         if path.name.endswith(".memories.jsonl"):
             found["LoCoMo"] += observations(records := read(path))

@@ -16,7 +16,7 @@ _MOST_TERMS = 24
 
 
 def says_otherwise(
-    sentence: Wording, other: Wording, *, stated: Set[str], new: Set[str], about: Set[str]
+    sentence: Wording, other: Wording, *, stated: Set[str], new: Set[str], about: Set[str], in_summary: bool
 ) -> bool:
     """`stated` are the terms of the sentence's whole note, and `new` its own that nothing served has."""
     if len(other.terms) > _MOST_TERMS:
@@ -24,19 +24,21 @@ def says_otherwise(
     left_out = other.terms - stated - about - other.former
     if _has_only_the_former_value(sentence, other, about):
         return True
-    if (other.is_fact or 2 * len(left_out) < len(other.terms)) and _has_rival_value(
-        sentence, other, left_out
-    ):
+    is_mostly_repeated = 2 * len(left_out) < len(other.terms)
+    if (other.is_fact or is_mostly_repeated) and _has_rival_value(sentence, other, left_out):
+        return True
+    if (other.is_fact or sentence.is_fact) and _shares_part_of_a_value(sentence, other, left_out, about):
         return True
     if not other.is_fact:
         return False
-    if _shares_a_corner_of_its_value(sentence, other, left_out, about):
-        return True
-    if sentence.denies != other.denies and len(sentence.terms - other.terms - about) <= 1:
-        return True
-    if sentence.is_fact and sentence.announces_change and _changes(sentence, other, left_out, new):
-        return True
-    return sentence.is_fact and _swaps_one_part(sentence, other, about)
+    clause = sentence.clause_with(other.terms - other.opening - about)
+    return (
+        (clause.denies != other.denies and len(clause.terms - other.terms - about) <= 1)
+        or (clause.announces_change and _changes(clause, other, left_out, new & clause.terms))
+        or (sentence.is_fact and sentence.announces_change and _changes(sentence, other, left_out, new))
+        or (sentence.is_fact and _swaps_one_part(sentence, other, about, after_the_start=in_summary))
+        or _swaps_one_part(clause, other, about | other.opening, after_the_start=True)
+    )
 
 
 def _has_only_the_former_value(sentence: Wording, other: Wording, about: Set[str]) -> bool:
@@ -69,20 +71,21 @@ def _has_rival_value(sentence: Wording, other: Wording, left_out: Set[str]) -> b
     return bool(theirs) and not theirs.isdisjoint(places(sentence, sentence.values - other.terms))
 
 
-def _shares_a_corner_of_its_value(
-    sentence: Wording, other: Wording, left_out: Set[str], about: Set[str]
-) -> bool:
+def _shares_part_of_a_value(sentence: Wording, other: Wording, left_out: Set[str], about: Set[str]) -> bool:
     """As two addresses in one town do."""
     shared = (sentence.terms & other.terms) - about - other.opening
     return (
         shared <= other.values
+        and (other.is_fact or len(shared) == 1)
         and not any(term.isdigit() for term in shared)
         and len(shared) < len(left_out & other.values - other.opening)
         and bool(sentence.values - other.terms - sentence.opening)
     )
 
 
-def _swaps_one_part(sentence: Wording, other: Wording, about: Set[str]) -> bool:
+def _swaps_one_part(
+    sentence: Wording, other: Wording, about: Set[str], *, after_the_start: bool = False
+) -> bool:
     """They read the same but for a few words, as "prefers aisle seats" and "prefers window seats" do."""
     names = about | (sentence.opening | other.opening if sentence.opening & other.opening else set())
     ours, theirs = ([term for term in each.in_order if term not in names] for each in (sentence, other))
@@ -93,7 +96,7 @@ def _swaps_one_part(sentence: Wording, other: Wording, about: Set[str]) -> bool:
     )
     has_the_same_value = start == 0 and not names_another and len(sentence.values & other.values - names) > 1
     return (
-        start + end > 0
+        (start > 0 or (end > 0 and not after_the_start and abs(len(ours) - len(theirs)) <= 1))
         and not has_the_same_value
         and set(ours).isdisjoint(theirs)
         and all(0 < len(part) <= _MOST_TERMS_IN_A_VALUE for part in (ours, theirs))

@@ -1,6 +1,7 @@
 """What a text says, as terms: its values, whom it opens with, and what it says has ended."""
 
 import re
+from collections.abc import Set
 from functools import cached_property
 from itertools import pairwise
 
@@ -10,22 +11,26 @@ _TERMS_IN_A_FACT = 10
 # Search keeps these, since they can be names.
 _EMPTY = frozenset(("a", "it", "can", "will", "who", "us"))
 _SENTENCE_END = re.compile(r"(?<=[.!?])(?<!\b[A-Z]\.)(?<!\b[A-Z][a-z]\.)\s+(?=[^\sa-z])|[;\n。；]")
-_CLAUSE_END = re.compile(r"[,;()] | and ")
+_CLAUSE_END = re.compile(r"[,;)] | [(]| (?:and|but|because|so|since) ")
 _VALUE = re.compile(
     r"(?:(?<![.!?] )(?<!^)\b[A-ZÀ-ÞА-Я]|\b[A-Z]{2}|\b(?=[a-z]{0,20}\d))\w+|\d+|(?<![\w.])[\w.]{1,64}@[\w.]+"
     r"|\b(?:two|three|four|five|six|seven|eight|nine|ten|twelve|twenty|thirty|(?:dai|week|month|year|quarter)ly)\b"
 )
 # "Ana Ruiz", "Ticket 8841", but not "Prefers" or "Moved".
 _OPENING = re.compile(
-    r"(?!(?:[A-Z][a-z]{2,30}(?:ed|ing)|In|On|At|By|As|Since|From|Until|After|Before|With)\b)"
+    r"(?!(?:[A-Z][a-z]{2,30}(?:ed|ing)|In|On|At|By|As|Since|From|Until|After|Before|With|Summary"
+    r"|(?:Prefer|Like|Love|Want|Use|Need|Own)s|[A-Z][a-z]{2,30}s (?:to|at|in|on|with|for|an?|the))\b)"
     r"[A-ZÀ-ÞА-Я][\w-]*(?: [A-ZÀ-Þ#\d][\w-]*){0,3}"
 )
+# Roughly: plurals match too, unless they end the sentence.
+_VERB = re.compile(r"(?:^[A-Z]|\b)[a-z]{2,30}(?:s|ed|ing)(?= )")
 _LABEL = re.compile(r"\w+(?=: )")
 _CHANGE = re.compile(
     r"\b(?:now|no longer|any ?more|instead|used to|from now|mov(?:ed|ing)|relocated|switch(?:ed|ing)"
     r"|chang(?:ed|ing)|(?:up|down)graded|updated|raised|lowered|(?:in|de)creased|reduced|postponed"
     r"|pushed|extended|renamed|replac(?:ed|es|ing)|reassigned|transferred|migrated|t(?:ook|aken) over"
     r"|cancell?ed|stopped|quit|left|dropped|sold|g[ai]ven? up|discontinued|ended|closed|resolved|fixed|lifted"
+    r"|^new|is (?:the|our|their|his|her) new"
     r"|rescheduled|revoked|removed|retired|expired|promoted|correction|actually)\b",
     re.IGNORECASE,
 )
@@ -44,13 +49,21 @@ class Wording:
 
     def __init__(self, text: str) -> None:
         self.text = text.strip()
-        self.in_order = _terms(text)
+        self.in_order = [term for term in text_terms(text) if term not in _EMPTY]
         self.terms = frozenset(self.in_order)
 
     @cached_property
     def pairs(self) -> frozenset[tuple[str, str]]:
         """Neighbours within a clause."""
-        return frozenset(pair for part in _CLAUSE_END.split(self.text) for pair in pairwise(_terms(part)))
+        return frozenset(pair for clause in self.clauses for pair in pairwise(clause.in_order))
+
+    def clause_with(self, terms: Set[str]) -> "Wording":
+        """The one that has the most of them."""
+        return max(self.clauses, key=lambda clause: len(clause.terms & terms))
+
+    @cached_property
+    def clauses(self) -> list["Wording"]:
+        return list(map(Wording, _CLAUSE_END.split(self.text)))
 
     @cached_property
     def values(self) -> frozenset[str]:
@@ -62,6 +75,12 @@ class Wording:
         """The name that it starts with, which is usually whom or what it is about."""
         found = _OPENING.match(self.text)
         return self.terms.intersection(text_terms(found[0]) if found else ())
+
+    @cached_property
+    def point(self) -> frozenset[str]:
+        """What it tells, as "phone" is of "Ana prefers to be contacted by phone"."""
+        verbs = text_terms(" ".join(_VERB.findall(self.text)))
+        return self.terms.difference(verbs, self.opening, self.former)
 
     @cached_property
     def speaker(self) -> str:
@@ -98,10 +117,6 @@ class Wording:
     def is_fact(self) -> bool:
         """Short enough to say one thing."""
         return len(self.terms) <= _TERMS_IN_A_FACT and self.is_one_sentence
-
-
-def _terms(text: str) -> list[str]:
-    return [term for term in text_terms(text) if term not in _EMPTY]
 
 
 def sentences(text: str) -> list[Wording]:
