@@ -23,6 +23,7 @@ from mnemolog.ledger.privacy import retention as _retention
 from mnemolog.ledger.privacy import subjects as _subjects
 from mnemolog.ledger.review import calls as _review
 from mnemolog.ledger.upkeep import calls as _upkeep
+from mnemolog.ledger.upkeep import processing as _processing
 from mnemolog.storage.spaces import Space
 
 Facade = TypeVar("Facade", bound="Calls")
@@ -40,6 +41,7 @@ class Calls:
     retract = _changing.retract
     expire = _changing.expire
     confirm = _changing.confirm
+    reinstate = _changing.reinstate
     attest = _changing.attest
     release = _changing.release
     signal = _changing.signal
@@ -130,6 +132,7 @@ class Calls:
 
     status = _upkeep.status
     lag = _upkeep.lag
+    process = _processing.process
     verify = _upkeep.verify
     rebuild = _upkeep.rebuild
 

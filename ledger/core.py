@@ -26,6 +26,7 @@ from mnemolog.ledger.privacy.erasure_report import describe_erasure
 from mnemolog.ledger.privacy.results import Erasure
 from mnemolog.ledger.refusals import error_for
 from mnemolog.ledger.snapshot import Snapshot
+from mnemolog.ledger.upkeep.respelling import respell
 from mnemolog.processors.rules import authority
 from mnemolog.processors.rules.refusals import Reason, Refusal
 from mnemolog.processors.state import State, load_head
@@ -56,6 +57,7 @@ def again_while(is_overtaken: Callable[[Any], bool], wait: wait_base) -> Retryin
 _resending = again_while(
     lambda outcomes: outcomes[0].code == Reason.RETIRED_TOKEN, wait_random_exponential(0.02, max=2)
 )
+_respelling = again_while(lambda is_done: not is_done, wait_random_exponential(0.02, max=2))
 
 
 def unreported(done: int, total: int) -> None:
@@ -156,6 +158,7 @@ class Store:
             # The fold would refuse a guest or a revoked token too, but each refusal lengthens the log.
             with self.read():
                 pass
+        self.respell()
         outcomes: list[Outcome] = []
         subjects: list[str | None] = []
         while (start := len(outcomes)) < len(drafts):
@@ -175,6 +178,12 @@ class Store:
             if progress:
                 progress(len(outcomes), len(drafts))
         return outcomes
+
+    def respell(self) -> None:
+        if self.space.number not in self.backend.respelled:
+            if not _respelling(respell, self.backend, self.space):
+                raise error_for(Outcome(Reason.RETIRED_TOKEN))
+            self.backend.respelled.add(self.space.number)
 
     def _present_new(
         self, made: list[Memory], connection: Connection, state: State, events: list[StoredEvent]

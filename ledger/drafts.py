@@ -12,13 +12,14 @@ from mnemolog.events.errors import NotFound, TooLarge
 from mnemolog.events.sealing import StoredEvent, packed, seal
 from mnemolog.events.text import normalized
 from mnemolog.events.types import Event, EventPayload
+from mnemolog.ledger.spellings import standardised
 from mnemolog.processors.state import State
 from mnemolog.storage import records, vault
 from mnemolog.storage.spaces import Space
 from mnemolog.storage.vault import Name
 
 MAX_RUN_EVENTS = 1000
-_ENVELOPE_BYTES = 700
+_ENVELOPE_BYTES = 750
 _REFERENCE_BYTES = 32
 
 Fields = ParamSpec("Fields")
@@ -37,7 +38,7 @@ class Draft:
     A `Name` or an `Earlier` stands for a token or an id, alone or in lists. What is None is left out.
     """
 
-    __slots__ = ("actor", "content", "event", "fields", "id_prefix", "payload", "request")
+    __slots__ = ("_standard", "actor", "content", "event", "fields", "id_prefix", "payload", "request")
 
     def __init__(
         self,
@@ -57,6 +58,7 @@ class Draft:
         self.content: Name | None = None
         # If it is not the writer's own.
         self.actor: str | None = None
+        self._standard: dict[str, Any] | None = None
 
     def identify(self, actor: str, request_id: str | None, content: object = None) -> "Draft":
         """Make a retry get this draft's first outcome. By default its content is all that it says.
@@ -73,12 +75,16 @@ class Draft:
     def envelope(self, id: str, now: int, actor: str, **context: str | None) -> dict[str, Any]:
         """For `seal`, with its placeholders still in it."""
         stamp = {"type": self.event.tag, "id": id, "at": now, "actor": self.actor or actor, **context}
-        return _given({**stamp, **self.fields, "request": self.request, "content": self.content})
+        return _given({**stamp, **self._sealed_fields(), "request": self.request, "content": self.content})
 
     def names(self) -> list[Name]:
-        return [
-            each for each in _flat([*self.fields.values(), self.request, self.content]) if type(each) is Name
-        ]
+        values = _flat([*self._sealed_fields().values(), self.request, self.content])
+        return [each for each in values if type(each) is Name]
+
+    def _sealed_fields(self) -> dict[str, Any]:
+        if self._standard is None:
+            self._standard = standardised(self.event, self.fields)
+        return self.fields | self._standard
 
     def size(self) -> int:
         """An upper bound, in bytes, for all but a read's frame, which is always written alone."""
@@ -124,6 +130,17 @@ class Run:
         _check_size(records.size_of(stored.data for stored in events))
         vault.store_keys(connection, space, events)
         return events
+
+
+@dataclass(frozen=True, slots=True)
+class Sealed:
+    """In place of a `Run`: events of the ledger's own, which have no actor, names or payload."""
+
+    events: Sequence[StoredEvent]
+    on_folded: None = None
+
+    def seal(self, connection: Connection, space: Space, now: int) -> list[StoredEvent]:
+        return list(self.events)
 
 
 def check_typed_size(values: Iterable[object], besides: int = 0) -> None:

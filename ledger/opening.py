@@ -29,6 +29,7 @@ def open(
     clock: Clock | None = None,
     embedder: embedders.Embedder | str | None = None,
     master_key_file: str | os.PathLike[str] | None = None,
+    background: bool | None = None,
 ) -> Ledger:
     """Open a ledger: a folder, `kafka://host:port[/topic]` with a `database`, or `http://…` with a `token`.
 
@@ -38,6 +39,7 @@ def open(
     `clock` replaces the database's clock, for tests and simulations. `embedder`, by default
     `MNEMOLOG_EMBEDDER`, is a model's name or folder, an endpoint's URL, an object, or "none".
     `master_key_file`, by default `MNEMOLOG_MASTER_KEY_FILE`, holds the key that wraps the vault.
+    `background=False`, or `MNEMOLOG_BACKGROUND=off`, leaves a folder's new memories unjudged until `process`.
     `MNEMOLOG_DATABASE_FILE` and `_TOKEN_FILE` name files that hold those secrets, and the variables
     `MNEMOLOG_KAFKA_…` turn on TLS and SASL.
     """
@@ -63,7 +65,9 @@ def open(
         return Ledger(remote, owns_store=True)
 
     chosen = embedders.choose(embedder)
-    backend = _connect(os.fspath(target), database, timeout, clock, Keyring.load(master_key_file))
+    if background is None:
+        background = (setting("BACKGROUND") or "on").lower() not in ("off", "0", "false", "no")
+    backend = _connect(os.fspath(target), database, timeout, clock, Keyring.load(master_key_file), background)
     backend.embedder = chosen
     try:
         if token is not None:
@@ -86,7 +90,7 @@ def default_folder() -> Path:
 
 
 def _connect(
-    target: str, database: str | None, timeout: float, clock: Clock | None, keyring: Keyring
+    target: str, database: str | None, timeout: float, clock: Clock | None, keyring: Keyring, background: bool
 ) -> Backend:
     scheme, is_url, _ = target.partition("://")
     if not is_url:
@@ -95,6 +99,7 @@ def _connect(
             timeout=timeout,
             clock=clock,
             keyring=keyring,
+            background=background,
         )
     if scheme != "kafka":
         raise Invalid(f"a ledger is a folder, kafka://host:port or http://host:port, not {scheme}://")

@@ -33,6 +33,15 @@ _MESSAGES: dict[str, tuple[type[errors.MnemologError], str]] = {
     Reason.NAME_TAKEN: (errors.Conflict, "that name is taken"),
     Reason.ALIAS_TAKEN: (errors.Conflict, "one of these names already belongs to another subject's aliases"),
     Reason.HELD: (errors.Conflict, "nothing was erased, because a legal hold covers some of it: {ids}"),
+    Reason.UNSEEN_CHANGE: (
+        errors.Conflict,
+        "{subject} was served what has changed since you looked, so look again: {ids}",
+    ),
+    Reason.NO_FINDING: (errors.Conflict, "{subject} has no finding to undo"),
+    Reason.READ_ONLY: (
+        errors.Forbidden,
+        "an actor that may write nowhere cannot register a consumer: an owner can, by naming it as `actor`",
+    ),
     Reason.NOT_OWN_CONSUMER: (errors.Forbidden, "another actor registered that consumer"),
     Reason.NOT_REACHED: (errors.Invalid, "the ledger has not reached that position"),
     Reason.KEY_CHANGED: (

@@ -12,6 +12,7 @@ from mnemolog.events.errors import Invalid, NotFound
 from mnemolog.events.ids import OWNER
 from mnemolog.events.times import from_micros
 from mnemolog.events.types import NamePayload
+from mnemolog.ledger import spellings
 from mnemolog.ledger.drafts import checked_id, name, scope_names
 from mnemolog.ledger.inputs import micros
 from mnemolog.ledger.payloads import Payloads, Typed
@@ -143,6 +144,17 @@ class Snapshot:
 
     def token(self, kind: str, text: str) -> str | None:
         return next(iter(self.tokens([name(kind, text)]).values()), None)
+
+    def subject_tokens(self, subjects: Iterable[str]) -> list[str]:
+        """Those of every spelling of these subjects, though not of their aliases."""
+        typed = {name("subject", subject) for subject in subjects}
+        wanted = set(map(spellings.standard, typed))
+        if typed and (head := self.state.head).has_old_spellings:  # Until the first write after an upgrade.
+            stored = spellings.in_format_1(self.connection, self.generation, head.format_1_until)
+            typed.update(
+                each for each in stored if each.kind == "subject" and spellings.standard(each) in wanted
+            )
+        return sorted(self.tokens(typed | wanted).values())
 
     def scope(self, path: str | None) -> Scope:
         prefixes = scope_names(path)

@@ -8,8 +8,9 @@ from sqlalchemy import Connection
 
 from mnemolog.events import chain
 from mnemolog.events.sealing import StoredEvent
-from mnemolog.events.types import AppendAbandoned, Claim, Corrected, Event, Targeted
+from mnemolog.events.types import FORMAT_VERSION, AppendAbandoned, Claim, Corrected, Event, Targeted
 from mnemolog.processors import rules
+from mnemolog.processors.rules import outdating, requests
 from mnemolog.processors.rules.lifecycle import apply_deadlines
 from mnemolog.processors.state import State
 from mnemolog.projections import contents, generations, search
@@ -73,11 +74,16 @@ def apply_rules(state: State, events: Sequence[StoredEvent]) -> Folded:
             carried.clear()
         carried += event.tokens()
         state.position += 1
-        state.keeps_key = False
+        state.format, state.is_sealed, state.keeps_key = event.version, stored.is_sealed, False
+        if event.version == 1:
+            head.format_1_until = state.position
         apply_deadlines(state, event.at)
         outcome = rules.decide(state, event)
         # The event may itself bring a deadline that has passed.
         apply_deadlines(state, state.now)
+        while state.ended_outdaters:
+            outdating.reconsider(state, state.ended_outdaters.pop(0))
+            apply_deadlines(state, state.now)
 
         head.position, head.time = state.position, state.now
         head.hash = chain.extend(head.hash, stored.data, outcome)
@@ -87,7 +93,7 @@ def apply_rules(state: State, events: Sequence[StoredEvent]) -> Folded:
             type=event.type,
             at=head.time,
             actor=event.actor,
-            request=event.request if rules.settles_request(event, outcome) else None,
+            request=event.request if requests.settles(event, outcome) else None,
             content=event.content,
             code=outcome.code,
             subject=outcome.subject,
@@ -103,6 +109,7 @@ def apply_rules(state: State, events: Sequence[StoredEvent]) -> Folded:
             folded.dropped.append(event.id)
         elif isinstance(event, AppendAbandoned) and outcome.code == chain.ACCEPTED:
             folded.dropped += event.events
+    state.format = FORMAT_VERSION
     if folded.events:
         state.names.retire_unused(carried)
         state.flush()

@@ -33,7 +33,12 @@ class MappedTable(Generic[Row]):
             metadata,
             sa.Column("space", sa.Integer, nullable=False),
             *(
-                sa.Column(field.name, _column_type(field.type), nullable=NoneType in get_args(field.type))
+                sa.Column(
+                    field.name,
+                    _column_type(field.type),
+                    nullable=NoneType in get_args(field.type),
+                    info={"default": "" if field.default == () else field.default},
+                )
                 for field in row_fields
             ),
             sa.PrimaryKeyConstraint(*key),

@@ -56,6 +56,13 @@ class HeadRow:
     retention_due: int | None = None
     # Each rebuild turns this over: see `generations`.
     flipped: bool = False
+    # The last event of format 1, and how far such events' names have been given their standard spelling.
+    format_1_until: int = 0
+    respelled_until: int = 0
+
+    @property
+    def has_old_spellings(self) -> bool:
+        return self.respelled_until < self.format_1_until
 
     def generation(self, space: int) -> int:
         """What this head's projections have in their column `space`."""
@@ -154,6 +161,17 @@ class MemoryRow:
     inherited: tuple[str, ...] = ()
     proposals: tuple[str, ...] = ()
     feedback: int = 0
+    # Equal for texts in one scope that differ only in capitals, spacing and punctuation.
+    gist: str | None = None
+    # It had ended when it was written. It replaces no version, and hides others only for its own period.
+    fills_history: bool = False
+    # The sources that a stream processor found it to have drawn on.
+    inferred: tuple[str, ...] = ()
+    # The later memories that are found to outdate it, and the earlier ones that it is found to outdate.
+    outdated_by: tuple[str, ...] = ()
+    outdates: tuple[str, ...] = ()
+    # Where someone last said that it holds in spite of such a finding.
+    upheld_position: int | None = None
 
     @property
     def is_open(self) -> bool:
@@ -168,6 +186,26 @@ class MemoryRow:
     def is_endorsed(self) -> bool:
         return self.by_person or self.approved_by is not None
 
+    @property
+    def date(self) -> int:
+        """When it became true or, failing that, was observed or recorded."""
+        return self.observed if self.valid_from is None else self.valid_from
+
+    def is_later_than(self, other: "MemoryRow") -> bool:
+        """By when each was observed or, if both say so, by when it became true. Arrival only breaks a tie."""
+        if self.valid_from is not None and other.valid_from not in (None, self.valid_from):
+            return self.date > other.date
+        return (self.observed, self.position) > (other.observed, other.position)
+
+    @property
+    def observed(self) -> int:
+        return self.at if self.observed_at is None else self.observed_at
+
+    @property
+    def sources(self) -> tuple[str, ...]:
+        """All that it cites, rests on now, or is found to have drawn on."""
+        return tuple(dict.fromkeys((*self.cited, *self.basis, *self.inferred)))
+
     def why(self) -> tuple[str | None, str | None]:
         """The cause of its status, and the other memory that the cause concerns."""
         if self.status == "needs_review":
@@ -178,7 +216,8 @@ class MemoryRow:
 
     def tokens(self) -> set[str]:
         singles = (self.text, self.key, self.source, self.session, self.condition, self.fingerprint)
-        return {*filter(None, singles), *scope_tokens(self.scope), *self.subjects, *self.tags, *self.details}
+        lists = (*scope_tokens(self.scope), *self.subjects, *self.tags, *self.details)
+        return {*filter(None, (*singles, self.gist)), *lists}
 
 
 class Access(NamedTuple):
@@ -203,6 +242,10 @@ class ChangeRow:
     origin: str | None
     true_until: int | None
     certainty: int
+
+    @property
+    def stops_holding(self) -> bool:
+        return self.status not in ("active", "scheduled", self.was)
 
 
 @dataclass(slots=True)
@@ -244,6 +287,7 @@ class PolicyRow:
     gated: tuple[str, ...]
     agents_erase: bool
     removed: bool
+    judging: str = "on"
 
 
 @dataclass(slots=True)
@@ -260,6 +304,26 @@ class ProposalRow:
     # For a request to erase, the erasure that it is a part of.
     erasure: str | None = None
     state: str = "open"
+    # What its author could see of the doubt that it would clear; or the memory that would outdate its target.
+    against: tuple[str, ...] = ()
+
+
+@dataclass(slots=True)
+class FindingRow:
+    """What a stream processor concluded of a pair of memories. A pair is judged once."""
+
+    id: str  # from `pair`
+    position: int
+    # The other memory is a source of this one, or outdates it.
+    relation: Literal["source", "outdated_by"]
+    judge: str
+    confidence: int  # in thousandths
+    # `lapsed`: the memory that prompted it turned out to be wrong. `undone`: someone said that it was.
+    state: Literal["marked", "proposed", "applied", "lapsed", "undone"]
+
+
+def pair(memory: str, relation: str, other: str) -> str:
+    return f"{memory}:{relation}:{other}"
 
 
 @dataclass(slots=True)
@@ -319,6 +383,8 @@ class HoldRow:
     subject: str | None
     using: tuple[str, ...]
     removed: bool = False
+    # The subject's other spellings.
+    spellings: tuple[str, ...] = ()
 
 
 @dataclass(slots=True)

@@ -36,7 +36,8 @@ outcomes = MappedTable(
     _sparse_index("outcomes_by_request", "request", "space", unless_null="request"),
 )
 
-# A query must repeat this word for word to use its index.
+# A query must repeat these word for word to use their indexes.
+IS_LIVE = "phase = 'live'"
 IS_DIRECTIVE = "kind = 'instruction' OR overrides <> ''"
 
 memories = MappedTable(
@@ -48,6 +49,7 @@ memories = MappedTable(
     _sparse_index("memories_by_due", "space", "due", unless_null="due"),
     _sparse_index("memories_by_decision", "decision", "space", unless_null="decision"),
     partial_index("memories_that_direct", "space", "phase", where=IS_DIRECTIVE),
+    partial_index("memories_that_hold", "scope", "space", "position", where=IS_LIVE),
 )
 
 changes = MappedTable(
@@ -79,6 +81,7 @@ erasures = MappedTable(
     sa.Index("erasures_by_erasure", "erasure", "space"),
 )
 
+findings = MappedTable("findings", rows.FindingRow, ("id", "space"))
 aliases = MappedTable("aliases", rows.AliasesRow, ("id", "space"))
 holds = MappedTable("holds", rows.HoldRow, ("space", "id"))
 retention = MappedTable("retention", rows.RetentionRow, ("space", "id"))
@@ -147,6 +150,16 @@ contents = sa.Table(
     sa.Column("body", sa.Text, nullable=False),
 )
 
+# How far the stream processors have read each space. Judging is idempotent, so losing this costs only time.
+judged = sa.Table(
+    "judged",
+    metadata,
+    _key("space", sa.Integer),
+    sa.Column("position", sa.BigInteger, nullable=False),
+    # Someone has asked for the memories of format 1 to be judged too.
+    sa.Column("includes_format_1", sa.Boolean, nullable=False),
+)
+
 # What the rules alone determine, whichever keys survive.
 RULE_TABLES: tuple[sa.Table, ...] = (
     heads.table,
@@ -158,6 +171,7 @@ RULE_TABLES: tuple[sa.Table, ...] = (
     proposals.table,
     decisions.table,
     erasures.table,
+    findings.table,
     aliases.table,
     holds.table,
     retention.table,

@@ -93,6 +93,7 @@ class View:
         if valid_at is not None:
             conditions.append(sa.func.coalesce(memories.c.true_from, valid_at) <= valid_at)
             conditions.append(sa.func.coalesce(self._true_until(), valid_at + 1) > valid_at)
+            conditions.append(~self._is_filled_over(valid_at))
         return sa.and_(*conditions)
 
     def uses(self, token: str | None) -> ColumnElement[bool]:
@@ -111,6 +112,25 @@ class View:
         )
         return {row.memory: row for row in map(changes.load, connection.execute(statement))}
 
+    def _is_filled_over(self, time: int) -> ColumnElement[bool]:
+        """Whether history that was filled in gives the memory's key another value at a time."""
+        filled = memories.table.alias("filled")
+        status, until = (
+            self._then(changes.c[name], filled) if self.is_past else filled.c[name]
+            for name in ("status", "true_until")
+        )
+        return sa.exists().where(
+            filled.c.line == memories.c.line,
+            in_space_unindexed(filled, self.space),
+            filled.c.fills_history,
+            filled.c.position != memories.c.position,
+            sa.or_(filled.c.position > memories.c.position, ~memories.c.fills_history),
+            filled.c.phase != "erased",
+            status == "expired",
+            sa.func.coalesce(filled.c.true_from, time) <= time,
+            until > time,
+        )
+
     def _true_until(self) -> ColumnElement[int]:
         if self.is_past:
             return self._then(changes.c.true_until)
@@ -121,10 +141,11 @@ class View:
         # The sum keeps a planner on each memory's own history, off the index of all changes.
         return changes.c.at <= self.time if self.position is None else changes.c.position + 0 <= self.position
 
-    def _then(self, column: ColumnElement[Any]) -> ColumnElement[Any]:
+    def _then(self, column: ColumnElement[Any], of: sa.FromClause = memories.table) -> ColumnElement[Any]:
         return (
             sa.select(column)
-            .where(changes.c.space == self.space, changes.c.memory == memories.c.position, self.known_then())
+            .where(changes.c.space == self.space, changes.c.memory == of.c.position, self.known_then())
+            .correlate(of)
             .order_by(changes.c.revision.desc())
             .limit(1)
             .scalar_subquery()

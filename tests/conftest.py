@@ -11,6 +11,9 @@ from tests import scheduling, services
 
 _LACKING = "this machine lacks "
 
+# A finding takes a position whenever its thread gets to it. Tests call `process`, or turn this on.
+os.environ.setdefault("MNEMOLOG_BACKGROUND", "off")
+
 
 @pytest.fixture(scope="session")
 def require():

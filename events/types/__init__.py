@@ -11,6 +11,7 @@ from mnemolog.events.types.actors import *
 from mnemolog.events.types.base import *
 from mnemolog.events.types.consumers import *
 from mnemolog.events.types.decisions import *
+from mnemolog.events.types.findings import *
 from mnemolog.events.types.memories import *
 from mnemolog.events.types.privacy import *
 from mnemolog.events.types.reviews import *

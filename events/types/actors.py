@@ -7,6 +7,7 @@ from mnemolog.events.ids import ACTOR
 from mnemolog.events.types.base import (
     Event,
     EventPayload,
+    Judging,
     Kind,
     NamePayload,
     Role,
@@ -66,6 +67,7 @@ class PolicySet(Event):
     scope: Tokens = ()
     gated: tuple[Kind, ...] = ()
     agents_erase: bool = False
+    judging: Judging = "on"
     removed: bool = False
 
     def names(self) -> Iterable[str | None]:

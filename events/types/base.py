@@ -8,12 +8,14 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from mnemolog.events.ids import EVENT
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 Kind = Literal[
     "report", "evidence", "preference", "inference", "summary", "instruction", "skill", "pointer", "source"
 ]
 Role = Literal["owner", "user", "agent", "guest"]
+# What stream processors may do in a scope: withhold what is outdated, only mark it, or nothing.
+Judging = Literal["on", "mark", "off"]
 Tokens = tuple[str, ...]
 Ids = tuple[str, ...]
 

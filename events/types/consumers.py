@@ -19,6 +19,8 @@ class ConsumerAdded(Event):
 
     type: Literal["consumer_added"] = "consumer_added"
     name: str
+    # The actor that acknowledges for it, if an owner registers it for another.
+    run_by: str | None = None
 
     def names(self) -> Iterable[str | None]:
         return (self.name,)

@@ -81,6 +81,8 @@ class DecisionReviewed(Targeted):
     payload = NotePayload
 
     type: Literal["decision_reviewed"] = "decision_reviewed"
+    # The position up to which the reviewer saw what has changed.
+    seen: int | None = None
 
 
 class FeedbackGiven(Targeted):

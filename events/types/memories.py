@@ -36,6 +36,7 @@ class Claim(Event):
     kind: Kind
     scope: Tokens = ()
     text: str  # the same for the same text in the same scope
+    gist: str | None = None  # likewise, whatever its capitals, spacing and punctuation
     key: str | None = None  # the same for the same key in the same scope
     source: str | None = None
     session: str | None = None
@@ -54,7 +55,7 @@ class Claim(Event):
     proposed: bool = False  # an agent asks for a person's approval, though it may not need it
 
     def names(self) -> Iterable[str | None]:
-        singles = (self.text, self.key, self.source, self.session, self.condition)
+        singles = (self.text, self.gist, self.key, self.source, self.session, self.condition)
         return (*singles, *self.scope, *self.subjects, *self.tags, *self.details)
 
 
@@ -65,3 +66,5 @@ class Asserted(Claim):
 class Corrected(Claim):
     type: Literal["corrected"] = "corrected"
     target: str
+    # It rests on the current versions of its target's sources.
+    keeps_sources: bool = False

@@ -23,11 +23,17 @@ class Selecting(Event):
     ids: Ids | None = None
     # About this subject, under any of its aliases.
     subject: str | None = None
+    # The subject as it was typed, which is all that a memory of format 1 may have inherited.
+    spellings: Tokens = ()
     # What uses all of these: a source, scope, tag or session each.
     using: Tokens = ()
 
+    @property
+    def subject_names(self) -> Tokens:
+        return (self.subject, *self.spellings) if self.subject else ()
+
     def names(self) -> Iterable[str | None]:
-        return (self.subject, *self.using)
+        return (*self.subject_names, *self.using)
 
 
 class ErasureRequested(Selecting):
@@ -89,9 +95,11 @@ class AliasesSet(Event):
     type: Literal["aliases_set"] = "aliases_set"
     subject: str
     aliases: Tokens = ()
+    # The same names as they were typed.
+    spellings: Tokens = ()
 
     def names(self) -> Iterable[str | None]:
-        return (self.subject, *self.aliases)
+        return (self.subject, *self.aliases, *self.spellings)
 
 
 class RetentionSet(Event):

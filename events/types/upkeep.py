@@ -33,3 +33,15 @@ class AppendAbandoned(Event):
 
     def names(self) -> Iterable[str | None]:
         return self.carried
+
+
+class Respelled(Event):
+    """Gives what format 1 stored under a name as it was typed the name's standard spelling too."""
+
+    type: Literal["respelled"] = "respelled"
+    pairs: tuple[tuple[str, str], ...]
+    # In the last of these events: the position up to which all is done.
+    until: int = 0
+
+    def names(self) -> Iterable[str | None]:
+        return [standard for _, standard in self.pairs]

@@ -48,6 +48,8 @@ def entry(memory: Memory) -> str:
     facts = [f"{memory.kind} by {author} {_quoted(memory.actor)}", memory.recorded_at.date().isoformat()]
     if memory.status != "active":
         facts.insert(0, memory.status.upper())
+    elif memory.outdated_by:
+        facts.insert(0, f"MAY BE OUTDATED by [{memory.outdated_by}] (inferred)")
     if memory.source:
         facts.append(f"source {_quoted(memory.source)}")
     if memory.reason:
@@ -135,6 +137,7 @@ def _impact(impact: Impact) -> Iterator[str]:
     if not (impact.memories or impact.possible or impact.decisions):
         yield f"Nothing rests on [{impact.id}]."
     yield from _ids("Memories that rest on it", impact.memories)
+    yield from _ids("Of those, inferred and not cited", impact.inferred)
     yield from _ids("Memories that may, written after it was served", impact.possible)
     yield from _ids("Decisions that were served it", impact.decisions)
 

@@ -50,6 +50,7 @@ _SECTIONS = {
         "approvals.answer",
         "review.review-queue",
         "review.confirm",
+        "review.reinstate",
         "review.attest",
         "review.release",
         "review.merge",
@@ -103,6 +104,7 @@ _SECTIONS = {
     "Operate": [
         "maintenance.status",
         "maintenance.lag",
+        "processing.process",
         "maintenance.verify",
         "proofs.checkpoint",
         "custody.backup",

@@ -22,6 +22,8 @@ _DECISIONS_DESCRIBED = 20
 def of_impact(ledger: "Ledger", impact: Impact) -> Iterator[str]:
     memories = fetch(ledger, [impact.id, *impact.memories])
     yield from tree(impact.id, impact.through, {memory.id: memory for memory in memories})
+    if impact.inferred:
+        yield from ("", *terminal.paragraph(f"Inferred, and not cited: {' '.join(impact.inferred)}"))
     if impact.decisions:
         yield from ("", "Decisions that were served it, or what derives from it:")
         yield from latest_decisions(ledger, impact.decisions)

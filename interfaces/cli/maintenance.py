@@ -99,11 +99,18 @@ def _status(status: LedgerStatus) -> Iterator[str]:
             ("memories", counts or "none"),
             ("search", _search(status.search)),
             ("lag", lag if status.backend == "cluster" else None),
+            ("processors", _unjudged(status)),
             ("refusals", refusals or "none"),
             ("timers", f"{delay:,.1f} s late" if delay else "on time"),
             ("stopped", status.stop and Styled(status.stop, "red")),
         ]
     )
+
+
+def _unjudged(status: LedgerStatus) -> str:
+    counts = {"to judge": status.unjudged, "from before the upgrade": status.unjudged_before_upgrade}
+    waiting = ", ".join(f"{views.memories_count(count)} {what}" for what, count in counts.items() if count)
+    return f"{waiting}: run `mnemolog process`" if waiting else "up to date"
 
 
 def _verified(verification: Verification) -> Iterator[str]:

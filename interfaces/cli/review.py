@@ -34,6 +34,19 @@ def confirm(cli: Invocation, **arguments: Any) -> None:
     cli.show(cli.ledger.confirm(**arguments), views.written)
 
 
+@verb(call="reinstate")
+def reinstate(cli: Invocation, **arguments: Any) -> None:
+    """Undo what a stream processor found about a memory.
+
+    It is served as before, and so is what rests on it. That pair of memories is not judged again.
+
+    \b
+    Example:
+      mnemolog reinstate ID --reason "She has two addresses"
+    """
+    cli.show(cli.ledger.reinstate(**arguments), views.written)
+
+
 @verb(call="attest")
 def attest(cli: Invocation, **arguments: Any) -> None:
     """Record that a memory was checked, and against what.
@@ -74,6 +87,8 @@ def _queue(queue: ReviewQueue) -> Iterator[str]:
             f"{views.memories_count(queue.total)} flagged, by {views.count(queue.total_groups, 'cause')}"
         )
         yield from ("", f"{flagged}. Answer with `confirm`, `correct` or `retract`.")
+    if any(group.status == "active" for group in queue.groups):
+        yield "For one that may be outdated: `approve` if it is, and `reinstate` if it is not."
 
 
 def _group(group: ReviewGroup) -> Iterator[str]:

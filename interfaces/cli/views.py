@@ -7,7 +7,7 @@ from datetime import datetime
 from mnemolog.interfaces.cli import terminal
 from mnemolog.interfaces.cli.terminal import Styled
 from mnemolog.ledger.context.results import Decision, Replay
-from mnemolog.ledger.memories.results import Memory
+from mnemolog.ledger.memories.results import Judgement, Memory
 
 _STATUS_STYLES = {
     "active": "green",
@@ -30,6 +30,9 @@ _CAUSES = {
     "proposed": "it was offered for approval",
     "undone": "its writer's work was undone",
     "reinstated": "what had ended it was undone",
+    "outdated": "inferred to be outdated by",
+    "may_be_outdated": "may be outdated by a later note (inferred)",
+    "erasure_requested": "its writer asks to erase it",
     "erasure": "an agent asks to erase",
 }
 _EXCERPT_LENGTH = 240
@@ -123,6 +126,7 @@ def memory(memory: Memory) -> Iterator[str]:
             ("tags", ", ".join(memory.tags)),
             ("session", memory.session),
             ("derived from", " ".join(memory.derived_from)),
+            *(_judgement(judgement) for judgement in memory.judgements),
             ("decision", memory.decision),
             ("supersedes", memory.supersedes),
             ("reason", memory.reason),
@@ -139,6 +143,11 @@ def memory(memory: Memory) -> Iterator[str]:
         ],
         indent=2,
     )
+
+
+def _judgement(judgement: Judgement) -> tuple[str, str]:
+    label = "inferred from" if judgement.relation == "source" else "outdated by"
+    return label, f"{judgement.other} ({judgement.effect}; {judgement.judge}, {judgement.confidence:.0%})"
 
 
 def written(memory: Memory) -> Iterator[str]:
@@ -161,9 +170,14 @@ def written(memory: Memory) -> Iterator[str]:
 
 def memories(found: Iterable[Memory], nothing: str = "No memories.") -> Iterator[str]:
     rows: terminal.Rows = (
-        [identifier(m.id), status(m.status), m.kind, m.scope or "", excerpt(m)] for m in found
+        [identifier(m.id), _marked_status(m), m.kind, m.scope or "", excerpt(m)] for m in found
     )
     return or_else(terminal.table(["ID", "STATUS", "KIND", "SCOPE", "TEXT"], rows), nothing)
+
+
+def _marked_status(memory: Memory) -> Styled:
+    is_marked = memory.status == "active" and memory.outdated_by
+    return Styled("active, outdated?", "yellow") if is_marked else status(memory.status)
 
 
 def spaced(blocks: Iterable[Iterable[str]]) -> Iterator[str]:

@@ -31,7 +31,7 @@ def correct(cli: Invocation, dry_run: bool, **arguments: Any) -> None:
     """Replace a memory, and flag all that derives from it.
 
     With --valid-from the old value holds until then; without, it was always wrong. Other fields carry
-    over, except source, lineage, checks and the kind `evidence`. A TEXT of - is read from standard input.
+    over, except checks, a quote and the kind `evidence`. A TEXT of - is read from standard input.
 
     \b
     Examples:

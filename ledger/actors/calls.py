@@ -12,6 +12,7 @@ from mnemolog.events.types import (
     CredentialSet,
     GrantsPayload,
     GrantsSet,
+    Judging,
     NamePayload,
     PolicySet,
     Role,
@@ -150,16 +151,20 @@ def set_policy(
     *,
     gated: Kinds = (),
     agents_erase: StrictBool = False,
+    judging: Judging = "on",
     request_id: Label | None = None,
 ) -> Policy:
     """Say which kinds wait for a person when agents write them in a scope, and whether agents may erase.
 
+    `judging` lets stream processors withhold what is outdated, only mark it, or turns them off.
     It covers the scopes below, down to any that has a policy of its own.
     """
     typed = ScopePayload(scope=scope or None)
     draft = Draft(PolicySet, typed, scope=scope_names(scope), gated=tuple(gated), agents_erase=agents_erase)
+    if judging != "on":
+        draft.fields["judging"] = judging
     store.write(draft.identify(store.actor, request_id))
-    return Policy(scope=scope or None, gated=list(gated), agents_erase=agents_erase)
+    return Policy(scope=scope or None, gated=list(gated), agents_erase=agents_erase, judging=judging)
 
 
 @operation(needs="owner", writes=True)
@@ -184,6 +189,7 @@ def policies(store: Store) -> list[Policy]:
                 "scope": None if p.id == ROOT else named.at(p.position, ScopePayload).scope or "[erased]",
                 "gated": p.gated,
                 "agents_erase": p.agents_erase,
+                "judging": p.judging,
             }
         )
         for p in rows

@@ -1,6 +1,6 @@
 """An actor, and a scope's policy."""
 
-from mnemolog.events.types import Kind, Role
+from mnemolog.events.types import Judging, Kind, Role
 from mnemolog.ledger.results import Result
 
 
@@ -23,3 +23,4 @@ class Policy(Result):
     # Kinds that wait for a person when an agent writes or changes them here or below.
     gated: list[Kind]
     agents_erase: bool
+    judging: Judging

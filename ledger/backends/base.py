@@ -1,16 +1,18 @@
 """What differs between the embedded ledger and a cluster: where the log is, and who folds it."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from datetime import datetime
 from typing import Literal
 
 from sqlalchemy import Connection
 
 from mnemolog.events.chain import Outcome
+from mnemolog.events.sealing import StoredEvent
 from mnemolog.events.times import to_micros
-from mnemolog.ledger.drafts import Run
+from mnemolog.ledger.drafts import Run, Sealed
 from mnemolog.processors.fold import Folded
+from mnemolog.processors.inference.processor import Judges, Processor
 from mnemolog.projections.search.embedders import Embedder
 from mnemolog.projections.search.semantic import SemanticIndex
 from mnemolog.storage import settings, spaces
@@ -28,7 +30,10 @@ class Backend(ABC):
         self.is_closed = False
         # Or why there is none.
         self.embedder: Embedder | str = "embeddings are turned off"
+        # The spaces that are known to hold no name in a spelling of format 1.
+        self.respelled: set[int] = set()
         self._clock = clock
+        self._judges: Judges | None = None
         self._semantic: dict[int, SemanticIndex] = {}
 
     def semantic(self, space: Space) -> SemanticIndex:
@@ -36,6 +41,10 @@ class Backend(ABC):
         return self._semantic.get(space.number) or self._semantic.setdefault(
             space.number, SemanticIndex(self.database, space.number, self.embedder, admit=self.now)
         )
+
+    def processor(self, space: Space) -> Processor:
+        self._judges = self._judges or Judges(None if isinstance(self.embedder, str) else self.embedder)
+        return Processor(self, space, self._judges)
 
     def now(self, connection: Connection) -> int:
         return to_micros(self._clock()) if self._clock else self.database.now(connection)
@@ -59,8 +68,11 @@ class Backend(ABC):
         """Record the deadlines that have passed, where no worker does. This never applies retention."""
 
     @abstractmethod
-    def append(self, space: Space, run: Run) -> list[Outcome]:
+    def append(self, space: Space, run: Run | Sealed) -> list[Outcome]:
         """Write a run of events, and wait for their outcomes."""
+
+    def append_sealed(self, space: Space, events: Sequence[StoredEvent]) -> list[Outcome]:
+        return self.append(space, Sealed(events))
 
     @abstractmethod
     def place(self, space: Space) -> int:

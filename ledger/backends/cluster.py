@@ -12,7 +12,7 @@ from mnemolog.events.chain import Outcome
 from mnemolog.events.errors import OutcomeUnknown, Unavailable
 from mnemolog.ledger.backends.announcements import Announcements
 from mnemolog.ledger.backends.base import Backend, Clock
-from mnemolog.ledger.drafts import Run
+from mnemolog.ledger.drafts import Run, Sealed
 from mnemolog.processors.fold import Folded
 from mnemolog.processors.worker.admission import Admission, refuse_write_after
 from mnemolog.processors.worker.pairing import LogLost, check_topic
@@ -75,7 +75,7 @@ class Cluster(Backend):
     def fire_timers(self, space: Space) -> None:
         pass
 
-    def append(self, space: Space, run: Run) -> list[Outcome]:
+    def append(self, space: Space, run: Run | Sealed) -> list[Outcome]:
         partition = self.place(space)
         with self.database.writing() as connection:
             events = run.seal(connection, space, self.now(connection, to_write=True))

@@ -9,9 +9,10 @@ from mnemolog.events.chain import Outcome
 from mnemolog.events.errors import Invalid, Unavailable
 from mnemolog.events.types import RetentionDue
 from mnemolog.ledger.backends.base import Backend, Clock
-from mnemolog.ledger.drafts import Run
+from mnemolog.ledger.drafts import Run, Sealed
 from mnemolog.processors import timers
 from mnemolog.processors.fold import Folded, fold
+from mnemolog.processors.inference.background import Background
 from mnemolog.processors.state import State, load_head
 from mnemolog.projections import migrations, search
 from mnemolog.storage import files, settings, sqlite_log
@@ -32,7 +33,9 @@ _PAGE_BYTES = 4096
 class Embedded(Backend):
     name = "embedded"
 
-    def __init__(self, folder: Path, *, timeout: float, clock: Clock | None, keyring: Keyring) -> None:
+    def __init__(
+        self, folder: Path, *, timeout: float, clock: Clock | None, keyring: Keyring, background: bool = False
+    ) -> None:
         try:
             folder.mkdir(mode=0o700, parents=True, exist_ok=True)
             is_new = _is_being_created(folder)
@@ -42,6 +45,7 @@ class Embedded(Backend):
         except OSError as error:
             raise Unavailable(f"cannot open a ledger in {folder}: {error.strerror}") from None
         super().__init__(database, clock)
+        self._background = Background(self.processor) if background else None
         self._reader_wait_ms = round(1000 * min(timeout, _LONGEST_READER_WAIT_SECONDS))
         try:
             migrations.upgrade(database, may_create=is_new)
@@ -59,10 +63,18 @@ class Embedded(Backend):
         if is_due:
             self._append(space, None)
 
-    def append(self, space: Space, run: Run) -> list[Outcome]:
-        return self._append(space, run)
+    def append(self, space: Space, run: Run | Sealed) -> list[Outcome]:
+        outcomes = self._append(space, run)
+        if self._background and isinstance(run, Run):
+            self._background.notice(space)
+        return outcomes
 
-    def _append(self, space: Space, run: Run | None) -> list[Outcome]:
+    def close(self) -> None:
+        if self._background:
+            self._background.close()
+        super().close()
+
+    def _append(self, space: Space, run: Run | Sealed | None) -> list[Outcome]:
         """Write a run after any timer that is due. With no run, only deadlines are recorded."""
         with self.database.writing() as connection:
             now = self.now(connection)

@@ -19,11 +19,11 @@ _Claims = Mapping[MemoryRow, list[str]]
 
 
 def grouped(matches: Sequence[MemoryRow], texts: Mapping[str, str]) -> list[list[MemoryRow]]:
-    """Every match once, in groups that are in the order of their best member."""
+    """Every match once, in groups in the order of their best member. One with no text stays alone."""
     claims = {
         memory: text_terms(texts[memory.id])
         for memory in matches
-        if memory.kind != "source" and len(texts[memory.id]) <= _LONGEST_CLAIM
+        if memory.kind != "source" and memory.id in texts and len(texts[memory.id]) <= _LONGEST_CLAIM
     }
     groups: dict[MemoryRow, set[MemoryRow]] = {}
     for one, other in chain(_alike_in_words(claims), _apart_in_amount(claims)):
@@ -74,5 +74,5 @@ def _could_disagree(one: MemoryRow, other: MemoryRow) -> bool:
         or (one.subjects and other.subjects and set(one.subjects).isdisjoint(other.subjects))
         or not (one.scope.startswith(other.scope) or other.scope.startswith(one.scope))
     )
-    are_linked = one.id in (*other.basis, *other.overrides) or other.id in (*one.basis, *one.overrides)
+    are_linked = one.id in (*other.sources, *other.overrides) or other.id in (*one.sources, *one.overrides)
     return one.text != other.text and not are_apart and not are_linked

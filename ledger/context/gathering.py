@@ -4,15 +4,17 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
+from mnemolog.ledger.context.later_notes import later_notes
 from mnemolog.ledger.context.overriding import Overrides
 from mnemolog.ledger.context.past import NO_PAST, Past
-from mnemolog.ledger.drafts import name
 from mnemolog.ledger.memories.filters import narrowed
+from mnemolog.ledger.memories.outdated import outdaters, paired
 from mnemolog.ledger.memories.recall import best_matches, in_reach
 from mnemolog.ledger.snapshot import Snapshot
-from mnemolog.processors.rules.claims import current_version
+from mnemolog.processors.rules.lineage import current_version
+from mnemolog.processors.rules.outdating import OUTDATED
 from mnemolog.projections.queries import context as queries
-from mnemolog.projections.queries.conditions import Condition, all_of
+from mnemolog.projections.queries.conditions import Condition, all_of, of_kind, saying_other_than
 from mnemolog.projections.rows import MemoryRow, Status
 
 DEFAULT_BUDGET = 8000
@@ -20,7 +22,7 @@ RECENT_MICROS = 7 * 24 * 3600 * 1_000_000
 _MOST_ENDED = 5
 _FEWEST_MATCHES, _MOST_MATCHES, _BUDGET_PER_MATCH = 20, 200, 400
 # Room in the search for matches that do not hold, so that one search is usually enough.
-_SPARE_MATCHES = 10
+_SPARE_MATCHES, _MOST_SEARCHES = 10, 4
 
 _LIVE: tuple[Status, ...] = ("active", "needs_review", "needs_confirmation")
 _ENDED: tuple[Status, ...] = ("superseded", "retracted", "expired")
@@ -58,6 +60,10 @@ class Material:
     # Ids alone: a read that names an erased memory as one of its lines is refused.
     erased: list[str] = field(default_factory=list)
     matches: list[MemoryRow] = field(default_factory=list)
+    # Those of the matches that may have changed an earlier one, newest first.
+    later: list[MemoryRow] = field(default_factory=list)
+    # For each match that is marked as possibly outdated, the later memory.
+    outdaters: dict[MemoryRow, MemoryRow] = field(default_factory=dict)
     unconfirmed: list[MemoryRow] = field(default_factory=list)
     ended: list[Change] = field(default_factory=list)
     # By id, why each memory that applied or matched cannot be served.
@@ -107,10 +113,11 @@ class _Gatherer:
         recent = {id: c for id, c in changes.items() if (c.ended_at or self._since) > self._since}
         material.ended = _one_a_line([change for id, change in recent.items() if id not in told])
 
-        stand_ins = dict.fromkeys(self._stand_ins(found, recent))
+        # Nothing but the old words may lead to a note that outdated them, however long ago that was.
+        outdated = {id: change for id, change in changes.items() if change.memory.cause == OUTDATED}
+        stand_ins = dict.fromkeys(self._stand_ins(found, recent | outdated))
         others = [memory for memory in stand_ins if not self._overrides.is_standing(memory)]
-        holding = [memory for memory in others if self._holds(memory)]
-        material.matches, material.has_more_matches = holding[: self._limit], len(holding) > self._limit
+        self._choose_matches(material, [memory for memory in others if self._holds(memory)])
         material.unconfirmed = [
             memory
             for memory in others
@@ -118,6 +125,31 @@ class _Gatherer:
             or (memory.status == "needs_review" and (memory.overrides or memory.kind == "skill"))
         ]
         return material
+
+    def _choose_matches(self, material: Material, holding: list[MemoryRow]) -> None:
+        snapshot, limit, kinds = self._snapshot, self._limit, self._request.kinds
+        allowed = self._allowing(["active"])
+        if kinds:
+            allowed = all_of(allowed, of_kind(kinds))
+        distinct = _once_each(holding)
+        material.withheld |= {memory.id: "repeat" for memory in holding if memory not in distinct}
+        found = outdaters(snapshot, [*material.instructions, *list(distinct)[:limit]], allowed)
+        material.outdaters = {old: new for old, new in found.items() if self._is_plain_match(new)}
+        ranked = paired(list(distinct), material.outdaters)
+
+        own_scope = self._scope.path if self._scope.is_complete and len(ranked) > limit else None
+        said = {_statement(memory): memory for memory in ranked}
+        notes = (
+            said.setdefault(_statement(n), n)
+            for n in later_notes(snapshot, ranked[:limit], allowed, own_scope)
+        )
+        judged = {*material.outdaters, *material.outdaters.values()}
+        later = [note for note in dict.fromkeys(notes) if self._holds(note) and note not in judged]
+        later = [note for note in later if not self._overrides.is_standing(note)][: limit // 2]
+        # They take the places of the weakest matches.
+        kept = {*[memory for memory in ranked if memory not in later][: limit - len(later)], *later}
+        material.matches = [memory for memory in dict.fromkeys((*ranked, *later)) if memory in kept]
+        material.later, material.has_more_matches = later, not kept.issuperset(ranked)
 
     def _allowing(self, statuses: Sequence[Status]) -> Condition:
         return in_reach(self._snapshot, self._scope, statuses)
@@ -132,19 +164,26 @@ class _Gatherer:
 
     @cached_property
     def _subjects(self) -> set[str]:
-        return set(self._snapshot.tokens(name("subject", text) for text in self._request.subjects).values())
+        return set(self._snapshot.subject_tokens(self._request.subjects))
 
     def _search(self) -> list[MemoryRow]:
-        """Matches of any status, best first. Those that do not hold never crowd out those that do."""
+        """Matches of any status, best first. Neither repeats nor those that do not hold crowd others out."""
         snapshot, query, size = self._snapshot, self._request.query, self._limit + _SPARE_MATCHES
         kinds = self._request.kinds
         wanted = narrowed(snapshot, kind=kinds, subject=None, tag=None, actor=None)
         # The search's statement is kept for as long as its condition is the very same one.
         found = best_matches(snapshot, query, all_of(self._allowed, wanted) if kinds else self._allowed, size)
         is_cut = len(found) == size
-        if is_cut and sum(map(self._is_plain_match, found)) <= self._limit:
-            plain = all_of(self._allowing(["active"]), wanted, queries.IS_NOT_INSTRUCTION)
-            found += best_matches(snapshot, query, plain, size)
+        for _ in range(_MOST_SEARCHES if is_cut else 0):
+            said = {memory.gist or memory.text or "" for memory in found if self._is_plain_match(memory)}
+            if len(said) > self._limit:
+                break
+            plain = all_of(
+                self._allowing(["active"]), wanted, queries.IS_NOT_INSTRUCTION, saying_other_than(said)
+            )
+            found += (more := best_matches(snapshot, query, plain, size))
+            if len(more) < size:
+                break
         if self._request.subjects and self._subjects:
             about = [memory for memory in found if not self._subjects.isdisjoint(memory.subjects)]
             if is_cut and len(about) < self._limit // 2:
@@ -208,6 +247,21 @@ class _Gatherer:
         # An instruction from elsewhere does not apply here, and this read knows none of its exceptions.
         is_misplaced = current.kind == "instruction" and not self._is_in_read(current)
         return current if self._holds(current) and not is_misplaced else None
+
+
+def _statement(memory: MemoryRow) -> tuple[object, ...]:
+    """Equal for repeats. The same words about another person, or under another key, are not one."""
+    return memory.gist or memory.text, frozenset(memory.subjects), memory.key, memory.overrides
+
+
+def _once_each(matches: Sequence[MemoryRow]) -> dict[MemoryRow, None]:
+    """Of each statement, the most certain and then the latest repeat, in the place of the best."""
+    repeats: dict[tuple[object, ...], list[MemoryRow]] = {}
+    for memory in matches:
+        repeats.setdefault(_statement(memory), []).append(memory)
+    return dict.fromkeys(
+        max(same, key=lambda m: (m.certainty, m.observed, m.position)) for same in repeats.values()
+    )
 
 
 def _one_a_line(changes: Sequence[Change]) -> list[Change]:

@@ -22,6 +22,7 @@ _ORDER = (
     wording.INSTRUCTIONS,
     wording.CHANGED,
     wording.ASK,
+    wording.LATER,
     wording.CONFLICT,
     wording.MATCHES,
     wording.ENDED,
@@ -92,12 +93,23 @@ class _Layout:
         )
 
     def _serve_matches(self) -> None:
-        matches = [memory for memory in self._material.matches if memory not in self._served]
-        texts = {memory.id: self._text(memory) for memory in matches}
-        for group in conflicts.grouped(matches, texts):
+        """The best match gets room first, then the notes that may have changed a match, then the others."""
+        material = self._material
+        matches = [memory for memory in material.matches if memory not in self._served]
+        judged = {*material.outdaters, *material.outdaters.values()}
+        texts = {memory.id: self._text(memory) for memory in matches if memory not in judged}
+        groups = conflicts.grouped(matches, texts)
+        places = {note: place for place, note in enumerate(material.later)}
+        groups[1:] = sorted(groups[1:], key=lambda group: min(places.get(m, len(places)) for m in group))
+        for group in groups:
             if not self._serve(group) and len(group) > 1:
                 newest = max(group, key=_age)
                 self._serve([newest], f"may conflict with {len(group) - 1} older, left out")
+        for memory in matches if places else ():  # Back in the order of rank.
+            if memory in self._served:
+                self._served[memory] = self._served.pop(memory)
+        if lines := self._sections.get((wording.LATER, 0)):
+            lines.sort(key=lambda line: places[self._state.memories[line[0].memory or ""]])
 
     def _serve(self, group: Sequence[MemoryRow], remark: str | None = None) -> bool:
         section = (wording.MATCHES, 0)
@@ -105,11 +117,23 @@ class _Layout:
             section = (wording.CONFLICT, len(self._served))
         elif self._material.overrides.is_standing(group[0]):
             section = (wording.INSTRUCTIONS, 0)
-        lines = [wording.entry(memory, self._material, remark) for memory in sorted(group, key=_age)]
+        elif group[0] in self._material.later:
+            section = (wording.LATER, 0)
+        lines = [
+            wording.entry(memory, self._material, remark or self._mark_on(memory))
+            for memory in sorted(group, key=_age, reverse=True)
+        ]
         fits = self._add(section, lines)
         if fits:
             self._served.update(dict.fromkeys(group))
         return fits
+
+    def _mark_on(self, memory: MemoryRow) -> str | None:
+        if not memory.outdated_by:
+            return None
+        later = self._material.outdaters.get(memory) or self._state.memories[memory.outdated_by[-1]]
+        # It is named only if it is served, since that decides who may replay this read.
+        return wording.mark(memory, later, is_named=later in self._served)
 
     def _notify(self, heading: str, change: Change, *, serves: bool = True) -> None:
         replacement = change.replacement
@@ -182,7 +206,7 @@ class _Layout:
 
 
 def _age(memory: MemoryRow) -> tuple[int, int]:
-    return wording.date_of(memory), memory.position
+    return memory.date, memory.position
 
 
 def _own(*texts: str) -> list[tuple[FrameLine, str]]:

@@ -6,7 +6,7 @@ from mnemolog.events.types import AsIs, FrameLine
 from mnemolog.ledger.context import frames, wording
 from mnemolog.ledger.context.layout import Block
 from mnemolog.ledger.snapshot import Snapshot
-from mnemolog.processors.rules.claims import current_version
+from mnemolog.processors.rules.lineage import current_version
 from mnemolog.projections.rows import MemoryRow
 
 

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
 from mnemolog.ledger.snapshot import Snapshot
-from mnemolog.processors.rules.claims import current_version
+from mnemolog.processors.rules.lineage import current_version
 from mnemolog.projections.rows import MemoryRow
 
 

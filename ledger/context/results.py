@@ -35,6 +35,8 @@ class Decision(Result):
     metadata: dict[str, Any]
     # Something that it was served has stopped holding since, even if it holds again now.
     affected: bool
+    # The position of the latest such change, or else its own. Pass it to `review_decision`.
+    as_of: int
     # It saw something that was then erased, so its query, scope and outcome went too.
     erased: bool
     # A person has reviewed it, and nothing that it was served has changed since.

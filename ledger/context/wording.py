@@ -6,6 +6,8 @@ from functools import lru_cache
 from mnemolog.events.times import from_micros
 from mnemolog.events.types import FrameLine
 from mnemolog.ledger.context.gathering import Change, Material
+from mnemolog.ledger.memories.outdated import prevails
+from mnemolog.processors.rules.outdating import OUTDATED
 from mnemolog.projections.rows import Certainty, MemoryRow
 
 OPEN, CLOSE = "<memory>", "</memory>"
@@ -28,7 +30,8 @@ OPENINGS = (
 INSTRUCTIONS = "## Standing instructions"
 CHANGED = "## Changed since you were served it"
 ASK = "## Awaiting confirmation: ask the person"
-CONFLICT = "## Close matches that may conflict, oldest first"
+LATER = "## Later notes, which may change those below, newest first"
+CONFLICT = "## Close matches that may conflict, newest first"
 MATCHES = "## Memories"
 ENDED = "## Recently ended"
 
@@ -51,12 +54,6 @@ _DOUBTS = {
 _DAY_MICROS = 24 * 3600 * 1_000_000
 
 
-def date_of(memory: MemoryRow) -> int:
-    if memory.valid_from is not None:
-        return memory.valid_from
-    return memory.at if memory.observed_at is None else memory.observed_at
-
-
 def entry(memory: MemoryRow, material: Material, remark: str | None = None) -> FrameLine:
     """A memory in full. Its text comes last, so that it cannot add to or end its own attribution."""
     facts = ", ".join(filter(None, (*_facts(memory, material), remark)))
@@ -74,7 +71,7 @@ def _facts(memory: MemoryRow, material: Material) -> Iterator[str]:
         yield "unchecked, rests on an inference" if is_guesswork else "unchecked"
     if memory.source:
         yield "source {source}"
-    yield ("from " if memory.valid_from is not None else "") + _day(date_of(memory))
+    yield ("from " if memory.valid_from is not None else "") + _day(memory.date)
     if memory.true_until is not None:
         yield f"until {_moment(memory.true_until)}"
     if memory.condition:
@@ -84,8 +81,15 @@ def _facts(memory: MemoryRow, material: Material) -> Iterator[str]:
         yield f"an exception to {named} only for the scope {{scope}}"
     elif not material.read_scope.startswith(memory.scope):
         yield "for the scope {scope}"
-    if memory.proposals:
+    if memory.proposals and not memory.outdated_by:
         yield "an agent's request about it awaits a person"
+
+
+def mark(memory: MemoryRow, later: MemoryRow, *, is_named: bool) -> str:
+    """What a stream processor found, and was not sure enough, or not allowed, to act on."""
+    if prevails(memory, later):
+        return "a later note may disagree (inferred), but this stands until a person decides"
+    return f"MAY BE OUTDATED by {f'[{later.id}]' if is_named else 'a later note'} (inferred)"
 
 
 def _is_will(memory: MemoryRow) -> bool:
@@ -153,6 +157,8 @@ def as_is(memory: MemoryRow, text: str, *, has_reason: bool) -> FrameLine:
 
 
 def _what_happened(memory: MemoryRow, when: str) -> str:
+    if memory.status == "superseded" and memory.cause == OUTDATED:
+        return f"was found{when} to be outdated by a later note (inferred)"
     if memory.status == "superseded":
         return f"was corrected or superseded{when}"
     if memory.status == "retracted":

@@ -8,14 +8,25 @@ from mnemolog.ledger.feed.results import Consumer
 from mnemolog.ledger.inputs import Id, Label, Position
 from mnemolog.ledger.operations import operation
 from mnemolog.ledger.snapshot import Snapshot
+from mnemolog.processors.rules import authority
 from mnemolog.projections.queries import history
 from mnemolog.projections.rows import ConsumerRow
 
 
 @operation(writes=True)
-def add_consumer(store: Store, name: Label, *, request_id: Label | None = None) -> Consumer:
-    """Register a consumer of the feed. Later erasures are complete only once it acknowledges them."""
-    return _consumer_after(store, _registering(name).identify(store.actor, request_id))
+def add_consumer(
+    store: Store, name: Label, *, actor: Label | None = None, request_id: Label | None = None
+) -> Consumer:
+    """Register a consumer of the feed. Later erasures are complete only once it acknowledges them.
+
+    An owner can register it for another `actor`, and must for one that may write nowhere.
+    """
+    run_by = None
+    if actor is not None:
+        with store.read() as snapshot:
+            authority.require_owner(snapshot.actor)
+            run_by = snapshot.actor_named(actor).id
+    return _consumer_after(store, _registering(name, run_by).identify(store.actor, request_id))
 
 
 @operation(writes=True)
@@ -62,8 +73,8 @@ def _consumer_after(store: Store, draft: Draft) -> Consumer:
         return _describe(snapshot, snapshot.state.consumers[id])
 
 
-def _registering(consumer: str) -> Draft:
-    return Draft(ConsumerAdded, NamePayload(name=consumer), name=name("consumer", consumer))
+def _registering(consumer: str, run_by: str | None) -> Draft:
+    return Draft(ConsumerAdded, NamePayload(name=consumer), name=name("consumer", consumer), run_by=run_by)
 
 
 def _own(snapshot: Snapshot) -> list[ConsumerRow]:

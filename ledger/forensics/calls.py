@@ -65,13 +65,21 @@ def decisions(
 
 @operation(needs="person", writes=True)
 def review_decision(
-    store: Store, id: Id, *, note: Note | None = None, request_id: Label | None = None
+    store: Store,
+    id: Id,
+    *,
+    note: Note | None = None,
+    as_of: Position | None = None,
+    request_id: Label | None = None,
 ) -> Decision:
-    """Mark a decision as reviewed, until something that it was served changes again."""
+    """Mark a decision as reviewed, until something that it was served changes again.
+
+    Pass the `as_of` of the decision that you looked at: a change since then is a conflict.
+    """
     with store.read() as snapshot:
         if snapshot.decision(id).erased and note is not None:
             raise Erased(f"{id} has been erased, so it can keep no note: review it without one")
-    draft = Draft(DecisionReviewed, NotePayload(reason=note), target=checked_id(id))
+    draft = Draft(DecisionReviewed, NotePayload(reason=note), target=checked_id(id), seen=as_of)
     store.write(draft.identify(store.actor, request_id))
     with store.read() as snapshot:
         return describe_one(snapshot, snapshot.decision(id))

@@ -15,7 +15,7 @@ from mnemolog.ledger.memories.results import Memory
 from mnemolog.ledger.snapshot import Snapshot
 from mnemolog.processors.rules import authority
 from mnemolog.projections.queries import history, listings
-from mnemolog.projections.rows import ChangeRow, DecisionRow
+from mnemolog.projections.rows import DecisionRow
 
 _STRIDE = 500
 
@@ -96,7 +96,7 @@ def last_changed(snapshot: Snapshot, rows: Sequence[DecisionRow]) -> dict[str, i
     memories = snapshot.rows({sighting.memory for sighting in served})
     histories = snapshot.state.memories.changes_of(memories)
     stopped = {
-        memory.id: max((c.position for c in histories[memory.position] if _stops_holding(c)), default=0)
+        memory.id: max((c.position for c in histories[memory.position] if c.stops_holding), default=0)
         for memory in memories
     }
     changed: dict[str, int] = {}
@@ -104,10 +104,6 @@ def last_changed(snapshot: Snapshot, rows: Sequence[DecisionRow]) -> dict[str, i
         if stopped[sighting.memory] > sighting.snapshot:
             changed[sighting.decision] = max(stopped[sighting.memory], changed.get(sighting.decision, 0))
     return changed
-
-
-def _stops_holding(change: ChangeRow) -> bool:
-    return change.status not in ("active", "scheduled", change.was)
 
 
 def _is_reviewed(row: DecisionRow, changed: dict[str, int]) -> bool:
@@ -141,6 +137,7 @@ def describe(snapshot: Snapshot, rows: Sequence[DecisionRow]) -> list[Decision]:
             outcome=done.outcome,
             metadata=done.metadata or {},
             affected=row.id in changed,
+            as_of=changed.get(row.id, row.position),
             erased=row.erased,
             reviewed=_is_reviewed(row, changed),
             reviewed_by=actors.get(row.reviewed_by or ""),

@@ -5,6 +5,7 @@ The ledger cannot tell true from false. It calls a memory wrong only once someon
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import get_args
 
 from mnemolog.events.types import ContextRead
@@ -14,6 +15,7 @@ from mnemolog.ledger.forensics.results import Diagnosis, Fault, Finding
 from mnemolog.ledger.forensics.walking import sources_of
 from mnemolog.ledger.memories.presenting import present
 from mnemolog.ledger.snapshot import Snapshot
+from mnemolog.processors.rules.outdating import OUTDATED
 from mnemolog.projections.rows import NEVER, DecisionRow, MemoryRow, scope_path
 
 _MOST_LEADS = 3
@@ -31,6 +33,7 @@ _WITHHELD = {
     "needs_confirmation": "its review date had passed",
     "stale": "it had been flagged or ended",
     "overridden": "an exception overrode it",
+    "repeat": "a repeat of it was served",
     "over_budget": "it did not fit the budget",
 }
 _NO_FAULT = (
@@ -127,6 +130,8 @@ class _Case:
         self, memory: MemoryRow, successor: MemoryRow | None, path: list[str], is_possible: bool
     ) -> Iterator[_Found]:
         reach = "It was served" if len(path) == 1 else f"{path[-1]}, which was served, rests on it"
+        if any(source in self._snapshot.state.memories[id].inferred for source, id in pairwise(path)):
+            reach = f"{path[-1]}, which was served, is inferred to rest on it"
         if is_possible:
             reach = f"{path[-1]}, which was served, may draw on it"
         is_outdated = memory.true_until != NEVER
@@ -140,7 +145,10 @@ class _Case:
         verdict = (
             f"{reach}, and it has since been {'corrected' if memory.phase == 'superseded' else memory.phase}."
         )
-        if memory.basis:
+        if memory.inferred and not memory.basis:
+            text = f"{verdict} Nothing that it is inferred to draw on is known to be wrong."
+            yield _Found("derivative_wrong", memory, text, is_possible, successor, path)
+        elif memory.basis:
             text = f"{verdict} Nothing that it cites is known to be wrong."
             yield _Found("derivative_wrong", memory, text, is_possible, successor, path)
         else:
@@ -209,6 +217,9 @@ def _was_untrue(memory: MemoryRow, read: ContextRead, successor: MemoryRow | Non
         successor and successor.text == memory.text
     ):
         return False
+    if memory.cause == OUTDATED:
+        until = memory.true_until
+        return until is not None and until < read.clock
     return memory.true_until == NEVER or (
         successor is not None and successor.line == memory.line and (memory.true_until or NEVER) <= read.clock
     )

@@ -15,7 +15,7 @@ from mnemolog.ledger.forensics.results import ReplayNow
 from mnemolog.ledger.memories.presenting import present
 from mnemolog.ledger.memories.results import Memory
 from mnemolog.ledger.snapshot import Snapshot
-from mnemolog.processors.rules.claims import current_version
+from mnemolog.processors.rules.lineage import current_version
 from mnemolog.processors.rules.refusals import Reason, Refusal
 from mnemolog.projections.rows import DecisionRow, MemoryRow
 

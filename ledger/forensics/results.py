@@ -12,7 +12,7 @@ from mnemolog.ledger.results import Result
 from mnemolog.projections.rows import Status
 
 Fault = Literal["source_wrong", "derivative_wrong", "not_served", "arrived_later"]
-Link = Literal["derived", "served", "written_under", "superseded"]
+Link = Literal["derived", "inferred", "served", "written_under", "superseded"]
 Concern = Literal[
     "credentials",
     "affected_decisions",
@@ -73,6 +73,8 @@ class Step(Result):
     # It is reached only through a possible source.
     possible: bool
     sources: list[str]
+    # Those of `sources` that it did not cite, and a stream processor found.
+    inferred_sources: list[str]
     # Served to the decision that it was written under, and not cited.
     possible_sources: list[str]
     changes: list[StatusChange]

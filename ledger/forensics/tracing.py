@@ -13,6 +13,8 @@ from mnemolog.events.types import (
     ContextRead,
     DeadlinesPassed,
     Decided,
+    FoundOutdated,
+    Reinstated,
     Released,
 )
 from mnemolog.ledger.context.frames import shortened
@@ -28,7 +30,7 @@ from mnemolog.projections.rows import ChangeRow, DecisionRow, MemoryRow, Outcome
 
 _LABEL_LENGTH = 200
 _BYSTANDERS = {event.tag for event in (DeadlinesPassed, AppendAbandoned, BaselineTaken, ContextRead, Decided)}
-_VOUCHING = {event.tag for event in (Approved, Confirmed, Attested, Released)}
+_VOUCHING = {event.tag for event in (Approved, Confirmed, Attested, Released, Reinstated)}
 
 
 def why(snapshot: Snapshot, row: MemoryRow, limit: int) -> Why:
@@ -41,6 +43,9 @@ def why(snapshot: Snapshot, row: MemoryRow, limit: int) -> Why:
             depth=-walk.reached[memory.id].depth,
             possible=walk.reached[memory.id].possible,
             sources=walk.sources[memory.id],
+            inferred_sources=[
+                id for id in walk.sources[memory.id] if walk.edges[id, memory.id] == "inferred"
+            ],
             possible_sources=list(dict.fromkeys(walk.possible_sources[memory.id])),
             changes=changes[memory.id],
         )
@@ -83,7 +88,9 @@ def changes_of(snapshot: Snapshot, rows: Sequence[MemoryRow]) -> dict[str, list[
         )
 
     def is_news(row: MemoryRow, change: ChangeRow) -> bool:
-        return change.was != change.status or (row.id, change.position) in held
+        event = events.get(change.position)
+        is_finding = event is not None and event.type == FoundOutdated.tag and event.subject == row.id
+        return change.was != change.status or (row.id, change.position) in held or is_finding
 
     return {row.id: [described(row, c) for c in histories[row.position] if is_news(row, c)] for row in rows}
 
@@ -98,6 +105,8 @@ def _in_words(
     if event and event.subject == row.id and event.type in _VOUCHING:
         is_plain = change.status in ("active", change.was)
         return f"{event.type}{by}" if is_plain else f"{event.type}{by}, and {status}"
+    if event and event.subject == row.id and event.type == FoundOutdated.tag:
+        return f"inferred to be outdated by {origin}" if origin else "marked as possibly outdated"
     if change.status == "needs_review":
         return f"needs review: {cause}{by}" + (f" ({origin})" if origin and origin != row.id else "")
     if event and event.type == ActorUndone.tag:
@@ -121,7 +130,7 @@ def around_memory(snapshot: Snapshot, row: MemoryRow, limit: int) -> Lineage:
         if earlier and later:
             [other] = snapshot.rows([earlier if later == row.id else later])
             # One that is cited is walked through as well.
-            is_linked = other.id in row.cited or row.id in other.cited
+            is_linked = other.id in row.sources or row.id in other.sources
             if not is_linked and snapshot.actor.sees(other) and walk.add(other):
                 walk.edges[earlier, later] = "superseded"
     walk.spread({UP: [row], DOWN: [row]})

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from mnemolog.ledger.forensics.results import Link
+from mnemolog.ledger.memories.consequences import is_guessed
 from mnemolog.ledger.snapshot import Snapshot
 from mnemolog.processors.rules import authority
 from mnemolog.projections.queries import history
@@ -88,7 +89,7 @@ class Walk:
                 self.edges[through.id, target.id] = "written_under"
                 self.possible_sources[target.id].append(source.id)
             else:
-                self.edges[source.id, target.id] = "derived" if isinstance(target, MemoryRow) else "served"
+                self.edges[source.id, target.id] = _link(source, target)
                 self.sources[target.id].append(source.id)
             if is_new and isinstance(end, MemoryRow):
                 fresh.append(end)
@@ -97,7 +98,7 @@ class Walk:
     def _cited(self, frontier: Sequence[MemoryRow], direction: int) -> Iterator[_Hop]:
         memories = self._snapshot.state.memories
         if direction == UP:
-            memories.load(id for memory in frontier for id in (*memory.cited, *memory.basis))
+            memories.load(id for memory in frontier for id in memory.sources)
         step = memories.children if direction == DOWN else self._parents
         for memory in frontier:
             yield from (_Hop(memory, other) for other in self._nearest_visible(memory, step))
@@ -106,7 +107,7 @@ class Walk:
 
     def _uncited(self, frontier: Sequence[MemoryRow], direction: int) -> Iterator[_Hop]:
         for source, decision, written in (self._saw if direction == UP else self._led_to)(frontier):
-            is_cited = source.id in written.cited or source.id in written.basis
+            is_cited = source.id in written.sources
             if not is_cited and self._snapshot.actor.sees(written):
                 yield _Hop(written, source, decision) if direction == UP else _Hop(source, written, decision)
 
@@ -154,7 +155,7 @@ class Walk:
         return state.decisions[id] if self._sees_decision[id] else None
 
     def _parents(self, memory: MemoryRow) -> list[MemoryRow]:
-        return self._snapshot.rows(dict.fromkeys((*memory.cited, *memory.basis)))
+        return self._snapshot.rows(memory.sources)
 
     def _nearest_visible(
         self, memory: MemoryRow, step: Callable[[MemoryRow], list[MemoryRow]]
@@ -174,6 +175,12 @@ class Walk:
 
     def decisions(self) -> list[DecisionRow]:
         return [found.row for found in self.reached.values() if isinstance(found.row, DecisionRow)]
+
+
+def _link(source: MemoryRow | DecisionRow, target: MemoryRow | DecisionRow) -> Link:
+    if isinstance(source, MemoryRow) and isinstance(target, MemoryRow):
+        return "inferred" if is_guessed(source, target) else "derived"
+    return "served"
 
 
 def sources_of(snapshot: Snapshot, rows: Sequence[MemoryRow], limit: int | None = None) -> Walk:

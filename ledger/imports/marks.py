@@ -18,6 +18,7 @@ from mnemolog.ledger.drafts import name
 from mnemolog.ledger.memories.batch import Provenance
 from mnemolog.ledger.memories.fields import Record
 from mnemolog.ledger.snapshot import Snapshot
+from mnemolog.ledger.spellings import standard
 from mnemolog.processors.state import load_head
 from mnemolog.projections.queries import custody
 from mnemolog.projections.queries.conditions import Condition
@@ -43,7 +44,12 @@ class Marks:
         self._marked = snapshot.tokens(chain(texts, pointers, endings))
 
         names = {mark: _names(*texts[mark]) for mark in texts if mark in self._marked}
-        held = snapshot.tokens(chain.from_iterable(names.values()))
+        # A subject is held in its standard spelling or, if format 1 stored it, as it was typed.
+        spelled = {
+            each: standard(each) if each.kind == "subject" else each for its in names.values() for each in its
+        }
+        tokens = snapshot.tokens([*spelled, *spelled.values()])
+        held = {each for each, other in spelled.items() if each in tokens or other in tokens}
         self._erased = {mark for mark, its in names.items() if not all(each in held for each in its)}
         ids = {mark: self._marked[mark].partition(_POINTS_TO)[2] for mark in pointers if mark in self._marked}
         memories = snapshot.state.memories

@@ -8,6 +8,7 @@ from mnemolog.events.types import (
     Confirmed,
     Expired,
     NotePayload,
+    Reinstated,
     Released,
     Retracted,
     Signalled,
@@ -60,6 +61,15 @@ def confirm(
         Confirmed, NotePayload(reason=reason), target=checked_id(id), review_after=micros(review_after)
     )
     return store.write_memory(draft, request_id)
+
+
+@operation(writes=True)
+def reinstate(store: Store, id: Id, *, reason: Note | None = None, request_id: Label | None = None) -> Memory:
+    """Undo what a stream processor found about a memory, and all that followed. It is not judged so again.
+
+    That is the finding which withholds or marks it or, if there is none, its inferred sources.
+    """
+    return store.write_memory(targeting(Reinstated, id, reason), request_id)
 
 
 @operation(writes=True)

@@ -17,12 +17,33 @@ def impact(snapshot: Snapshot, root: MemoryRow) -> Impact:
     return Impact(
         id=root.id,
         memories=_visible(snapshot, derived),
+        inferred=_visible(snapshot, _only_inferred(snapshot, root, derived)),
         possible=_visible(snapshot, possible),
         decisions=visible_decisions(snapshot, decisions),
         possible_decisions=visible_decisions(
             snapshot, _decisions_served(snapshot, possible).keys() - decisions.keys()
         ),
         through=_tree(snapshot, root),
+    )
+
+
+def _only_inferred(snapshot: Snapshot, root: MemoryRow, derived: list[MemoryRow]) -> list[MemoryRow]:
+    cited, queue = {root}, [root] if any(memory.inferred for memory in derived) else []
+    for source in queue:
+        fresh = [
+            c
+            for c in snapshot.state.memories.children(source)
+            if c not in cited and not is_guessed(source, c)
+        ]
+        cited.update(fresh)
+        queue += fresh
+    return [memory for memory in derived if memory not in cited] if queue else []
+
+
+def is_guessed(source: MemoryRow, derivative: MemoryRow) -> bool:
+    """Whether a link in the dependency index is a stream processor's, and not a citation."""
+    return source.id not in (*derivative.cited, *derivative.basis) and (
+        source.id in derivative.inferred or not derivative.cited
     )
 
 

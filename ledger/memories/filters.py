@@ -23,8 +23,7 @@ def narrowed(
     if kind:
         conditions.append(of_kind(kind))
     if subject is not None:
-        token = snapshot.token("subject", subject)
-        names = subjects.known_as(snapshot.state, token) if token else ()
+        names = subjects.known_to(snapshot.state, snapshot.actor, snapshot.subject_tokens([subject]))
         conditions.append(any_of(*map(snapshot.view.uses, names)))
     if tag is not None:
         conditions.append(snapshot.view.uses(snapshot.token("tag", tag)))

@@ -9,7 +9,8 @@ from mnemolog.events.types import AttestationPayload, ClaimPayload
 from mnemolog.ledger.memories.results import Memory
 from mnemolog.ledger.payloads import Payloads
 from mnemolog.ledger.snapshot import Snapshot
-from mnemolog.projections.rows import Certainty, ChangeRow, MemoryRow
+from mnemolog.processors.rules.outdating import OUTDATED
+from mnemolog.projections.rows import Certainty, ChangeRow, MemoryRow, pair
 from mnemolog.projections.view import View
 from mnemolog.storage import vault
 
@@ -33,7 +34,45 @@ def present(snapshot: Snapshot, rows: Sequence[MemoryRow], view: View | None = N
     if not snapshot.actor.reads_everything:
         links = {id for row in rows for id in _links(row) if id}
         hidden = links.difference(snapshot.visible(links))
-    return [_memory(row, payloads, actors, hidden) for row in rows]
+    snapshot.state.findings.load(id for row in rows for id in _findings_on(row))
+    return [_memory(row, payloads, actors, hidden, _judged(snapshot, row, view, hidden)) for row in rows]
+
+
+def _findings_on(row: MemoryRow) -> dict[str, str]:
+    """By the finding's id, the other memory."""
+    others = (("outdated_by", row.outdated_by), ("source", row.inferred)) if row.phase != "erased" else ()
+    return {pair(row.id, relation, id): id for relation, ids in others for id in ids}
+
+
+def _judged(snapshot: Snapshot, row: MemoryRow, view: View, hidden: set[str]) -> dict[str, object]:
+    if not (row.outdated_by or row.inferred):
+        return {}
+    judgements, linked = [], set()
+    for id, other in _findings_on(row).items():
+        # A confirmation can move an inferred link to the source's next version, which nobody judged.
+        found = snapshot.state.findings.get(id)
+        if other in hidden or (found and not _was_known(snapshot, found.position, view)):
+            continue
+        linked.add(other)
+        if found:
+            said = {"relation": found.relation, "effect": found.state, "judge": found.judge}
+            judgements.append(
+                said | {"memory": row.id, "other": other, "confidence": found.confidence / 1000}
+            )
+    outdaters = [id for id in row.outdated_by if id in linked]
+    if row.cause == OUTDATED and row.superseded_by and row.superseded_by not in hidden:
+        outdaters.append(row.superseded_by)
+    return {
+        "outdated_by": outdaters[-1] if outdaters else None,
+        "inferred_from": [id for id in row.inferred if id in linked],
+        "judgements": judgements,
+    }
+
+
+def _was_known(snapshot: Snapshot, position: int, view: View) -> bool:
+    if view.position is not None:
+        return position <= view.position
+    return view.time is None or snapshot.state.outcomes.at(position).at <= view.time
 
 
 def present_one(snapshot: Snapshot, row: MemoryRow) -> Memory:
@@ -41,7 +80,14 @@ def present_one(snapshot: Snapshot, row: MemoryRow) -> Memory:
 
 
 def _links(row: MemoryRow) -> tuple[str | None, ...]:
-    return (*row.cited, *row.basis, *row.overrides, row.supersedes, row.superseded_by, row.doubt_origin)
+    return (
+        *row.sources,
+        *row.overrides,
+        *row.outdated_by,
+        row.supersedes,
+        row.superseded_by,
+        row.doubt_origin,
+    )
 
 
 def _as_it_was(row: MemoryRow, change: ChangeRow) -> MemoryRow:
@@ -62,7 +108,9 @@ def _as_it_was(row: MemoryRow, change: ChangeRow) -> MemoryRow:
     return then
 
 
-def _memory(row: MemoryRow, payloads: Payloads, actors: dict[str, str], hidden: set[str]) -> Memory:
+def _memory(
+    row: MemoryRow, payloads: Payloads, actors: dict[str, str], hidden: set[str], judged: dict[str, object]
+) -> Memory:
     typed = payloads.at(row.position, ClaimPayload)
     if typed.text is None and row.phase != "erased":
         raise Corrupt(f"the content of {row.id} is missing though it was not erased: run `verify`")
@@ -71,10 +119,13 @@ def _memory(row: MemoryRow, payloads: Payloads, actors: dict[str, str], hidden: 
         return None if id in hidden else id
 
     cause, origin = row.why()
-    sources = (*row.merges, *row.basis) if row.rebased_position else row.cited
+    sources = row.cited
+    if row.rebased_position:
+        sources = (*(id for id in row.cited if id in (row.supersedes, *row.merges)), *row.basis)
     return Memory.model_validate(
         {
             **vars(typed),
+            **judged,
             "id": row.id,
             "status": row.status,
             "kind": row.kind,

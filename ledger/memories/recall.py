@@ -11,6 +11,7 @@ from pydantic import StrictBool
 from mnemolog.ledger.core import Store
 from mnemolog.ledger.inputs import AsOf, Kinds, Label, Limit, Query, ScopePath, Statuses, When, micros
 from mnemolog.ledger.memories.filters import narrowed
+from mnemolog.ledger.memories.outdated import outdaters, paired
 from mnemolog.ledger.memories.presenting import present
 from mnemolog.ledger.memories.results import Memory
 from mnemolog.ledger.operations import operation
@@ -73,18 +74,19 @@ def recall(
     """The memories that hold now and best match a query. Unlike `context`, it records nothing.
 
     The filters are those of `memories`. With `explain`, each has an `explanation` of its rank.
+    A match with an `outdated_by` brings that later memory with it, which has none unless it matches too.
     """
     with store.search(as_of) as snapshot:
         allowed = in_reach(snapshot, snapshot.scope(scope), status, micros(valid_at))
         if kind or (subject, tag, actor) != (None, None, None):
             allowed = all_of(allowed, narrowed(snapshot, kind=kind, subject=subject, tag=tag, actor=actor))
         hits = best_hits(snapshot, query, allowed, limit)
-        found = present(snapshot, rows_of(snapshot, hits))
+        ranked = rows_of(snapshot, hits)
+        found = present(snapshot, paired(ranked, outdaters(snapshot, ranked, allowed))[:limit])
     if not explain:
         return found
-    return [
-        memory.model_copy(update={"explanation": hit.why}) for memory, hit in zip(found, hits, strict=True)
-    ]
+    reasons = {hit.candidate.position: hit.why for hit in hits}
+    return [memory.model_copy(update={"explanation": reasons.get(memory.position)}) for memory in found]
 
 
 @operation(writes=True)

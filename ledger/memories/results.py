@@ -23,6 +23,20 @@ class Standing(Result):
     sources: int
 
 
+class Judgement(Result):
+    """What a stream processor concluded from text. It is a guess, and `reinstate(memory)` undoes it."""
+
+    memory: str
+    # `other` is a later memory that outdates it, or one that it drew on.
+    relation: Literal["outdated_by", "source"]
+    other: str
+    # `applied` to an outdated memory withholds it. `marked` and `proposed` leave it served.
+    effect: Literal["marked", "proposed", "applied"]
+    judge: str
+    # From 0 to 1.
+    confidence: float
+
+
 class Memory(Stated):
     """One immutable version of a memory, with its status. An erased one has no text."""
 
@@ -42,6 +56,10 @@ class Memory(Stated):
     restricted: bool
     # Agents' open requests to end, confirm or erase it.
     proposals: list[str]
+    # Inferred from text: the latest memory that outdates it, its uncited sources, and who judged each.
+    outdated_by: str | None = None
+    inferred_from: list[str] = []
+    judgements: list[Judgement] = []
     # Only from `recall(explain=True)`.
     explanation: Explanation | None = None
     # Only from `remember(hints=True)`: current memories so like it that it may be meant to correct one.
@@ -58,6 +76,8 @@ class Page(Result):
 class Impact(Result):
     id: str
     memories: list[str]
+    # Those of `memories` that only a stream processor's guess links to it.
+    inferred: list[str]
     # Written under a decision that was served one of these, without citing it.
     possible: list[str]
     decisions: list[str]

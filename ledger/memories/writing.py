@@ -16,9 +16,18 @@ from mnemolog.ledger.memories.presenting import present_one
 from mnemolog.ledger.memories.results import Memory
 from mnemolog.ledger.operations import operation
 
-Clearable = Literal["observed_at", "valid_until", "review_after", "end_condition", "session"]
+Clearable = Literal[
+    "observed_at",
+    "valid_until",
+    "review_after",
+    "end_condition",
+    "session",
+    "source",
+    "derived_from",
+    "valid_from",
+]
 
-_NOT_CARRIED = ("source", "derived_from", "decision", "valid_from", "quote", "request_id")
+_NOT_CARRIED = ("derived_from", "decision", "quote", "request_id")
 _CARRIED = [name for name in Fields.__annotations__ if name not in _NOT_CARRIED]
 # Copying it costs a tenth of constructing one.
 _BLANK = Record.model_construct(text="")
@@ -64,9 +73,9 @@ def correct(
 ) -> Memory:
     """Replace a memory with a new version, and flag all that derives from the old one.
 
-    With `valid_from` the old value holds until then; without, it was always wrong. Fields
-    carry over unless given or named in `clear`, except source, lineage, `valid_from`, checks,
-    the kind `evidence`, and a review date that has passed.
+    With a new `valid_from` the old value holds until then; without, it was always wrong. Fields carry
+    over unless given or named in `clear`, except checks, a quote, the kind `evidence`, and a review
+    date that has passed. It rests on the current versions of the old one's sources.
     """
     given = {"text": text} | {name: value for name, value in fields.items() if value is not None}
     with store.read() as snapshot:
@@ -76,11 +85,15 @@ def correct(
         carried["overrides"] = [other.id for other in snapshot.rows(old.overrides) if other.phase != "erased"]
         if old.kind == "evidence":
             del carried["kind"]
+        if given.get("kind") == "evidence":  # It is evidence of the new text only if it says where from.
+            carried.pop("source", None)
         if row.review_after is not None and row.review_after <= snapshot.now:
             carried.pop("review_after", None)
         record = _record_of(carried | given)
         check_quote(snapshot, record)
     draft = draft_claim(record, corrects=row.id, reason=reason, propose=propose)
+    if "derived_from" not in (*given, *clear) and (row.cited or row.basis):
+        draft.fields["keeps_sources"] = True
     return store.write_memory(draft, record.request_id, ("correct", id, reason, clear, given))
 
 

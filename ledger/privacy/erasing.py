@@ -19,6 +19,7 @@ from mnemolog.ledger.snapshot import Snapshot
 from mnemolog.processors.rules import authority, selection
 from mnemolog.processors.rules.erasure import may_erase
 from mnemolog.processors.rules.refusals import Reason, Refusal
+from mnemolog.processors.rules.subjects import knows_aliases
 from mnemolog.projections.queries import history
 from mnemolog.storage.vault import Name
 
@@ -58,7 +59,7 @@ def erase(
     `ids` takes every version, unless `all_versions` is false; `matching` is text to find, in any
     case. `include_possible` also takes the result's `possible` and `mentions`. Decisions that saw
     any of it lose their query and outcome, unless an owner passes `keep_decisions`. An agent's
-    call retracts what it may, and asks a person.
+    call asks a person, and retracts its own memories meanwhile.
     """
     selectors = Selectors(ids, subject, source, scope, tag, session)
     if not (ids or subject or selectors.using or matching):
@@ -80,10 +81,12 @@ def erase(
             _add_possible(snapshot, why)
         reached = selection.reach(snapshot.state, why, keep_decisions=keep_decisions)
         is_whole_subject = ids is None and exact is None and not selectors.using
-        naming = named.scopes if is_whole_subject else []
+        # An agent that reads only part of the space learns of settings by erasing, and not by asking.
+        tells_of_settings = knows_aliases(snapshot.actor) or (bool(why) and not dry_run)
+        naming = named.scopes if is_whole_subject and tells_of_settings else []
         going = set(reached.ids)
         named_by = erasure_report.still_named_by(snapshot, naming)
-        is_direct = may_erase(snapshot.state, snapshot.actor, reached)
+        is_direct = may_erase(snapshot.state, snapshot.actor, why, reached)
         plan = erasure_report.preview(snapshot, reached, why)
         plan = plan.model_copy(
             update={

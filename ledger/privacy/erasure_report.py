@@ -22,8 +22,10 @@ def preview(snapshot: Snapshot, reached: Reach, matched: dict[str, str]) -> Eras
     report = _base(snapshot, reached.memories, [d.id for d in reached.decisions])
     going, why = set(report.memories), dict(matched)
     for memory in reached.memories:
-        source = next((id for id in (*memory.cited, *memory.basis) if id in going), "something that goes")
-        why.setdefault(memory.id, f"derives from {source}")
+        source = next((id for id in memory.sources if id in going), "something that goes")
+        why.setdefault(
+            memory.id, f"{'is inferred to derive' if source in memory.inferred else 'derives'} from {source}"
+        )
     saw = [*reached.decisions, *reached.kept_decisions]
     visible = set(consequences.visible_decisions(snapshot, [decision.id for decision in saw]))
     consumers = _names_of(snapshot, state.consumers.oldest_first() if reached.ids else [])
@@ -134,7 +136,7 @@ def _base(snapshot: Snapshot, memories: list[MemoryRow], decisions: list[str]) -
     def surviving(ids: set[str]) -> list[str]:
         return snapshot.visible([id for id in selection.surviving(snapshot.state, ids) if is_a(MEMORY, id)])
 
-    sources = {source for memory in memories for source in (*memory.cited, *memory.basis)}
+    sources = {source for memory in memories for source in memory.sources}
     return Erasure(
         id=None,
         memories=[memory.id for memory in memories if snapshot.actor.sees(memory)],

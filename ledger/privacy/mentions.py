@@ -42,10 +42,11 @@ def containing(snapshot: Snapshot, text: str) -> list[str]:
 
 def names_of(snapshot: Snapshot, subject: str) -> list[str]:
     """The subject's name and its aliases."""
-    token = snapshot.token("subject", subject)
-    aliases = token and subjects.aliases_of(snapshot.state, token)
-    stored = snapshot.payload(aliases.position if aliases else None, AliasesPayload)
-    return [stored.subject or subject, *(stored.aliases or ())]
+    tokens = snapshot.subject_tokens([subject]) if subjects.knows_aliases(snapshot.actor) else []
+    positions = [aliases.position for aliases in subjects.aliases_of(snapshot.state, tokens)]
+    stored = [snapshot.payload(position, AliasesPayload) for position in positions]
+    names = (name for each in stored for name in (each.subject, *(each.aliases or ())) if name)
+    return list(dict.fromkeys(names)) or [subject]
 
 
 def mentions_of(snapshot: Snapshot, subject: str) -> Mentions:

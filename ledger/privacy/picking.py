@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from mnemolog.ledger.drafts import checked_id, name, optional_name, scope_names
 from mnemolog.ledger.snapshot import Snapshot
-from mnemolog.processors.rules import selection
+from mnemolog.processors.rules import selection, subjects
 from mnemolog.storage.vault import Name
 
 
@@ -34,11 +34,10 @@ class Selectors:
     def match(self, snapshot: Snapshot, among: Sequence[str] | None = None) -> list[str]:
         """What an erasure would match now, within the reader's grants."""
         selection.check_named(snapshot.state, snapshot.actor, self.checked_ids or ())
-        subject = self.subject_name
-        wanted = [*self.using, *filter(None, [subject])]
-        tokens = snapshot.tokens(wanted)
-        if len(tokens) < len(wanted):  # A name with no token is one that nothing uses.
-            return []
-        using = [tokens[each] for each in self.using]
-        found = selection.matching(snapshot.state, self.ids, subject and tokens[subject], using, among)
+        state, tokens = snapshot.state, snapshot.tokens(self.using)
+        names = snapshot.subject_tokens([self.subject]) if self.subject else []
+        if len(tokens) < len(self.using) or (self.subject and not names):
+            return []  # A name with no token is one that nothing uses.
+        names = subjects.known_to(state, snapshot.actor, names)
+        found = selection.matching(state, self.ids, names, list(tokens.values()), among)
         return selection.erasable(snapshot.state, snapshot.actor, found)

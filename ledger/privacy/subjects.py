@@ -3,6 +3,7 @@
 from pydantic import StrictBool
 
 from mnemolog.events.errors import Invalid
+from mnemolog.events.text import as_meant
 from mnemolog.events.times import from_micros
 from mnemolog.events.types import AliasesPayload, AliasesSet, HoldLifted, HoldPayload, HoldPlaced
 from mnemolog.ledger.core import Store
@@ -18,6 +19,7 @@ from mnemolog.ledger.privacy.picking import Selectors
 from mnemolog.ledger.privacy.results import Hold, Subject, SubjectExport
 from mnemolog.ledger.snapshot import Snapshot
 from mnemolog.processors.rules import selection
+from mnemolog.processors.rules.subjects import known_as
 from mnemolog.projections.rows import HoldRow, MemoryRow
 
 
@@ -27,7 +29,7 @@ def set_aliases(store: Store, subject: Label, aliases: Labels, *, request_id: La
 
     Filters, holds, exports and erasures by any of them then cover them all.
     """
-    others = [alias for alias in aliases if name("subject", alias) != name("subject", subject)]
+    others = [alias for alias in aliases if as_meant(alias) != as_meant(subject)]
     typed = AliasesPayload(subject=subject, aliases=others)
     draft = Draft(AliasesSet, typed, subject=name("subject", subject), aliases=names("subject", others))
     store.write(draft.identify(store.actor, request_id))
@@ -47,11 +49,13 @@ def export_subject(store: Store, subject: Label) -> SubjectExport:
     """All that the caller may read about a subject, with where it came from and how it was used."""
     with store.read() as snapshot:
         state = snapshot.state
-        token = snapshot.token("subject", subject)
-        tagged = selection.exactly(state, selection.matching(state, None, token, ()))
+        tokens = known_as(state, snapshot.subject_tokens([subject]))
+        tagged = selection.exactly(state, selection.matching(state, None, tokens, ()))
         derived = selection.reach(state, tagged.ids)
         mentioning = selection.exactly(state, mentions.mentions_of(snapshot, subject).holders)
-        sources = selection.exactly(state, {id for memory in tagged.memories for id in memory.cited})
+        sources = selection.exactly(
+            state, {id for memory in tagged.memories for id in (*memory.cited, *memory.inferred)}
+        )
         listed: set[MemoryRow] = set()
 
         def newly_listed(rows: list[MemoryRow]) -> list[Memory]:
@@ -60,10 +64,10 @@ def export_subject(store: Store, subject: Label) -> SubjectExport:
             return present(snapshot, fresh)
 
         decisions = {decision.id for decision in (*derived.decisions, *mentioning.decisions)}
-        known_as = mentions.names_of(snapshot, subject) if snapshot.actor.reads_everything else [subject]
+        spelled = mentions.names_of(snapshot, subject) if snapshot.actor.reads_everything else [subject]
         return SubjectExport(
-            subject=known_as[0],
-            aliases=known_as[1:],
+            subject=spelled[0],
+            aliases=spelled[1:],
             exported_at=from_micros(snapshot.now),
             position=snapshot.position,
             memories=newly_listed(tagged.memories),

@@ -3,15 +3,21 @@
 from collections import defaultdict
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from mnemolog.ledger.memories.presenting import present
 from mnemolog.ledger.review.results import Flagged, ReviewGroup, ReviewQueue
 from mnemolog.ledger.snapshot import Snapshot
-from mnemolog.processors.rules.claims import current_version
+from mnemolog.processors.rules.lineage import current_version
 from mnemolog.projections.queries import history
-from mnemolog.projections.queries.conditions import Condition
+from mnemolog.projections.queries.conditions import Condition, all_of, any_of, is_marked
 from mnemolog.projections.rows import MemoryRow
+
+MAY_BE_OUTDATED = "may_be_outdated"
+_STATUSES: dict[str, Literal["active", "needs_confirmation"]] = {
+    MAY_BE_OUTDATED: "active",
+    "review_after": "needs_confirmation",
+}
 
 
 class _Cause(NamedTuple):
@@ -30,7 +36,11 @@ class _Entry:
 
 
 def queue_of(snapshot: Snapshot, wanted: Condition, limit: int, per_group: int) -> ReviewQueue:
-    flagged = snapshot.select(snapshot.view.allows(["needs_review", "needs_confirmation"]), wanted)
+    view = snapshot.view
+    in_question = any_of(
+        view.allows(["needs_review", "needs_confirmation"]), all_of(view.allows(), is_marked())
+    )
+    flagged = snapshot.select(in_question, wanted)
     groups = _grouped(snapshot, flagged)
     ranked = sorted(groups, key=lambda cause: (-_uses(groups[cause]), -_count(groups[cause])))[:limit]
     described = _describe(snapshot, {cause: groups[cause] for cause in ranked}, per_group)
@@ -50,8 +60,12 @@ def _grouped(snapshot: Snapshot, flagged: Sequence[MemoryRow]) -> dict[_Cause, l
     return {cause: sorted(entries, key=lambda entry: -entry.uses) for cause, entries in groups.items()}
 
 
+def _why(memory: MemoryRow) -> tuple[str | None, str | None]:
+    return (MAY_BE_OUTDATED, memory.outdated_by[-1]) if memory.status == "active" else memory.why()
+
+
 def _cause(snapshot: Snapshot, memory: MemoryRow) -> _Cause:
-    name, id = memory.why()
+    name, id = _why(memory)
     origin = snapshot.state.memories[id] if id else None
     if origin is None or not snapshot.actor.sees(origin):
         return _Cause(name or "")
@@ -62,15 +76,17 @@ def _cause(snapshot: Snapshot, memory: MemoryRow) -> _Cause:
 
 def _describe(snapshot: Snapshot, groups: dict[_Cause, list[_Entry]], per_group: int) -> list[ReviewGroup]:
     listed = [entry.rows[0] for entries in groups.values() for entry in entries[:per_group]]
-    origins = {cause: entries[0].rows[0].doubt_origin for cause, entries in groups.items()}
+    origins = {cause: _why(entries[0].rows[0])[1] for cause, entries in groups.items()}
     known = [id for cause, id in origins.items() if id and (cause.origin or cause.source)]
-    current = _current_versions(snapshot, {*known, *(id for memory in listed for id in memory.basis)})
+    current = _current_versions(
+        snapshot, {*known, *(id for memory in listed for id in (*memory.basis, *memory.inferred))}
+    )
     ids = {*(memory.id for memory in listed), *known, *current.values()}
     shown = {memory.id: memory for memory in present(snapshot, snapshot.rows(ids))}
 
     def item(entry: _Entry) -> Flagged:
         memory, *repeats = entry.rows
-        sources = dict.fromkeys(current[id] for id in memory.basis if id in current)
+        sources = dict.fromkeys(current[id] for id in (*memory.basis, *memory.inferred) if id in current)
         return Flagged(
             memory=shown[memory.id],
             repeats=[repeat.id for repeat in repeats],
@@ -80,7 +96,7 @@ def _describe(snapshot: Snapshot, groups: dict[_Cause, list[_Entry]], per_group:
 
     return [
         ReviewGroup(
-            status="needs_confirmation" if cause.name == "review_after" else "needs_review",
+            status=_STATUSES.get(cause.name, "needs_review"),
             cause=cause.name,
             origin=shown.get(cause.origin or ""),
             replacement=shown.get(current.get(cause.origin or "", "")),

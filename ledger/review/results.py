@@ -7,7 +7,16 @@ from mnemolog.ledger.memories.results import Memory
 from mnemolog.ledger.results import Result
 
 Action = Literal[
-    "remember", "correct", "merge", "retract", "expire", "confirm", "signal", "source_changed", "erase"
+    "remember",
+    "correct",
+    "merge",
+    "retract",
+    "expire",
+    "confirm",
+    "signal",
+    "source_changed",
+    "erase",
+    "outdate",
 ]
 Gate = Literal["directive", "policy", "persons_word", "reverts", "others_memory", "erasure", "proposed"]
 
@@ -24,7 +33,7 @@ class Waiting(Result):
     why: Gate
     # As the agent gave it.
     reason: str | None
-    # The pending memory, if it is one.
+    # The pending memory, if it is one. For `outdate`, the later memory.
     memory: Memory | None
     # The first 20 of what it would replace, override or act on, and how many there are.
     targets: list[Memory]
@@ -66,7 +75,8 @@ class Flagged(Result):
 class ReviewGroup(Result):
     """What was flagged for one reason."""
 
-    status: Literal["needs_review", "needs_confirmation"]
+    # `active` ones are still served, marked as possibly outdated by `origin`.
+    status: Literal["needs_review", "needs_confirmation", "active"]
     cause: str
     # The memory whose change flagged these, and what replaces it; or the outside source that changed.
     origin: Memory | None

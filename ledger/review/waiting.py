@@ -13,7 +13,7 @@ from mnemolog.ledger.memories.presenting import present
 from mnemolog.ledger.memories.results import Memory
 from mnemolog.ledger.review.results import Action, Gate, Pending, Waiting
 from mnemolog.ledger.snapshot import Snapshot
-from mnemolog.processors.rules import approvals, authority, claims
+from mnemolog.processors.rules import approvals, authority, claims, reviews
 from mnemolog.processors.state.memories import by_position
 from mnemolog.projections.queries import listings
 from mnemolog.projections.queries.conditions import all_of, written_after
@@ -66,7 +66,10 @@ def _still_to_change(snapshot: Snapshot, proposal: ProposalRow) -> list[str]:
         return [
             memory.id
             for memory in snapshot.rows(ids)
-            if memory.doubts or memory.review_due or proposal.review_after not in (None, memory.review_after)
+            if memory.doubts
+            or memory.review_due
+            or memory.outdated_by
+            or proposal.review_after not in (None, memory.review_after)
         ]
     if proposal.action == "source_changed":
         return [memory.id for memory in snapshot.rows(ids) if memory.id not in memory.doubts]
@@ -86,6 +89,7 @@ def _describe(snapshot: Snapshot, rows: Sequence[MemoryRow | ProposalRow]) -> li
     state.memories.load_lines(row.line for row in pending)
     targets = {row.id: _targets(snapshot, row) for row in rows}
     wanted = {id for row in rows for id in (row.id, *targets[row.id][:_TARGETS_SHOWN]) if is_a(MEMORY, id)}
+    wanted.update(snapshot.visible([id for row in rows if (id := _proposed_by(row))]))
     shown = {memory.id: memory for memory in present(snapshot, snapshot.rows(wanted))}
     notes = snapshot.payloads(row.position for row in rows)
     actors = snapshot.actor_names(row.actor for row in rows)
@@ -98,8 +102,13 @@ def _describe(snapshot: Snapshot, rows: Sequence[MemoryRow | ProposalRow]) -> li
             replaced = [old for old in touched if old.id == row.supersedes or old.id in row.merges]
             diff = _replacement(replaced, shown[row.id])
         else:
-            action, why, changed = row.action, _gate(snapshot, row, targets[row.id]), False
-            diff = _request(row, touched)
+            action, why, changed = (
+                row.action,
+                _gate(snapshot, row, targets[row.id]),
+                reviews.is_overtaken(state, row),
+            )
+            later = shown.get(_proposed_by(row) or "")
+            diff = _replacement(touched, later) if later else _request(row, touched)
         return Waiting(
             id=row.id,
             action=cast(Action, action),
@@ -109,7 +118,7 @@ def _describe(snapshot: Snapshot, rows: Sequence[MemoryRow | ProposalRow]) -> li
             age_seconds=(snapshot.now - row.at) / 1e6,
             why=cast(Gate, why),
             reason=notes.reason(row.position),
-            memory=shown.get(row.id),
+            memory=shown.get(_proposed_by(row) or row.id),
             targets=touched,
             target_count=len(targets[row.id]),
             diff="\n".join(diff),
@@ -117,6 +126,11 @@ def _describe(snapshot: Snapshot, rows: Sequence[MemoryRow | ProposalRow]) -> li
         )
 
     return [describe(row) for row in rows]
+
+
+def _proposed_by(row: MemoryRow | ProposalRow) -> str | None:
+    """The later memory, if the proposal is a stream processor's."""
+    return row.against[0] if isinstance(row, ProposalRow) and row.action == "outdate" else None
 
 
 def _gate(snapshot: Snapshot, proposal: ProposalRow, ids: Sequence[str]) -> str:

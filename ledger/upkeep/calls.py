@@ -15,7 +15,7 @@ from mnemolog.processors.upkeep import baseline, vitals
 from mnemolog.processors.upkeep.rebuild import Rebuild
 from mnemolog.processors.upkeep.verification import find_problems
 from mnemolog.projections import generations
-from mnemolog.projections.queries import history, listings
+from mnemolog.projections.queries import history, judging, listings
 from mnemolog.projections.search import retrieval
 from mnemolog.storage import settings, signatures, spaces
 
@@ -32,6 +32,7 @@ def status(store: Store) -> LedgerStatus:
         lag = None
     with store.read() as snapshot:
         view, connection = snapshot.view, snapshot.connection
+        cursor = judging.cursor(connection, store.space.number, snapshot.state.head)
         erased_at = history.last_asked_erasure_at(connection, snapshot.generation)
         return LedgerStatus.model_validate(
             {
@@ -43,6 +44,8 @@ def status(store: Store) -> LedgerStatus:
                 "position": snapshot.position,
                 "search": retrieval.status_for(snapshot.connection, snapshot.view, search),
                 "lag": lag,
+                "unjudged": judging.count_waiting(connection, view, cursor.position, snapshot.position),
+                "unjudged_before_upgrade": judging.count_waiting(connection, view, 0, cursor.floor),
                 "refusals": vitals.refusals(
                     connection, store.space.number, snapshot.position - _RECENT_EVENTS
                 ),

@@ -3,6 +3,7 @@
 from typing import Literal
 
 from mnemolog.events.types import Role
+from mnemolog.ledger.memories.results import Judgement
 from mnemolog.ledger.results import Result
 from mnemolog.projections.rows import Status
 from mnemolog.projections.search.results import SearchStatus
@@ -24,6 +25,9 @@ class LedgerStatus(Result):
     search: SearchStatus
     # As in `Lag`, or None if Kafka did not answer.
     lag: int | None
+    # Memories that the stream processors have yet to read, and older releases' that only `process` judges.
+    unjudged: int
+    unjudged_before_upgrade: int
     # By reason, among the space's last 10,000 events.
     refusals: dict[str, int]
     # How long ago the earliest timer came due that is not yet in the ledger. Reads do not depend on it.
@@ -48,3 +52,10 @@ class Verification(Result):
 class Rebuilt(Result):
     position: int
     head: str
+
+
+class Processed(Result):
+    # How many memories this call read, and what it found. Those judged in the background are not counted.
+    judged: int
+    judgements: list[Judgement]
+    dry_run: bool

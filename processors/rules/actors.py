@@ -5,10 +5,12 @@ from mnemolog.events.ids import OWNER
 from mnemolog.events.types import ActorAdded, CredentialSet, GrantsSet, PolicySet
 from mnemolog.processors.rules import authority
 from mnemolog.processors.rules.refusals import Reason, Refusal
+from mnemolog.processors.rules.registry import rule
 from mnemolog.processors.state import State
 from mnemolog.projections.rows import ActorRow, PolicyRow, scope_path
 
 
+@rule
 def add_actor(state: State, actor: ActorRow, event: ActorAdded) -> Outcome:
     authority.require_owner(actor)
     if state.names.is_used(event.name):
@@ -18,6 +20,7 @@ def add_actor(state: State, actor: ActorRow, event: ActorAdded) -> Outcome:
     return Outcome(ACCEPTED, event.id)
 
 
+@rule
 def set_grants(state: State, actor: ActorRow, event: GrantsSet) -> Outcome:
     authority.require_owner(actor)
     target = _target(state, event.target)
@@ -39,6 +42,7 @@ def set_grants(state: State, actor: ActorRow, event: GrantsSet) -> Outcome:
     return Outcome(ACCEPTED, target.id)
 
 
+@rule
 def set_credential(state: State, actor: ActorRow, event: CredentialSet) -> Outcome:
     if event.target != actor.id:
         authority.require_owner(actor)
@@ -49,10 +53,12 @@ def set_credential(state: State, actor: ActorRow, event: CredentialSet) -> Outco
     return Outcome(ACCEPTED, target.id)
 
 
+@rule
 def set_policy(state: State, actor: ActorRow, event: PolicySet) -> Outcome:
     authority.require_owner(actor)
     scope = scope_path(event.scope)
-    state.policies.save(PolicyRow(scope, state.position, event.gated, event.agents_erase, event.removed))
+    policy = PolicyRow(scope, state.position, event.gated, event.agents_erase, event.removed, event.judging)
+    state.policies.save(policy)
     if event.removed:
         state.names.release([f"policy:{scope}"])
     else:

@@ -3,15 +3,28 @@
 from mnemolog.events.chain import ACCEPTED, Outcome
 from mnemolog.events.ids import MEMORY, is_a
 from mnemolog.events.types import Approved, Rejected
-from mnemolog.processors.rules import authority, erasure, lifecycle, reviews, selection, standing
+from mnemolog.processors.rules import (
+    authority,
+    erasure,
+    lifecycle,
+    outdating,
+    proposals,
+    reviews,
+    selection,
+    standing,
+)
 from mnemolog.processors.rules.claims import require_unchanged_target
 from mnemolog.processors.rules.refusals import Reason, Refusal
+from mnemolog.processors.rules.registry import rule
 from mnemolog.processors.state import State
 from mnemolog.projections.rows import ActorRow, MemoryRow, ProposalRow
 
 
+@rule
 def approve(state: State, actor: ActorRow, event: Approved) -> Outcome:
     waiting = _waiting(state, actor, event.target)
+    if isinstance(waiting, MemoryRow) and waiting.phase != "pending":
+        return _accept_mark(state, event, waiting)
     if isinstance(waiting, MemoryRow):
         require_unchanged_target(state, actor, waiting)
         waiting.approved_by, waiting.approved_position, waiting.cause = actor.id, state.position, "approved"
@@ -22,29 +35,46 @@ def approve(state: State, actor: ActorRow, event: Approved) -> Outcome:
         return Outcome(ACCEPTED, waiting.id)
 
     targets = remaining_targets(state, waiting)
-    if not targets:
+    if not targets or reviews.is_overtaken(state, waiting):
         raise Refusal(Reason.TARGET_CHANGED, waiting.id)
     if waiting.erasure:
         erasure.erase(state, event, waiting.erasure, selection.reach(state, targets))
-        close(state, waiting, "approved")
+        proposals.close(state, waiting, "approved")
         return Outcome(ACCEPTED, waiting.erasure)
-    close(state, waiting, "approved")
+    proposals.close(state, waiting, "approved")
     for id in targets:
         state.hold_note(id, event)
-        reviews.perform(state, waiting.action, state.memories[id], actor.id, waiting.review_after)
+        if waiting.action == "outdate":
+            outdating.withhold(state, state.memories[id], state.memories[waiting.against[0]], actor.id)
+        else:
+            reviews.perform(state, waiting.action, state.memories[id], actor.id, waiting.review_after)
     return Outcome(ACCEPTED, targets[0])
 
 
+@rule
 def reject(state: State, actor: ActorRow, event: Rejected) -> Outcome:
     waiting = _waiting(state, actor, event.target)
     if isinstance(waiting, MemoryRow):
         state.hold_note(waiting.id, event)
-        lifecycle.end(state, waiting, "rejected", "rejected", actor.id)
+        if waiting.phase == "pending":
+            lifecycle.end(state, waiting, "rejected", "rejected", actor.id)
+        else:
+            outdating.uphold(state, waiting)
         return Outcome(ACCEPTED, waiting.id)
     for id in remaining_targets(state, waiting):
         state.hold_note(id, event)
-    close(state, waiting, "rejected")
+    proposals.close(state, waiting, "rejected")
+    if waiting.erasure:
+        erasure.bring_back(state, waiting)
+    elif waiting.action == "outdate" and (memory := state.memories[waiting.targets[0]]).is_open:
+        outdating.uphold(state, memory)
     return Outcome(ACCEPTED, waiting.erasure or waiting.targets[0])
+
+
+def _accept_mark(state: State, event: Approved, memory: MemoryRow) -> Outcome:
+    state.hold_note(memory.id, event)
+    outdating.withhold(state, memory, state.memories[memory.outdated_by[-1]], event.actor)
+    return Outcome(ACCEPTED, memory.id)
 
 
 def remaining_targets(state: State, proposal: ProposalRow) -> list[str]:
@@ -71,12 +101,12 @@ def may_answer(state: State, actor: ActorRow, proposal: ProposalRow) -> bool:
 
 
 def _waiting(state: State, actor: ActorRow, id: str) -> MemoryRow | ProposalRow:
-    """A pending memory, a proposal, or the one proposal that is open on a memory."""
+    """A pending or marked memory, a proposal, or the one proposal that is open on a memory."""
     authority.require_person(actor)
     proposal = state.proposals.get(id)
     if proposal is None:
         memory = authority.writable_memory(state, actor, id)
-        if memory.phase == "pending":
+        if memory.phase == "pending" or (memory.is_open and memory.outdated_by and not memory.proposals):
             return memory
         if len(memory.proposals) > 1:
             raise Refusal(Reason.NAME_THE_PROPOSAL, id, *memory.proposals)
@@ -94,13 +124,3 @@ def _waiting(state: State, actor: ActorRow, id: str) -> MemoryRow | ProposalRow:
         if is_a(MEMORY, target):
             authority.require_write(actor, state.memories[target].scope)
     return proposal
-
-
-def close(state: State, proposal: ProposalRow, answer: str) -> None:
-    proposal.state = answer
-    state.proposals.save(proposal)
-    for id in proposal.targets:
-        if is_a(MEMORY, id):
-            memory = state.memories[id]
-            memory.proposals = tuple(other for other in memory.proposals if other != proposal.id)
-            state.memories.save(memory)

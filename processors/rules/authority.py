@@ -8,7 +8,7 @@ from mnemolog.processors.rules.refusals import Reason, Refusal
 from mnemolog.processors.state import State, tokenless_owner
 from mnemolog.projections.rows import ActorRow, DecisionRow, MemoryRow, PolicyRow
 
-_DIRECTIVES = ("instruction", "skill")
+DIRECTIVES = ("instruction", "skill")
 
 
 def admitted(state: State, id: str | None, credential: str | None) -> ActorRow:
@@ -71,6 +71,11 @@ def may_change(actor: ActorRow, memory: MemoryRow) -> bool:
     return actor.sees(memory) and actor.writes(memory.scope)
 
 
+def is_hidden_from(state: State, actor: ActorRow, memory: MemoryRow) -> bool:
+    """Whether a key leads the actor to a memory that it could not have named."""
+    return state.format > 1 and memory.actor != actor.id and not actor.sees(memory)
+
+
 def sees_decision(state: State, actor: ActorRow, decision: DecisionRow) -> bool:
     """A query or outcome may quote what was read, so a decision is as private as all that it saw."""
     if actor.reads_everything:
@@ -94,6 +99,11 @@ def policy_for(state: State, scope: str) -> PolicyRow | None:
     return next(filter(None, map(state.policies.current.get, upwards(scope))), None)
 
 
+def judging_in(state: State, scope: str) -> str:
+    policy = policy_for(state, scope)
+    return policy.judging if policy else "on"
+
+
 def upwards(scope: str) -> Iterator[str]:
     """A scope, then each of its ancestors."""
     while scope:
@@ -103,7 +113,7 @@ def upwards(scope: str) -> Iterator[str]:
 
 def gate_on(state: State, scope: str, kind: str) -> str | None:
     """Why an agent's memory of this kind waits in this scope, if it does."""
-    if kind in _DIRECTIVES:
+    if kind in DIRECTIVES:
         return "directive"
     policy = policy_for(state, scope)
     return "policy" if policy and kind in policy.gated else None

@@ -4,13 +4,16 @@ from collections.abc import Sequence
 
 from mnemolog.events.chain import ACCEPTED, ECHO, Outcome
 from mnemolog.events.types import Asserted, Claim, Corrected
-from mnemolog.processors.rules import authority, lifecycle, standing
+from mnemolog.processors.rules import authority, backfill, lifecycle, lineage, standing
 from mnemolog.processors.rules.echoes import Repetition, fingerprint, was_ended_by_person
+from mnemolog.processors.rules.lineage import current_version
 from mnemolog.processors.rules.refusals import Reason, Refusal
+from mnemolog.processors.rules.registry import rule
 from mnemolog.processors.state import State
 from mnemolog.projections.rows import NEVER, ActorRow, MemoryRow, scope_path
 
 
+@rule
 def assert_memory(state: State, actor: ActorRow, event: Asserted) -> Outcome:
     memory = _draft(state, actor, event)
     repetition = Repetition(event, actor, memory.cited)
@@ -24,16 +27,15 @@ def assert_memory(state: State, actor: ActorRow, event: Asserted) -> Outcome:
     memory.key = event.key or (reverted.key if reverted else None)
     memory.line = event.key or (reverted.line if reverted else event.id)
     replaced = holder_at_start(state, memory) if memory.line != event.id else None
-    if (
-        replaced
-        and (memory.valid_until or -NEVER) <= (replaced.true_from or NEVER)
-        and replaced.phase == "live"
-    ):
-        # It ended before the current value began: history being filled in, not a correction.
+    if state.format > 1 and backfill.is_history(state, memory, replaced):
+        backfill.place(state, memory)
+        replaced = None
+    elif state.format == 1 and backfill.left_its_key(memory, replaced):
         memory.line, memory.key, replaced = event.id, None, None
     return _admit(state, actor, event, memory, replaced, "reverts" if reverted else None)
 
 
+@rule
 def correct_memory(state: State, actor: ActorRow, event: Corrected) -> Outcome:
     target = authority.writable_memory(state, actor, event.target)
     memory = _draft(state, actor, event)
@@ -54,7 +56,8 @@ def correct_memory(state: State, actor: ActorRow, event: Corrected) -> Outcome:
 
     if target.phase == "pending":
         return _amend(state, actor, event, memory, target)
-    if memory.valid_from is not None and memory.valid_from > state.now:
+    keeps_start = state.format > 1 and memory.valid_from == target.valid_from
+    if memory.valid_from is not None and memory.valid_from > state.now and not keeps_start:
         versions = state.memories.open_versions(target.line)
         if versions[-1] is not target:
             raise _not_current(actor, target, versions[-1])
@@ -72,6 +75,8 @@ def _amend(
         raise Refusal(Reason.STILL_PENDING, proposal.id)
     require_unchanged_target(state, actor, proposal)
     memory.guards = _guards(memory, [*memory.guards, *proposal.guards])
+    if proposal.fills_history and memory.valid_until is not None and memory.valid_until <= state.now:
+        backfill.place(state, memory)
     replaced = state.memories[proposal.supersedes] if proposal.supersedes else None
     outcome = _admit(state, actor, event, memory, replaced, None if actor.is_person else proposal.cause)
     proposal.superseded_by = memory.id
@@ -88,15 +93,6 @@ def require_current(state: State, actor: ActorRow, memory: MemoryRow, *, pending
 
 def _not_current(actor: ActorRow, memory: MemoryRow, current: MemoryRow | None) -> Refusal:
     return Refusal(Reason.NOT_CURRENT, memory.id, *([current.id] if current and actor.sees(current) else []))
-
-
-def current_version(state: State, memory: MemoryRow) -> MemoryRow | None:
-    """What stands in a memory's place now, following corrections and merges."""
-    while not (versions := state.memories.open_versions(memory.line)):
-        if memory.superseded_by is None:
-            return None
-        memory = state.memories[memory.superseded_by]
-    return versions[0]
 
 
 def holder_at_start(state: State, memory: MemoryRow) -> MemoryRow | None:
@@ -116,13 +112,33 @@ def changed_target(state: State, proposal: MemoryRow) -> MemoryRow | None:
     for id in filter(None, (proposal.supersedes, *proposal.merges)):
         if not state.memories[id].is_open:
             return state.memories[id]
+    if state.format > 1:
+        overridden = (_as_changed_since(state, state.memories[id], proposal) for id in proposal.overrides)
+        if changed := next(filter(None, overridden), None):
+            return changed
+    if proposal.fills_history:
+        return next((v for v in backfill.overlapped(state, proposal) if _began_after(v, proposal)), None)
     holder = holder_at_start(state, proposal)
     if holder is None or holder.id == proposal.supersedes:
         return None
     return holder if proposal.supersedes is None or holder.position > proposal.position else None
 
 
+def _as_changed_since(state: State, named: MemoryRow, proposal: MemoryRow) -> MemoryRow | None:
+    """An override follows its rule through corrections, but was proposed against one version of it."""
+    if current := current_version(state, named):
+        return current if _began_after(current, proposal) else None
+    return named if (named.cause_position or 0) > proposal.position else None
+
+
+def _began_after(version: MemoryRow, proposal: MemoryRow) -> bool:
+    has_started_since = version.phase == "live" and (version.true_from or NEVER) > proposal.at
+    return has_started_since or max(version.position, version.approved_position or 0) > proposal.position
+
+
 def require_unchanged_target(state: State, actor: ActorRow, proposal: MemoryRow) -> None:
+    if proposal.supersedes and authority.is_hidden_from(state, actor, state.memories[proposal.supersedes]):
+        raise Refusal(Reason.SCOPE_NOT_GRANTED)
     if changed := changed_target(state, proposal):
         current = current_version(state, changed)
         raise Refusal(
@@ -181,6 +197,7 @@ def _draft(state: State, actor: ActorRow, claim: Claim) -> MemoryRow:
         review_after=claim.review_after,
         fingerprint=fingerprint(claim),
         true_from=claim.valid_from,
+        gist=claim.gist,
     )
     if cited:
         sources = (state.memories[id] for id in cited)
@@ -219,11 +236,13 @@ def _admit(
         # A correction drops its lineage, but its text may still tell what that lineage held.
         if replaced.guards:
             memory.guards = _guards(memory, [*memory.guards, *replaced.guards])
-    _place_in_time(state, memory, replaced)
+    _place_in_time(state, claim, memory, replaced)
     offered = "proposed" if claim.proposed and not actor.is_person else None
     memory.cause = _gate(state, actor, memory, replaced) or gate or offered
 
     sources = _rest_on_sources(state, memory)
+    if isinstance(claim, Corrected) and claim.keeps_sources:
+        sources += lineage.take_over(state, memory, state.memories[claim.target])
     standing.grade(state, memory)
     state.memories.add(memory)
     for source in sources:
@@ -240,24 +259,33 @@ def _admit(
     return Outcome(ACCEPTED, memory.id)
 
 
-def _place_in_time(state: State, memory: MemoryRow, replaced: MemoryRow | None) -> None:
+def _place_in_time(state: State, claim: Claim, memory: MemoryRow, replaced: MemoryRow | None) -> None:
     """With no start of its own, a version starts where the ones that still hold leave off."""
+    is_in_a_line = memory.line != memory.id and not memory.fills_history
     if replaced:
-        memory.follows = replaced.follows or memory.valid_from is not None
-        if memory.valid_from is None and replaced.follows:
+        is_kept = state.format > 1 and memory.valid_from == replaced.valid_from
+        memory.follows = replaced.follows or (memory.valid_from is not None and not is_kept)
+        # A correction names the start that it keeps. New text under a key cannot.
+        if memory.valid_from is None and (
+            replaced.follows or (state.format > 1 and isinstance(claim, Asserted))
+        ):
             memory.true_from = replaced.true_from
-    elif memory.line != memory.id and (memory.key is None or state.names.is_used(memory.key)):
+    elif is_in_a_line and (memory.key is None or state.names.is_used(memory.key)):
         lifecycle.follow_ended_versions(state, memory)
 
 
 def _gate(state: State, actor: ActorRow, memory: MemoryRow, replaced: MemoryRow | None) -> str | None:
+    versions = list(filter(None, (replaced, state.memories.live_version(memory.line) if replaced else None)))
+    if state.format > 1 and not (actor.is_person and actor.reads_everything):
+        versions += backfill.overlapped(state, memory)
+    if any(authority.is_hidden_from(state, actor, version) for version in versions):
+        return "others_memory"
     if actor.is_person:
         return None
     touched = [state.memories[id] for id in (*memory.overrides, *memory.merges)]
     # An override follows its target through corrections.
     touched += filter(None, [current_version(state, other) for other in touched])
-    touched += filter(None, (replaced, state.memories.live_version(memory.line) if replaced else None))
-    gates = (authority.gate_on_changing(state, actor, other) for other in touched)
+    gates = (authority.gate_on_changing(state, actor, other) for other in (*touched, *versions))
     return next(filter(None, gates), None) or authority.gate_on(state, memory.scope, memory.kind)
 
 
@@ -273,6 +301,5 @@ def _rest_on_sources(state: State, memory: MemoryRow) -> list[MemoryRow]:
     ]
     memory.basis = tuple(dict.fromkeys(basis))
     state.memories.load(memory.basis)
-    direct = [source for source in cited if source.line != memory.line]
-    lifecycle.inherit_doubts(memory, direct)
+    lifecycle.inherit_doubts(state, memory, [s for s in cited if state.format > 1 or s.line != memory.line])
     return [state.memories[id] for id in dict.fromkeys((*memory.cited, *memory.basis))]

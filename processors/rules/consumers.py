@@ -4,20 +4,28 @@ from mnemolog.events.chain import ACCEPTED, ECHO, Outcome
 from mnemolog.events.types import Acknowledged, ConsumerAdded, ConsumerRemoved
 from mnemolog.processors.rules import authority
 from mnemolog.processors.rules.refusals import Reason, Refusal
+from mnemolog.processors.rules.registry import rule
 from mnemolog.processors.state import State
 from mnemolog.projections.rows import ActorRow, ConsumerRow
 
 
+@rule
 def add(state: State, actor: ActorRow, event: ConsumerAdded) -> Outcome:
+    runner = event.run_by or actor.id
+    if runner != actor.id:
+        authority.require_owner(actor)
     for id in state.names.holders(event.name):
-        if state.consumers.current[id].actor != actor.id:
+        if state.consumers.current[id].actor != runner:
             raise Refusal(Reason.NAME_TAKEN)
         return Outcome(ECHO, id)
-    state.consumers.save(ConsumerRow(event.id, state.position, actor.id, through=state.position))
+    if state.format > 1 and not actor.write:  # It holds up every erasure, which is more than a reader may do.
+        raise Refusal(Reason.READ_ONLY)
+    state.consumers.save(ConsumerRow(event.id, state.position, runner, through=state.position))
     state.hold(event.id, event)
     return Outcome(ACCEPTED, event.id)
 
 
+@rule
 def acknowledge(state: State, actor: ActorRow, event: Acknowledged) -> Outcome:
     consumer = _own(state, actor, event.target)
     if event.through >= state.position:
@@ -31,6 +39,7 @@ def acknowledge(state: State, actor: ActorRow, event: Acknowledged) -> Outcome:
     return Outcome(ACCEPTED, consumer.id)
 
 
+@rule
 def remove(state: State, actor: ActorRow, event: ConsumerRemoved) -> Outcome:
     """Only an owner may: it ends the wait for erasures that the consumer has not acknowledged."""
     authority.require_owner(actor)

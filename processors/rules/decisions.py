@@ -4,10 +4,12 @@ from mnemolog.events.chain import ACCEPTED, ECHO, Outcome
 from mnemolog.events.types import ContextRead, Decided, DecisionReviewed, FeedbackGiven
 from mnemolog.processors.rules import authority
 from mnemolog.processors.rules.refusals import Reason, Refusal
+from mnemolog.processors.rules.registry import rule
 from mnemolog.processors.state import State
 from mnemolog.projections.rows import ActorRow, DecisionRow, scope_path
 
 
+@rule
 def record_read(state: State, actor: ActorRow, event: ContextRead) -> Outcome:
     if event.decision is None:
         decision = DecisionRow(event.id, state.position, state.now, actor.id, session=event.session)
@@ -29,6 +31,7 @@ def record_read(state: State, actor: ActorRow, event: ContextRead) -> Outcome:
     return Outcome(ACCEPTED, decision.id)
 
 
+@rule
 def record_outcome(state: State, actor: ActorRow, event: Decided) -> Outcome:
     decision = _open_decision(state, actor, event.target)
     if decision.actor != actor.id:
@@ -42,11 +45,14 @@ def record_outcome(state: State, actor: ActorRow, event: Decided) -> Outcome:
     return Outcome(ACCEPTED, decision.id)
 
 
+@rule
 def record_review(state: State, actor: ActorRow, event: DecisionReviewed) -> Outcome:
     authority.require_person(actor)
     decision = authority.seen_decision(state, actor, event.target)
     for scope in decision.scopes if decision.actor != actor.id else ():
         authority.require_write(actor, scope)
+    if event.seen is not None and (unseen := _changed_after(state, decision, event.seen)):
+        raise Refusal(Reason.UNSEEN_CHANGE, decision.id, *unseen)
     decision.reviewed_by, decision.reviewed_at, decision.review_position = actor.id, state.now, state.position
     state.decisions.save(decision)
     if not decision.erased:  # No later erasure would reach the note.
@@ -54,6 +60,7 @@ def record_review(state: State, actor: ActorRow, event: DecisionReviewed) -> Out
     return Outcome(ACCEPTED, decision.id)
 
 
+@rule
 def record_feedback(state: State, actor: ActorRow, event: FeedbackGiven) -> Outcome:
     """One vote for each actor and decision. Voting the other way replaces it."""
     memory = authority.surviving_memory(state, actor, event.target)
@@ -68,6 +75,18 @@ def record_feedback(state: State, actor: ActorRow, event: FeedbackGiven) -> Outc
     state.memories.save(memory)
     state.hold_note(memory.id, event)
     return Outcome(ACCEPTED, memory.id)
+
+
+def _changed_after(state: State, decision: DecisionRow, position: int) -> list[str]:
+    served = [id for id, is_served in state.decisions.shown_to(decision.id).items() if is_served]
+    state.memories.load(served)
+    memories = [state.memories[id] for id in sorted(served)]
+    histories = state.memories.changes_of(memories)
+    return [
+        memory.id
+        for memory in memories
+        if any(change.stops_holding and change.position > position for change in histories[memory.position])
+    ]
 
 
 def _open_decision(state: State, actor: ActorRow, id: str) -> DecisionRow:

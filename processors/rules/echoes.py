@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import orjson
 
-from mnemolog.events.types import Claim
+from mnemolog.events.types import Claim, Corrected
 from mnemolog.processors.state import State
 from mnemolog.projections.rows import ActorRow, MemoryRow
 
@@ -32,7 +32,9 @@ class Repetition(NamedTuple):
         ids = state.names.recent_holders(self.claim.text)
         if not ids:
             return []
-        ids = [*ids, *state.names.recent_holders(fingerprint)]
+        return self._known(state, [*ids, *state.names.recent_holders(fingerprint)])
+
+    def _known(self, state: State, ids: list[str]) -> list[MemoryRow]:
         state.memories.load(ids)
         twins = (state.memories[id] for id in ids)
         return [
@@ -46,11 +48,14 @@ class Repetition(NamedTuple):
             stands = memory.actor == self.actor.id
         elif memory.status in ("active", "scheduled"):
             stands = memory.phase == "live" or self.claim.valid_from is not None
+        elif memory.fills_history:
+            stands = memory.phase == "expired" and self.claim.valid_until is not None
         else:
             # An agent cannot clear a flag by saying the same thing again.
             stands = memory.is_open and (not self.actor.is_person or bool(self.cited))
         adds_authority = self.actor.is_person and not memory.is_endorsed
-        return stands and not adds_authority and self.adds_nothing_to(memory)
+        is_same = self.claim.text == memory.text and self.adds_nothing_to(memory)
+        return stands and not adds_authority and is_same
 
     def adds_nothing_to(self, memory: MemoryRow) -> bool:
         claim = self.claim
@@ -58,7 +63,6 @@ class Repetition(NamedTuple):
         same_kind = claim.kind == memory.kind or (claim.kind == "report" and memory.kind != "source")
         return (
             same_kind
-            and claim.text == memory.text
             and claim.source in (None, memory.source)
             and claim.condition in (None, memory.condition)
             and claim.observed_at in (None, memory.observed_at)
@@ -84,11 +88,23 @@ class Repetition(NamedTuple):
             and set(claim.tags) == set(memory.tags)
             and set(claim.details) == set(memory.details)
             and set(claim.overrides) == set(memory.overrides)
+            and (claim.version == 1 or self._keeps_origins_of(memory))
         )
+
+    def _keeps_origins_of(self, memory: MemoryRow) -> bool:
+        claim = self.claim
+        keeps_sources = isinstance(claim, Corrected) and claim.keeps_sources
+        is_alike = (claim.source, claim.valid_from) == (memory.source, memory.valid_from)
+        return is_alike and (keeps_sources or set(memory.basis) <= set(self.cited) or memory.id in self.cited)
 
     def reverted(self, state: State, twins: list[MemoryRow]) -> MemoryRow | None:
         """The memory that an agent would bring back, though someone else has ended it."""
-        if self.actor.is_person or not twins or any(twin.is_open for twin in twins):
+        if self.actor.is_person:
+            return None
+        # Exact twins decide where there are any, since the correction may have been of the punctuation.
+        if not twins and self.claim.gist:
+            twins = self._known(state, state.names.recent_holders(self.claim.gist))
+        if any(twin.is_open for twin in twins):
             return None
         last = next((twin for twin in twins if twin.has_ended), None)
         if last is None or last.ended_by in (None, self.actor.id):

@@ -1,31 +1,49 @@
 """Who may erase, and how what is erased leaves the rules' state."""
 
+from collections.abc import Collection
 from dataclasses import replace
 
-from mnemolog.events.chain import ACCEPTED, PROPOSED, Outcome
+from mnemolog.events.chain import ACCEPTED, ECHO, PROPOSED, Outcome
 from mnemolog.events.ids import ALIASES, DECISION, MEMORY, is_a
 from mnemolog.events.types import ErasureRequested, Event
-from mnemolog.processors.rules import authority, holds, lifecycle, reviews, selection, subjects
+from mnemolog.processors.rules import (
+    authority,
+    holds,
+    lifecycle,
+    proposals,
+    requests,
+    selection,
+    subjects,
+)
+from mnemolog.processors.rules.registry import rule
 from mnemolog.processors.rules.selection import Reach
 from mnemolog.processors.state import State
-from mnemolog.projections.rows import NEVER, ROOT, ActorRow, ErasureRow, MemoryRow
+from mnemolog.projections.rows import NEVER, ROOT, ActorRow, DecisionRow, ErasureRow, MemoryRow, ProposalRow
+
+ASKED = "erasure_requested"
 
 
+@rule
 def request_erasure(state: State, actor: ActorRow, event: ErasureRequested) -> Outcome:
     if event.keep_decisions or event.actor_name:
         authority.require_owner(actor)
     selection.check_named(state, actor, event.ids or ())
-    found = selection.matching(state, event.ids, event.subject, event.using, event.among)
+    names = subjects.known_to(state, actor, event.subject_names)
+    found = selection.matching(state, event.ids, names, event.using, event.among)
     matches = selection.erasable(state, actor, found)
     reached = selection.reach(state, matches, keep_decisions=event.keep_decisions)
     earlier = state.outcomes.get(event.continues) if event.continues else None
     erasure = earlier.subject if earlier and earlier.subject else event.id
 
-    if is_direct := may_erase(state, actor, reached):
+    if is_direct := may_erase(state, actor, matches, reached):
         row = erase(state, event, erasure, replace(reached, others=_others(state, actor, event)))
         row.naming, row.is_last = event.naming, not event.more
+    elif state.format > 1 and (waiting := _asked_already(state, actor, matches)):
+        return Outcome(ECHO, waiting.erasure)
     else:
         _ask_a_person(state, actor, event, erasure, matches)
+    if is_direct and state.format > 1 and (event.subject or event.using or event.actor_name):
+        state.names.release([requests.SETTINGS])
     if event.content:  # For ever: the answer to a retry must not depend on what is left.
         state.names.hold(erasure, state.position, None, [event.content])
     return Outcome(ACCEPTED if is_direct else PROPOSED, erasure)
@@ -36,37 +54,64 @@ def _others(state: State, actor: ActorRow, event: ErasureRequested) -> list[str]
     others = [event.actor_name] if event.actor_name else []
     is_whole_subject = event.ids is None and event.among is None and not event.using
     reaches_all = actor.is_person and actor.reads_everything and actor.writes(ROOT)
-    if (
-        event.subject
-        and is_whole_subject
-        and reaches_all
-        and (aliases := subjects.aliases_of(state, event.subject))
-    ):
-        others.append(aliases.id)
+    if is_whole_subject and reaches_all:
+        others += (aliases.id for aliases in subjects.aliases_of(state, event.subject_names))
     return others
 
 
+def _asked_already(state: State, actor: ActorRow, matches: list[str]) -> ProposalRow | None:
+    asked = (proposal for proposal in state.proposals.open_from(actor.id) if proposal.erasure)
+    return next((each for each in asked if selection.surviving(state, each.targets) == matches), None)
+
+
 def _ask_a_person(state: State, actor: ActorRow, event: Event, erasure: str, matches: list[str]) -> None:
+    """Meanwhile the agent's own memories are not served. Those of others stay as they are."""
     memories = [state.memories[id] for id in matches if is_a(MEMORY, id)]
     decisions = tuple(id for id in matches if is_a(DECISION, id))
-    reviews.propose(state, actor, event, "erase", memories, decisions=decisions, erasure=erasure)
+    proposals.propose(state, actor, event, "erase", memories, decisions=decisions, erasure=erasure)
     for memory in memories:
-        own_proposal = memory.phase == "pending" and memory.actor == actor.id
-        if own_proposal or (memory.is_open and not authority.gate_on_changing(state, actor, memory)):
-            reviews.perform(state, "retract", memory, actor.id, None)
+        is_own = memory.actor == actor.id
+        may_retract = memory.is_open and not authority.gate_on_changing(state, actor, memory)
+        if state.format == 1 and (may_retract or (is_own and memory.phase == "pending")):
+            lifecycle.end(state, memory, "retracted", "retracted", actor.id)
+        elif is_own and may_retract:
+            lifecycle.end(state, memory, "retracted", ASKED, actor.id)
 
 
-def may_erase(state: State, actor: ActorRow, reached: Reach) -> bool:
-    """An agent needs the leave of every scope reached, and cannot erase a person's word."""
+def bring_back(state: State, rejected: ProposalRow) -> None:
+    """What was retracted for a request that is now rejected, unless something has taken its place."""
+    for memory in selection.exactly(state, rejected.targets).memories:
+        is_still_asked = any(state.proposals[id].erasure for id in memory.proposals)
+        if memory.cause == ASKED and not is_still_asked:
+            versions = state.memories.open_versions(memory.line)
+            if all(version.position < rejected.position for version in versions):
+                lifecycle.reinstate(state, memory)
+
+
+def may_erase(state: State, actor: ActorRow, matches: Collection[str], reached: Reach) -> bool:
+    """An agent needs the leave of every scope reached, and cannot erase a person's word or decision."""
     if actor.is_person:
         return True
     scopes = {memory.scope for memory in reached.memories}
+    if state.format > 1:
+        if any(_is_a_persons(state, decision) for decision in reached.decisions):
+            return False
+        scopes.update(
+            scope for named in selection.exactly(state, matches).decisions for scope in named.scopes
+        )
     if not scopes:
         scopes = {scope for decision in reached.decisions for scope in decision.scopes}
     policies = (authority.policy_for(state, scope) for scope in scopes)
     return all(policy and policy.agents_erase for policy in policies) and not any(
         memory.is_endorsed for memory in reached.memories
     )
+
+
+def _is_a_persons(state: State, decision: DecisionRow) -> bool:
+    """A person made it, recorded its outcome or reviewed it."""
+    decider = state.outcomes.at(decision.outcome_position).actor if decision.outcome_position else None
+    authors = (state.actor(id) for id in (decision.actor, decider, decision.reviewed_by) if id)
+    return any(author and author.is_person for author in authors)
 
 
 def erase(state: State, event: Event, erasure: str, reached: Reach) -> ErasureRow:
@@ -114,4 +159,4 @@ def _blank(memory: MemoryRow, cause: str, actor: str | None) -> None:
     memory.text = memory.key = memory.source = memory.session = memory.condition = memory.fingerprint = None
     memory.subjects = memory.tags = memory.details = memory.inherited = memory.doubts = ()
     memory.observed_at = memory.valid_from = memory.valid_until = memory.review_after = None
-    memory.true_until = NEVER
+    memory.gist, memory.true_until = None, NEVER

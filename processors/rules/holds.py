@@ -4,22 +4,25 @@ from collections.abc import Collection
 
 from mnemolog.events.chain import ACCEPTED, Outcome
 from mnemolog.events.types import HoldLifted, HoldPlaced
-from mnemolog.processors.rules import authority, selection
+from mnemolog.processors.rules import authority, selection, subjects
 from mnemolog.processors.rules.refusals import Reason, Refusal
+from mnemolog.processors.rules.registry import rule
 from mnemolog.processors.state import State
 from mnemolog.projections.rows import ActorRow, HoldRow
 
 
+@rule
 def place(state: State, actor: ActorRow, event: HoldPlaced) -> Outcome:
     authority.require_owner(actor)
     selection.check_named(state, actor, event.ids or ())
-    state.holds.save(
-        HoldRow(event.id, state.position, state.now, actor.id, event.ids or (), event.subject, event.using)
-    )
+    hold = HoldRow(event.id, state.position, state.now, actor.id, event.ids or (), event.subject, event.using)
+    hold.spellings = event.spellings
+    state.holds.save(hold)
     state.hold(event.id, event)
     return Outcome(ACCEPTED, event.id)
 
 
+@rule
 def lift(state: State, actor: ActorRow, event: HoldLifted) -> Outcome:
     authority.require_owner(actor)
     hold = state.holds.current.get(event.target)
@@ -36,12 +39,22 @@ def covering(state: State, ids: Collection[str]) -> dict[str, set[str]]:
     covered = {}
     for hold in state.holds.oldest_first():
         if hold.ids or hold.subject or hold.using:
-            held = selection.matching(state, hold.ids or None, hold.subject, hold.using).intersection(ids)
+            names = subjects.known_as(state, [hold.subject, *hold.spellings] if hold.subject else [])
+            matched = selection.matching(state, hold.ids or None, names, hold.using)
+            held = matched.intersection(ids) | _sharing_a_note(state, ids, matched)
         else:
             held = set(ids)
         if held:
             covered[hold.id] = held
     return covered
+
+
+def _sharing_a_note(state: State, ids: Collection[str], held: Collection[str]) -> set[str]:
+    """One reason can be given for several memories, and goes with whichever is erased first."""
+    if state.format == 1 or not held:
+        return set()
+    kept = {event for _, event in state.names.payloads_held(held)}
+    return {holder for holder, event in state.names.payloads_held(ids) if event in kept}
 
 
 def require_none(state: State, ids: Collection[str]) -> None:

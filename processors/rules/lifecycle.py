@@ -3,10 +3,13 @@
 from collections.abc import Iterable
 from itertools import pairwise
 
+from mnemolog.processors.rules import authority
 from mnemolog.processors.state import State
 from mnemolog.projections.rows import NEVER, ChangeRow, MemoryRow, Phase, Status
 
+REINSTATED = "reinstated"
 _DISCREDITED = ("superseded", "retracted", "rejected", "expired")
+_RAN_ITS_COURSE = ("superseded", "expired")
 
 
 def restate(state: State, memory: MemoryRow, *, announce: bool = False) -> None:
@@ -55,6 +58,11 @@ def _next_deadline(memory: MemoryRow) -> int | None:
 
 def begin(state: State, memory: MemoryRow) -> None:
     """Put a new or just approved memory into effect, now or at its start."""
+    if memory.fills_history:
+        memory.phase, memory.cause, memory.true_until = "expired", "valid_until", memory.valid_until
+        restate(state, memory)
+        doubt_derivatives(state, memory, "source_expired")
+        return
     replaced = state.memories[memory.supersedes] if memory.supersedes else None
     if memory.approved_by and not replaced and memory.line != memory.id:
         # Other versions may have come and gone while it waited.
@@ -66,7 +74,8 @@ def begin(state: State, memory: MemoryRow) -> None:
         memory.phase = "scheduled"
         settle(state, memory)
     else:
-        _go_live(state, memory, NEVER if memory.valid_from is None else memory.valid_from)
+        keeps_start = state.format > 1 and replaced is not None and replaced.valid_from == memory.valid_from
+        _go_live(state, memory, NEVER if memory.valid_from is None or keeps_start else memory.valid_from)
 
 
 def follow_ended_versions(state: State, memory: MemoryRow) -> None:
@@ -81,7 +90,9 @@ def _go_live(state: State, memory: MemoryRow, predecessor_ends: int) -> None:
     if live := state.memories.live_version(memory.line):
         memory.supersedes = memory.supersedes if memory.phase == "pending" else live.id
         _supersede(state, live, memory, predecessor_ends)
-    if memory.follows and NEVER < predecessor_ends < ((live.true_from or NEVER) if live else state.now):
+    # In format 1, no ended version could overlap the live one.
+    overlaps = state.format > 1 or predecessor_ends < ((live.true_from or NEVER) if live else state.now)
+    if memory.follows and predecessor_ends > NEVER and overlaps:
         _cut_earlier_versions(state, memory.line, predecessor_ends)
     for id in memory.merges:
         _supersede(state, state.memories[id], memory, state.now)
@@ -97,7 +108,7 @@ def settle(state: State, memory: MemoryRow) -> None:
 
 def _supersede(state: State, old: MemoryRow, new: MemoryRow, held_until: int) -> None:
     old.superseded_by = new.id
-    _close(state, old, "superseded", "corrected", new.actor, held_until)
+    close(state, old, "superseded", "corrected", new.actor, held_until)
 
 
 def _cut_earlier_versions(state: State, line: str, end: int) -> None:
@@ -126,17 +137,19 @@ def retime(state: State, line: str, newcomer: MemoryRow | None = None) -> None:
 def end(state: State, memory: MemoryRow, phase: Phase, cause: str, actor: str | None) -> None:
     """End a memory that nothing replaces. Only one that expires, having been approved, ever held."""
     has_held = phase == "expired" and memory.phase != "pending"
-    _close(state, memory, phase, cause, actor, state.now if has_held else NEVER)
+    close(state, memory, phase, cause, actor, state.now if has_held else NEVER)
     retime(state, memory.line)
 
 
-def _close(state: State, memory: MemoryRow, phase: Phase, cause: str, actor: str | None, until: int) -> None:
+def close(state: State, memory: MemoryRow, phase: Phase, cause: str, actor: str | None, until: int) -> None:
     memory.phase, memory.cause, memory.ended_by = phase, cause, actor
     # A deadline has no event of its own: any later one may be the one to apply it.
     memory.cause_position = state.position if actor and phase != "superseded" else None
     memory.true_until = until if memory.true_until is None else min(until, memory.true_until)
     restate(state, memory)
     doubt_derivatives(state, memory, f"source_{phase}")
+    if memory.outdates:
+        state.ended_outdaters.append(memory)
 
 
 def doubt(state: State, memory: MemoryRow, through: str, cause: str | None, origin: str | None) -> None:
@@ -161,21 +174,45 @@ def doubt_derivatives(state: State, root: MemoryRow, cause: str) -> None:
             continue
         state.doubted_below.add(source.id)
         for derivative in state.memories.children(source):
-            if source.id in derivative.basis:
-                if not derivative.has_ended:
+            if absorbs(state, derivative, source):
+                is_reached = source is not root or root.phase not in _RAN_ITS_COURSE
+            else:
+                is_reached = source.id in derivative.basis or source.id in guessed_sources(state, derivative)
+            if is_reached:
+                if _keeps_doubts(state, derivative):
                     doubt(state, derivative, source.id, cause, root.id)
                 queue.append(derivative)
 
 
-def doubt_in(source: MemoryRow) -> tuple[str | None, str | None] | None:
-    """The cause and origin of the doubt that a source passes on, if it is stale."""
-    if source.phase in _DISCREDITED:
+def absorbs(state: State, memory: MemoryRow, source: MemoryRow) -> bool:
+    """Whether it draws on what it replaces, as a rolling summary does.
+
+    It then shares that memory's doubts, but is not stale merely for having replaced it.
+    """
+    replaces = source.line == memory.line or source.id in memory.merges or source.superseded_by == memory.id
+    return replaces and state.format > 1 and source.id in (*memory.cited, *guessed_sources(state, memory))
+
+
+def guessed_sources(state: State, memory: MemoryRow) -> tuple[str, ...]:
+    """Its inferred sources, unless its scope's policy lets no finding withhold it."""
+    return memory.inferred if memory.inferred and authority.judging_in(state, memory.scope) == "on" else ()
+
+
+def _keeps_doubts(state: State, memory: MemoryRow) -> bool:
+    """One that has run its course does, for the versions that absorb it."""
+    return not memory.has_ended or (state.format > 1 and memory.phase in _RAN_ITS_COURSE)
+
+
+def doubt_from(state: State, source: MemoryRow, memory: MemoryRow) -> tuple[str | None, str | None] | None:
+    """The cause and origin of the doubt that a source passes on to a memory, if it is stale."""
+    is_spared = source.phase in _RAN_ITS_COURSE and absorbs(state, memory, source)
+    if source.phase in _DISCREDITED and not is_spared:
         return f"source_{source.phase}", source.id
     return (source.doubt_cause, source.doubt_origin) if source.doubts else None
 
 
-def inherit_doubts(memory: MemoryRow, sources: Iterable[MemoryRow]) -> None:
-    stale = [(source.id, found) for source in sources if (found := doubt_in(source))]
+def inherit_doubts(state: State, memory: MemoryRow, sources: Iterable[MemoryRow]) -> None:
+    stale = [(source.id, found) for source in sources if (found := doubt_from(state, source, memory))]
     if stale:
         memory.doubts = tuple(id for id, _ in stale)
         memory.doubt_cause, memory.doubt_origin = stale[0][1]
@@ -186,18 +223,24 @@ def clear_derivatives(state: State, root: MemoryRow) -> None:
     queue = [root]
     for source in queue:
         for derivative in state.memories.children(source):
-            if source.id not in derivative.doubts or derivative.has_ended:
+            if source.id not in derivative.doubts or not _keeps_doubts(state, derivative):
                 continue
-            derivative.doubts = tuple(id for id in derivative.doubts if id != source.id)
-            before = (derivative.doubt_cause, derivative.doubt_origin)
-            after = _remaining_doubt(state, derivative) or before
-            derivative.doubt_cause, derivative.doubt_origin = after
+            if source.has_ended and not absorbs(state, derivative, source):
+                continue
+            clear_doubt(state, derivative, source.id)
             if not derivative.doubts:
                 queue.append(derivative)
-            if derivative.is_open and after != before:
-                restate(state, derivative)
-            else:
-                state.memories.save(derivative)
+
+
+def clear_doubt(state: State, memory: MemoryRow, through: str) -> None:
+    memory.doubts = tuple(id for id in memory.doubts if id != through)
+    before = (memory.doubt_cause, memory.doubt_origin)
+    after = _remaining_doubt(state, memory) or before
+    memory.doubt_cause, memory.doubt_origin = after
+    if memory.is_open and after != before:
+        restate(state, memory)
+    else:
+        state.memories.save(memory)
 
 
 def _remaining_doubt(state: State, memory: MemoryRow) -> tuple[str | None, str | None] | None:
@@ -205,7 +248,35 @@ def _remaining_doubt(state: State, memory: MemoryRow) -> tuple[str | None, str |
         return None, None
     if memory.doubts[0] == memory.id:
         return "source_changed", memory.id
-    return doubt_in(state.memories[memory.doubts[0]])
+    return doubt_from(state, state.memories[memory.doubts[0]], memory)
+
+
+def reinstate(state: State, memory: MemoryRow) -> None:
+    """Bring back the very version that had ended."""
+    is_ahead = memory.true_from is not None and memory.true_from > state.now
+    # Of two versions that come back, the later waits for the fold to start it, as it first did.
+    memory.phase = "scheduled" if is_ahead or state.memories.live_version(memory.line) else "live"
+    memory.cause, memory.cause_position = REINSTATED, state.position
+    memory.superseded_by = memory.ended_by = None
+    state.memories.reopen(memory)
+    _renew_doubts(state, memory)
+    settle(state, memory)
+    if not memory.doubts:
+        clear_derivatives(state, memory)
+
+
+def _renew_doubts(state: State, memory: MemoryRow) -> None:
+    """No change to its sources reached it while it was ended."""
+    state.memories.load(memory.sources)
+    lasting = [id for id in memory.doubts if id == memory.id or state.memories[id].phase == "erased"]
+    before = (memory.doubt_cause, memory.doubt_origin)
+    memory.doubts, memory.doubt_cause, memory.doubt_origin = (), None, None
+    sources = (state.memories[id] for id in dict.fromkeys((*memory.basis, *memory.sources)))
+    current = {*memory.basis, *guessed_sources(state, memory)}
+    inherit_doubts(state, memory, (s for s in sources if s.id in current or absorbs(state, memory, s)))
+    if lasting and not memory.doubts:
+        memory.doubt_cause, memory.doubt_origin = before
+    memory.doubts = tuple(dict.fromkeys((*memory.doubts, *lasting)))
 
 
 def apply_deadlines(state: State, until: int) -> None:
@@ -226,10 +297,17 @@ def apply_deadlines(state: State, until: int) -> None:
 
 def _start(state: State, memory: MemoryRow) -> None:
     live = state.memories.live_version(memory.line)
-    if live and live.is_endorsed and not memory.is_endorsed:
-        # A person has spoken since the agent scheduled this, so it must now wait its turn.
-        memory.phase, memory.cause, memory.supersedes = "pending", "persons_word", live.id
+    # Someone may have spoken since this was scheduled, whom its writer cannot overrule.
+    if live and (gate := _gate_on_starting(state, memory, live)):
+        memory.phase, memory.cause, memory.supersedes = "pending", gate, live.id
         restate(state, memory)
         retime(state, memory.line)
     else:
         _go_live(state, memory, memory.true_from or NEVER)
+
+
+def _gate_on_starting(state: State, memory: MemoryRow, live: MemoryRow) -> str | None:
+    if live.is_endorsed and not memory.is_endorsed:
+        return "persons_word"
+    writer = state.actor(memory.approved_by or memory.actor)
+    return "others_memory" if writer and authority.is_hidden_from(state, writer, live) else None

@@ -6,10 +6,12 @@ from mnemolog.events.chain import ACCEPTED, Outcome
 from mnemolog.events.ids import ACTOR, ALIASES, is_a
 from mnemolog.events.types import ErasureReapplied
 from mnemolog.processors.rules import authority, erasure, lifecycle, retention, selection
+from mnemolog.processors.rules.registry import rule
 from mnemolog.processors.state import State
 from mnemolog.projections.rows import ActorRow
 
 
+@rule
 def reapply(state: State, actor: ActorRow, event: ErasureReapplied) -> Outcome:
     """No hold stands in the way: this has happened already."""
     authority.require_owner(actor)
@@ -19,8 +21,8 @@ def reapply(state: State, actor: ActorRow, event: ErasureReapplied) -> Outcome:
     retention.pass_names_on(state, reached.memories)
     row = erasure.remove(state, event, event.id, reached, "restored")
     for memory in reached.memories:
-        rule = retention.nearest(state.retention.current, memory.scope, memory.kind)
-        if rule and rule.derived == "review":
+        period = retention.nearest(state.retention.current, memory.scope, memory.kind)
+        if period and period.derived == "review":
             lifecycle.doubt_derivatives(state, memory, "source_erased")
     # A payload that went by itself, such as a grant's when it was replaced.
     state.outcomes.load(event.ids)
@@ -28,10 +30,10 @@ def reapply(state: State, actor: ActorRow, event: ErasureReapplied) -> Outcome:
     state.names.released_events |= gone
     # These rules were later changed or removed, and must not go on erasing by their old terms.
     positions = set(gone.values())
-    for rule in state.retention.oldest_first():
-        if rule.position in positions:
-            rule.removed = True
-            state.retention.save(rule)
-            state.names.release([f"retention:{rule.id}"])
+    for period in state.retention.oldest_first():
+        if period.position in positions:
+            period.removed = True
+            state.retention.save(period)
+            state.names.release([f"retention:{period.id}"])
     row.events = tuple(dict.fromkeys((*row.events, *gone)))
     return Outcome(ACCEPTED, event.id)

@@ -24,6 +24,7 @@ class Reason(StrEnum):
     NOT_OWN_DECISION = "not_own_decision"
     NOT_OWN_CONSUMER = "not_own_consumer"
     OWNER_IS_FIXED = "owner_is_fixed"
+    READ_ONLY = "read_only"
 
     REQUEST_REUSED = "request_reused"
     NOT_CURRENT = "not_current"
@@ -34,6 +35,8 @@ class Reason(StrEnum):
     NAME_TAKEN = "name_taken"
     ALIAS_TAKEN = "alias_taken"
     HELD = "held"
+    UNSEEN_CHANGE = "unseen_change"
+    NO_FINDING = "no_finding"
 
     KEY_CHANGED = "key_changed"
     NOT_SERVED = "not_served"

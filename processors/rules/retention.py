@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from mnemolog.events.chain import ACCEPTED, ECHO, Outcome
 from mnemolog.events.types import RetentionDue, RetentionSet
 from mnemolog.processors.rules import authority, erasure, holds, lifecycle, selection
+from mnemolog.processors.rules.registry import rule
 from mnemolog.processors.rules.selection import Reach
 from mnemolog.processors.state import State
 from mnemolog.projections.rows import ActorRow, MemoryRow, RetentionRow, scope_path, scope_tokens
@@ -25,27 +26,30 @@ class Plan:
     held: dict[str, set[str]]
 
 
+@rule
 def set_rule(state: State, actor: ActorRow, event: RetentionSet) -> Outcome:
     authority.require_owner(actor)
     scope = scope_path(event.scope)
-    rule = RetentionRow(
+    period = RetentionRow(
         scope + event.kind, state.position, scope, event.kind, event.keep_for or 0, event.derived
     )
-    rule.removed = event.keep_for is None
-    state.retention.save(rule)
-    if rule.removed:
-        state.names.release([f"retention:{rule.id}"])
+    period.removed = event.keep_for is None
+    state.retention.save(period)
+    if period.removed:
+        state.names.release([f"retention:{period.id}"])
     else:
-        state.hold_instead(f"retention:{rule.id}", event)
+        state.hold_instead(f"retention:{period.id}", event)
     _schedule(state)
     return Outcome(ACCEPTED)
 
 
+@rule
 def apply_now(state: State, actor: ActorRow, event: RetentionDue) -> Outcome:
     authority.require_owner(actor)
     return sweep(state, event)
 
 
+@rule
 def sweep(state: State, event: RetentionDue) -> Outcome:
     is_early = event.actor is None and (
         state.head.retention_due is None or state.now < state.head.retention_due
@@ -53,6 +57,10 @@ def sweep(state: State, event: RetentionDue) -> Outcome:
     if is_early:  # A rule changed while the timer's event was on its way.
         return Outcome(ECHO)
     _schedule(state)
+    # Until names have their standard spelling, a hold might miss some of its subject's memories.
+    is_held_by_subject = any(hold.subject for hold in state.holds.current.values())
+    if state.format > 1 and state.head.has_old_spellings and is_held_by_subject:
+        return Outcome(ECHO)
     due = plan(state, state.retention.oldest_first())
     if not due.reached.ids:
         return Outcome(ECHO)
@@ -69,21 +77,22 @@ def _schedule(state: State) -> None:
 
 def plan(state: State, rules: Iterable[RetentionRow]) -> Plan:
     """What is strictly older than the rule of its nearest scope allows."""
-    by_id = {rule.id: rule for rule in rules}
+    by_id = {period.id: period for period in rules}
     overdue: dict[str, RetentionRow] = {}
-    for rule in by_id.values():
-        cutoff = state.now - rule.keep_for
-        if rule.kind == "decision":
+    for period in by_id.values():
+        cutoff = state.now - period.keep_for
+        if period.kind == "decision":
             found = {decision.id: decision.scopes[0] for decision in state.decisions.older_than(cutoff)}
         else:
             found = {
-                memory.id: memory.scope for memory in state.memories.older_than(cutoff, rule.kind, rule.scope)
+                memory.id: memory.scope
+                for memory in state.memories.older_than(cutoff, period.kind, period.scope)
             }
-        overdue |= {id: rule for id, scope in found.items() if nearest(by_id, scope, rule.kind) is rule}
+        overdue |= {id: period for id, scope in found.items() if nearest(by_id, scope, period.kind) is period}
 
     def derived_under(policy: str) -> list[MemoryRow]:
         return selection.exactly(
-            state, [id for id, rule in overdue.items() if rule.derived == policy]
+            state, [id for id, period in overdue.items() if period.derived == policy]
         ).memories
 
     derived = state.memories.descendants(derived_under("erase"))
@@ -110,7 +119,7 @@ def _with_sources(state: State, ids: set[str], within: set[str]) -> set[str]:
     found, queue = set(ids), list(ids & within)
     for id in queue:
         memory = state.memories[id]
-        fresh = within.intersection((*memory.cited, *memory.basis)) - found
+        fresh = within.intersection(memory.sources) - found
         found |= fresh
         queue += fresh
     return found

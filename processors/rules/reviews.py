@@ -12,14 +12,16 @@ from mnemolog.events.types import (
     Signalled,
     SourceChanged,
 )
-from mnemolog.processors.rules import authority, lifecycle, standing
-from mnemolog.processors.rules.claims import current_version, require_current
+from mnemolog.processors.rules import authority, lifecycle, lineage, outdating, proposals, standing
+from mnemolog.processors.rules.claims import require_current
 from mnemolog.processors.rules.refusals import Reason, Refusal
+from mnemolog.processors.rules.registry import rule
 from mnemolog.processors.state import State
 from mnemolog.processors.state.memories import by_position
 from mnemolog.projections.rows import ActorRow, MemoryRow, ProposalRow, scope_path
 
 
+@rule
 def retract(state: State, actor: ActorRow, event: Retracted) -> Outcome:
     memory = authority.writable_memory(state, actor, event.target)
     withdraws = memory.phase == "pending" and (actor.is_person or memory.actor == actor.id)
@@ -29,6 +31,7 @@ def retract(state: State, actor: ActorRow, event: Retracted) -> Outcome:
     return _do_or_propose(state, actor, event, "retract", memory, waits=bool(waits))
 
 
+@rule
 def expire(state: State, actor: ActorRow, event: Expired) -> Outcome:
     memory = authority.writable_memory(state, actor, event.target)
     require_current(state, actor, memory)
@@ -36,17 +39,22 @@ def expire(state: State, actor: ActorRow, event: Expired) -> Outcome:
     return _do_or_propose(state, actor, event, "expire", memory, waits=bool(waits))
 
 
+@rule
 def confirm(state: State, actor: ActorRow, event: Confirmed) -> Outcome:
     memory = authority.writable_memory(state, actor, event.target)
     require_current(state, actor, memory)
-    if not memory.doubts and not memory.review_due and event.review_after in (None, memory.review_after):
+    is_in_question = memory.doubts or memory.review_due or memory.outdated_by
+    if not is_in_question and event.review_after in (None, memory.review_after):
         return Outcome(ECHO, memory.id)
     waits = not actor.is_person and (
-        memory.actor != actor.id or authority.gate_on_changing(state, actor, memory)
+        memory.actor != actor.id
+        or authority.gate_on_changing(state, actor, memory)
+        or outdating.is_a_persons_doing(state, memory)
     )
     return _do_or_propose(state, actor, event, "confirm", memory, waits=bool(waits))
 
 
+@rule
 def signal(state: State, actor: ActorRow, event: Signalled) -> Outcome:
     scope = scope_path(event.scope)
     found = [
@@ -55,11 +63,13 @@ def signal(state: State, actor: ActorRow, event: Signalled) -> Outcome:
     return _do_or_propose_each(state, actor, event, "signal", found)
 
 
+@rule
 def source_changed(state: State, actor: ActorRow, event: SourceChanged) -> Outcome:
     found = [memory for memory in _open_users(state, actor, event.source) if memory.id not in memory.doubts]
     return _do_or_propose_each(state, actor, event, "source_changed", found)
 
 
+@rule
 def attest(state: State, actor: ActorRow, event: Attested) -> Outcome:
     memory = authority.surviving_memory(state, actor, event.target)
     if not actor.may_attest:
@@ -75,6 +85,7 @@ def attest(state: State, actor: ActorRow, event: Attested) -> Outcome:
     return Outcome(ACCEPTED, memory.id)
 
 
+@rule
 def release(state: State, actor: ActorRow, event: Released) -> Outcome:
     authority.require_person(actor)
     memory = authority.writable_memory(state, actor, event.target)
@@ -103,7 +114,8 @@ def _do_or_propose(
         return Outcome(ACCEPTED, memory.id)
     if _is_proposed(state, actor, action, memory):
         return Outcome(ECHO, memory.id)
-    propose(state, actor, event, action, [memory], review_after=review_after)
+    against = _in_question(state, memory) if action == "confirm" and state.format > 1 else ()
+    proposals.propose(state, actor, event, action, [memory], review_after=review_after, against=against)
     return Outcome(PROPOSED, memory.id)
 
 
@@ -113,7 +125,7 @@ def _do_or_propose_each(
     """The outcome lists what changed. What must wait goes into one proposal."""
     waiting = [memory for memory in memories if authority.gate_on_changing(state, actor, memory)]
     if new := [memory for memory in waiting if not _is_proposed(state, actor, action, memory)]:
-        propose(state, actor, event, action, new)
+        proposals.propose(state, actor, event, action, new)
     direct = sorted(set(memories) - set(waiting), key=by_position)
     affected = sorted([*direct, *state.memories.descendants(direct)], key=by_position)
     before = [memory.status for memory in affected]
@@ -128,29 +140,20 @@ def _do_or_propose_each(
 
 def _is_proposed(state: State, actor: ActorRow, action: str, memory: MemoryRow) -> bool:
     asked = (state.proposals[id] for id in memory.proposals)
-    return any((proposal.actor, proposal.action) == (actor.id, action) for proposal in asked)
+    return any((p.actor, p.action) == (actor.id, action) and not is_overtaken(state, p) for p in asked)
 
 
-def propose(
-    state: State,
-    actor: ActorRow,
-    event: Event,
-    action: str,
-    memories: list[MemoryRow],
-    *,
-    decisions: tuple[str, ...] = (),
-    review_after: int | None = None,
-    erasure: str | None = None,
-) -> None:
-    targets = (*(memory.id for memory in memories), *decisions)
-    state.proposals.save(
-        ProposalRow(event.id, state.position, state.now, actor.id, action, targets, review_after, erasure)
-    )
-    for id in targets:
-        state.hold_note(id, event)
-    for memory in memories:
-        memory.proposals += (event.id,)
-        state.memories.save(memory)
+def is_overtaken(state: State, proposal: ProposalRow) -> bool:
+    """Whether approving a confirmation would clear a doubt that has come up since it was asked for."""
+    if proposal.action != "confirm" or not proposal.against:
+        return False
+    return not set(_in_question(state, state.memories[proposal.targets[0]])) <= set(proposal.against)
+
+
+def _in_question(state: State, memory: MemoryRow) -> tuple[str, ...]:
+    """Its doubts, and what now stands in the place of each. Never empty, as it is in format 1."""
+    current = (lineage.current_version(state, state.memories[id]) for id in memory.doubts)
+    return ("doubts", *memory.doubts, *memory.outdated_by, *(version.id for version in current if version))
 
 
 def perform(state: State, action: str, memory: MemoryRow, actor: str, review_after: int | None) -> None:
@@ -169,26 +172,11 @@ def perform(state: State, action: str, memory: MemoryRow, actor: str, review_aft
 def _confirm(state: State, memory: MemoryRow, review_after: int | None) -> None:
     if review_after is not None or memory.review_due:
         memory.review_after, memory.review_due = review_after, False
+    outdating.undo_findings(state, memory)
     memory.doubts, memory.doubt_cause, memory.doubt_origin = (), None, None
     memory.cause = "confirmed"
-    _rebase(state, memory)
+    lineage.rebase(state, memory)
     standing.grade(state, memory)
     lifecycle.restate(state, memory)
     lifecycle.clear_derivatives(state, memory)
     standing.regrade_derivatives(state, memory)
-
-
-def _rebase(state: State, memory: MemoryRow) -> None:
-    """Rest a memory on the current versions of its sources."""
-    state.memories.load(memory.basis)
-    ended = [source for id in memory.basis if (source := state.memories[id]).has_ended]
-    successors = {source.id: current for source in ended if (current := current_version(state, source))}
-    if not successors:
-        return
-    # A successor that itself rests on this memory would close a loop.
-    below = {memory, *state.memories.descendants([memory])}
-    successors = {id: current for id, current in successors.items() if current not in below}
-    memory.basis = tuple(dict.fromkeys(successors[id].id if id in successors else id for id in memory.basis))
-    memory.rebased_position = state.position
-    for current in successors.values():
-        state.memories.link(current, memory)

@@ -4,7 +4,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 
 from mnemolog.events.ids import DECISION, MEMORY, is_a
-from mnemolog.processors.rules import authority, subjects
+from mnemolog.processors.rules import authority
 from mnemolog.processors.state import State
 from mnemolog.processors.state.memories import by_position
 from mnemolog.projections.rows import ActorRow, DecisionRow, MemoryRow
@@ -29,16 +29,14 @@ class Reach:
 def matching(
     state: State,
     ids: Sequence[str] | None,
-    subject: str | None,
+    subject: Sequence[str],
     using: Sequence[str],
     among: Sequence[str] | None = None,
 ) -> set[str]:
-    """Whatever matches every selector given. With none, nothing does."""
+    """Whatever matches every selector given. With none, nothing does. `subject` is all of one's names."""
     matches = [state.names.holders(token) for token in using]
-    if subject is not None:
-        matches.append(
-            {holder for name in subjects.known_as(state, subject) for holder in state.names.holders(name)}
-        )
+    if subject:
+        matches.append({holder for name in subject for holder in state.names.holders(name)})
     if among is not None:
         matches.append(set(among))
     if ids is not None:

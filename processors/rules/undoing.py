@@ -10,13 +10,14 @@ from itertools import pairwise
 
 from mnemolog.events.chain import ACCEPTED, ECHO, Outcome
 from mnemolog.events.types import ActorUndone
-from mnemolog.processors.rules import approvals, authority, lifecycle
+from mnemolog.processors.rules import approvals, authority, lifecycle, proposals
 from mnemolog.processors.rules.refusals import Reason, Refusal
+from mnemolog.processors.rules.registry import rule
 from mnemolog.processors.state import State
 from mnemolog.processors.state.memories import by_position
 from mnemolog.projections.rows import NEVER, ActorRow, ChangeRow, MemoryRow, ProposalRow
 
-UNDONE, REINSTATED = "undone", "reinstated"
+UNDONE = "undone"
 _REVERSIBLE = ("superseded", "retracted", "expired")
 _OPEN = ("active", "scheduled", "needs_review", "needs_confirmation")
 
@@ -47,6 +48,7 @@ class _LastWord:
         return self.position > ending.position or self.start > start or (self.is_live and not was_scheduled)
 
 
+@rule
 def undo_actor(state: State, actor: ActorRow, event: ActorUndone) -> Outcome:
     authority.require_person(actor)
     if state.actor(event.target) is None:
@@ -64,9 +66,9 @@ def undo_actor(state: State, actor: ActorRow, event: ActorUndone) -> Outcome:
         memory.true_until = until
         lifecycle.restate(state, memory)
     for memory in sorted(found.restore, key=lambda memory: memory.true_from or NEVER):
-        _reinstate(state, memory)
+        lifecycle.reinstate(state, memory)
     for proposal in found.reject:
-        approvals.close(state, proposal, "rejected")
+        proposals.close(state, proposal, "rejected")
     rows: list[MemoryRow | ProposalRow] = [*found.retract, *found.restore, *found.reject]
     return Outcome(ACCEPTED if rows or found.lengthen else ECHO, None, tuple(row.id for row in rows))
 
@@ -165,28 +167,3 @@ def _proposals(state: State, actor: ActorRow, target: str, period: range) -> lis
         for proposal in state.proposals.open_from(target)
         if proposal.at in period and approvals.may_answer(state, actor, proposal)
     ]
-
-
-def _reinstate(state: State, memory: MemoryRow) -> None:
-    is_ahead = memory.true_from is not None and memory.true_from > state.now
-    # Of two versions that come back, the later waits for the fold to start it, as it first did.
-    memory.phase = "scheduled" if is_ahead or state.memories.live_version(memory.line) else "live"
-    memory.cause, memory.cause_position = REINSTATED, state.position
-    memory.superseded_by = memory.ended_by = None
-    state.memories.reopen(memory)
-    _renew_doubts(state, memory)
-    lifecycle.settle(state, memory)
-    if not memory.doubts:
-        lifecycle.clear_derivatives(state, memory)
-
-
-def _renew_doubts(state: State, memory: MemoryRow) -> None:
-    """No change to its sources reached it while it was ended."""
-    state.memories.load(memory.basis)
-    lasting = [id for id in memory.doubts if id == memory.id or state.memories[id].phase == "erased"]
-    before = (memory.doubt_cause, memory.doubt_origin)
-    memory.doubts, memory.doubt_cause, memory.doubt_origin = (), None, None
-    lifecycle.inherit_doubts(memory, (state.memories[id] for id in memory.basis))
-    if lasting and not memory.doubts:
-        memory.doubt_cause, memory.doubt_origin = before
-    memory.doubts = tuple(dict.fromkeys((*memory.doubts, *lasting)))

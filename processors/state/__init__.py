@@ -6,7 +6,7 @@ import sqlalchemy as sa
 from sqlalchemy import Connection
 
 from mnemolog.events.ids import OWNER
-from mnemolog.events.types import Event
+from mnemolog.events.types import FORMAT_VERSION, Event
 from mnemolog.processors.state.cache import Registry, RowCache
 from mnemolog.processors.state.decisions import DecisionStore
 from mnemolog.processors.state.memories import MemoryStore
@@ -14,7 +14,7 @@ from mnemolog.processors.state.names import NameStore
 from mnemolog.processors.state.outcomes import OutcomeStore
 from mnemolog.processors.state.proposals import ProposalStore
 from mnemolog.projections import tables
-from mnemolog.projections.rows import ROOT, ActorRow, HeadRow
+from mnemolog.projections.rows import ROOT, ActorRow, HeadRow, MemoryRow
 from mnemolog.storage.sql import SPACE, Query
 
 _HEAD = Query(sa.select(tables.heads.table).where(tables.heads.c.space == SPACE))
@@ -45,10 +45,14 @@ class State:
         # The event being folded, and the moment at which its changes take effect.
         self.position = self.head.position
         self.now = self.head.time
-        # Whether a rule has asked to keep that event's key.
+        # That event's format, whose rules apply; whether it has a payload; and whether a rule has kept it.
+        self.format = FORMAT_VERSION
+        self.is_sealed = True
         self.keeps_key = False
         # Memories whose derivatives are known to be in doubt, so that a sweep walks each once.
         self.doubted_below: set[str] = set()
+        # They have ended during this event, and what they were found to outdate has yet to be looked at.
+        self.ended_outdaters: list[MemoryRow] = []
 
         self.memories = MemoryStore(connection, generation, self.head.next_deadline)
         self.names = NameStore(connection, generation)
@@ -57,6 +61,7 @@ class State:
         self.actors = RowCache(connection, generation, tables.actors)
         self.proposals = ProposalStore(connection, generation)
         self.erasures = RowCache(connection, generation, tables.erasures)
+        self.findings = RowCache(connection, generation, tables.findings)
         self.aliases = RowCache(connection, generation, tables.aliases)
         self.policies = Registry(connection, generation, tables.policies)
         self.holds = Registry(connection, generation, tables.holds)
@@ -70,6 +75,7 @@ class State:
             self.actors,
             self.proposals,
             self.erasures,
+            self.findings,
             self.aliases,
             self.policies,
             self.holds,
@@ -87,7 +93,8 @@ class State:
     def hold(self, holder: str, event: Event, tokens: list[str] | None = None) -> None:
         """Keep the event's payload, and its tokens or just those given, until `holder` is released."""
         self.keeps_key = True
-        self.names.hold(holder, self.position, event.id, set(event.tokens() if tokens is None else tokens))
+        payload = event.id if self.is_sealed or self.format == 1 else None
+        self.names.hold(holder, self.position, payload, set(event.tokens() if tokens is None else tokens))
 
     def hold_note(self, holder: str, event: Event) -> None:
         """Keep the event's payload, but none of the names that it only used to find its target."""

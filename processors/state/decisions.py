@@ -22,6 +22,14 @@ _SHOWN = Query(
         sightings.c.decision == sa.bindparam("decision"), sightings.c.space == SPACE
     )
 )
+_SERVED = Query(
+    sa.select(sightings.c.memory).where(
+        sightings.c.decision == sa.bindparam("decision"),
+        sightings.c.space == SPACE,
+        sightings.c.served,
+        sightings.c.position < sa.bindparam("position"),
+    )
+)
 _VOTE = sa.select(votes.c.helpful).where(*(c == sa.bindparam(c.name) for c in votes.primary_key.columns))
 
 
@@ -55,6 +63,10 @@ class DecisionStore(RowCache[DecisionRow]):
         for memory, served in _SHOWN.rows(self._connection, space=self._space, decision=decision):
             shown[memory] = bool(served) or shown.get(memory, False)
         return shown
+
+    def served_before(self, decision: str, position: int) -> list[str]:
+        self.flush()
+        return _SERVED.column(self._connection, space=self._space, decision=decision, position=position)
 
     def vote_of(self, memory: str, decision: str, actor: str) -> bool | None:
         key = {"memory": memory, "space": self._space, "decision": decision, "actor": actor}

@@ -219,6 +219,12 @@ class MemoryStore(RowCache[MemoryRow]):
             source.is_cited = True
             self.save(source)
 
+    def unlink(self, source: MemoryRow, derivative: MemoryRow) -> None:
+        self.explore([source])
+        self._children[source.id].discard(derivative.id)
+        self.flush()
+        _LINEAGE.delete(self._connection, [(source.id, self._space, derivative.id)])
+
     def explore(self, roots: Iterable[MemoryRow]) -> None:
         """Fetch all that derives from these, at any depth, in two statements."""
         if ids := {root.id for root in roots if root.is_cited} - self._explored:

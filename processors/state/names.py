@@ -83,6 +83,12 @@ class NameStore:
             self._recent[token] = holders
         return self._recent[token]
 
+    def payloads_held(self, holders: Collection[str]) -> list[tuple[str, str]]:
+        """Each of these, with each later event whose payload it keeps."""
+        self.flush()
+        rows = _HELD_BY.rows(self._connection, space=self._space, holders=holders)
+        return [(holder, event) for holder, _, event, _ in rows if event]
+
     def use(self, holder: str, position: int, tokens: Iterable[str]) -> None:
         self.writes += 1
         for token in tokens:
@@ -90,6 +96,10 @@ class NameStore:
             self._new_uses.append((token, self._space, position, holder))
             if token in self._recent:
                 self._recent[token] = [holder, *self._recent[token][: RECENT - 1]]
+
+    def forget_order(self) -> None:
+        """After uses were added at earlier positions than the latest."""
+        self._recent.clear()
 
     def hold(self, holder: str, position: int, event: str | None, tokens: Collection[str]) -> None:
         """Keep an event's key, and these tokens, until `holder` is released."""

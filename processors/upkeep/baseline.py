@@ -77,6 +77,7 @@ def _lines(connection: Connection, space: Space) -> Iterator[object]:
 
 def pages(pieces: Iterable[bytes]) -> Iterator[Page]:
     name, size = "", 0
+    added: list[Any] = []
     rows: list[Any] = []
     for line in baseline_pieces.lines_in(pieces):
         entry = orjson.loads(line)
@@ -84,12 +85,20 @@ def pages(pieces: Iterable[bytes]) -> Iterator[Page]:
             yield name, rows
             rows, size = [], 0
         if not isinstance(entry, dict):
-            rows.append(entry)
+            rows.append(entry + added)
             size += len(line)
-        elif _COLUMNS.get(name := entry["table"]) != entry["columns"]:
-            raise Corrupt("the log begins with a baseline that a newer release wrote: upgrade this one")
+        else:
+            name, added = entry["table"], _added_since(entry["table"], entry["columns"])
     if rows:
         yield name, rows
+
+
+def _added_since(name: str, stored: list[str]) -> list[Any]:
+    """The values of the columns that a table has gained since an older release took the baseline."""
+    columns = _COLUMNS.get(name, [])
+    if columns[: len(stored)] != stored:
+        raise Corrupt("the log begins with a baseline that a newer release wrote: upgrade this one")
+    return [_TABLES[name].c[column].info["default"] for column in columns[len(stored) :]]
 
 
 def load(connection: Connection, space: int, page: Page) -> Folded:

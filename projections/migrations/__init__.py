@@ -10,7 +10,7 @@ from mnemolog.events.errors import Corrupt
 from mnemolog.storage.database import Database, damaged
 
 # Lets an open skip importing Alembic when there is nothing to do. A test keeps it true.
-HEAD = "0003"
+HEAD = "0004"
 VERSION_TABLE = "mnemolog_version"
 
 _ADVISORY_LOCK = 0x6D6E656D

@@ -47,6 +47,18 @@ def written_since(time: int) -> Condition:
     return memories.c.at > time
 
 
+def is_marked() -> Condition:
+    return memories.c.outdated_by != ""
+
+
+def with_id(ids: Collection[str]) -> Condition:
+    return among(memories.c.id, ids)
+
+
+def saying_other_than(gists: Collection[str]) -> Condition:
+    return ~among(sa.func.coalesce(memories.c.gist, memories.c.text), gists)
+
+
 def ended_by_another() -> Condition:
     return memories.c.ended_by != memories.c.actor
 

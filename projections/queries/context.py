@@ -8,7 +8,7 @@ from sqlalchemy import ColumnElement, Connection
 
 from mnemolog.projections.queries.conversations import OWN_DECISIONS
 from mnemolog.projections.rows import ChangeRow, MemoryRow
-from mnemolog.projections.tables import IS_DIRECTIVE, changes, memories, sightings, uses
+from mnemolog.projections.tables import IS_DIRECTIVE, IS_LIVE, changes, memories, sightings, uses
 from mnemolog.projections.view import View
 from mnemolog.storage.sql import SPACE, Query, WarmingQuery, among, in_space_unindexed
 
@@ -53,6 +53,20 @@ def directives(allowed: ColumnElement[bool]) -> Query:
     is_recent = sa.or_(_IS_OPEN, _CHANGED.where(changes.c.at > sa.bindparam("since")))
     return WarmingQuery(
         sa.select(memories.table).where(allowed, _DIRECTIVES, is_recent).order_by(memories.c.position)
+    )
+
+
+@lru_cache(maxsize=256)
+def newest(allowed: ColumnElement[bool]) -> Query:
+    """The latest that hold in exactly one `scope`, up to a `limit`, other than raw text and directives."""
+    is_note = memories.c.kind.not_in(
+        [sa.literal_column(f"'{kind}'") for kind in ("source", "instruction", "skill")]
+    )
+    return WarmingQuery(
+        sa.select(memories.table)
+        .where(allowed, memories.c.scope == sa.bindparam("scope"), sa.text(IS_LIVE), is_note)
+        .order_by(memories.c.position.desc())
+        .limit(sa.bindparam("limit"))
     )
 
 

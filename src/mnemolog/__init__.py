@@ -46,7 +46,7 @@ if TYPE_CHECKING:
         Why,
     )
     from mnemolog.ledger.imports.results import Imported, ImportedMemories, ImportedRecords
-    from mnemolog.ledger.memories.results import Impact, Memory, Page, Standing
+    from mnemolog.ledger.memories.results import Impact, Judgement, Memory, Page, Standing
     from mnemolog.ledger.opening import open
     from mnemolog.ledger.privacy.proofs import check_certificate, check_checkpoint
     from mnemolog.ledger.privacy.results import (
@@ -70,7 +70,7 @@ if TYPE_CHECKING:
         ReviewQueue,
         Waiting,
     )
-    from mnemolog.ledger.upkeep.results import Lag, LedgerStatus, Rebuilt, Verification
+    from mnemolog.ledger.upkeep.results import Lag, LedgerStatus, Processed, Rebuilt, Verification
     from mnemolog.projections.search.results import Explanation, SearchStatus
 else:
     # Each module named above. They load on first use, so that the command can catch Ctrl-C while they do.
@@ -126,6 +126,7 @@ __all__ = [
     "ImportedRecords",
     "Invalid",
     "Item",
+    "Judgement",
     "Lag",
     "Ledger",
     "LedgerStatus",
@@ -141,6 +142,7 @@ __all__ = [
     "Page",
     "Pending",
     "Policy",
+    "Processed",
     "Read",
     "Rebuilt",
     "Replay",

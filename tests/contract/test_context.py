@@ -161,7 +161,7 @@ def test_close_matches_stand_together_dated(ledger, actor):
     other = ledger.remember("Notice goes by post to the lease office in Leeds")
     new = actor("b").remember("Tenants now give 60 days' notice", source="lease", observed_at="2026-08-14")
     context = ledger.context("lease notice")
-    assert section(context, "Close matches that may conflict") == [[old.id, new.id]]
+    assert section(context, "Close matches that may conflict") == [[new.id, old.id]]
     assert "2026-05-01" in line_of(context, old)
     assert "2026-08-14" in line_of(context, new)
     assert section(context, "Memories") == [[other.id]]

@@ -102,7 +102,12 @@ def test_a_correction_carries_fields_over_except_those_that_vouched_for_the_old_
     new = ledger.correct(old.id, "60 days", reason="Misread")
 
     assert {name: getattr(new, name) for name in carried} == carried
-    assert (new.kind, new.source, new.derived_from, new.valid_from) == ("report", None, [], None)
+    assert (new.kind, new.source, new.derived_from, new.valid_from) == (
+        "report",
+        "pdf:1",
+        basis,
+        old.valid_from,
+    )
     assert (new.supersedes, new.reason, new.standing.checked_by) == (old.id, "Misread", None)
 
 

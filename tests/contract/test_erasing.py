@@ -112,7 +112,7 @@ def test_an_erasure_reaches_derivatives_that_have_ended_or_were_confirmed(ledger
     root = ledger.remember("Root", subjects=["Ada"])
     ended = ledger.remember("Ended", derived_from=[root.id])
     confirmed = ledger.remember("Confirmed", derived_from=[ended.id])
-    ledger.correct(ended.id, "Rewritten with no sources")
+    ledger.correct(ended.id, "Rewritten with no sources", clear=["derived_from"])
     ledger.confirm(confirmed.id)
     assert ledger.erase(subject="Ada").memories == ids([root, ended, confirmed])
 

@@ -19,7 +19,7 @@ def test_the_queue_groups_by_cause_merges_repeats_and_ranks_by_use(ledger, clock
     queue = ledger.review_queue()
     assert (queue.total, queue.total_groups) == (34, 3)
     assert [(g.status, g.cause, g.count, g.uses) for g in queue.groups] == [
-        ("needs_review", "source_retracted", 3, 2),
+        ("needs_review", "source_retracted", 3, 1),
         ("needs_review", "source_superseded", 30, 0),
         ("needs_confirmation", "review_after", 1, 0),
     ]

@@ -64,7 +64,7 @@ def test_a_database_from_a_newer_release_is_refused(new_cluster):
 def test_an_event_from_a_newer_release_stops_a_rebuild(ledger, sql):
     ledger.remember("Kept")
     [(event,)] = sql("SELECT event FROM log")
-    sql("UPDATE log SET event = :event", event=event.replace(b'"version":1', b'"version":99'))
+    sql("UPDATE log SET event = :event", event=event.replace(b'"version":2', b'"version":99'))
     with pytest.raises(mnemolog.Corrupt, match="newer release"):
         ledger.rebuild()
 

@@ -1,0 +1,57 @@
+"""What the rules of event format 2 keep. Each new column starts as a fold of an older log leaves it."""
+
+import sqlalchemy as sa
+from alembic import op
+
+revision = "0004"
+down_revision = "0003"
+
+TOKEN = sa.Text().with_variant(sa.Text(collation="C"), "postgresql")
+
+
+def upgrade() -> None:
+    for name in ("format_1_until", "respelled_until"):
+        op.add_column("heads", sa.Column(name, sa.BigInteger, nullable=False, server_default="0"))
+    op.execute("UPDATE heads SET format_1_until = position")
+
+    op.add_column("memories", sa.Column("gist", TOKEN))
+    op.add_column(
+        "memories", sa.Column("fills_history", sa.Boolean, nullable=False, server_default=sa.false())
+    )
+    lists = {
+        "memories": ["inferred", "outdated_by", "outdates"],
+        "proposals": ["against"],
+        "holds": ["spellings"],
+    }
+    for table, names in lists.items():
+        for name in names:
+            op.add_column(table, sa.Column(name, TOKEN, nullable=False, server_default=""))
+    op.add_column("memories", sa.Column("upheld_position", sa.BigInteger))
+    op.add_column("policies", sa.Column("judging", TOKEN, nullable=False, server_default="on"))
+
+    is_live = sa.text("phase = 'live'")
+    op.create_index(
+        "memories_that_hold",
+        "memories",
+        ["scope", "space", "position"],
+        sqlite_where=is_live,
+        postgresql_where=is_live,
+    )
+    op.create_table(
+        "findings",
+        sa.Column("space", sa.Integer, nullable=False),
+        sa.Column("id", TOKEN, nullable=False),
+        sa.Column("position", sa.BigInteger, nullable=False),
+        sa.Column("relation", TOKEN, nullable=False),
+        sa.Column("judge", TOKEN, nullable=False),
+        sa.Column("confidence", sa.BigInteger, nullable=False),
+        sa.Column("state", TOKEN, nullable=False),
+        sa.PrimaryKeyConstraint("id", "space"),
+        sqlite_with_rowid=False,
+    )
+    op.create_table(
+        "judged",
+        sa.Column("space", sa.Integer, primary_key=True),
+        sa.Column("position", sa.BigInteger, nullable=False),
+        sa.Column("includes_format_1", sa.Boolean, nullable=False),
+    )

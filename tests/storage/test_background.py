@@ -1,0 +1,55 @@
+"""An embedded ledger's stream processors, beside its writers."""
+
+from threading import Event
+
+import mnemolog
+from tests.contract.support import eventually
+
+OLD, NEW = "Imani lives at 4 Elm Street.", "Imani has moved to 9 Oak Avenue."
+
+
+def test_a_change_is_found_with_no_call(tmp_path):
+    with mnemolog.open(tmp_path, embedder="none", background=True) as ledger:
+        old, new = ledger.remember(OLD), ledger.remember(NEW)
+        eventually(lambda: ledger.status().unjudged == 0)
+        assert ledger.get(old.id).outdated_by == new.id
+
+
+def test_what_one_process_left_is_judged_after_the_next_one_writes(tmp_path):
+    with mnemolog.open(tmp_path, embedder="none", background=False) as ledger:
+        old, _ = ledger.remember(OLD), ledger.remember(NEW)
+    with mnemolog.open(tmp_path, embedder="none", background=True) as ledger:
+        assert ledger.status().unjudged == 2
+        ledger.context("anything")
+        eventually(lambda: ledger.get(old.id).status == "superseded")
+
+
+def test_an_erasure_that_overtakes_a_judge_leaves_nothing(tmp_path):
+    reading, erased = Event(), Event()
+
+    class Slow:
+        name = "slow"
+
+        def embed(self, texts):
+            if armed:
+                reading.set()
+                erased.wait(30)
+            return [[1.0, float(len(text))] for text in texts]
+
+    armed = False
+    with mnemolog.open(tmp_path, embedder=Slow(), background=True) as ledger:
+        ledger.set_policy(judging="off")
+        fact = ledger.remember("Imani is allergic to quinces", subjects=["Imani"])
+        decision = ledger.context("Imani").decision
+        ledger.process()
+        ledger.remove_policy()
+        armed = True
+        ledger.remember(
+            "Leave quinces off the menu, since Imani is allergic", subjects=["Imani"], decision=decision
+        )
+        assert reading.wait(30)
+        assert ledger.erase(subject="Imani").complete
+        erased.set()
+        eventually(lambda: ledger.status().unjudged == 0)
+        assert (ledger.impact(fact.id).memories, ledger.verify().ok) == ([], True)
+    assert not any(b"quinces" in file.read_bytes() for file in tmp_path.iterdir())
