@@ -8,6 +8,7 @@ from typing import Any
 
 from pydantic import StrictBool
 
+from mnemolog.events.times import from_micros
 from mnemolog.ledger.core import Store
 from mnemolog.ledger.inputs import AsOf, Kinds, Label, Limit, Query, ScopePath, Statuses, When, micros
 from mnemolog.ledger.memories.filters import narrowed
@@ -43,7 +44,8 @@ def _in_reach_now(space: int, reader: tuple[Any, ...], scope: Scope, status: tup
 
 def best_hits(snapshot: Snapshot, query: str, allowed: Condition, limit: int) -> list[Hit]:
     """Best first. `allowed` must include a condition from `snapshot.view.allows`."""
-    return retrieval.find(snapshot.connection, snapshot.view, query, allowed, limit, snapshot.semantic)
+    today = from_micros(snapshot.now).date()
+    return retrieval.find(snapshot.connection, snapshot.view, query, today, allowed, limit, snapshot.semantic)
 
 
 def best_matches(snapshot: Snapshot, query: str, allowed: Condition, limit: int) -> list[MemoryRow]:

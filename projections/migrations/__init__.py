@@ -31,6 +31,8 @@ def upgrade(database: Database, *, may_create: bool = True) -> None:
         from alembic.config import Config
         from alembic.script import ScriptDirectory
 
+        from mnemolog.projections import search
+
         config = Config()
         config.set_main_option("script_location", str(Path(__file__).parent).replace("%", "%%"))
         if not database.is_sqlite:
@@ -40,6 +42,8 @@ def upgrade(database: Database, *, may_create: bool = True) -> None:
             raise Corrupt(f"a newer release wrote this ledger (schema {revision}): upgrade Mnemolog")
         config.attributes["connection"] = connection
         command.upgrade(config, HEAD)
+        if revision not in (None, HEAD):  # A release that analyses text differently comes with a revision.
+            search.reindex(connection)
 
 
 def _revision(connection: Connection) -> str | None:

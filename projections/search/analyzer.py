@@ -18,7 +18,7 @@ from mnemolog.projections.search.vocabulary import (
     PARTICLES,
 )
 
-_LONGEST_TERM = 64
+LONGEST_TERM = 64
 _MOST_STEMS_KEPT = 50_000
 
 # In these a single character can be a word: Han and Hangul.
@@ -47,11 +47,11 @@ class _Stems(dict[str, str]):
     """Each word's stem, or "" for a function word. A dict, since indexing is mostly these lookups."""
 
     def __missing__(self, word: str) -> str:
-        if len(word) > _LONGEST_TERM:
-            return self[word[:_LONGEST_TERM]]
+        if len(word) > LONGEST_TERM:
+            return self[word[:LONGEST_TERM]]
         if len(self) >= _MOST_STEMS_KEPT:
             self.clear()
-        stem = self[word] = "" if word in FUNCTION_WORDS else _stemmed(word)
+        stem = self[word] = "" if word in FUNCTION_WORDS else stemmed(word)
         return stem
 
 
@@ -61,13 +61,13 @@ _stem = _Stems().__getitem__
 def text_terms(text: str) -> list[str]:
     """The terms under which a text is found, repeats included."""
     if text.isascii():
-        return list(filter(None, map(_stem, _words(text))))
-    return list(chain.from_iterable(map(_indexed_as, _words(text))))
+        return list(filter(None, map(_stem, words_of(text))))
+    return list(chain.from_iterable(map(_indexed_as, words_of(text))))
 
 
 def query_terms(query: str) -> list[str]:
     """The distinct content terms of a query. It has no syntax: all but words is dropped."""
-    words = _words(query)
+    words = words_of(query)
     stressed = set() if query.isupper() else {word.lower() for word in _CAPITALISED.findall(query)}
     terms: list[str] = []
     for word in words:
@@ -83,7 +83,7 @@ def subject_term(term: str) -> str:
     return f"{term}."
 
 
-def _words(text: str) -> list[str]:
+def words_of(text: str) -> list[str]:
     folded = text.lower() if text.isascii() else _fold(text)
     if "'" in folded:
         folded = _CONTRACTION.sub("", folded)
@@ -141,7 +141,7 @@ def _pairs(run: str) -> list[str]:
     return [first + second for first, second in pairwise(run)]
 
 
-def _stemmed(word: str) -> str:
+def stemmed(word: str) -> str:
     script = "LATIN" if word.isascii() else unicodedata.name(word[0], "").partition(" ")[0]
     with _stemming:
         stemmer = _stemmer(_LANGUAGE_OF_SCRIPT.get(script, "english"))

@@ -1,8 +1,11 @@
 """Dates that a question names, as index terms that match the day on which a memory was observed."""
 
-import calendar
 import re
+from contextlib import suppress
 from datetime import date, timedelta
+from typing import NamedTuple
+
+from dateutil.relativedelta import MO, relativedelta, weekday
 
 # People tell of a thing in the days after it, and time zones move it by one either way.
 _DAYS_BEFORE, _DAYS_AFTER = 1, 7
@@ -20,6 +23,16 @@ _WRITTEN = re.compile(
     rf"(?P<month>{_MONTH})\b(?: (?P<day_after>\d\d?)(?:st|nd|rd|th)?\b)?(?:,? ?(?P<year>\d{{4}})\b)?",
     re.ASCII,
 )
+_WEEKDAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
+_NUMBERS = ("one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten")
+_COUNTS = {"today": 0, "this": 0, "yesterday": 1, "last": 1, "a": 1} | {
+    n: i for i, n in enumerate(_NUMBERS, 1)
+}
+_RELATIVE = re.compile(
+    rf"\b(?:today|yesterday|(?P<count>\d{{1,3}}|a|{'|'.join(_NUMBERS)}) (?P<unit>day|week|month)s? ago"
+    rf"|(?P<which>last|this) (?P<period>week|month)|last (?P<weekday>{'|'.join(_WEEKDAYS)}))\b",
+    re.ASCII,
+)
 _NUMBER_OF_MONTH = {name[:3]: number for number, name in enumerate(_MONTHS, 1)}
 
 
@@ -29,23 +42,57 @@ def day_terms(day: date) -> tuple[str, str]:
     return f"{day.year}{yearless}", yearless
 
 
-def named_days(query: str) -> tuple[list[str], str]:
-    """The terms of every day in or just after a day or month that the query names, and the words that do."""
+class Days(NamedTuple):
+    """As terms."""
+
+    exact: list[str]
+    # With those on which people would tell of them.
+    around: list[str]
+    # What names them in the query.
+    words: str
+
+
+def named_days(query: str, today: date) -> Days:
+    query = query.lower()
     # Alone, "may" and "April" are as likely a verb and a person.
-    written = [found for found in _WRITTEN.finditer(query.lower()) if found[0] != found["month"]]
-    days, words = set(), []
-    for found in [*_ISO.finditer(query), *written][:_MOST_DATES]:
-        month = _NUMBER_OF_MONTH.get(found["month"][:3]) or int(found["month"])
-        days.update(_days_around(found["year"], month, found["day"] or found.groupdict().get("day_after")))
+    written = [found for found in _WRITTEN.finditer(query) if found[0] != found["month"]]
+    exact, around, words = set[str](), set[str](), []
+    for found in [*_ISO.finditer(query), *written, *_RELATIVE.finditer(query)][:_MOST_DATES]:
         words.append(found[0])
-    return sorted(days), " ".join(words)
+        with suppress(ValueError, OverflowError):
+            if found.re is _RELATIVE:
+                exact.update(_terms(*_counted_back(found, today), has_year=True))
+                continue
+            first, last = _spelled_out(found)
+            margins = first - timedelta(_DAYS_BEFORE), last + timedelta(_DAYS_AFTER)
+            exact.update(_terms(first, last, has_year=bool(found["year"])))
+            around.update(_terms(*margins, has_year=bool(found["year"])))
+    return Days(sorted(exact), sorted(around | exact), " ".join(words))
 
 
-def _days_around(year: str | None, month: int, day: str | None) -> list[str]:
-    try:
-        first = date(int(year or _LEAP_YEAR), month, int(day or 1))
-        length = 1 if day else calendar.monthrange(first.year, month)[1]
-        days = [first + timedelta(offset) for offset in range(-_DAYS_BEFORE, length + _DAYS_AFTER)]
-    except (ValueError, OverflowError):
-        return []
-    return [day_terms(each)[0 if year else 1] for each in days]
+def _spelled_out(found: re.Match[str]) -> tuple[date, date]:
+    month = _NUMBER_OF_MONTH.get(found["month"][:3]) or int(found["month"])
+    day = found["day"] or found.groupdict().get("day_after")
+    first = date(int(found["year"] or _LEAP_YEAR), month, int(day or 1))
+    return first, first if day else first + relativedelta(day=31)
+
+
+def _counted_back(found: re.Match[str], today: date) -> tuple[date, date]:
+    """The whole day, week or month."""
+    if name := found["weekday"]:
+        day = today + relativedelta(days=-1, weekday=weekday(_WEEKDAYS.index(name), -1))
+        return day, day
+    count = found["count"] or found["which"] or found[0]
+    steps = int(count) if count.isdigit() else _COUNTS[count]
+    match found["unit"] or found["period"]:
+        case "week":
+            monday = today + relativedelta(weeks=-steps, weekday=MO(-1))
+            return monday, monday + timedelta(6)
+        case "month":
+            return today + relativedelta(months=-steps, day=1), today + relativedelta(months=-steps, day=31)
+    return today - timedelta(steps), today - timedelta(steps)
+
+
+def _terms(first: date, last: date, *, has_year: bool) -> list[str]:
+    days = (first + timedelta(offset) for offset in range((last - first).days + 1))
+    return [day_terms(day)[0 if has_year else 1] for day in days]

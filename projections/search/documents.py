@@ -9,11 +9,14 @@ from sqlalchemy import Connection
 
 from mnemolog.events.sealing import Payload
 from mnemolog.events.times import from_micros
+from mnemolog.projections import contents
 from mnemolog.projections.rows import MemoryRow
 from mnemolog.projections.search import postings, tables, vectors
 from mnemolog.projections.search.analyzer import subject_term, text_terms
 from mnemolog.projections.search.dates import day_terms
+from mnemolog.projections.search.spellings import other_terms
 from mnemolog.projections.search.tables import documents, state
+from mnemolog.projections.tables import memories
 from mnemolog.storage.sql import SPACE, Query, RowWriter, among
 
 _PAGE = 1000
@@ -67,6 +70,31 @@ def clear(connection: Connection, space: int) -> None:
     postings.clear(connection, space)
 
 
+def reindex(connection: Connection) -> None:
+    """Give every space's documents the terms that this release would. Vectors stay."""
+    for space in connection.scalars(sa.select(documents.c.space).distinct()).all():
+        posted_through, after = vectors.lock(connection, space).posted_through, 0
+        of_space = sa.select(documents).where(documents.c.space == space).order_by(documents.c.position)
+        while page := connection.execute(of_space.where(documents.c.position > after).limit(_PAGE)).all():
+            stored, after = {row.position: tuple(row) for row in page}, page[-1].position
+            rows = [row for row in _rows_at(connection, space, stored) if row != stored[row[1]]]
+            posted = [row[1] for row in rows if row[1] <= posted_through]
+            if posted:
+                postings.remove(connection, space, [(at, stored[at][-1]) for at in posted])
+            _DOCUMENTS.upsert(connection, rows)
+            postings.add(connection, space, posted)
+
+
+def _rows_at(connection: Connection, space: int, positions: Collection[int]) -> list[_Row]:
+    chosen = sa.select(memories.table).where(memories.c.space == space, among(memories.c.position, positions))
+    found = [memories.load(row) for row in connection.execute(chosen)]
+    try:
+        payloads = contents.load(connection, space, positions)
+        return [_row(space, memory, payloads[memory.position]) for memory in found]
+    except (KeyError, ValueError):  # A damaged ledger must still open, so that `rebuild` can mend it.
+        return []
+
+
 def _delete(connection: Connection, space: int, positions: Sequence[int], posted_through: int) -> None:
     for start in range(0, len(positions), _PAGE):
         page = {"space": space, "positions": positions[start : start + _PAGE]}
@@ -80,12 +108,17 @@ def _row(space: int, memory: MemoryRow, payload: Payload) -> _Row:
     text: str = payload["text"]
     words = text_terms(text)
     subjects = text_terms(" ".join(payload["subjects"])) if payload.get("subjects") else []
-    labels = subjects + text_terms(payload["key"]) if payload.get("key") else subjects
-    if labels:
-        labels = [*sorted(set(labels).difference(words)), *map(subject_term, subjects)]
+    names = "; ".join([payload.get("key") or "", *(payload.get("tags") or ())])
+    labels = {
+        *subjects,
+        *text_terms(names),
+        *other_terms("; ".join([text, names, *(payload.get("subjects") or ())])),
+    }
     day = (memory.at if memory.observed_at is None else memory.observed_at) // _DAY_MICROS
     # Each term stands between spaces, so that ranking can count it without splitting the text.
-    terms = " ".join(["", *words, *labels, _terms_of_day(day)])
+    terms = " ".join(
+        ["", *words, *sorted(labels.difference(words)), *map(subject_term, subjects), _terms_of_day(day)]
+    )
     asks = text.rstrip().endswith(("?", "？", "؟"))
     return space, memory.position, _thread(space, memory), asks, len(words), " ".join(subjects), terms
 
@@ -116,8 +149,8 @@ def count(connection: Connection, space: int) -> int:
     return connection.execute(sa.select(sa.func.count()).where(documents.c.space == space)).scalar_one()
 
 
-def differs(connection: Connection, space: int, memories: Sequence[tuple[MemoryRow, Payload]]) -> bool:
+def differs(connection: Connection, space: int, indexed: Sequence[tuple[MemoryRow, Payload]]) -> bool:
     """Whether what is indexed for these memories is not what indexing them gives."""
-    positions = among(documents.c.position, [memory.position for memory, _ in memories])
+    positions = among(documents.c.position, [memory.position for memory, _ in indexed])
     stored = connection.execute(sa.select(documents).where(documents.c.space == space, positions))
-    return set(map(tuple, stored)) != {_row(space, memory, payload) for memory, payload in memories}
+    return set(map(tuple, stored)) != {_row(space, memory, payload) for memory, payload in indexed}

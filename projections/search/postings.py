@@ -33,7 +33,7 @@ _FIND_ON_POSTGRES = """
 """
 _ADD_ON_SQLITE = f"""
     INSERT INTO search_words (rowid, words) SELECT (space << {_POSITION_BITS}) + position, terms
-    FROM search_documents WHERE space = ? AND position > ? ORDER BY position
+    FROM search_documents WHERE space = ? AND position {{}} ORDER BY position
 """
 _ADD_ON_POSTGRES = f"""
     INSERT INTO search_words (space, position, words)
@@ -41,7 +41,7 @@ _ADD_ON_POSTGRES = f"""
     FROM search_documents,
         string_to_array(ltrim(replace(terms, ' ', ' ' || space || ':')), ' ') AS prefixed,
         generate_series(1, cardinality(prefixed), {_TERMS_A_ROW}) AS start
-    WHERE space = %s AND position > %s
+    WHERE space = %s AND position {{}}
 """
 _ENTRIES = sa.select(documents.c.position, documents.c.terms).where(documents.c.space == SPACE)
 _TAIL = Query(_ENTRIES.where(documents.c.position > sa.bindparam("after")))
@@ -49,8 +49,17 @@ _AT = Query(_ENTRIES.where(among(documents.c.position, "positions")))
 
 
 def add_tail(connection: Connection, space: int, posted_through: int) -> None:
-    statement = _ADD_ON_SQLITE if connection.dialect.name == "sqlite" else _ADD_ON_POSTGRES
+    on_sqlite = connection.dialect.name == "sqlite"
+    statement = _ADD_ON_SQLITE.format("> ?") if on_sqlite else _ADD_ON_POSTGRES.format("> %s")
     driver(connection).execute(statement, (space, posted_through))
+
+
+def add(connection: Connection, space: int, positions: list[int]) -> None:
+    if connection.dialect.name == "sqlite":
+        statement = _ADD_ON_SQLITE.format("IN (SELECT value FROM json_each(?))")
+        driver(connection).execute(statement, (space, orjson.dumps(positions).decode()))
+    else:
+        driver(connection).execute(_ADD_ON_POSTGRES.format("= ANY(%s::bigint[])"), (space, positions))
 
 
 def remove(connection: Connection, space: int, entries: Sequence[Entry]) -> None:

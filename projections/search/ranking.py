@@ -5,7 +5,7 @@ score = (share of the query's words + cosine similarity + what the conversation 
 
 import math
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -70,13 +70,6 @@ class Matches:
         }
         total = sum(rarity.values())
         self.shares = {term: value / total for term, value in rarity.items()}
-
-    def credit_date(self, terms: Collection[str], dated: set[int]) -> None:
-        """A match observed on the named date need not also spell that date out."""
-        if dated:
-            on_the_day = self.holding_any(dated)
-            for term in self.holders.keys() & terms:
-                self.holders[term].update(on_the_day)
 
     def holding_any(self, positions: set[int]) -> set[int]:
         return set().union(*(positions & found for found in self.holders.values()))

@@ -5,15 +5,16 @@ So a filter costs nothing where most memories pass it, and loses nothing where f
 What the reader's grants hide is dropped before anything is counted, so it changes no score and no cut-off.
 """
 
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from datetime import date
 from itertools import chain, islice
 
 from sqlalchemy import ColumnElement, Connection
 
 from mnemolog.projections.search import postings, ranking, vectors
-from mnemolog.projections.search.analyzer import query_terms, subject_term, text_terms
-from mnemolog.projections.search.dates import named_days
+from mnemolog.projections.search.analyzer import text_terms
 from mnemolog.projections.search.gate import Gate
+from mnemolog.projections.search.matching import match
 from mnemolog.projections.search.ranking import Candidate, Hit, Matches
 from mnemolog.projections.search.results import SearchStatus
 from mnemolog.projections.search.semantic import SemanticIndex, Similarities
@@ -29,32 +30,28 @@ def find(
     connection: Connection,
     view: View,
     query: str,
+    today: date,
     allowed: ColumnElement[bool],
     limit: int,
     semantic: SemanticIndex | None = None,
 ) -> list[Hit]:
     """The best hits among the memories that `allowed` admits.
 
-    Each holds a content word of the query or is close to it in meaning. Nothing else makes a hit.
+    Each holds a word of the query, is close to it in meaning, or is of the date that is all it asks for.
     """
-    space, terms = view.space, query_terms(query)
-    progress = vectors.progress(connection, space)
-    if not terms or not progress.documents:
-        return []
-    days, date_words = named_days(query)
-    groups = [days, *([term] for term in terms), *([subject_term(term)] for term in terms)]
-    sight = sight_of(connection, view)
+    space = view.space
+    progress, sight = vectors.progress(connection, space), sight_of(connection, view)
     few = sight.positions if sight and sight.is_small_part(progress.documents) else None
-    if few is not None:
-        dated, *found = postings.find_among(connection, space, groups, few)
-    else:
+
+    def look_up(groups: Sequence[Sequence[str]]) -> list[set[int]]:
+        if few is not None:
+            return postings.find_among(connection, space, groups, few)
         posted = postings.find(connection, space, groups, progress.posted_through)
-        dated, *found = [holders & sight.positions for holders in posted] if sight else posted
-    holders, about = found[: len(terms)], ranking.most_fully_named(found[len(terms) :])
-    matches = Matches(
-        dict(zip(terms, holders, strict=True)), about, len(sight.positions) if sight else progress.documents
-    )
-    matches.credit_date(text_terms(date_words), dated)
+        return [holders & sight.positions for holders in posted] if sight else posted
+
+    documents = len(sight.positions) if sight else progress.documents
+    if not documents or (matches := match(query, today, look_up, documents)) is None:
+        return []
     gate = Gate(connection, space, allowed, sight)
 
     pool = _best_by_keyword(gate, matches.estimates(), max(BY_KEYWORD, limit), limit)

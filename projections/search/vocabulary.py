@@ -31,6 +31,12 @@ AMBIGUOUS_WORDS = _words(
     """
 )
 
+# Beside a date, these name no topic.
+ASKING_WHAT_HAPPENED = """
+    anything day discuss done event everything go happen learn list memory news note occur recall remember
+    say show something summarise summarize summary talk tell work
+"""
+
 # The first of each group stands for the rest.
 IRREGULAR_FORMS = {
     form: group.split("/")[0]

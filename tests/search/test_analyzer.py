@@ -1,5 +1,5 @@
 import unicodedata
-from datetime import date
+from datetime import date, timedelta
 
 import pytest
 from hypothesis import given, settings
@@ -12,6 +12,8 @@ from mnemolog.projections.search.dates import day_terms, named_days
 from mnemolog.projections.search.tables import documents
 from mnemolog.storage.sql import RowWriter
 from mnemolog.storage.sqlite import open_sqlite
+
+TODAY = date(2024, 3, 6)  # A Wednesday.
 
 seeded = settings(derandomize=True, database=None, deadline=None, max_examples=200)
 
@@ -70,7 +72,7 @@ def test_words_that_share_only_a_character_do_not_meet():
     ],
 )
 def test_a_named_date_covers_the_week_after_it(query, inside, outside):
-    days = set(named_days(query)[0])
+    days = set(named_days(query, TODAY).around)
 
     assert days.intersection(day_terms(inside))
     assert days.isdisjoint(day_terms(outside))
@@ -80,4 +82,22 @@ def test_a_named_date_covers_the_week_after_it(query, inside, outside):
     "query", ["may I ask April", "31 February 2023", "9999-12-31", "0000-00", "5 markets"]
 )
 def test_what_is_no_date_names_no_days(query):
-    assert named_days(query)[0] == []
+    assert named_days(query, TODAY).around == []
+
+
+@pytest.mark.parametrize(
+    ("query", "first", "days"),
+    [
+        ("today", date(2024, 3, 6), 1),
+        ("Yesterday", date(2024, 3, 5), 1),
+        ("three days ago", date(2024, 3, 3), 1),
+        ("last Wednesday", date(2024, 2, 28), 1),
+        ("this week", date(2024, 3, 4), 7),
+        ("2 weeks ago", date(2024, 2, 19), 7),
+        ("last month", date(2024, 2, 1), 29),
+    ],
+)
+def test_a_relative_date_is_its_whole_day_week_or_month(query, first, days):
+    expected = {day_terms(first + timedelta(offset))[0] for offset in range(days)}
+
+    assert set(named_days(query, TODAY).around) == expected
