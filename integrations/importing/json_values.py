@@ -1,5 +1,6 @@
 """Reads the values of a JSON array, of JSON Lines, or of one JSON document, a value at a time."""
 
+import re
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from typing import Any
@@ -82,7 +83,7 @@ class _Builder:
     def explain(self, error: Exception) -> Invalid:
         said = str(error)
         cause = next(
-            (advice for part, advice in _ADVICE.items() if part in said), said.partition(" at")[0][:60]
+            (advice for part, advice in _ADVICE.items() if part in said), re.split(" at|: line", said)[0][:60]
         )
         within = f", in the value that starts on line {self.start}" * (
             bool(self._open) and self.start < self.line
@@ -99,8 +100,10 @@ def values(
     size, is_blank = 0, True
     try:
         for builder.line, piece in pieces:
-            if piece:
-                events.send(piece.encode(errors="surrogatepass"))
+            # The parser holds what it was sent until a part ends between tokens, as the first does here.
+            cut = 0 if piece.endswith("\n") else max(piece.rfind('",'), piece.rfind("},")) + 2
+            for part in filter(None, (piece[:cut], piece[cut:])):
+                events.send(part.encode(errors="surrogatepass"))
             is_blank = is_blank and not piece.strip()
             size = 0 if builder.done else size + len(piece)
             if size > MAX_DOCUMENT_BYTES:

@@ -147,6 +147,8 @@ def _intact(column: str, cell: str) -> str:
             f"{column} is a spreadsheet's error, {cell}: text that starts with =, + or - needs an apostrophe"
             " before it, and a column of ##### must be widened"
         )
+    if cell.isascii() and not any(map(str.isprintable, cell)):
+        raise Invalid(f"{column} is {cell[:10]!r}, which nobody can see: remove it")
     if _DOTNET_TYPE.fullmatch(cell):
         raise Invalid(f"{column} is {cell[:40]}, which PowerShell writes for a list: -join ';' it first")
     if column in ("id", "ref", *CITATIONS) and _ROUNDED.fullmatch(cell):

@@ -212,6 +212,7 @@ def test_a_bad_line_is_named_with_its_cause(line, cause):
         ('{"text": "One",\n}', "comma"),
         ("{“text”: “One”}", "smart quotes"),
         ("text,kind\n#NAME?,report", "line 2: text is a spreadsheet's error"),
+        ("text,kind\nOne,report\n\x1a", "line 3: .*nobody can see"),
         ("id,text\n1.23457E+17,One", "rounded"),
         ('"Text","Tags"\n"One","System.Object[]"', "PowerShell"),
         ("name,kind\nOne,report", "header with a column named text"),

@@ -333,7 +333,8 @@ def _is_lead_in(line: str) -> bool:
 
 
 def _is_blank_form(body: str) -> bool:
-    return not body.strip("[]`~|:-*_ \n") or any(form.fullmatch(body) for form in (_FIELD, _HINT))
+    is_unseen = body.isascii() and not any(map(str.isprintable, body.strip("[]`~|:-*_ \n")))
+    return is_unseen or any(form.fullmatch(body) for form in (_FIELD, _HINT))
 
 
 def _cells(row: str, expected: int | None = None) -> list[str]:
