@@ -13,6 +13,7 @@ _LACKING = "this machine lacks "
 
 # A finding takes a position whenever its thread gets to it. Tests call `process`, or turn this on.
 os.environ.setdefault("MNEMOLOG_BACKGROUND", "off")
+os.environ.setdefault("MNEMOLOG_WORKER_ONLY", "fold")
 
 
 @pytest.fixture(scope="session")

@@ -2,7 +2,7 @@
 
 import signal
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import asdict
 from typing import TYPE_CHECKING, Any
@@ -10,11 +10,11 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from mnemolog.interfaces.cli import terminal, views
+from mnemolog.interfaces.cli import worker_processors as processors
 from mnemolog.interfaces.cli.invocation import Invocation, verb
 from mnemolog.interfaces.cli.logs import log_format_option, logging_to_stderr
 
 if TYPE_CHECKING:
-    from mnemolog.processors.worker.service import Worker
     from mnemolog.storage.database import Database
     from mnemolog.storage.kafka.address import KafkaAddress
 
@@ -41,6 +41,13 @@ _ENDINGS = (signal.SIGTERM, signal.SIGINT)
     help="Serve /healthz, /readyz and /metrics on this port. 0 takes any free one.",
 )
 @click.option("--health-host", default="127.0.0.1", show_default=True, help="The address for --health-port.")
+@click.option(
+    "--only",
+    type=click.Choice(["fold", "processors"]),
+    envvar="MNEMOLOG_WORKER_ONLY",
+    help="Do one of its two jobs, so as to scale them apart.  [MNEMOLOG_WORKER_ONLY]",
+)
+@click.option("--with-parent", is_flag=True, hidden=True)
 @log_format_option
 def worker(
     cli: Invocation,
@@ -48,12 +55,14 @@ def worker(
     replication: int | None,
     health_port: int | None,
     health_host: str,
+    only: str | None,
+    with_parent: bool,
     log_format: str,
 ) -> None:
-    """Fold a cluster's Kafka log into PostgreSQL.
+    """Fold a cluster's log, and run its stream processors.
 
-    Runs until stopped, and creates the topic and the tables if they are missing. Start several
-    to share the work.
+    Runs until stopped, and creates the topic and the tables if they are missing. The stream processors
+    run in a process of their own, so that they slow no write. Start several to share the work.
 
     \b
     Example:
@@ -64,6 +73,15 @@ def worker(
     with ExitStack() as stack:
         stack.enter_context(logging_to_stderr(log_format, "mnemolog.worker"))
         address, database = stack.enter_context(_cluster(cli, "a worker"))
+        if only == "processors":
+            if health_port is not None:
+                raise click.UsageError(
+                    "--health-port is for a worker that folds: it reports the processors' lag"
+                )
+            judging = stack.enter_context(processors.judging(cli.settings, address, with_parent=with_parent))
+            stack.enter_context(_stopping_on_signals(judging.stop))
+            judging.run()
+            return
         from mnemolog.processors.worker.service import Worker
 
         running = Worker(address, database, partitions=partitions, replication=replication)
@@ -71,7 +89,9 @@ def worker(
             from mnemolog.interfaces.http.worker_health import serving_health
 
             stack.enter_context(serving_health(running.vitals, health_host, health_port))
-        stack.enter_context(_stopping_on_signals(running))
+        if only is None:
+            stack.enter_context(processors.in_a_child(cli.settings, log_format, running.vitals))
+        stack.enter_context(_stopping_on_signals(running.stop))
         stack.callback(sys.setswitchinterval, sys.getswitchinterval())
         sys.setswitchinterval(_SWITCH_SECONDS)
         running.run()
@@ -120,12 +140,12 @@ def _cluster(cli: Invocation, who: str) -> "Iterator[tuple[KafkaAddress, Databas
 
 
 @contextmanager
-def _stopping_on_signals(running: "Worker") -> Iterator[None]:
+def _stopping_on_signals(stop_work: Callable[[], None]) -> Iterator[None]:
     def stop(*_: object) -> None:
         # A second signal ends the process at once, which is safe: a batch commits whole or not at all.
         for ending in _ENDINGS:
             signal.signal(ending, signal.SIG_DFL)
-        running.stop()
+        stop_work()
 
     before = {ending: signal.signal(ending, stop) for ending in _ENDINGS}
     try:

@@ -21,3 +21,9 @@ def refusals(by_reason: Mapping[str, int]) -> Metric:
 
 def timer_delay(seconds: float) -> Metric:
     return GaugeMetricFamily("mnemolog_timer_delay_seconds", "How long a timer has been overdue.", seconds)
+
+
+def unjudged(memories: int) -> Metric:
+    return GaugeMetricFamily(
+        "mnemolog_unjudged_memories", "Yet to be read by the stream processors.", memories
+    )

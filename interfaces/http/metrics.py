@@ -15,6 +15,7 @@ from mnemolog.events.errors import MnemologError
 from mnemolog.interfaces.http import ledger_metrics
 from mnemolog.ledger.backends.base import Backend
 from mnemolog.processors.upkeep import vitals
+from mnemolog.projections.queries import judging
 from mnemolog.storage import settings
 
 if TYPE_CHECKING:
@@ -83,6 +84,7 @@ class _StoreMetrics(Collector):
             return [
                 ledger_metrics.refusals(self._refusals),
                 ledger_metrics.timer_delay(vitals.timer_delay(connection, database.now(connection))),
+                ledger_metrics.unjudged(judging.count_all_waiting(connection)),
                 GaugeMetricFamily("mnemolog_stopped", "1 if workers have stopped on a fault.", has_stopped),
             ]
         return []

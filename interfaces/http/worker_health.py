@@ -34,6 +34,7 @@ class _WorkerMetrics(Collector):
         yield ledger_metrics.lag(vitals.lag)
         yield ledger_metrics.refusals({code: n for code, n in outcomes.items() if Outcome(code).refused})
         yield ledger_metrics.timer_delay(vitals.timer_delay)
+        yield ledger_metrics.unjudged(vitals.unjudged)
 
 
 @contextmanager

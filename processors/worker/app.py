@@ -29,19 +29,18 @@ _METADATA_AGE_MS = 5000
 _ROOM_POLL_SECONDS = 0.02
 
 
-class LedgerApp(faust.App):
-    """Build it inside a running event loop."""
+class ConsumingApp(faust.App):
+    """Only a consumer, in a group: no web server, producer, tables or topics of Faust's own."""
 
     class BootStrategy(FaustBootStrategy):
-        # Faust's producer is not idempotent; timers are sent through the ledger's own client.
+        # Faust's producer is not idempotent; events are sent through the ledger's own client.
         enable_kafka_producer = False
 
-    def __init__(self, log: KafkaClient, follower: Follower) -> None:
-        address, security = log.address, log.security
+    def __init__(self, group: str, topic: KafkaClient, **settings: Any) -> None:
         super().__init__(
-            f"mnemolog-{address.topic}",
-            broker=[f"kafka://{server}" for server in address.servers],
-            broker_credentials=_credentials(security),
+            group,
+            broker=[f"kafka://{server}" for server in topic.address.servers],
+            broker_credentials=_credentials(topic.security),
             env={},  # Or BROKER_URL, among others, would override these settings.
             web_enabled=False,
             topic_allow_declare=False,
@@ -52,10 +51,21 @@ class LedgerApp(faust.App):
             broker_heartbeat_interval=0.5,
             broker_rebalance_timeout=20.0,
             broker_request_timeout=30.0,
-            consumer_auto_offset_reset="none",
             consumer_metadata_max_age_ms=_METADATA_AGE_MS,
             stream_wait_empty=False,
+            **settings,
         )
+
+    def _create_directories(self) -> None:
+        """There are no Faust tables to keep on disk."""
+
+
+class LedgerApp(ConsumingApp):
+    """Build it inside a running event loop."""
+
+    def __init__(self, log: KafkaClient, follower: Follower) -> None:
+        address = log.address
+        super().__init__(f"mnemolog-{address.topic}", log, consumer_auto_offset_reset="none")
         self.follower = follower
         self.fault: MnemologError | None = None
         self.ledger_topic = address.topic
@@ -72,9 +82,6 @@ class LedgerApp(faust.App):
     async def _on_partitions_assigned(self, assigned: set[TP], generation_id: int = 0) -> None:
         self.follower.assign([each.partition for each in assigned])
         await super()._on_partitions_assigned(assigned, generation_id)
-
-    def _create_directories(self) -> None:
-        """There are no Faust tables to keep on disk."""
 
 
 def _credentials(security: KafkaSecurity) -> Credentials | None:

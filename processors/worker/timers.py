@@ -13,6 +13,7 @@ from mnemolog.processors.worker import orphans
 from mnemolog.processors.worker.admission import Admission
 from mnemolog.processors.worker.follower import Follower
 from mnemolog.projections.checkpoints import at_once, read_all
+from mnemolog.projections.queries import judging
 from mnemolog.projections.tables import heads
 from mnemolog.storage import records, spaces
 from mnemolog.storage.database import Database
@@ -23,6 +24,7 @@ logger = logging.getLogger("mnemolog.worker")
 
 _TICK_SECONDS = 0.5
 _SWEEP_SECONDS = 2.0
+_COUNT_SECONDS = 15.0
 _RETRY_SECONDS = 1.0
 _DUE = Query(
     sa.select(spaces.spaces.c.number, spaces.spaces.c.uid, spaces.spaces.c.partition, heads.table)
@@ -45,7 +47,12 @@ class Timers:
         self._last_swept: dict[int, int] = {}
 
     async def fire_forever(self) -> None:
-        await asyncio.gather(self._every(_TICK_SECONDS, self._fire), self._every(_SWEEP_SECONDS, self._sweep))
+        duties = {
+            self._fire: _TICK_SECONDS,
+            self._sweep: _SWEEP_SECONDS,
+            self._count_unjudged: _COUNT_SECONDS,
+        }
+        await asyncio.gather(*(self._every(seconds, duty) for duty, seconds in duties.items()))
 
     async def _every(self, seconds: float, duty: Callable[[frozenset[int]], None]) -> None:
         while True:
@@ -55,6 +62,10 @@ class Timers:
                 logger.warning("timers are waiting: %s", error)
                 await asyncio.sleep(_RETRY_SECONDS)
             await asyncio.sleep(seconds)
+
+    def _count_unjudged(self, partitions: frozenset[int]) -> None:
+        with at_once(self._database) as connection:
+            self._follower.vitals.unjudged = judging.count_all_waiting(connection, partitions)
 
     def _sweep(self, partitions: frozenset[int]) -> None:
         with at_once(self._database) as connection:

@@ -17,6 +17,8 @@ class Vitals:
     outcomes: Counter[str] = field(default_factory=Counter)
     set_aside: int = 0
     timer_delay: float = 0.0
+    # Of the spaces in its partitions.
+    unjudged: int = 0
 
     def trouble(self) -> str | None:
         if not self.has_joined:

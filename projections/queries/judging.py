@@ -1,14 +1,16 @@
 """What the stream processors read, and how far they have got."""
 
-from typing import NamedTuple
+from collections.abc import Collection
+from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 from sqlalchemy import ColumnElement, Connection
 
-from mnemolog.projections.rows import HeadRow
-from mnemolog.projections.tables import IS_LIVE, changes, judged, memories
+from mnemolog.projections.rows import ROOT, ActorRow, HeadRow
+from mnemolog.projections.tables import IS_LIVE, changes, heads, judged, memories
 from mnemolog.projections.view import View
-from mnemolog.storage.sql import SPACE, Query, RowWriter
+from mnemolog.storage.spaces import spaces
+from mnemolog.storage.sql import SPACE, Query, RowWriter, among
 
 # A memory arrives when it is written, and again whenever it comes to hold.
 _ARRIVES = (
@@ -89,6 +91,38 @@ def count_waiting(connection: Connection, view: View, after: int, until: int) ->
         statement = statement.where(sa.exists().where(*is_it, view.readable()))
     count: int = connection.scalar(statement, {"space": view.space, "after": after, "until": until}) or 0
     return count
+
+
+def spaces_behind(connection: Connection) -> list[tuple[str, int]]:
+    """The uid and partition of each space on a cluster that has events the processors have not read."""
+    behind = _behind(spaces.c.uid, spaces.c.partition).where(spaces.c.partition.is_not(None))
+    return [(uid, partition) for uid, partition in connection.execute(behind)]
+
+
+def count_all_waiting(connection: Connection, partitions: Collection[int] | None = None) -> int:
+    behind = _behind(heads.table)
+    rows = connection.execute(
+        behind if partitions is None else behind.where(among(spaces.c.partition, partitions))
+    ).all()
+    everyone = ActorRow("", role="owner", read=(ROOT,))
+    return sum(
+        count_waiting(
+            connection,
+            View(head.generation(space), everyone),
+            cursor(connection, space, head).position,
+            head.position,
+        )
+        for space, head in ((row[0], heads.load(row)) for row in rows)
+    )
+
+
+def _behind(*columns: Any) -> sa.Select[Any]:
+    joined = spaces.join(heads.table, heads.c.space == spaces.c.number).outerjoin(
+        judged, judged.c.space == spaces.c.number
+    )
+    floor = sa.case((judged.c.includes_format_1, 0), else_=heads.c.format_1_until)
+    is_behind = (heads.c.position > sa.func.coalesce(judged.c.position, 0), heads.c.position > floor)
+    return sa.select(*columns).select_from(joined).where(*is_behind, ~spaces.c.restoring)
 
 
 def holding_in(generation: int, scope: str, after: int, until: int) -> ColumnElement[bool]:
