@@ -94,6 +94,8 @@ class Snapshot:
 
     def as_stored(self) -> "Snapshot":
         """The same read, with the text that is past its retention but has yet to be erased."""
+        if not self.state.erasures.writes:
+            return self
         return Snapshot(self.connection, self.space, self.actor.id, None, self.now, withholds=False)
 
     def shared_with(self, other: str) -> "Snapshot":

@@ -7,7 +7,7 @@ from sqlalchemy import Connection
 
 from mnemolog.events.chain import Outcome
 from mnemolog.events.errors import Invalid, Unavailable
-from mnemolog.events.types import RetentionDue
+from mnemolog.events.types import ErasureRequested, RetentionDue
 from mnemolog.ledger.backends.base import Backend, Clock
 from mnemolog.ledger.drafts import Run, Sealed
 from mnemolog.processors import timers
@@ -81,8 +81,8 @@ class Embedded(Backend):
             events = run.seal(connection, space, now) if run else []
             state = State(connection, space.number)
             state.outcomes.assume_absent(stored.event.id for stored in events)  # They were just made.
-            # A sweep that was asked for would find nothing to report after the timer's.
-            sweeps = events and not isinstance(events[0].event, RetentionDue)
+            # The timer's sweep would take part of what an erasure or a sweep has just been previewed to take.
+            sweeps = events and not isinstance(events[0].event, RetentionDue | ErasureRequested)
             timer = (timers.due_event if sweeps else timers.deadline_event)(state.head, now)
             self.adopt(
                 connection, space, fold(connection, space, [timer, *events] if timer else events, state)

@@ -65,7 +65,8 @@ def erase(
     if not (ids or subject or selectors.using or matching):
         raise Invalid("erase needs a selector: ids, subject, source, scope, tag, session or matching")
 
-    with store.read() as snapshot:
+    with store.read() as served:
+        snapshot = served.as_stored()  # What derives from overdue text must still go with it.
         if keep_decisions:
             authority.require_owner(snapshot.actor)
         exact = mentions.containing(snapshot, matching) if matching else None

@@ -67,3 +67,14 @@ def test_reads_answer_the_same_before_and_after_a_sweep_that_is_due(ledger, cloc
     assert ledger.apply_retention().erasure.memories == ids(erased)
     assert answers() == early
     assert ledger.verify().ok
+
+
+@pytest.mark.parametrize("selector", [{"matching": SECRET}, {"subject": "Ada"}])
+def test_an_erasure_finds_overdue_text_and_takes_what_derives_from_it(ledger, clock, selector):
+    turn = ledger.remember(f"The code is {SECRET}", kind="source", subjects=["Ada"])
+    summary = ledger.remember("There is a code", derived_from=[turn.id])
+    ledger.set_retention("source", 7)
+    clock.advance(days=8)
+    assert ledger.erase(**selector, dry_run=True).memories == [turn.id, summary.id]
+    assert summary.id in ledger.erase(**selector).memories
+    assert statuses(ledger, turn, summary) == ["erased", "erased"]
