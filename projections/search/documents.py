@@ -14,7 +14,7 @@ from mnemolog.projections.rows import MemoryRow
 from mnemolog.projections.search import postings, tables, vectors
 from mnemolog.projections.search.analyzer import subject_term, text_terms
 from mnemolog.projections.search.dates import day_terms
-from mnemolog.projections.search.spellings import other_terms
+from mnemolog.projections.search.spellings import other_terms, part_terms
 from mnemolog.projections.search.tables import documents, state
 from mnemolog.projections.tables import memories
 from mnemolog.storage.sql import SPACE, Query, RowWriter, among
@@ -111,6 +111,7 @@ def _row(space: int, memory: MemoryRow, payload: Payload) -> _Row:
     names = "; ".join([payload.get("key") or "", *(payload.get("tags") or ())])
     labels = {
         *subjects,
+        *part_terms(words),
         *text_terms(names),
         *other_terms("; ".join([text, names, *(payload.get("subjects") or ())])),
     }

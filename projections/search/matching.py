@@ -12,8 +12,6 @@ from mnemolog.projections.search.vocabulary import ASKING_WHAT_HAPPENED
 # For each group of terms, the positions that hold any of them.
 LookUp = Callable[[Sequence[Sequence[str]]], list[set[int]]]
 
-# A shorter word is too often one letter from another, as "lunch" is from "launch".
-_SHORTEST_GUESS = 7
 _MOST_GUESSES = 2
 
 
@@ -55,7 +53,7 @@ def _guesses(query: str, holders: dict[str, set[int]], of_date: set[str]) -> dic
     missing = {term for term, found in holders.items() if not found} - of_date
     guesses: dict[str, list[str]] = {}
     for word in words_of(query) if missing else ():
-        terms = text_terms(word) if len(word) >= _SHORTEST_GUESS else []
+        terms = text_terms(word)
         if len(terms) == 1 and terms[0] in missing and (near := spellings.near_terms(word)):
             guesses[terms[0]] = near
             missing.remove(terms[0])

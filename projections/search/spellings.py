@@ -1,7 +1,7 @@
 """The terms that cutting a text into words loses: identifiers whole, and other ways to write a word."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from string import ascii_lowercase
 
 from mnemolog.projections.search.analyzer import LONGEST_TERM, stemmed, text_terms
@@ -23,7 +23,17 @@ _HUMP = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|[0-9]+")
 _HASH = re.compile(r"\b(?=[a-f]*[0-9])(?=[0-9]*[a-f])[0-9a-f]{8,}\b", re.IGNORECASE)
 _SHORT_HASH, _LONGEST_ABBREVIATION = 7, 16
 _PHONE_DIGITS = range(7, 16)
-_LONGEST_TYPO = 24
+# A shorter word is too often one letter from another, as "lunch" is from "launch".
+_TYPO_LETTERS = range(7, 25)
+# With no dictionary, any long stem may be a compound, and either end of it a word.
+_COMPOUND_LETTERS, _SHORTEST_PART, _SHORTEST_REST = range(11, 41), 6, 3
+_MOST_COMPOUNDS = 200
+_PART_MARK = "…"
+_HEBREW_WORD = re.compile("[א-ת]{3,}")
+# Conjunctions, prepositions and the article, which are written as part of the next word.
+_HEBREW_PREFIXES = [first + second for first in ("", "ו", "ש") for second in ("", "מה", *"בהכלמ")]
+# In JSON text these join a letter to the next word.
+_AFTER_AN_ESCAPE = re.compile(r"\\[nrt](\w+)")
 
 
 def identifiers(text: str) -> list[str]:
@@ -52,15 +62,33 @@ def other_terms(text: str) -> list[str]:
     spellings = [closed for _, closed in closed_forms(odd)]
     spellings += [hump for word in _CAMEL_CASE.findall(odd) for hump in _HUMP.findall(word)]
     spellings += [found[:_SHORT_HASH] for found in _HASH.findall(odd)]
+    spellings += _AFTER_AN_ESCAPE.findall(odd)
     return [*identifiers(odd), *text_terms(" ".join(spellings))]
 
 
+def part_terms(stems: Sequence[str]) -> Iterator[str]:
+    """The beginnings and endings of long words. They are marked, so that only a guess finds them."""
+    compounds = dict.fromkeys(stem for stem in stems if len(stem) in _COMPOUND_LETTERS and stem.isalpha())
+    for stem in list(compounds)[:_MOST_COMPOUNDS]:
+        for size in range(_SHORTEST_PART, len(stem) - _SHORTEST_REST + 1):
+            yield from (_PART_MARK + stem[:size], _PART_MARK + stem[-size:])
+
+
 def near_terms(word: str) -> list[str]:
-    """What may be meant by a folded word that finds nothing: a hash in full, or a word one slip away."""
+    """What may be meant by a folded word that finds nothing."""
     if _HASH.fullmatch(word):
         return text_terms(word[:_SHORT_HASH]) if len(word) <= _LONGEST_ABBREVIATION else []
-    if not word.isalpha() or len(word) > _LONGEST_TYPO:
+    if not word.isalpha() or len(word) > LONGEST_TERM:
         return []
+    words = _slips(word) if len(word) in _TYPO_LETTERS else set()
+    if _HEBREW_WORD.fullmatch(word):
+        bare = filter(_HEBREW_WORD.fullmatch, map(word.removeprefix, _HEBREW_PREFIXES))
+        words.update(prefix + each for each in bare for prefix in _HEBREW_PREFIXES)
+    as_part = [_PART_MARK + stem] if len(stem := stemmed(word)) >= _SHORTEST_PART else []
+    return [*set(map(stemmed, words)), *as_part]
+
+
+def _slips(word: str) -> set[str]:
     letters = ascii_lowercase if word.isascii() else set(word)
     # German is written with "ue" where "ü" is not to hand, which folds to "u".
     slips = {re.sub("(?<=[aou])e", "", word)}
@@ -68,4 +96,4 @@ def near_terms(word: str) -> list[str]:
         head, tail = word[:cut], word[cut:]
         slips |= {head + tail[1:], head + tail[1:2] + tail[:1] + tail[2:]}
         slips.update(head + letter + rest for letter in letters for rest in (tail, tail[1:]))
-    return sorted(set(map(stemmed, slips)))
+    return slips

@@ -39,6 +39,10 @@ def test_other_spellings_find_a_memory_and_no_other(ledger):
         "Ring +44 20 7946 0321": ["2079460321", "442079460321"],
         "Reverted 4be91c07d2aa53f1e8b6": ["4be91c0", "4BE91C07D2"],
         "Uses Terraform": ["terrafrom", "teraform", "terraforn", "Who broke terrraform?"],
+        "Der Arbeitsvertrag endet": ["Vertrag"],
+        "Schlüsselkasten": ["Schlüssel"],
+        "הפגישה בירושלים": ["ירושלים", "לירושלים"],
+        '{"note": "first\\nbollard"}': ["bollard"],
         "Frau Röhrmüller": ["Roehrmueller"],
     }
     ledger.remember_many([{"text": text} for text in found_by])
