@@ -16,6 +16,7 @@ from sqlalchemy import ColumnElement, Connection
 from mnemolog.events.chain import ECHO, Outcome
 from mnemolog.events.ids import EVENT, new_id
 from mnemolog.events.sealing import StoredEvent, seal
+from mnemolog.events.times import from_micros
 from mnemolog.events.types import FoundOutdated, FoundSources
 from mnemolog.processors.inference import cases
 from mnemolog.processors.inference.cases import Case
@@ -124,6 +125,7 @@ class Processor:
             connection,
             View(state.generation, tokenless_owner()),
             text,
+            from_micros(state.head.time).date(),
             allowed,
             limit,
             self._store.semantic(self._space),
