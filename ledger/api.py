@@ -58,6 +58,7 @@ class Calls:
     index = _recall.index
 
     context = _context.context
+    profile = _context.profile
     decide = _context.decide
     decision = _context.decision
     replay = _context.replay

@@ -39,6 +39,7 @@ outcomes = MappedTable(
 # A query must repeat these word for word to use their indexes.
 IS_LIVE = "phase = 'live'"
 IS_DIRECTIVE = "kind = 'instruction' OR overrides <> ''"
+IS_EXCEPTION = "overrides <> ''"
 
 memories = MappedTable(
     "memories",
@@ -50,6 +51,7 @@ memories = MappedTable(
     _sparse_index("memories_by_decision", "decision", "space", unless_null="decision"),
     partial_index("memories_that_direct", "space", "phase", where=IS_DIRECTIVE),
     partial_index("memories_that_hold", "scope", "space", "position", where=IS_LIVE),
+    partial_index("memories_that_override", "scope", "space", "position", where=IS_EXCEPTION),
 )
 
 changes = MappedTable(

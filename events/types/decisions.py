@@ -37,6 +37,9 @@ class ReadPayload(EventPayload):
     limit: int | None = None
     as_is: AsIs | None = None
     budget: int | None = None
+    # It asked for the profile of its subject or scope, without these memories.
+    profile: bool | None = None
+    without: list[str] | None = None
 
 
 class ContextRead(Event):

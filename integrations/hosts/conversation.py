@@ -17,15 +17,17 @@ from mnemolog.integrations.hosts import lookups, tools, wording, working_notes
 from mnemolog.integrations.hosts.bookmarks import Bookmark
 from mnemolog.integrations.hosts.identity import Sender
 from mnemolog.integrations.hosts.settings import HostSettings
-from mnemolog.integrations.hosts.turns import SERVED_UNASKED, Turn, as_query, last_erasure
+from mnemolog.integrations.hosts.turns import SERVED_UNASKED, Turn, as_query, asks_for_profile, last_erasure
 from mnemolog.ledger.api import Ledger
 from mnemolog.ledger.context.results import Context
+from mnemolog.ledger.forensics.replaying import BETWEEN_READS
 from mnemolog.ledger.inputs import MAX_LIST_LENGTH
 from mnemolog.ledger.memories.results import Memory
 
 _USUAL_HITS = 10
 # A search is asked for, and may find a document or a long turn, so it has more room than context.
 _SEARCH_BUDGET = 16_000
+_SMALLEST_PROFILE = 300
 _MOST_OPEN_TURNS = 8
 _MOST_UNRECORDED_TURNS = 200
 
@@ -70,6 +72,7 @@ class Conversation:
         self._bookmark = bookmark or Bookmark()
         self._plugin = plugin
         self._knows_sender = not plugin
+        self._profiled: set[str] = set()
         self._open: list[Turn] = []
         self._unrecorded: deque[Turn] = deque(maxlen=_MOST_UNRECORDED_TURNS)
         self._lock = threading.RLock()
@@ -100,11 +103,30 @@ class Conversation:
                 self._unrecorded.append(self._open.pop(0))
             try:
                 if read:
-                    turn.text = self._read({"query": as_query(message)}).text
+                    context = self._read({"query": as_query(message)})
+                    turn.text = context.text
+                    self._add_profile(context)
             except MnemologError as error:
                 log.warning("No context for this turn: %s", error.code)
                 turn.text, turn.met_outage = wording.UNAVAILABLE.format(code=error.code), True
             return turn
+
+    def _add_profile(self, context: Context) -> None:
+        """The sender's, on their first turn and if there is nothing to search for, in the room left."""
+        turn, room = self.turn, self.settings.budget - len(context.text) - len(BETWEEN_READS)
+        if not turn.subjects or room < _SMALLEST_PROFILE:
+            return
+        subject, given = turn.subjects[0], [memory.id for memory in context.memories]
+        if subject in self._profiled and not asks_for_profile(turn.message):
+            return
+        try:
+            known = self._ledger().page(subject=subject, kind=SERVED_UNASKED, limit=len(given) + 1)
+            if any(memory.id not in given for memory in known.memories):
+                read = {"subject": subject, "budget": room, "without": given, "decision": context.decision}
+                turn.text += BETWEEN_READS + self._read(read, "profile").text
+            self._profiled.add(subject)
+        except MnemologError as error:  # The context stands, and is on record.
+            log.warning("No profile for this turn: %s", error.code)
 
     def resume(self, sender: Sender | None) -> None:
         """Say whose turn is under way, in case its start went to a process that has since stopped."""
@@ -224,6 +246,8 @@ class Conversation:
         match name:
             case "context":
                 return self._read(given)
+            case "profile":
+                return self._join(given, call=name)
             case "recall":
                 return self._recall(given)
             case "remember":
@@ -266,22 +290,26 @@ class Conversation:
         budget = max(self.settings.budget, _SEARCH_BUDGET)
         return self._join({"kind": None, "limit": _USUAL_HITS, **given, "budget": budget})
 
-    def _join(self, read: Mapping[str, Any], *, if_decided: bool = False) -> Context:
+    def _join(self, read: Mapping[str, Any], *, if_decided: bool = False, call: str = "context") -> Context:
         """Add a read to the open decision, or else open one."""
         turn, was_decided = self.turn, self.turn.is_decided
         if turn.decision is not None and (if_decided or not was_decided):
             try:
-                context = self._read({**read, "decision": turn.decision, "subjects": None})
+                context = self._read({**read, "decision": turn.decision}, call)
                 turn.is_decided = was_decided
                 return context
             except Erased:
                 turn.saw_erased = True
-        return self._read(read)
+        return self._read(read, call)
 
-    def _read(self, given: Mapping[str, Any]) -> Context:
+    def _read(self, given: Mapping[str, Any], call: str = "context") -> Context:
         usual: dict[str, Any] = {"scope": self.settings.scope, "budget": self.settings.budget}
-        usual |= {"kind": SERVED_UNASKED, "session": self.session, "subjects": self.turn.subjects}
-        context = self._ledger().context(**{**usual, **given}, follows=self._bookmark.decision)
+        usual |= {"kind": SERVED_UNASKED, "session": self.session}
+        if call == "context" and "decision" not in given:
+            usual["subjects"] = self.turn.subjects
+        context: Context = getattr(self._ledger(), call)(
+            **{**usual, **given}, follows=self._bookmark.decision
+        )
         self.turn.decision, self.turn.is_decided = context.decision, False
         self._bookmark.move(context.decision)
         return context

@@ -138,6 +138,15 @@ TOOLS = (
         in_plugins=False,
     ),
     Tool(
+        "profile",
+        "Get all that is remembered about one person or thing, or in one scope, with no search. "
+        "Use it for 'what do you know about me?', or to prepare for a conversation with someone.",
+        "",
+        "subject scope budget session",
+        {"subject": "The person or thing, by the name that memories give as their subject."},
+        in_plugins=False,
+    ),
+    Tool(
         "recall",
         "Search long-term memory for something that you have not been given: facts, preferences, "
         "past conclusions, stored documents and chat turns. Returns only what holds now, with who said "

@@ -1,6 +1,7 @@
 """One turn of a conversation, and how it is recorded."""
 
 import json
+import re
 import secrets
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -13,6 +14,7 @@ from mnemolog.integrations.hosts.settings import HostSettings
 from mnemolog.ledger.api import Ledger
 from mnemolog.ledger.context.frames import shortened
 from mnemolog.ledger.inputs import MAX_TEXT_BYTES
+from mnemolog.projections.search.analyzer import query_terms
 
 CAPTURED = "turn"
 # Raw text is left to a search: a captured turn still says what has since been corrected.
@@ -22,6 +24,9 @@ SERVED_UNASKED = [kind for kind in get_args(Kind) if kind != "source"]
 _LONGEST_TEXT = MAX_TEXT_BYTES // 4
 _LONGEST_REPLY = _LONGEST_TEXT // 2
 _MOST_CALLS, _LONGEST_CALL = 100, 300
+_LONGEST_ABOUT_ME = 300
+_ABOUT_ME = re.compile(r"\b(?:(?:about|on|of) (?:me|myself)|who (?:am i|i am)|my profile)\W*$", re.IGNORECASE)
+_ASKING = "know remember recall tell show say memory everything anything far please"
 _NO_REPLY = "(no reply)"
 _NO_REPLY_KEPT = "(not kept, because of an erasure)"
 _LATE = "(The first read came too late, and the model did not see it.)"
@@ -34,6 +39,13 @@ def storable(text: str) -> str:
 
 def as_query(message: str) -> str:
     return shortened(storable(message), _LONGEST_TEXT)
+
+
+def asks_for_profile(message: str) -> bool:
+    """It is about its sender as a whole, or has no word that a search could use."""
+    if len(message) > _LONGEST_ABOUT_ME:
+        return False
+    return bool(_ABOUT_ME.search(message)) or set(query_terms(message)) <= set(query_terms(_ASKING))
 
 
 @dataclass

@@ -159,6 +159,7 @@ def _pending(pending: Pending) -> Iterator[str]:
 
 _VIEWS: dict[str, Callable[[Any], Iterable[str]]] = {
     "context": _context,
+    "profile": _context,
     "recall": _found,
     "remember": _saved,
     "correct": _saved,

@@ -27,6 +27,7 @@ _SECTIONS = {
     ],
     "Decisions": [
         "decisions.context",
+        "decisions.profile",
         "decisions.decide",
         "decisions.decision",
         "decisions.replay",

@@ -10,7 +10,7 @@ import click
 from mnemolog.interfaces.cli import terminal, views
 from mnemolog.interfaces.cli.invocation import Invocation, verb
 from mnemolog.interfaces.cli.terminal import Styled
-from mnemolog.ledger.context.results import Decision, Read, Replay
+from mnemolog.ledger.context.results import Context, Decision, Read, Replay
 from mnemolog.ledger.forensics.results import ReplayNow
 
 _WITHHELD_SHOWN = 20
@@ -26,7 +26,24 @@ def context(cli: Invocation, **arguments: Any) -> None:
     Example:
       mnemolog context "can we ship the release?" --scope release --budget 2000
     """
-    served = cli.ledger.context(**arguments)
+    _show_block(cli, cli.ledger.context(**arguments))
+
+
+@verb(call="profile")
+def profile(cli: Invocation, **arguments: Any) -> None:
+    """Get all that holds about a subject or in a scope.
+
+    Like `context`, it prints a block for a prompt, and opens a decision.
+
+    \b
+    Examples:
+      mnemolog profile "Ilse Marr"
+      mnemolog profile --scope clients/harbor-lane --budget 2000
+    """
+    _show_block(cli, cli.ledger.profile(**arguments))
+
+
+def _show_block(cli: Invocation, served: Context) -> None:
     cli.show(served, lambda served: terminal.paragraph(served.text))
     if not cli.settings.json:
         terminal.note(f"Recorded as the decision {served.decision}")

@@ -18,9 +18,8 @@ from mnemolog.events.types import (
     ReadPayload,
 )
 from mnemolog.ledger.context import frames
-from mnemolog.ledger.context.gathering import DEFAULT_BUDGET, Request
-from mnemolog.ledger.context.layout import Block, compose
-from mnemolog.ledger.context.listing import listing
+from mnemolog.ledger.context.blocks import block_for
+from mnemolog.ledger.context.layout import Block
 from mnemolog.ledger.context.past import past_of
 from mnemolog.ledger.context.results import Context, Decision, Replay, Withheld
 from mnemolog.ledger.core import Store, again_while
@@ -34,6 +33,7 @@ from mnemolog.ledger.inputs import (
     Label,
     Labels,
     Limit,
+    ManyIds,
     Metadata,
     Note,
     Query,
@@ -98,14 +98,54 @@ def context(
         as_is=as_is,
         budget=budget,
     )
+    return _recorded(store, typed, decision, follows, request_id)
+
+
+@operation(writes=True)
+def profile(
+    store: Store,
+    subject: Label | None = None,
+    *,
+    scope: ScopePath | None = None,
+    session: Label | None = None,
+    budget: Budget | None = None,
+    kind: Kinds | None = None,
+    without: ManyIds | None = None,
+    decision: Id | None = None,
+    follows: Id | None = None,
+    request_id: Label | None = None,
+) -> Context:
+    """All that holds now about a subject, or in a scope and below it, as a block recorded as a decision.
+
+    With both, it is what a `context` in that scope could say about the subject. `without` leaves out
+    memories that the prompt has already. The other arguments are those of `context`.
+    """
+    if subject is None and scope is None:
+        raise Invalid("give a subject, a scope or both")
+    typed = ReadPayload(
+        query=f"profile of {subject or scope or 'everything'}",
+        scope=scope or None,
+        session=session,
+        subjects=None if subject is None else [subject],
+        kind=kind or None,
+        budget=budget,
+        profile=True,
+        without=None if without is None else [checked_id(id) for id in without],
+    )
+    return _recorded(store, typed, decision, follows, request_id)
+
+
+def _recorded(
+    store: Store, typed: ReadPayload, decision: str | None, follows: str | None, request_id: str | None
+) -> Context:
+    scope, session, subjects, budget = typed.scope, typed.session, typed.subjects, typed.budget
     asked = typed.model_dump(exclude={"budget"}, exclude_none=True)
     asked |= typed.model_dump(include={"scope", "session", "subjects"})
 
     def serve() -> _Served:
-        with store.search() if ids is None else store.read() as snapshot:
+        with store.search() if typed.ids is None and not typed.profile else store.read() as snapshot:
             past = past_of(snapshot, session, decision, follows and checked_id(follows))
-            request = Request(query, scope, subjects or (), budget or DEFAULT_BUDGET, kind or (), limit, past)
-            block = compose(snapshot, request) if ids is None else listing(snapshot, ids, as_is)
+            block = block_for(snapshot, typed, past)
             served = present(snapshot, block.served)
         draft = Draft(
             ContextRead,

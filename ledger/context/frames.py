@@ -74,6 +74,8 @@ class Filler:
 
 
 def _filled(field: str, values: Mapping[str, Any]) -> str:
+    if field == "about":
+        return contained(field, ", ".join(values["subjects"] or ()))
     if field != "excerpt":
         return contained(field, values.get(field))
     return contained("text", shortened(values["text"], _EXCERPT_LENGTH))

@@ -131,7 +131,7 @@ class _Gatherer:
         allowed = self._allowing(["active"])
         if kinds:
             allowed = all_of(allowed, of_kind(kinds))
-        distinct = _once_each(holding)
+        distinct = once_each(holding)
         material.withheld |= {memory.id: "repeat" for memory in holding if memory not in distinct}
         found = outdaters(snapshot, [*material.instructions, *list(distinct)[:limit]], allowed)
         material.outdaters = {old: new for old, new in found.items() if self._is_plain_match(new)}
@@ -254,7 +254,7 @@ def _statement(memory: MemoryRow) -> tuple[object, ...]:
     return memory.gist or memory.text, frozenset(memory.subjects), memory.key, memory.overrides
 
 
-def _once_each(matches: Sequence[MemoryRow]) -> dict[MemoryRow, None]:
+def once_each(matches: Sequence[MemoryRow]) -> dict[MemoryRow, None]:
     """Of each statement, the most certain and then the latest repeat, in the place of the best."""
     repeats: dict[tuple[object, ...], list[MemoryRow]] = {}
     for memory in matches:

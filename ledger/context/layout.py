@@ -13,10 +13,10 @@ from mnemolog.ledger.snapshot import Snapshot
 from mnemolog.projections.rows import MemoryRow
 
 # These keep a read's event within one record, beside the longest query.
-_MOST_INSTRUCTIONS, _MOST_NOTICES, _MOST_WITHHELD = 1200, 25, 1000
-_SHORTEST_ENTRY = 60
+MOST_ENTRIES, _MOST_NOTICES, MOST_WITHHELD = 1200, 25, 1000
+SHORTEST_ENTRY = 60
 # The opening, and the count of what was left out, are shortened to stay within these shares of the budget.
-_OPENING_SHARE, _CLOSING_SHARE = 1 / 4, 1 / 6
+OPENING_SHARE, CLOSING_SHARE = 1 / 4, 1 / 6
 
 _ORDER = (
     wording.INSTRUCTIONS,
@@ -45,7 +45,7 @@ def compose(snapshot: Snapshot, request: Request) -> Block:
 class _Layout:
     def __init__(self, snapshot: Snapshot, material: Material, budget: int) -> None:
         self._state, self._material, self._budget = snapshot.state, material, budget
-        self._instructions = material.instructions[: min(_MOST_INSTRUCTIONS, budget // _SHORTEST_ENTRY + 20)]
+        self._instructions = material.instructions[: min(MOST_ENTRIES, budget // SHORTEST_ENTRY + 20)]
         self._questions = material.in_question[:_MOST_NOTICES]
         self._changed = material.changed[:_MOST_NOTICES]
         changes = [*self._changed, *material.ended]
@@ -64,8 +64,8 @@ class _Layout:
         if self._room < 0:
             return Block([], "", [], self._withheld())
         # Until something is served, everything counts as left out, so this closing is the longest.
-        kept = _cost(_longest(wording.OPENINGS, self._budget * _OPENING_SHARE))
-        kept_to_close = _cost(_longest(self._closings(), self._budget * _CLOSING_SHARE))
+        kept = cost(longest(wording.OPENINGS, self._budget * OPENING_SHARE))
+        kept_to_close = cost(longest(self._closings(), self._budget * CLOSING_SHARE))
         self._room -= kept + kept_to_close
 
         for memory in self._instructions:
@@ -85,11 +85,11 @@ class _Layout:
             self._notify(wording.ENDED, change, serves=False)
 
         self._room += kept_to_close
-        closing = _longest(self._closings(), self._room - 1)
-        self._room += kept - _cost(closing)
+        closing = longest(self._closings(), self._room - 1)
+        self._room += kept - cost(closing)
         is_empty = not self._sections and not material.instructions and not material.matches
         return self._assemble(
-            _longest([wording.NOTHING] if is_empty else wording.OPENINGS, self._room - 1), closing
+            longest([wording.NOTHING] if is_empty else wording.OPENINGS, self._room - 1), closing
         )
 
     def _serve_matches(self) -> None:
@@ -169,9 +169,7 @@ class _Layout:
 
     def _add(self, section: tuple[str, int], lines: Sequence[FrameLine]) -> bool:
         filled = [(line, self._filler.fill(line)) for line in lines]
-        size = sum(_cost(text) for _, text in filled) + (
-            0 if section in self._sections else _cost(section[0])
-        )
+        size = sum(cost(text) for _, text in filled) + (0 if section in self._sections else cost(section[0]))
         if size > self._room:
             return False
         self._room -= size
@@ -194,13 +192,13 @@ class _Layout:
         material = self._material
         over = self._unserved([*material.matches, *material.instructions])
         withheld = material.withheld | {memory.id: "over_budget" for memory in over}
-        return list(islice(withheld.items(), _MOST_WITHHELD))
+        return list(islice(withheld.items(), MOST_WITHHELD))
 
     def _assemble(self, opening: str, closing: str) -> Block:
-        lines = _own(wording.OPEN, opening)
+        lines = own_lines(wording.OPEN, opening)
         for section in sorted(self._sections, key=lambda section: (_ORDER.index(section[0]), section[1])):
-            lines += [*_own(section[0]), *self._sections[section]]
-        lines += _own(closing, wording.CLOSE)
+            lines += [*own_lines(section[0]), *self._sections[section]]
+        lines += own_lines(closing, wording.CLOSE)
         text = "\n".join(text for _, text in lines)
         return Block([line for line, _ in lines], text, list(self._served), self._withheld())
 
@@ -209,13 +207,13 @@ def _age(memory: MemoryRow) -> tuple[int, int]:
     return memory.date, memory.position
 
 
-def _own(*texts: str) -> list[tuple[FrameLine, str]]:
+def own_lines(*texts: str) -> list[tuple[FrameLine, str]]:
     return [(FrameLine(template=text), text) for text in texts if text]
 
 
-def _longest(choices: Sequence[str], room: float) -> str:
+def longest(choices: Sequence[str], room: float) -> str:
     return next((text for text in choices if len(text) <= room), "")
 
 
-def _cost(line: str) -> int:
+def cost(line: str) -> int:
     return len(line) + 1 if line else 0

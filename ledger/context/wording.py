@@ -54,10 +54,10 @@ _DOUBTS = {
 _DAY_MICROS = 24 * 3600 * 1_000_000
 
 
-def entry(memory: MemoryRow, material: Material, remark: str | None = None) -> FrameLine:
+def entry(memory: MemoryRow, material: Material, remark: str | None = None, text: str = "text") -> FrameLine:
     """A memory in full. Its text comes last, so that it cannot add to or end its own attribution."""
     facts = ", ".join(filter(None, (*_facts(memory, material), remark)))
-    return FrameLine(template=f"- [{memory.id}] {facts} | {{text}}", memory=memory.id)
+    return FrameLine(template=f"- [{memory.id}] {facts} | {{{text}}}", memory=memory.id)
 
 
 def _facts(memory: MemoryRow, material: Material) -> Iterator[str]:

@@ -6,9 +6,8 @@ from difflib import SequenceMatcher
 from mnemolog.events.times import from_micros
 from mnemolog.events.types import ReadPayload
 from mnemolog.ledger.context import frames
-from mnemolog.ledger.context.gathering import DEFAULT_BUDGET, Request
-from mnemolog.ledger.context.layout import Block, compose
-from mnemolog.ledger.context.listing import listing
+from mnemolog.ledger.context.blocks import block_for
+from mnemolog.ledger.context.layout import Block
 from mnemolog.ledger.context.results import Read, Replay, Withheld
 from mnemolog.ledger.forensics.decisions import as_served, describe_one, reads_of, withheld_from
 from mnemolog.ledger.forensics.results import ReplayNow
@@ -19,7 +18,7 @@ from mnemolog.processors.rules.lineage import current_version
 from mnemolog.processors.rules.refusals import Reason, Refusal
 from mnemolog.projections.rows import DecisionRow, MemoryRow
 
-_BETWEEN_READS = "\n\n"
+BETWEEN_READS = "\n\n"
 
 
 def replay(snapshot: Snapshot, row: DecisionRow) -> Replay:
@@ -45,7 +44,7 @@ def replay(snapshot: Snapshot, row: DecisionRow) -> Replay:
     return Replay(
         decision=row.id,
         actor=summary.actor,
-        text=_BETWEEN_READS.join(read.text for read in shown),
+        text=BETWEEN_READS.join(read.text for read in shown),
         memories=list(served.values()),
         now=present(snapshot, rows),
         replacements=dict(zip(successors, present(snapshot, list(successors.values())), strict=True)),
@@ -73,9 +72,8 @@ def blocks_today(snapshot: Snapshot, row: DecisionRow) -> list[Block]:
 
     def again(asked: ReadPayload) -> Block:
         if asked.ids is not None:
-            return listing(shared, shared.visible(asked.ids), asked.as_is)
-        query, subjects, budget = asked.query or "", asked.subjects or (), asked.budget or DEFAULT_BUDGET
-        return compose(shared, Request(query, asked.scope, subjects, budget, asked.kind or (), asked.limit))
+            asked = asked.model_copy(update={"ids": shared.visible(asked.ids)})
+        return block_for(shared, asked)
 
     return [again(payloads.at(position, ReadPayload)) for position in positions if position in payloads]
 
@@ -87,8 +85,8 @@ def replay_now(snapshot: Snapshot, row: DecisionRow) -> ReplayNow:
     then = dict.fromkeys(id for read in reads for id in read.served)
     now = {memory.id: memory for block in blocks for memory in block.served}
     withheld = {id: why for block in blocks for id, why in block.withheld if id not in now}
-    text = _BETWEEN_READS.join(block.text for block in blocks)
-    served_text = _BETWEEN_READS.join(frames.fill(snapshot, read.frame) for read in reads)
+    text = BETWEEN_READS.join(block.text for block in blocks)
+    served_text = BETWEEN_READS.join(frames.fill(snapshot, read.frame) for read in reads)
     return ReplayNow(
         decision=row.id,
         position=snapshot.position,

@@ -51,7 +51,7 @@ def test_tools_take_the_contracts_arguments_and_are_offered_by_role():
         operation = OPERATIONS[tool.name]
         extra = set(tool.parameters()["properties"]) - {each.name for each in operation.parameters}
         assert extra == own.get(tool.name, set())
-        assert tool.writes == (operation.writes and tool.name not in ("context", "decide"))
+        assert tool.writes == (operation.writes and tool.name not in ("context", "profile", "decide"))
         assert tool.for_people or operation.needs == "agent"
     assert tools.offered("guest") == []
     assert {tool.name for tool in tools.offered("user")} - {tool.name for tool in tools.offered()} == {
@@ -75,6 +75,7 @@ def test_every_tool_answers_in_words(ledger):
     guess = call("remember", "Saved", text="Leave by five", derived_from=[fact]).id
     decision = call("context", "Tea is at four", query="tea").decision
     call("recall", "Leave by five", query="leave")
+    call("profile", "nothing holds now", subject="Ilse")
     call("feedback", fact, id=fact, helpful=True)
     call("decide", decision, outcome="Made tea")
     newer = call("correct", f"in place of [{fact}]", id=fact, text="Tea is at three", source="memo").id
@@ -408,3 +409,15 @@ def test_a_turn_on_a_cluster(new_host, cluster):
     conversation.begin("When is tea?")
     host.command(f"correct {fact.id} Tea is at three", ANA)
     assert f"[{fact.id}] was corrected" in conversation.begin("Thanks").text
+
+
+def test_a_senders_profile_opens_a_session_and_answers_a_message_with_nothing_to_search_for(ledger, host):
+    ledger.remember("Keeps bees", subjects=["ana"])
+    ledger.remember("Drives a van", subjects=["ana"])
+    ledger.remember("Keeps goats", subjects=[UNMAPPED.id])
+    conversation = turn_in(host, "Is the van insured?")
+    first = conversation.turn
+    assert [first.text.count(word) for word in ("bees", "Drives a van", "goats")] == [1, 1, 0]
+    assert ledger.replay(first.decision).text == first.text
+    assert "bees" not in conversation.begin("And the van's tax?", sender=ANA).text
+    assert "bees" in conversation.begin("What do you know about me?", sender=ANA).text

@@ -29,14 +29,15 @@ def upgrade() -> None:
     op.add_column("memories", sa.Column("upheld_position", sa.BigInteger))
     op.add_column("policies", sa.Column("judging", TOKEN, nullable=False, server_default="on"))
 
-    is_live = sa.text("phase = 'live'")
-    op.create_index(
-        "memories_that_hold",
-        "memories",
-        ["scope", "space", "position"],
-        sqlite_where=is_live,
-        postgresql_where=is_live,
-    )
+    partial = {"memories_that_hold": "phase = 'live'", "memories_that_override": "overrides <> ''"}
+    for name, where in partial.items():
+        op.create_index(
+            name,
+            "memories",
+            ["scope", "space", "position"],
+            sqlite_where=sa.text(where),
+            postgresql_where=sa.text(where),
+        )
     op.create_table(
         "findings",
         sa.Column("space", sa.Integer, nullable=False),
