@@ -234,12 +234,10 @@ class Conversation:
             raise Unavailable("memory was not told whose turn this is, and is closed until the next")
         if self.turn.is_guest:
             raise Forbidden("the sender is a guest, who has no access to memory")
-        for tool in tools.offered("owner", plugin=self._plugin):
-            if tool.name == name:
-                if tool.writes and self.settings.read_only:
-                    raise Forbidden("memory is read-only here")
-                return tool
-        raise Invalid(f"there is no tool {name[:40]!r}")
+        tool = tools.named(name, plugin=self._plugin)
+        if tool.writes and self.settings.read_only:
+            raise Forbidden("memory is read-only here")
+        return tool
 
     def _perform(self, name: str, given: dict[str, Any]) -> Any:
         ledger, turn = self._ledger(), self.turn

@@ -3,7 +3,7 @@
 from datetime import datetime, timedelta
 from typing import Any
 
-from mnemolog.events.errors import Conflict, Invalid
+from mnemolog.events.errors import Conflict
 from mnemolog.ledger.api import Ledger
 from mnemolog.ledger.memories.results import Memory
 
@@ -13,9 +13,7 @@ WORKING_NOTE = "working-note"
 _LIFETIME = timedelta(days=1)
 
 
-def remember(ledger: Ledger, at: datetime, *, working_note: object = False, **fields: Any) -> Memory:
-    if not isinstance(working_note, bool):
-        raise Invalid("working_note should be true or false")
+def remember(ledger: Ledger, at: datetime, *, working_note: bool = False, **fields: Any) -> Memory:
     return _note(ledger, at, fields) if working_note else _lasting(ledger, fields)
 
 

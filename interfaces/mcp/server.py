@@ -2,10 +2,11 @@
 
 import secrets
 import signal
-from collections.abc import Awaitable, Callable
+import sys
+from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import closing
 from importlib.metadata import version
-from typing import Any, Protocol, TypeVar
+from typing import Any, Protocol, TypeVar, cast
 
 import anyio
 import mcp_types as types
@@ -14,9 +15,10 @@ from mcp.server.stdio import stdio_server
 
 from mnemolog.integrations.hosts.conversation import Answer
 from mnemolog.integrations.hosts.host import Host
-from mnemolog.integrations.hosts.tools import TOOLS, Tool
+from mnemolog.integrations.hosts.tools import TOOLS, Tool, named
 from mnemolog.interfaces.http.problems import rejection_for
 from mnemolog.interfaces.mcp.connections import Connection, Reads
+from mnemolog.interfaces.mcp.messages import mended
 from mnemolog.ledger.context.results import Context, Decision, Replay
 from mnemolog.ledger.memories.results import Impact, Memory
 from mnemolog.ledger.privacy.results import Erasure
@@ -47,7 +49,8 @@ def create_server(connection: Connection, in_thread: InThread = anyio.to_thread.
 
     async def call_tool(context: object, params: types.CallToolRequestParams) -> types.CallToolResult:
         try:
-            answer = await in_thread(lambda: connection.call(params.name, params.arguments or {}))
+            given = named(params.name).checked(params.arguments or {})
+            answer = await in_thread(lambda: connection.call(params.name, given))
         except Exception as fault:  # Some hosts give up on a server after one protocol error.
             answer = Answer.failed(rejection_for(fault, writes=True).error)
         return types.CallToolResult(
@@ -71,8 +74,12 @@ def serve_stdio(host: Host) -> None:
     connection = Connection(host.agent, host.settings, Reads(), f"mcp:{secrets.token_hex(8)}")
     server = create_server(connection)
 
+    async def lines() -> AsyncIterator[str]:
+        async for line in anyio.wrap_file(sys.stdin.buffer):
+            yield mended(line).decode(errors="replace")
+
     async def serve() -> None:
-        async with stdio_server() as (requests, replies):
+        async with stdio_server(cast(Any, lines())) as (requests, replies):
             await server.run(requests, replies, server.create_initialization_options())
 
     # Python's own handler would wait for the thread that is blocked on standard input.

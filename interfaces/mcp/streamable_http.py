@@ -16,6 +16,7 @@ from mnemolog.integrations.hosts.settings import HostSettings
 from mnemolog.interfaces.http.gate import Gate, caller_of
 from mnemolog.interfaces.http.problems import json_response
 from mnemolog.interfaces.mcp.connections import Connection, Reads
+from mnemolog.interfaces.mcp.messages import mended
 from mnemolog.interfaces.mcp.server import create_server
 from mnemolog.ledger.api import Ledger
 
@@ -45,7 +46,7 @@ class Endpoint:
         return response
 
     async def _exchange(self, request: Request, body: bytes, connection: Connection) -> Response:
-        unread: list[Message] = [{"type": "http.request", "body": body}]
+        unread: list[Message] = [{"type": "http.request", "body": mended(body)}]
         sent: list[Message] = []
 
         async def receive() -> Message:

@@ -49,7 +49,7 @@ def test_tools_take_the_contracts_arguments_and_are_offered_by_role():
     own = {"remember": {"working_note"}, "recall": {"session"}}
     for tool in tools.TOOLS:
         operation = OPERATIONS[tool.name]
-        extra = set(tool.parameters()["properties"]) - {each.name for each in operation.parameters}
+        extra = set(tool.arguments()) - {each.name for each in operation.parameters}
         assert extra == own.get(tool.name, set())
         assert tool.writes == (operation.writes and tool.name not in ("context", "profile", "decide"))
         assert tool.for_people or operation.needs == "agent"
@@ -107,7 +107,7 @@ def test_every_tool_answers_in_words(ledger):
         ("remember", {"text": "Tea", "actor": "owner"}, "no argument 'actor'"),
         ("remember", {"text": "Tea", "decision": "d_0123456789abcdef"}, "no argument 'decision'"),
         ("remember", {"text": "Tea", "subjects": {"a": 1}}, "subjects"),
-        ("remember", {"text": "Tea", "working_note": "no"}, "true or false"),
+        ("remember", {"text": "Tea", "working_note": "perhaps"}, "true or false"),
         ("approve", {"id": "m_0123456789abcdef"}, "person"),
         ("add_actor", {"name": "x"}, "no tool"),
         ("erase", {"subject": ""}, "needs a selector"),
