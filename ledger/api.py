@@ -9,6 +9,8 @@ from mnemolog.ledger.backup import calls as _backup
 from mnemolog.ledger.context import calls as _context
 from mnemolog.ledger.feed import calls as _feed
 from mnemolog.ledger.feed import consumers as _consumers
+from mnemolog.ledger.feed import positions as _positions
+from mnemolog.ledger.feed import projecting as _projecting
 from mnemolog.ledger.forensics import calls as _forensics
 from mnemolog.ledger.imports import calls as _imports
 from mnemolog.ledger.memories import batches as _batches
@@ -126,6 +128,10 @@ class Calls:
     acknowledge = _consumers.acknowledge
     remove_consumer = _consumers.remove_consumer
     consumers = _consumers.consumers
+
+    project = _projecting.project
+    projection_changes = _positions.projection_changes
+    save_projection = _positions.save_projection
 
     backup = _backup.backup
     restore = _backup.restore

@@ -406,3 +406,6 @@ class ConsumerRow:
     # It has applied every erasure up to here.
     through: int
     removed: bool = False
+    # For a projection: what it was built as, and the position up to which it has applied every change.
+    build: str | None = None
+    applied: int = 0

@@ -35,3 +35,13 @@ class Acknowledged(Targeted):
 
     type: Literal["acknowledged"] = "acknowledged"
     through: int
+
+
+class ProjectionMoved(Targeted):
+    """A consumer that is a projection has applied every change up to a position, or was emptied there."""
+
+    type: Literal["projection_moved"] = "projection_moved"
+    # A digest of its version and its actor's grants. None while it is being emptied.
+    build: str | None = None
+    through: int
+    is_reset: bool = False

@@ -24,6 +24,7 @@ _SECTIONS = {
         "reading.history",
         "reading.impact",
         "watch.watch",
+        "projecting.project",
     ],
     "Decisions": [
         "decisions.context",

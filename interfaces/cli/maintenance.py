@@ -100,6 +100,10 @@ def _status(status: LedgerStatus) -> Iterator[str]:
             ("search", _search(status.search)),
             ("lag", lag if status.backend == "cluster" else None),
             ("processors", _unjudged(status)),
+            *(
+                ("projection", f"{each.name}: {views.memories_count(each.lag)} behind")
+                for each in status.projections
+            ),
             ("refusals", refusals or "none"),
             ("timers", f"{delay:,.1f} s late" if delay else "on time"),
             ("stopped", status.stop and Styled(status.stop, "red")),

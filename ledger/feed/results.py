@@ -84,3 +84,35 @@ class Consumer(Result):
     through: int
     # The erasures that wait for it, oldest first.
     unacknowledged: list[str]
+
+
+class ProjectionStatus(Result):
+    name: str
+    actor: str
+    # It has applied every change up to here.
+    position: int
+    # How many memories it has yet to copy or drop.
+    lag: int
+
+
+class ProjectionChanges(Result):
+    # Stands for the version and the caller's grants. Unless it `is_built` as that, it must be reset.
+    build: str
+    is_built: bool
+    # The position that is on record.
+    saved: int
+    holding: list[str]
+    ended: list[str]
+    # Where this page ends, and where the ledger does.
+    position: int
+    head: int
+    # An erasure waits for this page's position to be saved.
+    has_erasure: bool
+
+
+class Projected(Result):
+    name: str
+    position: int
+    upserted: int
+    removed: int
+    rebuilt: bool

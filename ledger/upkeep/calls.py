@@ -5,6 +5,7 @@ from sqlalchemy import Connection
 
 from mnemolog.events.errors import Corrupt, MnemologError
 from mnemolog.ledger.core import Progress, Store, unreported
+from mnemolog.ledger.feed.positions import projections_of
 from mnemolog.ledger.operations import operation
 from mnemolog.ledger.privacy.proofs import check_checkpoint
 from mnemolog.ledger.privacy.results import Checkpoint
@@ -51,6 +52,7 @@ def status(store: Store) -> LedgerStatus:
                 ),
                 "timer_delay_seconds": vitals.timer_delay(connection, snapshot.now, [store.space.number]),
                 "seconds_since_erasure": erased_at and (snapshot.now - erased_at) / 1e6,
+                "projections": projections_of(snapshot),
                 "stop": settings.get(connection, settings.STOP),
             }
         )

@@ -3,6 +3,7 @@
 from typing import Literal
 
 from mnemolog.events.types import Role
+from mnemolog.ledger.feed.results import ProjectionStatus
 from mnemolog.ledger.memories.results import Judgement
 from mnemolog.ledger.results import Result
 from mnemolog.projections.rows import Status
@@ -36,6 +37,8 @@ class LedgerStatus(Result):
     seconds_since_erasure: float | None = None
     # Why a cluster's workers have stopped, and what to do about it.
     stop: str | None
+    # The caller's own projections or, for an owner, all of them.
+    projections: list[ProjectionStatus] = []
 
 
 class Verification(Result):

@@ -1,7 +1,7 @@
 """Registered consumers of the feed. An erasure is complete only once each has acknowledged it."""
 
 from mnemolog.events.chain import ACCEPTED, ECHO, Outcome
-from mnemolog.events.types import Acknowledged, ConsumerAdded, ConsumerRemoved
+from mnemolog.events.types import Acknowledged, ConsumerAdded, ConsumerRemoved, ProjectionMoved
 from mnemolog.processors.rules import authority
 from mnemolog.processors.rules.refusals import Reason, Refusal
 from mnemolog.processors.rules.registry import rule
@@ -36,6 +36,23 @@ def acknowledge(state: State, actor: ActorRow, event: Acknowledged) -> Outcome:
     state.consumers.save(consumer)
     if event.content:
         state.hold_note(consumer.id, event)
+    return Outcome(ACCEPTED, consumer.id)
+
+
+@rule
+def move(state: State, actor: ActorRow, event: ProjectionMoved) -> Outcome:
+    """Emptying a projection applies every erasure so far. A build that has been replaced moves nothing."""
+    consumer = _own(state, actor, event.target)
+    if event.through >= state.position:
+        raise Refusal(Reason.NOT_REACHED)
+    if event.is_reset:
+        consumer.build, consumer.applied = event.build, 0
+    elif event.build == consumer.build and event.through > consumer.applied:
+        consumer.applied = event.through
+    else:
+        return Outcome(ECHO, consumer.id)
+    consumer.through = max(consumer.through, event.through)
+    state.consumers.save(consumer)
     return Outcome(ACCEPTED, consumer.id)
 
 

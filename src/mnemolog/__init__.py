@@ -24,7 +24,16 @@ if TYPE_CHECKING:
     from mnemolog.ledger.api import Ledger
     from mnemolog.ledger.backup.results import Backup, Restored, Rotation
     from mnemolog.ledger.context.results import Context, Decision, Read, Replay, Withheld
-    from mnemolog.ledger.feed.results import Consumer, FeedPage, Notice, Watch
+    from mnemolog.ledger.feed.projecting import Projection
+    from mnemolog.ledger.feed.results import (
+        Consumer,
+        FeedPage,
+        Notice,
+        Projected,
+        ProjectionChanges,
+        ProjectionStatus,
+        Watch,
+    )
     from mnemolog.ledger.forensics.results import (
         Check,
         DecisionPage,
@@ -79,6 +88,7 @@ else:
         "events.errors",
         "ledger.api",
         "ledger.opening",
+        "ledger.feed.projecting",
         "ledger.privacy.proofs",
         *(f"ledger.{feature}.results" for feature in _FEATURES.split()),
         "projections.search.results",
@@ -143,6 +153,10 @@ __all__ = [
     "Pending",
     "Policy",
     "Processed",
+    "Projected",
+    "Projection",
+    "ProjectionChanges",
+    "ProjectionStatus",
     "Read",
     "Rebuilt",
     "Replay",

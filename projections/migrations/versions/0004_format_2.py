@@ -27,6 +27,8 @@ def upgrade() -> None:
         for name in names:
             op.add_column(table, sa.Column(name, TOKEN, nullable=False, server_default=""))
     op.add_column("memories", sa.Column("upheld_position", sa.BigInteger))
+    op.add_column("consumers", sa.Column("build", TOKEN))
+    op.add_column("consumers", sa.Column("applied", sa.BigInteger, nullable=False, server_default="0"))
     op.add_column("policies", sa.Column("judging", TOKEN, nullable=False, server_default="on"))
 
     partial = {"memories_that_hold": "phase = 'live'", "memories_that_override": "overrides <> ''"}

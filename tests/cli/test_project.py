@@ -1,0 +1,52 @@
+"""`mnemolog project`, into real databases."""
+
+import uuid
+
+import pytest
+import sqlalchemy as sa
+
+
+@pytest.fixture(params=["sqlite", pytest.param("postgresql", marks=pytest.mark.cluster)])
+def url(request, tmp_path):
+    if request.param == "sqlite":
+        return f"sqlite:///{tmp_path}/copy.db"
+    return request.getfixturevalue("cluster").database
+
+
+def run(url, statement):
+    engine = sa.create_engine(url.replace("postgresql://", "postgresql+psycopg://"), poolclass=sa.NullPool)
+    with engine.begin() as connection:
+        result = connection.execute(sa.text(statement))
+        return result.all() if result.returns_rows else None
+
+
+def test_the_table_has_what_holds_now(cli, url, tmp_path):
+    table = f"copy_{uuid.uuid4().hex}"
+    project = ("project", url, "--table", table)
+    notice = cli.id("remember", "Notice is 30 days'; --", "--scope", "lease", "--subject", "Ilse")
+    secret = cli.id("remember", "Ilse has a zebrafish allergy")
+    assert "Built to position" in cli(*project)
+    cli("correct", notice, "Notice is 60 days")
+    erasure = cli.id("erase", "--id", secret, "--yes")
+    assert "3 memories behind" in " ".join(cli("status").split())
+
+    assert cli.json(*project, "--follow", "--idle", "0")["removed"] == 2
+    rows = f"SELECT text, scope, CAST(subjects AS TEXT) FROM {table}"
+    assert run(url, rows) == [("Notice is 60 days", "lease", '["Ilse"]')]
+    assert cli.json("erasure", erasure)["waiting_for"] == []
+    assert not any(b"zebrafish" in file.read_bytes() for file in tmp_path.glob("copy.db*"))
+
+    run(url, f"DROP TABLE {table}")
+    cli(*project)
+    assert len(run(url, rows)) == 1
+    run(url, f"DROP TABLE {table}")
+
+
+def test_a_wrong_url_or_table_changes_nothing(cli, tmp_path):
+    cli("remember", "Tea is at four")
+    url = f"sqlite:///{tmp_path}/own.db"
+    run(url, "CREATE TABLE mnemolog_memories (id, space)")
+    assert "other columns" in cli.fails("project", url)
+    assert "database URL" in cli.fails("project", "own.db")
+    assert "could not be used" in cli.fails("project", f"sqlite:///{tmp_path}/missing/own.db")
+    assert cli.json("consumers") == []
