@@ -204,3 +204,12 @@ def test_following_waits_for_a_ledger_that_is_down_at_the_start(owner, command, 
     with serving(owner, wait=True) as server:
         token = owner.add_actor("bot").token
     assert "Trying again" in command("--follow", "--ledger", server.url, "--token", token).stderr
+
+
+def test_an_extracted_memory_outdates_an_earlier_one(owner, run):
+    capture(owner, "I live in Leeds")
+    [first] = run([{"text": "Ana lives in Leeds", "kind": "report", "quote": "live in Leeds"}])
+    capture(owner, SAID)
+    [result] = run([MOVED | {"text": "Ana now lives in York"}])
+    owner.process()
+    assert [owner.get(first.memories[0]).outdated_by] == result.memories
