@@ -24,6 +24,7 @@ def observe(ledger: Ledger, unknown: Iterable[Call], record: Record) -> Observat
         for _ in range(_RETRIES):
             if client.write(ledger, call, record).code not in ("unavailable", "outcome_unknown"):
                 break
+    ledger.process()  # Or a finding could land between two of the looks below.
     settled = _every_version(ledger)
     verification = ledger.verify()
     views = _views(ledger, settled, verification.position, verification.head)

@@ -11,13 +11,13 @@ from sqlalchemy import Connection
 from mnemolog.events.errors import Invalid, NotFound
 from mnemolog.events.ids import OWNER
 from mnemolog.events.times import from_micros
-from mnemolog.events.types import NamePayload
+from mnemolog.events.types import AliasesPayload, NamePayload
 from mnemolog.ledger import spellings
 from mnemolog.ledger.drafts import checked_id, name, scope_names
 from mnemolog.ledger.inputs import micros
 from mnemolog.ledger.payloads import Payloads, Typed
 from mnemolog.processors import timers
-from mnemolog.processors.rules import authority
+from mnemolog.processors.rules import authority, subjects
 from mnemolog.processors.rules.lifecycle import apply_deadlines
 from mnemolog.processors.rules.refusals import Reason, Refusal
 from mnemolog.processors.state import State
@@ -147,16 +147,24 @@ class Snapshot:
     def token(self, kind: str, text: str) -> str | None:
         return next(iter(self.tokens([name(kind, text)]).values()), None)
 
-    def subject_tokens(self, subjects: Iterable[str]) -> list[str]:
-        """Those of every spelling of these subjects, though not of their aliases."""
-        typed = {name("subject", subject) for subject in subjects}
+    def subject_tokens(self, named: Iterable[str]) -> list[str]:
+        """Those of every spelling of these subjects."""
+        typed = {name("subject", subject) for subject in named}
+        if typed and self.state.head.has_old_spellings:  # Until the first write after an upgrade.
+            typed = self._as_stored(typed)
+            if subjects.knows_aliases(self.actor):
+                found = subjects.aliases_of(self.state, self.tokens(typed).values())
+                stored = [self.payload(aliases.position, AliasesPayload) for aliases in found]
+                others = {
+                    name("subject", each) for a in stored for each in (a.subject, *(a.aliases or ())) if each
+                }
+                typed = self._as_stored(typed | others)
+        return sorted(self.tokens({*typed, *map(spellings.standard, typed)}).values())
+
+    def _as_stored(self, typed: set[Name]) -> set[Name]:
         wanted = set(map(spellings.standard, typed))
-        if typed and (head := self.state.head).has_old_spellings:  # Until the first write after an upgrade.
-            stored = spellings.in_format_1(self.connection, self.generation, head.format_1_until)
-            typed.update(
-                each for each in stored if each.kind == "subject" and spellings.standard(each) in wanted
-            )
-        return sorted(self.tokens(typed | wanted).values())
+        stored = spellings.in_format_1(self.connection, self.generation, self.state.head.format_1_until)
+        return typed | wanted | {each for each in stored if spellings.standard(each) in wanted}
 
     def scope(self, path: str | None) -> Scope:
         prefixes = scope_names(path)

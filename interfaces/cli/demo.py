@@ -25,6 +25,8 @@ _INDENT = 3
 
 
 class Story(Result):
+    # Plain notes with no key or citation, as they stand once the last has been judged.
+    notes: list[Memory]
     written: list[Memory]
     context: Context
     correction: Memory
@@ -48,7 +50,7 @@ class Story(Result):
     "--port", type=click.IntRange(0, 65535), default=0, help="The console's port. By default, any free one."
 )
 def demo(cli: Invocation, serve: bool, port: int) -> None:
-    """See a wrong guess corrected, replayed and erased.
+    """See a changed fact found, a guess traced, a person erased.
 
     It runs on a scratch ledger, which it removes. Your own ledger is not opened.
 
@@ -61,7 +63,7 @@ def demo(cli: Invocation, serve: bool, port: int) -> None:
         raise Invalid("--port is for the console: add --serve")
     with (
         TemporaryDirectory(prefix="mnemolog-demo-") as folder,
-        mnemolog.open(folder, embedder="none") as ledger,
+        mnemolog.open(folder, embedder="none", background=serve) as ledger,
     ):
         if serve:
             serve_demo(cli, ledger, port)
@@ -74,6 +76,7 @@ def _play(ledger: "mnemolog.Ledger", folder: Path) -> Story:
     triage, planner, deployer = (
         ledger.as_actor(ledger.add_actor(name).name) for name in ("triage", "planner", "deployer")
     )
+    notes = _take_plain_notes(ledger, triage, planner)
     guess = triage.remember("Release tests probably passed", kind="inference", source="chat:118")
     summary = planner.remember("Release 2.4 has no blockers", kind="summary", derived_from=[guess.id])
     advice = planner.remember("Ship release 2.4 on Friday", kind="inference", derived_from=[summary.id])
@@ -85,6 +88,7 @@ def _play(ledger: "mnemolog.Ledger", folder: Path) -> Story:
     impact = ledger.impact(guess.id)
     # Keyword arguments are evaluated in order, which here is the order of the story.
     return Story(
+        notes=notes,
         written=[guess, summary, advice, contact],
         context=context,
         correction=correction,
@@ -101,6 +105,17 @@ def _play(ledger: "mnemolog.Ledger", folder: Path) -> Story:
     )
 
 
+def _take_plain_notes(
+    ledger: "mnemolog.Ledger", first: "mnemolog.Ledger", second: "mnemolog.Ledger"
+) -> list[Memory]:
+    address = first.remember("Imani lives at 4 Elm Street.", scope="imani")
+    seen = second.context("Where does Imani live?", scope="imani")
+    plan = second.remember("Send Imani's parcel to 4 Elm Street.", scope="imani", decision=seen.decision)
+    move = first.remember("She has moved to 9 Oak Avenue.", scope="imani")
+    ledger.process()
+    return ledger.get_many([address.id, plan.id, move.id])
+
+
 def _copies_in(folder: Path) -> int:
     # SQLite's shared-memory file holds no content, and on Windows its locks bar reading it.
     files = (file for file in folder.rglob("*") if file.is_file() and not file.name.endswith("-shm"))
@@ -109,6 +124,7 @@ def _copies_in(folder: Path) -> int:
 
 def _tell(story: Story) -> Iterator[str]:
     chapters = {
+        ("A plain note outdates another, and what drew on it", "process"): _plain_notes,
         ("A guess becomes a summary, a recommendation and a deployment", "remember"): _guess,
         ("A test log corrects the guess", "correct"): _correction,
         ("The ledger shows all that rested on it", "impact"): _impact,
@@ -132,6 +148,15 @@ def _listed(memories: list[Memory]) -> Iterator[str]:
         [views.identifier(m.id), m.actor, Styled(m.kind, "dim"), views.excerpt(m)] for m in memories
     )
     return terminal.table([], rows, _INDENT)
+
+
+def _plain_notes(story: Story) -> Iterator[str]:
+    rows: terminal.Rows = ([m.actor, views.excerpt(m), views.status(_fate(m))] for m in story.notes)
+    return terminal.table([], rows, _INDENT)
+
+
+def _fate(note: Memory) -> str:
+    return "outdated" if note.cause == "outdated" else note.status
 
 
 def _guess(story: Story) -> Iterator[str]:

@@ -58,13 +58,7 @@ def _following(
     earlier = {
         note: those
         for note in notes
-        if (
-            those := [
-                m
-                for m in changeable
-                if note.is_later_than(m) and may_share_a_subject(snapshot.state, m, note)
-            ]
-        )
+        if (those := [m for m in changeable if note.is_later_than(m) and may_share_a_subject(m, note)])
     }
     payloads = snapshot.payloads(row.position for note, those in earlier.items() for row in (note, *those))
 

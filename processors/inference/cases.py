@@ -1,6 +1,6 @@
 """Gathers what the judges need to know about one memory that has arrived. It calls no judge."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
 from sqlalchemy import ColumnElement, Connection
@@ -54,18 +54,25 @@ def gather(connection: Connection, state: State, arrival: Arrival, floor: int, s
         (each for each in (*others, memory) if each in notes), key=lambda m: (m.observed, m.position)
     )
 
-    def question(new: MemoryRow, asked: Sequence[MemoryRow]) -> Question:
+    def questions_for(new: MemoryRow, asked: Sequence[MemoryRow]) -> Iterator[Question]:
+        """What a memory's readers cannot see must not sway the verdict on it."""
         earlier = [old for old in by_date if findings.may_outdate(state, old, new)]
-        unanswered = (old.id for old in asked if findings.effect_of(state, old, new, is_sure=True))
-        return Question(notes[new], [notes[old] for old in earlier], frozenset(unanswered))
+        unanswered = [
+            old for old in earlier if old in asked and findings.effect_of(state, old, new, is_sure=True)
+        ]
+        for guards in dict.fromkeys(old.guards for old in unanswered):
+            shown = [notes[old] for old in earlier if set(old.guards) <= set(guards)]
+            yield Question(notes[new], shown, frozenset(old.id for old in unanswered if old.guards == guards))
 
     # It may have arrived after the very memory that outdates it.
     later = [new for new in by_date if findings.may_outdate(state, memory, new)]
-    earlier = [old for old in by_date if findings.may_outdate(state, old, memory)]
-    questions = [question(memory, earlier), *(question(new, [memory]) for new in later)]
+    questions = [
+        *questions_for(memory, by_date),
+        *(each for new in later for each in questions_for(new, [memory])),
+    ]
     return Case(
         note,
-        [each for each in questions if each.open],
+        questions,
         [notes[source] for source in served if source in notes],
         {source.id: source.outdated_by for source in served},
     )
@@ -85,7 +92,7 @@ def _neighbours(
             search(connection, state, text[:_LONGEST_QUERY], allowed, _NEAREST)
         )
         # In a scope that many people share, the newest notes are mostly about others.
-        theirs = [other for other in found if findings.may_share_a_subject(state, other, memory)]
+        theirs = [other for other in found if findings.may_share_a_subject(other, memory)]
         about = [id for token in memory.subjects for id in state.names.recent_holders(token)]
         state.memories.load(about)
         tagged = [

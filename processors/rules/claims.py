@@ -127,7 +127,7 @@ def changed_target(state: State, proposal: MemoryRow) -> MemoryRow | None:
 def _as_changed_since(state: State, named: MemoryRow, proposal: MemoryRow) -> MemoryRow | None:
     """An override follows its rule through corrections, but was proposed against one version of it."""
     if current := current_version(state, named):
-        return current if _began_after(current, proposal) else None
+        return current if current is not named and _began_after(current, proposal) else None
     return named if (named.cause_position or 0) > proposal.position else None
 
 

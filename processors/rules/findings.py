@@ -4,7 +4,7 @@ from typing import Literal
 
 from mnemolog.events.chain import ACCEPTED, ECHO, PROPOSED, Outcome
 from mnemolog.events.types import FoundOutdated, FoundSources, Reinstated
-from mnemolog.processors.rules import authority, lifecycle, outdating, proposals, subjects
+from mnemolog.processors.rules import authority, lifecycle, outdating, proposals
 from mnemolog.processors.rules.refusals import Reason, Refusal
 from mnemolog.processors.rules.registry import rule
 from mnemolog.processors.state import State
@@ -55,14 +55,13 @@ def may_outdate(state: State, old: MemoryRow, new: MemoryRow) -> bool:
         and writer is not None
         and authority.may_change(writer, old)
         and authority.judging_in(state, old.scope) != "off"
-        and may_share_a_subject(state, old, new)
+        and may_share_a_subject(old, new)
     )
 
 
-def may_share_a_subject(state: State, one: MemoryRow, other: MemoryRow) -> bool:
-    if not (one.subjects and other.subjects) or not set(one.subjects).isdisjoint(other.subjects):
-        return True
-    return not set(one.subjects).isdisjoint(subjects.known_as(state, other.subjects))
+def may_share_a_subject(one: MemoryRow, other: MemoryRow) -> bool:
+    """Aliases are left aside, since a finding would show them to readers who may not know them."""
+    return not (one.subjects and other.subjects) or not set(one.subjects).isdisjoint(other.subjects)
 
 
 def effect_of(state: State, old: MemoryRow, new: MemoryRow, *, is_sure: bool) -> Effect | None:

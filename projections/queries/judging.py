@@ -96,7 +96,7 @@ def count_waiting(connection: Connection, view: View, after: int, until: int) ->
 def spaces_behind(connection: Connection) -> list[tuple[str, int]]:
     """The uid and partition of each space on a cluster that has events the processors have not read."""
     behind = _behind(spaces.c.uid, spaces.c.partition).where(spaces.c.partition.is_not(None))
-    return [(uid, partition) for uid, partition in connection.execute(behind)]
+    return list(map(tuple, connection.execute(behind)))
 
 
 def count_all_waiting(connection: Connection, partitions: Collection[int] | None = None) -> int:

@@ -9,6 +9,7 @@ def test_the_demo_plays_its_story_and_leaves_nothing(cli, tmp_path, monkeypatch)
     story = json.loads(subprocess.check_output([sys.executable, "-m", "mnemolog", "demo", "--json"]))
     assert list(tmp_path.iterdir()) == []
 
+    assert [note["status"] for note in story["notes"]] == ["superseded", "needs_review", "active"]
     guess, summary, advice, contact = (memory["id"] for memory in story["written"])
     assert [memory["status"] for memory in story["flagged"]] == ["superseded", "needs_review", "needs_review"]
     assert story["impact"]["memories"] == [summary, advice]
@@ -24,8 +25,8 @@ def test_the_demo_plays_its_story_and_leaves_nothing(cli, tmp_path, monkeypatch)
     assert story["verification"]["ok"]
 
 
-def test_the_demo_tells_it_in_two_screens(cli):
+def test_the_demo_tells_it_briefly(cli):
     told = cli("demo")
-    assert len(told.splitlines()) <= 48
+    assert len(told.splitlines()) <= 54
     for words in ("needs_review", "affected", "byte for byte", "[erased]", "0 now", "still verifies"):
         assert words in told

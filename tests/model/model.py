@@ -15,13 +15,21 @@ class Version:
     line: str
     subject: str | None = None
     is_instruction: bool = False
+    # It draws on a scope that the narrow agent may not read.
+    is_restricted: bool = False
+    by_narrow_agent: bool = False
+    is_history: bool = False
     starts: int | None = None
+    # The start that it was given, which a correction keeps.
+    dated: int | None = None
     ends: int | None = None
     review: int | None = None
     id: str | None = None
     state: str = "pending"
     replaces: "Version | None" = field(default=None, repr=False)
     rests_on: set = field(default_factory=set, repr=False)
+    # The versions of its own line that it cites.
+    absorbs: set = field(default_factory=set, repr=False)
     ever_rested_on: set = field(default_factory=set, repr=False)
     stale_sources: set = field(default_factory=set, repr=False)
 
@@ -33,9 +41,9 @@ class Version:
     def has_ended(self):
         return not self.is_open and self.state != "pending"
 
-    @property
-    def is_stale(self):
-        return self.has_ended or bool(self.stale_sources)
+    def is_stale_for(self, other):
+        is_only_replaced = self in other.absorbs and self.state in ("superseded", "expired")
+        return (self.has_ended and not is_only_replaced) or bool(self.stale_sources)
 
 
 class Model:
@@ -63,29 +71,46 @@ class Model:
         started = [v for v in self.open_versions(line) if v.state == "live" or v.starts <= at]
         return started[-1] if started else None
 
-    def closure(self, roots, sources="ever_rested_on"):
+    def closure(self, roots):
         found = set(roots)
-        while more := {version for version in self.versions if getattr(version, sources) & found} - found:
+        while more := {version for version in self.versions if version.ever_rested_on & found} - found:
             found |= more
         return found
 
     def remember(self, new, sources):
         self._require_surviving(*sources)
+        new.dated = new.starts
         self._add(new, sources, self.holder(new.line, new.starts))
 
+    def back_fill(self, new):
+        """An agent waits to rewrite a person's history. The caller rejects it."""
+        is_spoken_for = (last := self.history_of(new.line)) and last.by_person
+        new.is_history, new.state = True, "rejected" if is_spoken_for and not new.by_person else "expired"
+        self.versions.append(new)
+
+    def history_of(self, line):
+        filled = [v for v in self.versions if v.line == line and v.is_history and v.state == "expired"]
+        return filled[-1] if filled else None
+
     def correct(self, old, new, sources):
+        """With no `sources`, not even an empty list, it keeps the old version's."""
         self._require_surviving(old)
         new.subject, new.is_instruction, new.ends = old.subject, old.is_instruction, old.ends
         new.review = old.review if old.review is not None and old.review > self.now else None
+        new.dated = new.starts = old.dated if new.starts is None else new.starts
         if None not in (new.starts, new.ends) and new.ends <= new.starts:
             raise Refused("invalid")
-        self._require_surviving(*sources)
+        self._require_surviving(*sources or ())
         self.require_open(old)
-        if (new.starts or 0) > self.now and old is not self.open_versions(old.line)[-1]:
+        if (
+            (new.starts or 0) > self.now
+            and new.starts != old.dated
+            and old is not self.open_versions(old.line)[-1]
+        ):
             raise Refused("conflict")
-        if new.starts is None and old.state == "scheduled":
-            new.starts = old.starts
-        self._add(new, sources, old)
+        if sources is None:
+            new.rests_on = {self._successor(source, old) for source in old.rests_on | self._inherited(old)}
+        self._add(new, sources or (), old)
 
     def approve(self, version):
         self.require_pending(version)
@@ -96,9 +121,13 @@ class Model:
 
     def end(self, version, state):
         version.state = state
-        reached = self.closure([version], "rests_on")
-        for other in reached:
-            other.stale_sources |= other.rests_on & reached
+        queue = [version]
+        for source in queue:
+            is_only_replaced = source is version and state in ("superseded", "expired")
+            for other in self.versions:
+                if source in other.rests_on or (source in other.absorbs and not is_only_replaced):
+                    other.stale_sources.add(source)
+                    queue += [] if other in queue else [other]
 
     def confirm(self, version):
         self.require_open(version)
@@ -106,16 +135,23 @@ class Model:
             return
         if version.state == "live" and version.review is not None and version.review <= self.now:
             version.review = None
-        below = self.closure([version])
-        for source in [source for source in version.rests_on if source.has_ended]:
-            successor = next(iter(self.open_versions(source.line)), None)
-            if successor and successor not in below:
-                version.rests_on = version.rests_on - {source} | {successor}
-                version.ever_rested_on.add(successor)
+        inherited = {self._successor(source, version) for source in self._inherited(version)}
+        version.rests_on = {self._successor(source, version) for source in version.rests_on}
+        version.rests_on |= inherited - self._inherited(version)
+        version.ever_rested_on |= version.rests_on
         version.stale_sources.clear()
         for _ in self.versions:
             for other in self.versions:
-                other.stale_sources = {source for source in other.stale_sources if source.is_stale}
+                other.stale_sources = {source for source in other.stale_sources if source.is_stale_for(other)}
+
+    def _inherited(self, version):
+        return {
+            source for earlier in version.absorbs for source in earlier.rests_on | self._inherited(earlier)
+        }
+
+    def _successor(self, source, of):
+        successor = next(iter(self.open_versions(source.line)), None) if source.has_ended else None
+        return successor if successor and successor not in self.closure([of]) else source
 
     def erase(self, matches):
         taken = self.closure(
@@ -154,11 +190,16 @@ class Model:
             raise Refused("erased")
 
     def _add(self, new, sources, replaces):
-        new.replaces, new.ever_rested_on = replaces, set(sources)
-        new.rests_on = {source for source in sources if source.line != new.line}
-        new.stale_sources = {source for source in new.rests_on if source.is_stale}
+        new.absorbs = {source for source in sources if source.line == new.line}
+        new.stale_sources = {source for source in sources if source.is_stale_for(new)}
+        new.rests_on |= set(sources) - new.absorbs
+        new.replaces, new.ever_rested_on = replaces, new.rests_on | new.absorbs
+        new.is_restricted |= any(other and other.is_restricted for other in (*sources, replaces))
         self.versions.append(new)
-        if new.by_person or not (new.is_instruction or (replaces and replaces.by_person)):
+        is_unseen = (
+            new.by_narrow_agent and replaces and replaces.is_restricted and not replaces.by_narrow_agent
+        )
+        if new.by_person or not (new.is_instruction or is_unseen or (replaces and replaces.by_person)):
             self._begin(new)
 
     def _begin(self, new):

@@ -14,16 +14,17 @@ from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, rule, run_state_machine_as_test
 
 import mnemolog
-from mnemolog.processors.rules import lifecycle
 from tests.contract.support import EVERY_STATUS, code_of, everything, ids
 from tests.model.model import Model, Refused, Version
 
 START = datetime(2100, 1, 1, tzinfo=UTC)
+SCOPE = "shared"
 
 # Counted back from the newest memory, so that any pick is valid in any history.
 picks = st.integers(0, 7)
 citations = st.lists(picks, max_size=2)
-keys = st.sampled_from([None, "rate", "owner"])
+named_keys = st.sampled_from(["rate", "owner"])
+keys = st.none() | named_keys
 subjects = st.sampled_from(["Ada", "Bo"])
 soon = st.sampled_from([None, None, None, 1, 2, 5])
 starts = st.sampled_from([None, None, None, -2, 0, 1, 2, 5])
@@ -39,13 +40,17 @@ def summary(memories):
 
 
 class LedgerAndModel(RuleBasedStateMachine):
+    new_model = Model
+
     def __init__(self, store):
         super().__init__()
-        self.model = Model()
+        self.model = self.new_model()
         self.owner = mnemolog.open(
             **store, space=uuid.uuid4().hex, embedder="none", clock=lambda: time_of(self.model.now)
         )
         self.agent = self.owner.as_token(self.owner.add_actor("scribe").token)
+        self.narrow = self.owner.as_token(self.owner.add_actor("narrow", read=[SCOPE], write=[SCOPE]).token)
+        self.secret = self.owner.remember("A secret", scope="vault").id
         self.requests = {}  # An agent's open requests: (version, how it would end) to proposal id.
         self.decisions = {}  # Those that no erasure has reached: id to what was read.
         self.affected = set()
@@ -102,6 +107,7 @@ class LedgerAndModel(RuleBasedStateMachine):
             self.ledger_of(by_person).remember,
             new.text,
             kind="instruction" if is_instruction else "report",
+            scope=SCOPE,
             key=key,
             subjects=subject and [subject],
             derived_from=ids(sources),
@@ -112,18 +118,58 @@ class LedgerAndModel(RuleBasedStateMachine):
         if memory := self.agree(partial(self.model.remember, new, sources), call):
             new.id = memory.id
 
-    @rule(by_person=by_person, back=picks, cited=citations, start=starts)
+    @rule(by_person=by_person, key=named_keys, cited=citations, cites_the_secret=st.booleans())
+    def write_on_top_of_the_current_version(self, by_person, key, cited, cites_the_secret):
+        new = self.new_version(by_person, key, is_restricted=cites_the_secret)
+        sources = [*filter(None, [self.model.holder(key)]), *map(self.pick, cited)]
+        named = ids(sources) + [self.secret] * cites_the_secret
+        call = partial(self.ledger_of(by_person).remember, new.text, scope=SCOPE, key=key, derived_from=named)
+        if memory := self.agree(partial(self.model.remember, new, sources), call):
+            new.id = memory.id
+
+    @rule(key=named_keys)
+    def write_with_narrow_grants(self, key):
+        new = self.new_version(False, key, by_narrow_agent=True)
+        self.model.remember(new, [])
+        new.id = self.narrow.remember(new.text, scope=SCOPE, key=key).id
+
+    @rule(by_person=by_person, key=named_keys)
+    def back_fill(self, by_person, key):
+        # Whether a person's undated version overlaps it is left to the contract tests.
+        if self.model.holder(key) and (by_person or getattr(self.model.history_of(key), "by_person", False)):
+            new = self.new_version(by_person, key, ends=-50)
+            self.model.back_fill(new)
+            period = {"valid_from": time_of(-60), "valid_until": time_of(-50)}
+            new.id = self.ledger_of(by_person).remember(new.text, scope=SCOPE, key=key, **period).id
+            if new.state == "rejected":
+                self.owner.reject(new.id)
+            then = self.owner.memories(scope=SCOPE, key=key, valid_at=time_of(-55))
+            assert ids(then) == [self.model.history_of(key).id]
+
+    @rule(back=picks, is_rewritten=st.booleans())
+    def override_a_rule_that_may_change(self, back, is_rewritten):
+        rule_ = self.pick(back)
+        if rule_.state != "live":
+            return
+        asked = self.new_version(False, None, is_instruction=True)
+        self.model.remember(asked, [])
+        asked.id = self.agent.remember(asked.text, scope=SCOPE, kind="instruction", overrides=[rule_.id]).id
+        if is_rewritten:
+            self.correct(True, back % (len(self.model.versions) - 1) + 1, [], None)
+        assert code_of(self.owner.approve, asked.id) == ("conflict" if is_rewritten else None)
+        self.model.end(asked, "retracted")
+        self.owner.retract(asked.id)
+
+    @rule(by_person=by_person, back=picks, cited=st.none() | citations, start=starts)
     def correct(self, by_person, back, cited, start):
         old = self.pick(back)
         if old.state == "pending":
             return
         if old.state == "scheduled":
             by_person = True
-            if start is None and old is self.model.open_versions(old.line)[0]:
-                start = 0  # With nothing before it to keep its date for, it is given one.
         new = self.new_version(by_person, old.line, starts=self.after(start if by_person else None))
-        sources = [self.pick(back) for back in cited]
-        fields = {"derived_from": ids(sources), "valid_from": time_of(new.starts)}
+        sources = cited and [self.pick(back) for back in cited]
+        fields = {"derived_from": sources and ids(sources), "valid_from": time_of(new.starts)}
         call = partial(self.ledger_of(by_person).correct, old.id, new.text, **fields)
         if memory := self.agree(partial(self.model.correct, old, new, sources), call):
             new.id = memory.id
@@ -132,7 +178,7 @@ class LedgerAndModel(RuleBasedStateMachine):
     def echo(self, back):
         version = self.pick(back)
         if self.model.status(version) == "active":
-            assert self.agent.remember(version.text).id == version.id
+            assert self.agent.remember(version.text, scope=SCOPE).id == version.id
 
     @rule(by_person=by_person, back=picks, verb=st.sampled_from(["retract", "expire"]))
     def end(self, by_person, back, verb):
@@ -140,7 +186,7 @@ class LedgerAndModel(RuleBasedStateMachine):
         waits = version.by_person and not by_person
 
         def expect():
-            if (version.state, verb) != ("pending", "retract"):
+            if (version.state, verb) != ("pending", "retract") or (version.by_narrow_agent and not by_person):
                 self.model.require_open(version)
             if not waits:
                 self.model.end(version, state)
@@ -183,7 +229,7 @@ class LedgerAndModel(RuleBasedStateMachine):
 
     @rule()
     def context(self):
-        seen, active = self.agent.context("fact"), ids(self.model.active())
+        seen, active = self.agent.context("fact", scope=SCOPE), ids(self.model.active())
         assert set(ids(seen.memories)) <= set(active)
         assert bool(seen.memories) == bool(active)
         self.decisions[seen.decision] = seen
@@ -233,7 +279,7 @@ class LedgerAndModel(RuleBasedStateMachine):
         erased = {version.id for version in self.model.versions if version.state == "erased"}
         for position, then in self.past:
             expected = [(row[0], "erased", None) if row[0] in erased else row for row in then]
-            assert summary(self.owner.memories(as_of=position, status=EVERY_STATUS)) == expected
+            assert summary(self.owner.memories(scope=SCOPE, as_of=position, status=EVERY_STATUS)) == expected
         return self.owner.verify(), everything(self.owner), self.owner.recall("fact", limit=100), replays
 
     def expected(self):
@@ -245,15 +291,25 @@ class LedgerAndModel(RuleBasedStateMachine):
     @invariant()
     def both_hold_the_same(self):
         active = ids(self.model.active())
-        assert summary(everything(self.owner)) == self.expected()
-        assert ids(self.owner.memories(valid_at=time_of(self.model.now))) == active
+        assert summary(self.owner.memories(scope=SCOPE, status=EVERY_STATUS)) == self.expected()
+        assert ids(everything(self.narrow)) == ids(v for v in self.model.versions if not v.is_restricted)
+        assert ids(self.owner.memories(scope=SCOPE, valid_at=time_of(self.model.now))) == active
         self.affected |= {id for id, seen in self.decisions.items() if set(ids(seen.memories)) - set(active)}
 
 
-class WithoutRebuilds(LedgerAndModel):
+class ShallowModel(Model):
+    def end(self, version, state):
+        version.state = state
+        for other in self.versions:
+            other.stale_sources |= other.rests_on & {version}
+
+
+class AgainstAShallowModel(LedgerAndModel):
+    new_model = ShallowModel
+
     @rule()
     def a_rebuild_equals_the_live_state(self):
-        """It would follow a faulty rule too, and is most of a history's cost."""
+        """It does not depend on the model, and is most of a history's cost."""
 
 
 def play(store, examples, machine=LedgerAndModel, **options):
@@ -279,12 +335,6 @@ def test_a_cluster_agrees_with_the_model(cluster):
     play({"target": cluster.url, "database": cluster.database}, examples=2)
 
 
-def test_the_model_catches_a_cascade_that_stops_one_level_down(tmp_path, monkeypatch):
-    def doubt_children_only(state, root, cause):
-        for child in state.memories.children(root):
-            if root.id in child.basis and not child.has_ended:
-                lifecycle.doubt(state, child, root.id, cause, root.id)
-
-    monkeypatch.setattr(lifecycle, "doubt_derivatives", doubt_children_only)
+def test_the_histories_tell_a_cascade_that_stops_one_level_down_from_a_full_one(tmp_path):
     with pytest.raises(AssertionError, match="needs_review"):
-        play({"target": tmp_path}, examples=100, machine=WithoutRebuilds, phases=[Phase.generate])
+        play({"target": tmp_path}, examples=100, machine=AgainstAShallowModel, phases=[Phase.generate])

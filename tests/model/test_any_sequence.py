@@ -49,7 +49,9 @@ class Crowd:
         return self.maybe(0.5, since=self.time, until=self.time)
 
     def text(self):
-        return f"pump {self.random.randrange(8)}"
+        return self.pick("pump {}", "The pump has moved to bay {}", "The pump is now in bay {}").format(
+            self.random.randrange(4)
+        )
 
     def maybe(self, chance, **makers):
         return {name: make() for name, make in makers.items() if self.random.random() < chance}
@@ -89,6 +91,8 @@ class Crowd:
             (4, lambda: who.confirm(self.memory(), **self.maybe(0.3, review_after=self.time))),
             (8, lambda: self.pick(owner.approve, owner.approve, who.approve, who.reject)(self.waiting())),
             (1, lambda: owner.approve(self.waiting(), text=self.text())),
+            (4, lambda: who.process()),
+            (2, lambda: who.reinstate(self.memory())),
             (1, lambda: who.attest(self.memory(), "a log")),
             (2, lambda: self.pick(who.signal, who.source_changed)(self.label())),
             (3, lambda: who.context("pump", scope=scope, session=self.label())),
@@ -103,7 +107,12 @@ class Crowd:
             (1, lambda: self.pick(who.diagnose, who.replay_now, who.lineage, who.report)(self.decision())),
             (1, lambda: (who.why(self.memory()), who.diff(self.time()), who.check())),
             (1, lambda: owner.set_aliases(self.label(), [self.label()])),
-            (1, lambda: owner.set_policy(scope, gated=[self.pick(*KINDS)], agents_erase=True)),
+            (
+                1,
+                lambda: owner.set_policy(
+                    scope, gated=[self.pick(*KINDS)], agents_erase=True, judging=self.pick("on", "on", "mark")
+                ),
+            ),
             (
                 1,
                 lambda: (
