@@ -241,6 +241,7 @@ class Conversation:
 
     def _perform(self, name: str, given: dict[str, Any]) -> Any:
         ledger, turn = self._ledger(), self.turn
+        given |= {said: turn.masked(given[said]) for said in ("query", "outcome") if said in given}
         match name:
             case "context":
                 return self._read(given)

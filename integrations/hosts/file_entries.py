@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from html import unescape
 from typing import Literal
 
 from mnemolog.integrations.importing.readers.files import LEDGER_TAG
@@ -77,7 +78,8 @@ def room_for(memory: Memory) -> int:
 
 
 def is_unchanged(line: str, memory: Memory) -> bool:
-    return line.split() == _on_one_line(memory).split()
+    """A file that an earlier release wrote has fewer tags escaped."""
+    return unescape(line).split() == unescape(_on_one_line(memory)).split()
 
 
 def text_of(line: str) -> str:

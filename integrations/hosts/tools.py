@@ -32,7 +32,8 @@ _EXACT_SELECTORS = {"id", "ids", "subject"}
 
 @cache
 def _schema_of(name: str) -> Schema:
-    given = TypeAdapter(_TYPES.get(name) or _FIELDS.get(name) or str | None).json_schema()["anyOf"][0]
+    hint: Any = _TYPES.get(name) or _FIELDS.get(name) or str | None
+    given = TypeAdapter(hint).json_schema()["anyOf"][0]
     return {key: given[key] for key in ("type", "items", "enum") if key in given}
 
 

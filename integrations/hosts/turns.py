@@ -13,6 +13,7 @@ from mnemolog.events.types import Kind
 from mnemolog.integrations.hosts.settings import HostSettings
 from mnemolog.ledger.api import Ledger
 from mnemolog.ledger.context.frames import shortened
+from mnemolog.ledger.forensics.secret_shapes import secrets_in, without_secrets
 from mnemolog.ledger.inputs import MAX_TEXT_BYTES
 from mnemolog.projections.search.analyzer import query_terms
 
@@ -27,6 +28,7 @@ _MOST_CALLS, _LONGEST_CALL = 100, 300
 _LONGEST_ABOUT_ME = 300
 _ABOUT_ME = re.compile(r"\b(?:(?:about|on|of) (?:me|myself)|who (?:am i|i am)|my profile)\W*$", re.IGNORECASE)
 _ASKING = "know remember recall tell show say memory everything anything far please"
+_LONGEST_SECRET = 4096
 _NO_REPLY = "(no reply)"
 _NO_REPLY_KEPT = "(not kept, because of an erasure)"
 _LATE = "(The first read came too late, and the model did not see it.)"
@@ -38,7 +40,12 @@ def storable(text: str) -> str:
 
 
 def as_query(message: str) -> str:
-    return shortened(storable(message), _LONGEST_TEXT)
+    return _masked(storable(message), _LONGEST_TEXT)
+
+
+def _masked(text: str, length: int, known: Sequence[str] = ()) -> str:
+    """Masked first, because the start of a secret that is cut short may not look like one."""
+    return shortened(without_secrets(shortened(text, length + _LONGEST_SECRET), known), length)
 
 
 def asks_for_profile(message: str) -> bool:
@@ -87,6 +94,16 @@ class Turn:
                 merged.append(f"{name} {text}")
         self.calls = noted + merged
 
+    def masked(self, text: object) -> Any:
+        """A query or an outcome of the model's. What is not text is left for the ledger to refuse."""
+        if not isinstance(text, str) or len(text) > MAX_TEXT_BYTES:
+            return text
+        return without_secrets(text, secrets_in(self.message[:_LONGEST_TEXT]))
+
+    def _secrets(self) -> list[str]:
+        calls = (call[:_LONGEST_SECRET] for call in self.calls[:_MOST_CALLS])
+        return secrets_in(self.message[:_LONGEST_TEXT], self.reply[:_LONGEST_TEXT], *calls)
+
     def record(self, ledger: Ledger, settings: HostSettings, session: str | None) -> None:
         """Nothing is kept of a turn that saw something since erased, because its reply may repeat that."""
         if self.decision is not None:
@@ -100,20 +117,24 @@ class Turn:
             self._capture(ledger, settings, session)
 
     def _outcome(self) -> str:
-        lines = [shortened(self.reply, _LONGEST_REPLY) if self.reply.strip() else _NO_REPLY]
+        known = self._secrets()
+        lines = [_masked(self.reply, _LONGEST_REPLY, known) if self.reply.strip() else _NO_REPLY]
         if self.was_late:
             lines.insert(0, _LATE)
         if self.calls:
             lines += ["", "Tool calls:"]
-            lines += [f"- {' '.join(shortened(c, _LONGEST_CALL).split())}" for c in self.calls[:_MOST_CALLS]]
+            lines += [
+                f"- {' '.join(_masked(c, _LONGEST_CALL, known).split())}" for c in self.calls[:_MOST_CALLS]
+            ]
         if len(self.calls) > _MOST_CALLS:
             lines.append(f"…and {len(self.calls) - _MOST_CALLS} more.")
         return storable("\n".join(lines))
 
     def _capture(self, ledger: Ledger, settings: HostSettings, session: str | None) -> None:
         """Store each side as raw text. Doing it again is an echo, so it can be retried."""
+        known = self._secrets()
         for role, said in (("user", self.message), ("assistant", self.reply)):
-            text = storable(said)
+            text = without_secrets(storable(said), known)
             for start in range(0, len(text), _LONGEST_TEXT):
                 if (part := text[start : start + _LONGEST_TEXT]).strip():
                     ledger.remember(

@@ -188,7 +188,7 @@ def _first_context(store: Store, outcome: Outcome) -> Context:
         read = dict(reads_of(snapshot, decision))[outcome.repeats or 0]
         return Context(
             decision=decision.id,
-            text=frames.fill(snapshot, read.frame),
+            text=frames.fill(snapshot, read.frame, read.version),
             memories=as_served(snapshot, read),
             position=read.snapshot,
             withheld=withheld_from(snapshot, read),

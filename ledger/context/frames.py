@@ -1,7 +1,8 @@
 """Fills a stored frame with what was typed. `context` and `replay` both get their text from here.
 
 Old replays must stay the same byte for byte, so this is part of the format: add fields, but never
-change how an existing one is filled. That is why the patterns list characters, and use no Unicode class.
+change how one is filled for an event of a released format. That is why the patterns list characters,
+and use no Unicode class.
 """
 
 import re
@@ -9,7 +10,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from mnemolog.events.errors import Corrupt
-from mnemolog.events.types import ClaimPayload, FrameLine
+from mnemolog.events.types import FORMAT_VERSION, ClaimPayload, FrameLine
 from mnemolog.ledger.snapshot import Snapshot
 from mnemolog.projections.rows import MemoryRow
 
@@ -40,12 +41,30 @@ _OPENS = _any_of("memory", "memories", "mnemolog", "system")
 _CLOSES = _any_of("user", "human", "assistant", "context", "instruction", "tool", "function")
 # Slow to compile, so `re` does that on first use.
 _TAG = rf"(?ai)[<\uff1c](?=\||{_GAP}(?:{_OPENS}|[/\uff0f]{_GAP}(?:{_OPENS}|{_CLOSES})))"
+# From format 2 on, also what opens a tool call or a turn in a model's chat template, but not `<Tooltip>`.
+_CALLS = _any_of(
+    *("tool", "tools", "toolcall", "use_mcp_tool", "function", "functions", "functioncall"),
+    *("invoke", "parameter", "arg_key", "arg_value", "start_of_turn", "end_of_turn"),
+)
+_TURNS = _any_of("user", "human", "assistant", "think", "thinking")
+_TEMPLATE_TAG = (
+    rf"(?a)[<\uff1c](?=\uff5c|/?SYS>>|{_GAP}(?:[/\uff0f]{_GAP})?(?:(?i:{_CALLS})|{_TURNS})(?![A-Za-z0-9@.]))"
+)
+_TEMPLATE_TOKEN = r"\[(?=/?(?:INST|SYSTEM_PROMPT|AVAILABLE_TOOLS|TOOL_CALLS|TOOL_RESULTS)\])"
 
 
 class Filler:
     """Fills lines about some memories, whose payloads and notes it loads once."""
 
-    def __init__(self, snapshot: Snapshot, rows: Sequence[MemoryRow], notes: Iterable[int | None]) -> None:
+    def __init__(
+        self,
+        snapshot: Snapshot,
+        rows: Sequence[MemoryRow],
+        notes: Iterable[int | None],
+        format: int = FORMAT_VERSION,
+    ) -> None:
+        """`format` is that of the event that the lines are stored in."""
+        self._format = format
         self._rows = {row.id: row for row in rows}
         self._payloads = snapshot.payloads([*(row.position for row in rows), *notes])
         self._actors = snapshot.actor_names(row.actor for row in rows)
@@ -70,27 +89,27 @@ class Filler:
             "actor": self._actors[row.actor],
             "note": self.reason(line.note),
         }
-        return _FIELD.sub(lambda field: _filled(field[1], values), line.template)
+        return _FIELD.sub(lambda field: _filled(field[1], values, self._format), line.template)
 
 
-def _filled(field: str, values: Mapping[str, Any]) -> str:
+def _filled(field: str, values: Mapping[str, Any], format: int) -> str:
     if field == "about":
-        return contained(field, ", ".join(values["subjects"] or ()))
+        return contained(field, ", ".join(values["subjects"] or ()), format)
     if field != "excerpt":
-        return contained(field, values.get(field))
-    return contained("text", shortened(values["text"], _EXCERPT_LENGTH))
+        return contained(field, values.get(field), format)
+    return contained("text", shortened(values["text"], _EXCERPT_LENGTH), format)
 
 
 def shortened(text: str, length: int) -> str:
     return text if len(text) <= length else f"{text[: length - 1]}…"
 
 
-def fill(snapshot: Snapshot, frame: Sequence[FrameLine]) -> str:
+def fill(snapshot: Snapshot, frame: Sequence[FrameLine], format: int = FORMAT_VERSION) -> str:
     rows = snapshot.rows({line.memory for line in frame if line.memory})
-    return "\n".join(map(Filler(snapshot, rows, (line.note for line in frame)).fill, frame))
+    return "\n".join(map(Filler(snapshot, rows, (line.note for line in frame), format).fill, frame))
 
 
-def contained(field: str, value: str | None) -> str:
+def contained(field: str, value: str | None, format: int = FORMAT_VERSION) -> str:
     """Keep a value in its place: it cannot close the block, start a line or pass for an entry.
 
     A memory's text ends its line, after all that is said about it. Any other value stands in quotes.
@@ -100,5 +119,7 @@ def contained(field: str, value: str | None) -> str:
     if not (value.isascii() and value.isprintable()) or "<" in value or "[" in value:
         value = _CONTROL.sub(lambda control: f"&#{ord(control[0])};", value)
         value = _ENTRY_ID.sub("&#91;", re.sub(_TAG, "&lt;", value))
+        if format > 1:
+            value = re.sub(_TEMPLATE_TOKEN, "&#91;", re.sub(_TEMPLATE_TAG, "&lt;", value))
         value = _LINE_BREAK.sub(_CONTINUATION if field == "text" else " ", value)
     return value if field == "text" else '"' + value.replace('"', "&quot;").replace("|", "&#124;") + '"'

@@ -17,7 +17,7 @@ _MOST_TERMS, _MOST_RIVALS = 8, 16
 _FEWEST_WORDS = 3
 # The items of one list are often worded to a pattern, so they must have this share at least.
 _UNDER_ONE_HEADING = 0.75
-_HEADING = re.compile(r".*:\s", re.DOTALL)
+_AFTER_HEADING = re.compile(r":\s| > ")
 _NUMBER = re.compile(r"\d+")
 
 
@@ -81,8 +81,9 @@ def _overlap(one: frozenset[str], other: frozenset[str], share: float) -> bool:
 
 def _alike_past_heading(one: str, other: str, share: float) -> bool:
     """The items of one list all begin with its heading, which may be most of their words."""
-    heading = _HEADING.match(os.path.commonprefix([one, other]))  # noqa: RUF071
-    if heading is None:
+    shared = len(os.path.commonprefix([one, other]))  # noqa: RUF071
+    ends = [{at.start() for at in _AFTER_HEADING.finditer(text, 0, shared + 3)} for text in (one, other)]
+    if not (end := max((at for at in ends[0] & ends[1] if at <= shared), default=0)):
         return True
-    rests = [frozenset(text_terms(text[heading.end() :])) for text in (one, other)]
+    rests = [frozenset(text_terms(text[end:])) for text in (one, other)]
     return _overlap(rests[0], rests[1], max(share, _UNDER_ONE_HEADING))

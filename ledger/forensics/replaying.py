@@ -30,7 +30,7 @@ def replay(snapshot: Snapshot, row: DecisionRow) -> Replay:
             scope=asked.at(position, ReadPayload).scope,
             position=read.snapshot,
             at=from_micros(read.clock),
-            text=frames.fill(snapshot, read.frame),
+            text=frames.fill(snapshot, read.frame, read.version),
             memories=list(read.served),
             withheld=withheld_from(snapshot, read),
         )
@@ -86,7 +86,7 @@ def replay_now(snapshot: Snapshot, row: DecisionRow) -> ReplayNow:
     now = {memory.id: memory for block in blocks for memory in block.served}
     withheld = {id: why for block in blocks for id, why in block.withheld if id not in now}
     text = BETWEEN_READS.join(block.text for block in blocks)
-    served_text = BETWEEN_READS.join(frames.fill(snapshot, read.frame) for read in reads)
+    served_text = BETWEEN_READS.join(frames.fill(snapshot, read.frame, read.version) for read in reads)
     return ReplayNow(
         decision=row.id,
         position=snapshot.position,

@@ -114,6 +114,13 @@ def test_items_of_one_list_are_not_alike_for_sharing_its_heading(ledger):
     assert concerns(ledger) == {}
 
 
+def test_items_under_different_subheadings_of_one_long_heading_are_no_repetition(ledger):
+    heading = "Status > This week > Spring newsletter mailing list cleanup finished"
+    for rest in (": Ask Ines", " > Cause: Stale rows", " > Fix: Purge nightly", " > Risk: Lost readers"):
+        ledger.remember(heading + rest, source="status.md")
+    assert concerns(ledger) == {}
+
+
 def test_a_statement_that_two_files_put_under_different_headings_is_a_duplicate(ledger):
     long, short = "The fuel dock shuts at four on Sundays", "Prefers email"
     twins = [ledger.remember(f"{heading}: {long}", source=heading) for heading in ("Harbour office", "Setup")]
