@@ -98,6 +98,7 @@ class Calls:
 
     import_records = _imports.import_records
     imported_from = _imports.imported_from
+    imported_as = _imports.imported_as
     expire_imported = _imports.expire_imported
 
     erase = _erasing.erase

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Collection, Iterator
 
+from mnemolog.integrations.importing.entries import Options
 from mnemolog.integrations.importing.preparing import RESTRICTED
 from mnemolog.integrations.importing.vanished import Findings
 from mnemolog.ledger.actors.results import Actor
@@ -55,11 +56,13 @@ def on_erased_elsewhere(count: int) -> Iterator[str]:
         )
 
 
-def on_gone(found: Findings, was_asked_to_expire: bool, entries: int, dry_run: bool) -> Iterator[str]:
-    lead = "Memories whose entries have been removed or reworded"
+def on_gone(found: Findings, options: Options, entries: int, dry_run: bool) -> Iterator[str]:
+    lead = "Memories whose entries have been removed or rewritten"
     if found.expired:
         yield f"{lead}, and that {'would be' if dry_run else 'were'} expired: {found.expired:,}."
-    if found.current and not was_asked_to_expire:
+    if found.current and not options.expire_gone and options.valid_from is not None:
+        yield f"{lead}: {found.current:,}. Import it again once this version holds, to expire them."
+    elif found.current and not options.expire_gone:
         yield f"{lead}: {found.current:,}. They stay current, unless you import again with --expire-gone."
     elif found.current:
         why = "A person must agree to expire them" if entries else "It has no entries, so none is expired"

@@ -3,7 +3,8 @@
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from datetime import tzinfo
+from datetime import date, datetime, tzinfo
+from pathlib import Path
 from typing import Any, Literal
 
 from mnemolog.integrations.importing.source import Source
@@ -38,6 +39,12 @@ class Options:
     user: str | None = None
     # The most entries that are written at once.
     chunk_records: int = 4000
+    # For a document: when what has changed in it took effect, and the path that it was first imported from.
+    valid_from: datetime | date | str | None = None
+    known_as: Path | str | None = None
+
+    def path_of(self, source: Source) -> Path:
+        return Path(self.known_as or source.path).resolve()
 
 
 @dataclass(frozen=True, slots=True)
@@ -64,6 +71,12 @@ class Entry:
     replaces_in: str | None = None
     # Its id is made of its words. When only what is around them changes, that undoes no change in the ledger.
     known_by_words: bool = False
+    # Those words: its text less its headings.
+    body: str | None = None
+    # Of a document. While its id is the same it is left alone, whatever its other fields.
+    is_passage: bool = False
+    # A heading under which it is the only passage.
+    own_heading: str | None = None
     # `retracted` if the store deleted it or found it wrong, `expired` if it was right and has ended.
     ended: Literal["retracted", "expired"] | None = None
     # It has ended and is about nobody known, so erasure could not find it. If the ledger has it, it ends

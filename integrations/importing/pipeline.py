@@ -5,15 +5,18 @@ import tempfile
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
+from dataclasses import replace
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import IO
 
 from mnemolog.events.errors import Invalid, TooLarge, Unavailable
-from mnemolog.integrations.importing import advice, decoding, exports, plain
+from mnemolog.integrations.importing import advice, dates, decoding, exports, plain
 from mnemolog.integrations.importing.entries import Entry, Note, Options, Reader, Skip, agent_for
 from mnemolog.integrations.importing.preparing import prepare, with_times_read
-from mnemolog.integrations.importing.readers import READERS
+from mnemolog.integrations.importing.readers import READERS, documents
 from mnemolog.integrations.importing.report import COUNTS, Preview, Report, Skips
+from mnemolog.integrations.importing.rewording import link_rewordings
 from mnemolog.integrations.importing.source import Source
 from mnemolog.integrations.importing.staging import Chunk, Staging
 from mnemolog.integrations.importing.vanished import Vanished
@@ -94,6 +97,12 @@ def checked(
         checked_label("the user's name", options.user)
         if reader.name != "mem0":
             raise Invalid(f"--user is for mem0's history, and this is read as {reader.description}")
+    if reader is documents.READER:
+        options = _for_a_document(options)
+    elif options.valid_from is not None or options.known_as is not None:
+        raise Invalid(
+            f"--valid-from and --as are for --format document, and this is read as {reader.description}"
+        )
     try:
         with (
             closing(Staging(options.chunk_records, drops_absent_sources=reader.is_store)) as staging,
@@ -104,6 +113,13 @@ def checked(
             yield found
     except sqlite3.OperationalError as error:
         raise Unavailable(f"the temporary folder cannot hold the import ({error}): set TMPDIR") from None
+
+
+def _for_a_document(options: Options) -> Options:
+    """What has gone from a document has ended, unless this version of it has yet to take effect."""
+    with placed("--valid-from"):
+        start = None if options.valid_from is None else dates.parse(options.valid_from, options)
+    return replace(options, valid_from=start, expire_gone=start is None or start <= datetime.now(UTC))
 
 
 class CheckedImport:
@@ -163,6 +179,8 @@ class CheckedImport:
     def write(self, ledger: Ledger, *, dry_run: bool = False, progress: Progress | None = None) -> Report:
         me = ledger.whoami()
         is_unrestricted = "" in me.read and "" in me.write
+        self._vanished.begin(ledger)
+        link_rewordings(ledger, self._source, self._staging, self._vanished)
         # One chunk is checked by the call that writes it.
         if (
             not dry_run
@@ -171,7 +189,6 @@ class CheckedImport:
         ):
             for chunk in self._staging.chunks():
                 self._send(ledger, chunk, dry_run=True)
-        self._vanished.begin(ledger)
         counts = self._send_all(ledger, dry_run, progress or unreported)
         counts["unchanged"] += self._staging.repeats
         # An empty file is more often a failed export than a store with nothing left.
@@ -190,7 +207,7 @@ class CheckedImport:
                 *advice.on_restricted(ledger, me, self._restricted, set(map(agent_for, FORMATS))),
                 *self._source.notes,
                 *advice.on_erased_elsewhere(counts["erased_elsewhere"]),
-                *advice.on_gone(gone, self._options.expire_gone, self._staging.count, dry_run),
+                *advice.on_gone(gone, self._options, self._staging.count, dry_run),
             ],
             dry_run=dry_run,
             preview=self._preview if dry_run else [],

@@ -26,6 +26,14 @@ class Prepared:
     id: str | None
     # Whom to write it as if a source of it is lost.
     agent_if_unsourced: str | None
+    body: str | None = None
+    own_heading: str | None = None
+
+    @property
+    def is_unnamed(self) -> bool:
+        """Nothing but its words would tie an edited version to this one."""
+        has_id = "origin" in self.provenance and not self.provenance.get("known_by_words")
+        return not (has_id or "key" in self.record or "replaces" in self.provenance)
 
 
 def with_times_read(entry: Entry, options: Options) -> list[dict[str, Any]]:
@@ -66,11 +74,20 @@ def prepare(entry: Entry, versions: list[dict[str, Any]], reader: Reader, option
     described = {"ended": entry.ended, "partial": entry.partial, "agent": agent}
     described |= {"only_forward": entry.only_forward, "approved": entry.approved and not options.agent}
     described["known_by_words"] = entry.known_by_words
+    described["is_passage"] = entry.is_passage
     described["only_if_held"] = entry.unless_held is not None
     described["allow_erased_elsewhere"] = options.allow_erased_elsewhere
     provenance |= {name: value for name, value in described.items() if value}
     ref, id = (None if name is None else _label(name) for name in (entry.ref, entry.id))
-    return Prepared(record, provenance, ref, id, None if options.mine else agent or entry.agent)
+    return Prepared(
+        record,
+        provenance,
+        ref,
+        id,
+        None if options.mine else agent or entry.agent,
+        entry.body,
+        entry.own_heading,
+    )
 
 
 def without(fields: Mapping[str, Any], *names: str) -> dict[str, Any]:

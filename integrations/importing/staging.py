@@ -17,6 +17,7 @@ from mnemolog.integrations.importing.preparing import Prepared, digest, without
 from mnemolog.ledger.memories.batch import CITATIONS, digest_of, placed
 
 CHUNK_BYTES = 4 * 1024 * 1024
+_ORIGINS_AT_ONCE = 1000
 
 _SCHEMA = """
 PRAGMA journal_mode = OFF;
@@ -60,6 +61,7 @@ class Staging:
         self.dropped: Counter[str] = Counter()
         # Something in it can only be checked against the ledger.
         self.needs_ledger = False
+        self.has_unnamed = False
 
     @property
     def has_many_chunks(self) -> bool:
@@ -73,6 +75,7 @@ class Staging:
             self.repeats += 1
             return
         self._entries += 1
+        self.has_unnamed = self.has_unnamed or prepared.is_unnamed
         for kind, name in (("ref", prepared.ref), ("id", prepared.id)):
             if name is not None:
                 self._execute("INSERT INTO names VALUES (?, ?)", (digest(f"{kind} {name}"), self._entries))
@@ -182,8 +185,7 @@ class Staging:
         for source in sources:
             if isinstance(source, str):
                 return True  # The ledger will look.
-            [number] = self._execute("SELECT number FROM turns WHERE turn = ?", (source,)).fetchone()
-            if quote in self._load(number).record["text"]:
+            if quote in self.at_turn(source).record["text"]:
                 return True
         if not self._drops_absent_sources:
             raise Invalid("quote does not occur, word for word, in any record in derived_from")
@@ -202,6 +204,23 @@ class Staging:
         self._execute("UPDATE repeats SET count = count + 1 WHERE digest = ?", (key,))
         [count] = self._execute("SELECT count FROM repeats WHERE digest = ?", (key,)).fetchone()
         return f"{content}.{count}"
+
+    def origins(self) -> Iterator[list[tuple[int, str]]]:
+        """Each turn and its origin, a chunk at a time."""
+        for done in range(0, self.count, _ORIGINS_AT_ONCE):
+            page = "SELECT turn, origin FROM turns WHERE turn > ? ORDER BY turn LIMIT ?"
+            yield self._execute(page, (done, _ORIGINS_AT_ONCE)).fetchall()
+
+    def at_turn(self, turn: int) -> Prepared:
+        return self._load(self._execute("SELECT number FROM turns WHERE turn = ?", (turn,)).fetchone()[0])
+
+    def describe(self, turn: int, **provenance: Any) -> None:
+        prepared = self.at_turn(turn)
+        prepared.provenance |= provenance
+        self._execute(
+            "UPDATE entries SET body = ? WHERE number = (SELECT number FROM turns WHERE turn = ?)",
+            (orjson.dumps(prepared), turn),
+        )
 
     def chunks(self) -> Iterator[Chunk]:
         """In order. Each must be `answered` before the next is asked for, since that may cite it."""

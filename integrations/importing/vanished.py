@@ -24,9 +24,9 @@ class Findings:
 
 class Vanished:
     def __init__(self, source: Source, reader: Reader, options: Options) -> None:
-        place = f"{reader.ids or reader.name}\0{options.scope or ''}\0{source.path.resolve()}"
+        place = f"{reader.ids or reader.name}\0{options.scope or ''}\0{options.path_of(source)}"
         # What the ledger knows the path by.
-        self.store = None if source.is_piped else digest(place).hex()
+        self.store = None if source.is_piped and not options.known_as else digest(place).hex()
         self._reads_sources = options.transcripts or not reader.is_store
         self._was_imported = self._is_blind = False
         # A private file, as for staging, so that memory stays flat.
@@ -45,6 +45,10 @@ class Vanished:
         """Before anything is written: a first import has nothing to look for."""
         self._was_imported = self.store is not None and ledger.imported_from(self.store).next is not None
 
+    @property
+    def can_compare(self) -> bool:
+        return self._was_imported and not self._is_blind
+
     def saw(self, memories: Iterable[str | None]) -> None:
         if self._was_imported:
             self._add(filter(None, memories))
@@ -54,9 +58,9 @@ class Vanished:
 
     def find(self, ledger: Ledger, *, expires: bool, dry_run: bool) -> Findings:
         found = Findings()
-        if self.store is None or not self._was_imported or self._is_blind:
+        if self.store is None or not self.can_compare:
             return found
-        for memories in self._unseen(ledger, self.store):
+        for memories in self.unseen(ledger):
             ids = [memory.id for memory in memories]
             expired = ids if expires else []
             if expired and not dry_run:
@@ -66,8 +70,9 @@ class Vanished:
             found.first += map(Gone.of, memories[: _SHOWN - len(found.first)])
         return found
 
-    def _unseen(self, ledger: Ledger, store: str) -> Iterator[list[Memory]]:
+    def unseen(self, ledger: Ledger) -> Iterator[list[Memory]]:
         """An entry stands for every version of its memory: its latest may be waiting, or rejected."""
+        store = self.store or ""
         page = ledger.imported_from(store)
         while page.next is not None:
             ids = [id for id, versions in page.versions.items() if not any(map(self._was_seen, versions))]

@@ -56,6 +56,10 @@ def _zone(context: click.Context, option: click.Parameter, name: str | None) -> 
     "--allow-erased-elsewhere", is_flag=True, help="Take what was erased only under another --scope."
 )
 @click.option("--user", metavar="NAME", help="Whose the memories of a mem0 history are, if no listing says.")
+@click.option("--valid-from", metavar="TIME", help="When this version of a document took effect.")
+@click.option(
+    "--as", "known_as", metavar="PATH", help="Take a document as a new version of the one at this path."
+)
 def import_files(
     cli: Invocation,
     paths: tuple[str, ...],
@@ -74,8 +78,11 @@ def import_files(
     Examples:
       mnemolog import ~/.hermes --dry-run
       mnemolog import notes.csv --dates dmy --scope clients
+      mnemolog import lease.md --format document --valid-from 2026-07-01
       echo '{"text": "Pump 4 feeds tank A"}' | mnemolog import -
     """
+    if options["known_as"] and len(paths) > 1:
+        raise click.UsageError("--as names one document, so give one PATH")
     reports: list[Report] = []
     for path in paths:
         files_done = 0 if dry_run else len(reports)

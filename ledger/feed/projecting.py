@@ -11,7 +11,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable
 from contextlib import suppress
 
-from tenacity import Retrying, retry_if_exception_type, wait_fixed
+from tenacity import RetryCallState, Retrying, retry_if_exception_type, wait_fixed
 
 from mnemolog.events.errors import Conflict, Forbidden, Invalid, NotFound, OutcomeUnknown, Unavailable
 from mnemolog.ledger.feed.consumers import add_consumer
@@ -183,7 +183,7 @@ class _Run:
             retry=retry_if_exception_type((Unavailable, OutcomeUnknown)),
             wait=wait_fixed(_RETRY_SECONDS),
             stop=lambda _: is_over(),
-            before_sleep=lambda state: state.attempt_number == 1 and log.warning("Waiting for the ledger."),
+            before_sleep=_note_outage,
             reraise=True,
         )
         while not is_over():
@@ -200,3 +200,8 @@ class _Run:
             removed=self._removed,
             rebuilt=self._was_reset,
         )
+
+
+def _note_outage(state: RetryCallState) -> None:
+    if state.attempt_number == 1 and state.outcome:
+        log.warning("A projection is waiting to go on: %s", state.outcome.exception())

@@ -2,18 +2,19 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
+from typing import Annotated
 
-from pydantic import StrictBool
+from pydantic import Field, StrictBool
 
 from mnemolog.events.errors import Conflict, NotFound
 from mnemolog.ledger.actors.calls import add_actor
 from mnemolog.ledger.core import Progress, Store
-from mnemolog.ledger.imports.history import gone_request
+from mnemolog.ledger.imports.history import gone_request, trace
 from mnemolog.ledger.imports.marks import leave_marks
 from mnemolog.ledger.imports.members import Members, versions_of
 from mnemolog.ledger.imports.plan import ImportPlan
 from mnemolog.ledger.imports.rehearsal import Rehearsal
-from mnemolog.ledger.imports.results import ImportedMemories, ImportedRecords
+from mnemolog.ledger.imports.results import ImportedMemories, ImportedOrigins, ImportedRecords
 from mnemolog.ledger.imports.rounds import Rounds, ending
 from mnemolog.ledger.inputs import Label, ManyIds, Position
 from mnemolog.ledger.memories.batch import Batch, Provenance, Records
@@ -95,6 +96,31 @@ def imported_from(ledger: Store, store: Label, *, after: Position = 0) -> Import
     with ledger.read() as snapshot:
         positions = Members(ledger.space, ledger.actor, store).page(snapshot.connection, after)
         return ImportedMemories(versions=versions_of(snapshot, positions), next=max(positions, default=None))
+
+
+@operation()
+def imported_as(
+    ledger: Store, store: Label, origins: Annotated[Sequence[Label], Field(max_length=1000)]
+) -> ImportedOrigins:
+    """What the caller's earlier imports of a `store` made of the records with these origins."""
+    with ledger.read() as snapshot:
+        ids = [history.memory for history in trace(snapshot, origins)]
+        seen = set(snapshot.visible([id for id in ids if id]))
+        corrected = [row for row in snapshot.rows(seen) if row.status == "superseded" and not row.key]
+        snapshot.state.memories.load(row.superseded_by or "" for row in corrected)
+        successors = {
+            row.id: later.position
+            for row in corrected
+            if (later := snapshot.state.memories.get(row.superseded_by or "")) and later.line == row.line
+        }
+        foreign = set(
+            Members(ledger.space, ledger.actor, store).lacking(snapshot.connection, successors.values())
+        )
+        displaced = {id for id, position in successors.items() if position not in foreign}
+        return ImportedOrigins(
+            memories=[id if id in seen and id not in displaced else None for id in ids],
+            displaced=[index for index, id in enumerate(ids) if id in displaced],
+        )
 
 
 @operation(writes=True)

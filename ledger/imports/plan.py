@@ -56,6 +56,7 @@ class ImportPlan:
         if provenance:
             _require_distinct(batch, provenance)
             self._adopt_predecessors(snapshot)
+            self._follow_rewordings(snapshot)
             self._compare(snapshot)
         self._marks = Marks(snapshot, [(step.versions, step.provenance) for step in self.steps])
         for step in self.steps:
@@ -77,6 +78,18 @@ class ImportPlan:
                 if original.phase == "erased" or (scope.is_complete and scope.path == original.scope):
                     step.history.memory, step.history.is_own = id, True
 
+    def _follow_rewordings(self, snapshot: Snapshot) -> None:
+        snapshot.state.memories.load(id for step in self.steps if (id := step.provenance.rewords))
+        for step in self.steps:
+            if id := step.provenance.rewords:
+                step.history.memory, step.history.is_own = snapshot.memory(id).id, True
+            elif (
+                step.provenance.starts_afresh
+                and step.memory
+                and snapshot.memory(step.memory).phase != "erased"
+            ):
+                step.history.memory, step.history.is_own = None, False
+
     def _compare(self, snapshot: Snapshot) -> None:
         """Find what is due for each record that the ledger has a version of."""
         rows = snapshot.rows([step.memory for step in self.steps if step.memory])
@@ -94,6 +107,8 @@ class ImportPlan:
             step.record, step.due = versions[-1], since(versions, memory, row, step.history.is_own)
             was_gone = row.has_ended and gone_request(snapshot, row.id) in gone
             if step.provenance.known_by_words and row.has_ended and not (was_ended or was_gone):
+                step.due = []
+            if step.provenance.is_passage and not step.provenance.rewords:
                 step.due = []
             is_back = (was_ended or was_gone) and not step.provenance.ended
             is_owned_now = snapshot.actor.is_person and not step.provenance.agent and not row.is_endorsed

@@ -30,6 +30,13 @@ class ImportedRecords(ImportCounts):
     passed_over: list[int]
 
 
+class ImportedOrigins(Result):
+    # For each origin, the memory that the last import of it made or repeated. None if that is `displaced`.
+    memories: list[str | None]
+    # The indexes of those whose memory a later import of the store has reworded.
+    displaced: list[int]
+
+
 class ImportedMemories(Result):
     # For each memory, the ids of all its versions, proposals included.
     versions: dict[str, list[str]]

@@ -64,6 +64,12 @@ class Provenance(BaseModel):
     only_forward: StrictBool = False
     # Its origin is made of its words, so a change to it is no reason to undo one made in the ledger.
     known_by_words: StrictBool = False
+    # A document's. While its origin is the same it is left alone, whatever its other fields.
+    is_passage: StrictBool = False
+    # The memory that it is a new wording of.
+    rewords: Id | None = None
+    # What its origin stood for has since been reworded, so it no longer stands for that.
+    starts_afresh: StrictBool = False
     ended: Literal["retracted", "expired"] | None = None
     # It has ended, and is not to be written unless an earlier import brought it.
     only_if_held: StrictBool = False

@@ -50,6 +50,7 @@ def may_outdate(state: State, old: MemoryRow, new: MemoryRow) -> bool:
         # Two keys are two slots, and an exception leaves its rule standing.
         and not (old.key and new.key)
         and old.id not in new.overrides
+        and not _are_passages_of_one_document(old, new)
         # Whoever reads the old one must be able to read why it is outdated.
         and set(new.guards) <= set(old.guards)
         and writer is not None
@@ -57,6 +58,12 @@ def may_outdate(state: State, old: MemoryRow, new: MemoryRow) -> bool:
         and authority.judging_in(state, old.scope) != "off"
         and may_share_a_subject(old, new)
     )
+
+
+def _are_passages_of_one_document(one: MemoryRow, other: MemoryRow) -> bool:
+    """They hold together, unlike the turns of a conversation, which have a session."""
+    are_raw = one.kind == other.kind == "source"
+    return are_raw and one.source is not None and one.source == other.source and not one.session
 
 
 def may_share_a_subject(one: MemoryRow, other: MemoryRow) -> bool:

@@ -54,7 +54,7 @@ if TYPE_CHECKING:
         Undo,
         Why,
     )
-    from mnemolog.ledger.imports.results import Imported, ImportedMemories, ImportedRecords
+    from mnemolog.ledger.imports.results import Imported, ImportedMemories, ImportedOrigins, ImportedRecords
     from mnemolog.ledger.memories.results import Impact, Judgement, Memory, Page, Standing
     from mnemolog.ledger.opening import open
     from mnemolog.ledger.privacy.proofs import check_certificate, check_checkpoint
@@ -133,6 +133,7 @@ __all__ = [
     "Impact",
     "Imported",
     "ImportedMemories",
+    "ImportedOrigins",
     "ImportedRecords",
     "Invalid",
     "Item",

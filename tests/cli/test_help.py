@@ -16,7 +16,7 @@ CONTEXT = click.Context(main)
 VERBS = {name: main.get_command(CONTEXT, name) for name in main.list_commands(CONTEXT)}
 # Calls that a verb of another name covers.
 COVERED_BY = {"get": "show", "get_many": "show", "page": "list", "import_records": "import", "feed": "watch"}
-COVERED_BY |= {"imported_from": "import", "expire_imported": "import"}
+COVERED_BY |= {"imported_from": "import", "imported_as": "import", "expire_imported": "import"}
 COVERED_BY |= {"projection_changes": "project", "save_projection": "project"}
 COVERED_BY |= {"export_subject": "export", "replay_now": "replay"}
 

@@ -235,12 +235,12 @@ def test_entries_that_have_gone_are_reported_expired_on_request_and_can_return(l
 
     run("One", "Two", "Three")
     run("Other", name="other.jsonl")
-    assert run("One", "Two!") == ({"added": 1}, 2, ["Two", "Three"])
+    assert run("One", "Second") == ({"added": 1}, 2, ["Two", "Three"])
     assert run(expire_gone=True)[:2] == ({}, 4)
     for dry_run in (True, False):
-        assert run("One", "Two!", expire_gone=True, dry_run=dry_run) == ({"ended": 2}, 0, ["Two", "Three"])
-    assert run("One", "Two!", "Three") == ({"corrected": 1}, 0, [])
-    assert texts(ledger) == ["One", "Other", "Two!", "Three"]
+        assert run("One", "Second", expire_gone=True, dry_run=dry_run) == ({"ended": 2}, 0, ["Two", "Three"])
+    assert run("One", "Second", "Three") == ({"corrected": 1}, 0, [])
+    assert texts(ledger) == ["One", "Other", "Second", "Three"]
 
 
 def test_what_is_only_changed_or_not_read_has_not_gone(ledger, store):

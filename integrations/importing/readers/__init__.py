@@ -4,6 +4,7 @@ from mnemolog.integrations.importing.entries import Reader
 from mnemolog.integrations.importing.readers import (
     chief_of_staff,
     claude_code,
+    documents,
     hermes,
     hindsight,
     honcho,
@@ -18,6 +19,7 @@ from mnemolog.integrations.importing.readers import (
 
 # In the order that they are tried. The recipe lives in a Hermes home, whose files are named like OpenClaw's.
 READERS: list[Reader] = [
+    documents.READER,
     chief_of_staff.READER,
     hermes.READER,
     claude_code.READER,

@@ -103,7 +103,11 @@ def entries_of(
         else:
             earlier[telling] = len(earlier)
             yield replace(
-                entry, id=f"{name}\n{earlier[telling]}\n{words}", ref=ref_of(name, part), known_by_words=True
+                entry,
+                id=f"{name}\n{earlier[telling]}\n{words}",
+                ref=ref_of(name, part),
+                known_by_words=True,
+                body=part.body,
             )
 
 
