@@ -12,6 +12,7 @@ ERASURE = "x"
 HOLD = "h"
 CONSUMER = "c"
 ALIASES = "n"
+BACKUP = "b"
 EVENT = "e"
 
 # Every space has this actor from the start, so no event creates it.

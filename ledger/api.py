@@ -105,10 +105,14 @@ class Calls:
     erase_actor_name = _erasing.erase_actor_name
     erasure = _erasing.erasure
     erasures = _erasing.erasures
+    clear_sessions = _erasing.clear_sessions
+    lift_suppression = _erasing.lift_suppression
 
+    subjects = _subjects.subjects
     set_aliases = _subjects.set_aliases
     aliases = _subjects.aliases
     export_subject = _subjects.export_subject
+    subject_exports = _subjects.subject_exports
     place_hold = _subjects.place_hold
     lift_hold = _subjects.lift_hold
     holds = _subjects.holds
@@ -135,7 +139,11 @@ class Calls:
     save_projection = _positions.save_projection
 
     backup = _backup.backup
+    backups = _backup.backups
+    replace_backup_keys = _backup.replace_backup_keys
+    forget_backup = _backup.forget_backup
     restore = _backup.restore
+    accept_tokens = _backup.accept_tokens
     rotate_master_key = _backup.rotate_master_key
 
     status = _upkeep.status

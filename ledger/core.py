@@ -21,7 +21,8 @@ from mnemolog.ledger.drafts import Draft, Run, next_run
 from mnemolog.ledger.inputs import checked_label
 from mnemolog.ledger.memories.presenting import present, present_one
 from mnemolog.ledger.memories.results import Memory
-from mnemolog.ledger.operations import Operation
+from mnemolog.ledger.operations import Needs, Operation
+from mnemolog.ledger.privacy import suppressing
 from mnemolog.ledger.privacy.erasure_report import describe_erasure
 from mnemolog.ledger.privacy.results import Erasure
 from mnemolog.ledger.refusals import error_for
@@ -103,9 +104,8 @@ class Store:
         self.refresh_space()
         try:
             if self.actor != OWNER and operation.needs != "agent":
-                require = authority.require_owner if operation.needs == "owner" else authority.require_person
                 with self.read() as snapshot:
-                    require(snapshot.actor)
+                    _require(operation.needs, snapshot)
             if not operation.writes:
                 return operation.function(self, **arguments)
             with _keeping_unavailable_true():
@@ -154,10 +154,10 @@ class Store:
         """
         for draft in drafts:
             draft.checked_for_size()
-        if self.actor != OWNER or self.credential:
+        if self.actor != OWNER or self.credential or any(draft.actor for draft in drafts):
             # The fold would refuse a guest or a revoked token too, but each refusal lengthens the log.
-            with self.read():
-                pass
+            with self.read() as snapshot:
+                suppressing.flag(snapshot, drafts)
         self.respell()
         outcomes: list[Outcome] = []
         subjects: list[str | None] = []
@@ -217,13 +217,22 @@ class Store:
             return present_one(snapshot, memory)
 
     def finish_erasure(self, id: str) -> Erasure:
-        is_scrubbed = self.backend.scrub()
+        is_scrubbed = self.backend.scrub(self.space)
         with self.read() as snapshot:
             return describe_erasure(snapshot, id, is_scrubbed)
 
     def actor_id(self, name: str) -> str:
         with self.read() as snapshot:
             return snapshot.actor_named(name).id
+
+
+def _require(needs: Needs, snapshot: Snapshot) -> None:
+    if needs == "owner":
+        authority.require_owner(snapshot.actor)
+    elif needs == "privacy":
+        authority.require_officer(snapshot.state, snapshot.actor)
+    else:
+        authority.require_person(snapshot.actor)
 
 
 @contextmanager

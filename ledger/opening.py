@@ -30,6 +30,7 @@ def open(
     embedder: embedders.Embedder | str | None = None,
     master_key_file: str | os.PathLike[str] | None = None,
     background: bool | None = None,
+    create_space: bool = True,
 ) -> Ledger:
     """Open a ledger: a folder, `kafka://host:port[/topic]` with a `database`, or `http://…` with a `token`.
 
@@ -40,6 +41,7 @@ def open(
     `MNEMOLOG_EMBEDDER`, is a model's name or folder, an endpoint's URL, an object, or "none".
     `master_key_file`, by default `MNEMOLOG_MASTER_KEY_FILE`, holds the key that wraps the vault.
     `background=False`, or `MNEMOLOG_BACKGROUND=off`, leaves a folder's new memories unjudged until `process`.
+    With `create_space=False`, a space that does not exist is `not_found`.
     `MNEMOLOG_DATABASE_FILE` and `_TOKEN_FILE` name files that hold those secrets, and the variables
     `MNEMOLOG_KAFKA_…` turn on TLS and SASL.
     """
@@ -75,7 +77,7 @@ def open(
             if space not in (None, store.space_name):
                 raise Forbidden(f"the token is not valid in the space {space!r}")
         else:
-            store = Store(backend, backend.open_space(space or DEFAULT_SPACE))
+            store = Store(backend, backend.open_space(space or DEFAULT_SPACE, create=create_space))
             store = store if actor is None else store.as_actor(actor)
     except BaseException:
         backend.close()

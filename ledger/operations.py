@@ -33,7 +33,7 @@ if TYPE_CHECKING:
     from mnemolog.ledger.core import Store
 
 # The least that a caller must be. Guests can call nothing, and grants narrow every call further.
-Needs = Literal["agent", "person", "owner"]
+Needs = Literal["agent", "person", "privacy", "owner"]
 
 Arguments = ParamSpec("Arguments")
 Returned = TypeVar("Returned")

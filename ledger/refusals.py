@@ -18,6 +18,20 @@ _MESSAGES: dict[str, tuple[type[errors.MnemologError], str]] = {
     Reason.SCOPE_NOT_GRANTED: (errors.Forbidden, "this actor may not write in that scope"),
     Reason.PERSON_ONLY: (errors.Forbidden, "only a person may do this, not an agent"),
     Reason.OWNER_ONLY: (errors.Forbidden, "only an owner may do this"),
+    Reason.OFFICER_ONLY: (errors.Forbidden, "only an owner, or an actor with the role privacy, may do this"),
+    Reason.NOT_FOR_PRIVACY: (
+        errors.Forbidden,
+        "the role privacy finds, exports, holds and erases, and no more",
+    ),
+    Reason.NOT_AS_SHOWN: (
+        errors.Conflict,
+        "it was stopped, because it would now take more than was shown, so look again: {ids}",
+    ),
+    Reason.REQUEST_GREW: (
+        errors.Conflict,
+        "nothing was erased, because {subject} would now take more than when it was asked for. Reject it, "
+        "or preview and erase its targets yourself. It would also take: {ids}",
+    ),
     Reason.ATTEST_NOT_GRANTED: (errors.Forbidden, "only a person, or an actor granted it, may attest"),
     Reason.NOT_OWN_DECISION: (errors.Forbidden, "{subject} is another actor's decision"),
     Reason.OWNER_IS_FIXED: (errors.Forbidden, "the built-in owner's role and grants cannot be changed"),

@@ -42,8 +42,7 @@ def alike(connection: Connection, space: int, other: int, positions: Collection[
     return {position for position, _ in ours & theirs}
 
 
-def scan(connection: Connection, space: int) -> Iterator[tuple[int, Payload]]:
-    after = 0
+def scan(connection: Connection, space: int, after: int = 0) -> Iterator[tuple[int, Payload]]:
     while page := _AFTER.rows(connection, space=space, after=after):
         yield from ((position, orjson.loads(body)) for position, body in page)
         after = page[-1][0]

@@ -263,7 +263,11 @@ class ActorRow:
 
     @property
     def is_person(self) -> bool:
-        return self.role in ("owner", "user")
+        return self.role in ("owner", "user", "privacy")
+
+    @property
+    def is_officer(self) -> bool:
+        return self.role in ("owner", "privacy")
 
     @property
     def reads_everything(self) -> bool:
@@ -304,8 +308,11 @@ class ProposalRow:
     # For a request to erase, the erasure that it is a part of.
     erasure: str | None = None
     state: str = "open"
-    # What its author could see of the doubt that it would clear; or the memory that would outdate its target.
+    # What its author could see of the doubt that it would clear; or the memory that would outdate its target;
+    # or the memories that would be erased with its targets.
     against: tuple[str, ...] = ()
+    # The subject, if it asks to erase all about one.
+    subjects: tuple[str, ...] = ()
 
 
 @dataclass(slots=True)
@@ -363,6 +370,37 @@ class ErasureRow:
     events: tuple[str, ...]
     naming: tuple[str, ...] = ()
     is_last: bool = True
+
+
+@dataclass(slots=True)
+class CaseRow:
+    """What a request to erase has yet to settle. While it is open, asking again continues it."""
+
+    id: str  # the erasure's
+    actor: str
+    # Its latest pass: where that began, and its last event.
+    position: int
+    part: str
+    # What it asked for: a subject under all of its names, and the other selectors' tokens and ids.
+    subjects: tuple[str, ...]
+    selectors: tuple[str, ...]
+    # How far someone who may know of it all has looked for what else concerns it.
+    searched: int = -1
+    undecided: tuple[str, ...] = ()
+    kept: tuple[str, ...] = ()
+    naming: tuple[str, ...] = ()
+    # It is settled, and where; or another erasure has taken it over.
+    removed: bool = False
+    settled: int = 0
+    successor: str | None = None
+
+    @property
+    def is_whole_subject(self) -> bool:
+        return bool(self.subjects) and not self.selectors
+
+    @property
+    def is_searched(self) -> bool:
+        return self.searched >= self.position - 1
 
 
 @dataclass(slots=True)

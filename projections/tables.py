@@ -84,6 +84,7 @@ erasures = MappedTable(
 )
 
 findings = MappedTable("findings", rows.FindingRow, ("id", "space"))
+cases = MappedTable("erasure_cases", rows.CaseRow, ("space", "id"))
 aliases = MappedTable("aliases", rows.AliasesRow, ("id", "space"))
 holds = MappedTable("holds", rows.HoldRow, ("space", "id"))
 retention = MappedTable("retention", rows.RetentionRow, ("space", "id"))
@@ -174,6 +175,7 @@ RULE_TABLES: tuple[sa.Table, ...] = (
     decisions.table,
     erasures.table,
     findings.table,
+    cases.table,
     aliases.table,
     holds.table,
     retention.table,

@@ -1,5 +1,7 @@
 """Facts about the whole database, by name."""
 
+from collections.abc import Collection
+
 import sqlalchemy as sa
 from sqlalchemy import Connection
 
@@ -31,12 +33,21 @@ def get_all(connection: Connection) -> dict[str, str]:
     return {row.name: row.value for row in connection.execute(sa.select(settings))}
 
 
+def starting_with(connection: Connection, lead: str) -> dict[str, str]:
+    found = connection.execute(sa.select(settings).where(settings.c.name.startswith(lead, autoescape=True)))
+    return {row.name: row.value for row in found}
+
+
 def put(connection: Connection, name: str, value: str) -> None:
     _SETTINGS.upsert(connection, [(name, value)])
 
 
 def put_once(connection: Connection, name: str, value: str) -> None:
     _SETTINGS.insert_missing(connection, [(name, value)])
+
+
+def remove(connection: Connection, names: Collection[str]) -> None:
+    connection.execute(sa.delete(settings).where(settings.c.name.in_(names)))
 
 
 def remove_if(connection: Connection, name: str, value: str) -> None:

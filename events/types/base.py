@@ -13,7 +13,7 @@ FORMAT_VERSION = 2
 Kind = Literal[
     "report", "evidence", "preference", "inference", "summary", "instruction", "skill", "pointer", "source"
 ]
-Role = Literal["owner", "user", "agent", "guest"]
+Role = Literal["owner", "user", "privacy", "agent", "guest"]
 # What stream processors may do in a scope: withhold what is outdated, only mark it, or nothing.
 Judging = Literal["on", "mark", "off"]
 Tokens = tuple[str, ...]

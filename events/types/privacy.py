@@ -36,8 +36,14 @@ class Selecting(Event):
         return (*self.subject_names, *self.using)
 
 
+class SessionsPayload(EventPayload):
+    # Encrypted once more, so that the projections have none of their names in the clear.
+    sessions: str | None = None
+
+
 class ErasureRequested(Selecting):
     id_prefix = ERASURE
+    payload = SessionsPayload
 
     type: Literal["erasure_requested"] = "erasure_requested"
     # Exactly these versions and decisions. The writer finds them, since rules read no text.
@@ -50,6 +56,56 @@ class ErasureRequested(Selecting):
     # An erasure that takes several events: the one that began it, and whether more follow.
     continues: str | None = None
     more: bool = False
+    # Versions and decisions that go whatever the selectors match.
+    also: Ids = ()
+    # What may concern the request, and keeps it incomplete until it is erased or a person keeps it.
+    undecided: Ids = ()
+    kept: Ids = ()
+    # The position up to which the writer looked for those.
+    searched: int | None = None
+    # A digest of the ids that the caller was shown. If others would go, nothing does.
+    shown: str | None = None
+    # Names that make an agent's later writes wait.
+    suppress: Tokens = ()
+
+    @property
+    def is_whole_subject(self) -> bool:
+        return bool(self.subject) and self.ids is None and self.among is None and not self.using
+
+    def names(self) -> Iterable[str | None]:
+        return (*super().names(), *self.suppress)
+
+
+class ErasureFiled(Targeted):
+    """Gives an erasure its case reference."""
+
+    payload = NotePayload
+
+    type: Literal["erasure_filed"] = "erasure_filed"
+
+
+class SessionsCleared(Targeted):
+    """The hosts' transcripts that had a copy of what an erasure took have been dealt with."""
+
+    type: Literal["sessions_cleared"] = "sessions_cleared"
+
+
+class SuppressionLifted(Event):
+    type: Literal["suppression_lifted"] = "suppression_lifted"
+    name: str
+
+    def names(self) -> Iterable[str | None]:
+        return (self.name,)
+
+
+class SubjectExported(Event):
+    """It keeps no name: once nothing else uses the subject's token, that stands for nobody."""
+
+    type: Literal["subject_exported"] = "subject_exported"
+    subject: str
+
+    def names(self) -> Iterable[str | None]:
+        return (self.subject,)
 
 
 class ErasureReapplied(Event):

@@ -112,7 +112,10 @@ def _erasure(erasure: Erasure) -> Iterator[str]:
     did = "Would erase" if erasure.dry_run else "Erased"
     yield from _ids(f"{did} memories", erasure.memories)
     yield from _ids(f"{did} the question and outcome of decisions", erasure.decisions)
-    yield from _ids("May repeat it, and not included", [*erasure.possible, *erasure.mentions])
+    yield from _ids(
+        "May repeat it, and not included",
+        [*dict.fromkeys((*erasure.possible, *erasure.mentions, *erasure.undecided))],
+    )
     if erasure.unfinished:
         yield f"Not complete: {contained('text', '; '.join(erasure.unfinished))}"
 

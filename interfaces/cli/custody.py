@@ -9,7 +9,7 @@ import click
 from mnemolog.interfaces.cli import terminal, views
 from mnemolog.interfaces.cli.invocation import Invocation, verb
 from mnemolog.interfaces.cli.proofs import SignedFile
-from mnemolog.ledger.backup.results import Backup, Restored, Rotation
+from mnemolog.ledger.backup.results import Backup, KnownBackup, Restored, Rotation
 from mnemolog.storage import keyring
 
 
@@ -30,13 +30,64 @@ def backup(cli: Invocation, folder: str) -> None:
     Example:
       mnemolog backup /backups/memory
     """
-    ledger = cli.ledger
+    ledger = cli.existing_ledger
     with terminal.progress("Backing up") as progress:
         written = ledger.backup(folder, progress=progress)
     cli.show(written, _backed_up)
     if written.other_spaces and not cli.settings.json:
         others = views.count(written.other_spaces, "other space")
         terminal.note(f"This store has {others}: back up each with --space, to a folder of its own.")
+
+
+@verb(call="backups")
+def backups(cli: Invocation) -> None:
+    """List the backups that the ledger has made.
+
+    \b
+    Example:
+      mnemolog backups
+    """
+    cli.show(cli.existing_ledger.backups(), _backups)
+
+
+@verb()
+def replace_backup_keys(cli: Invocation) -> None:
+    """Give every backup keys that lack what was erased.
+
+    Each keeps its log, and restores as before, with every erasure in force.
+
+    \b
+    Example:
+      mnemolog replace-backup-keys
+    """
+    cli.show(cli.existing_ledger.replace_backup_keys(), _backups)
+
+
+@verb(call="forget_backup")
+def forget_backup(cli: Invocation, **arguments: Any) -> None:
+    """Declare a backup gone, so no erasure waits for it.
+
+    It deletes no file.
+
+    \b
+    Example:
+      mnemolog forget-backup b_5f1d7c0a92be4e63
+    """
+    cli.show(cli.existing_ledger.forget_backup(**arguments), _backups)
+
+
+@verb(call="accept_tokens")
+def accept_tokens(cli: Invocation, **arguments: Any) -> None:
+    """Let restored tokens work, and list those that wait.
+
+    Leave out each actor whose token was revoked or rotated after the backup.
+
+    \b
+    Example:
+      mnemolog accept-tokens triage billing
+    """
+    waiting = cli.existing_ledger.accept_tokens(**arguments)
+    cli.show(waiting, lambda waiting: _waiting_tokens(waiting) if waiting else ["No token waits."])
 
 
 @verb(creates=True)
@@ -49,6 +100,7 @@ def backup(cli: Invocation, folder: str) -> None:
     help="An erasure that is newer than keys.jsonl, to apply again first. Repeatable.",
 )
 @click.option("--accept-loss", is_flag=True, help="Erase the events that keys.jsonl is too old to open.")
+@click.option("--accept-tokens", is_flag=True, help="Let its tokens work at once, as when moving a ledger.")
 def restore(cli: Invocation, folder: str, **arguments: Any) -> None:
     """Fill an empty ledger from a backup.
 
@@ -111,6 +163,20 @@ def _restored(restored: Restored) -> Iterator[str]:
     yield f"head {restored.head}"
     if restored.erased_again:
         yield f"Memories and decisions erased again: {restored.erased_again:,}"
+    if restored.tokens_to_accept:
+        yield from _waiting_tokens(restored.tokens_to_accept)
+
+
+def _waiting_tokens(names: list[str]) -> Iterator[str]:
+    return terminal.paragraph(f"These actors' tokens wait for `mnemolog accept-tokens`: {', '.join(names)}")
+
+
+def _backups(found: list[KnownBackup]) -> Iterator[str]:
+    rows: terminal.Rows = (
+        [views.identifier(each.id), str(each.position), views.moment(each.made_at) or "", each.folder]
+        for each in found
+    )
+    return views.or_else(terminal.table(["ID", "POSITION", "AT", "FOLDER"], rows), "No backups.")
 
 
 def _rotated(rotation: Rotation) -> Iterator[str]:

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 import click
 
 from mnemolog.events.errors import Corrupt
-from mnemolog.events.ids import MEMORY, is_a
+from mnemolog.events.ids import DECISION, MEMORY, is_a
 from mnemolog.interfaces.cli import terminal, views
 from mnemolog.interfaces.cli.invocation import Invocation
 from mnemolog.interfaces.cli.terminal import Cell, Styled
@@ -36,20 +36,41 @@ def reach(erasure: Erasure) -> str:
 
 
 def preview(cli: Invocation, planned: Erasure) -> Iterator[str]:
+    waiting = [id for id in planned.undecided if is_a(MEMORY, id) or is_a(DECISION, id)]
+    listed = {*waiting, *planned.kept}
     sections = {
         "Goes": [*planned.memories, *planned.decisions],
-        "Stays, but may repeat it (--include-possible takes these)": planned.possible,
-        "Stays, but names the subject (--include-possible takes these)": planned.mentions,
-        "Stays, as material to write shared summaries again": planned.surviving_sources,
+        "Undecided (--take or --keep each)": waiting,
+        "Kept": [id for id in planned.kept if is_a(MEMORY, id) or is_a(DECISION, id)],
+        "Stays, but names the subject": [id for id in planned.mentions if id not in listed],
+        "Stays, but may repeat it (--include-possible takes these)": [
+            id for id in planned.possible if id not in listed
+        ],
+        "Stays, as material to write shared summaries again": [
+            id for id in planned.surviving_sources if id not in listed
+        ],
     }
     for heading, ids in sections.items():
         if ids:
             yield from terminal.paragraph(Styled(heading, "bold"))
-            yield from _listed(cli, ids, planned.why)
+            yield from _listed(cli, ids, planned.why | planned.why_listed)
             yield ""
     yield from terminal.paragraph(Styled(f"This would erase {reach(planned)}.", "bold"))
     held = planned.held_by and Styled(f"{some(planned.held_by)}: see `mnemolog holds`", "red")
     yield from terminal.fields([("legal holds", held or None), *_beyond(planned)], indent=2)
+
+
+def undecided(cli: Invocation, id: str, why: str, place: str) -> Iterator[str]:
+    """One thing, with all that a person needs to decide it."""
+    yield from ("", terminal.joined(Styled(place, "bold"), why))
+    if is_a(MEMORY, id):
+        yield from views.memory(cli.ledger.get(id))
+    elif is_a(DECISION, id):
+        decision = cli.ledger.decision(id)
+        yield terminal.joined(views.identifier(id), decision.actor)
+        yield from terminal.fields([("query", decision.query), ("outcome", decision.outcome)], indent=2)
+    else:
+        yield terminal.joined(views.identifier(id), "an actor: taking it erases only its name")
 
 
 def _listed(cli: Invocation, ids: list[str], why: dict[str, str]) -> Iterator[str]:
@@ -85,19 +106,23 @@ def erased(erasure: Erasure) -> Iterator[str]:
         yield from terminal.paragraph(f"Erased the name of {some(erasure.actors)}.", indent=2)
     if erasure.proposals:
         yield from terminal.paragraph(f"To erase: mnemolog approve {' '.join(erasure.proposals)}", indent=2)
+    listed = {*erasure.undecided, *erasure.kept}
     left = [
-        ("kept, but may repeat it", some(erasure.possible)),
-        ("kept, but names the subject", some(erasure.mentions)),
+        ("undecided", some(erasure.undecided)),
+        ("kept", some(erasure.kept)),
+        ("stays, but may repeat it", some([id for id in erasure.possible if id not in listed])),
+        ("stays, but names the subject", some([id for id in erasure.mentions if id not in listed])),
         ("sources that survive", some(erasure.surviving_sources)),
     ]
     yield from terminal.fields([*left, *_beyond(erasure)], indent=2)
 
 
 def _beyond(erasure: Erasure) -> Iterator[tuple[str, Cell | None]]:
+    yield "case", erasure.case
     yield "decisions that keep their text", some(erasure.kept_decisions)
     yield "sessions that have a copy", some(erasure.sessions, ", ")
     if erasure.named_actors:
-        yield "actors of that name", f"{some(erasure.named_actors)}: see `mnemolog erase-actor-name`"
+        yield "actors of that name", some(erasure.named_actors)
     for reason in erasure.unfinished:
         yield "would wait because" if erasure.dry_run else "unfinished", reason
 

@@ -17,7 +17,7 @@ def erasure(cli: Invocation, **arguments: Any) -> None:
     Example:
       mnemolog erasure x_5f1d7c0a92be4e63
     """
-    cli.show(cli.ledger.erasure(**arguments), erasure_views.erased)
+    cli.show(cli.existing_ledger.erasure(**arguments), erasure_views.erased)
 
 
 @verb(call="erasures")
@@ -28,7 +28,20 @@ def erasures(cli: Invocation, **arguments: Any) -> None:
     Example:
       mnemolog erasures --limit 100
     """
-    cli.show(cli.ledger.erasures(**arguments), _erasures)
+    cli.show(cli.existing_ledger.erasures(**arguments), _erasures)
+
+
+@verb(call="clear_sessions")
+def clear_sessions(cli: Invocation, **arguments: Any) -> None:
+    """Mark an erasure's host sessions as dealt with.
+
+    Until then the erasure lists them, since their transcripts have a copy.
+
+    \b
+    Example:
+      mnemolog clear-sessions x_5f1d7c0a92be4e63
+    """
+    cli.show(cli.existing_ledger.clear_sessions(**arguments), erasure_views.erased)
 
 
 @verb(call="consumers")
@@ -88,11 +101,12 @@ def _erasures(found: list[Erasure]) -> Iterator[str]:
             views.identifier(each.id or ""),
             str(each.position or ""),
             erasure_views.state(each),
+            each.case or "",
             "; ".join(["an actor's name" if each.actors else erasure_views.reach(each), *each.unfinished]),
         ]
         for each in found
     )
-    return views.or_else(terminal.table(["ID", "POSITION", "STATE", "ERASED"], rows), "No erasures.")
+    return views.or_else(terminal.table(["ID", "POSITION", "STATE", "CASE", "ERASED"], rows), "No erasures.")
 
 
 def _consumers(found: list[Consumer]) -> Iterator[str]:

@@ -40,7 +40,7 @@ def export(
       mnemolog export --subject "Dana Reyes" --json > dana.json
     """
     if subject is not None and not (format or output or filters):
-        cli.show(cli.ledger.export_subject(subject), _subject_export)
+        cli.show(cli.existing_ledger.export_subject(subject), _subject_export)
         return
     if cli.settings.json and format and not output:
         raise Invalid("--json and --format each say how to print it: give one of them")
@@ -84,6 +84,7 @@ def _subject_export(data: SubjectExport) -> Iterator[str]:
         "Their sources": map(views.memory, data.sources),
         "Derived from them": map(views.memory, data.derivatives),
         "Other mentions": map(views.memory, data.mentions),
+        "May be about the subject": map(views.memory, data.near_mentions),
         "Decisions that used them": map(_decision, data.decisions),
     }
     for heading, blocks in sections.items():

@@ -22,10 +22,20 @@ class Invocation:
         self.settings = Settings.of(context)
         self._context = context
         self._creates = creates
+        self._may_create_space = True
 
     @cached_property
     def ledger(self) -> "mnemolog.Ledger":
         """Opened on first use, and closed when the verb ends."""
+        return self._open(create_space=self._may_create_space)
+
+    @property
+    def existing_ledger(self) -> "mnemolog.Ledger":
+        """For a verb whose answer about a new, empty space would pass for the truth."""
+        self._may_create_space = self.settings.space is None
+        return self.ledger
+
+    def _open(self, create_space: bool) -> "mnemolog.Ledger":
         from mnemolog.ledger.opening import default_folder
 
         given = self.settings
@@ -38,6 +48,7 @@ class Invocation:
             actor=given.actor,
             token=given.token,
             master_key_file=given.master_key_file,
+            create_space=create_space,
         )
         return self._context.with_resource(opened)
 

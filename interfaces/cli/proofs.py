@@ -50,7 +50,7 @@ def certificate(cli: Invocation, **arguments: Any) -> None:
     Example:
       mnemolog certificate x_5f1d7c0a92be4e63 > certificate.json
     """
-    signed = cli.ledger.certificate(**arguments)
+    signed = cli.existing_ledger.certificate(**arguments)
     cli.show(signed, _as_a_file)
     if not signed.complete and not cli.settings.json:
         terminal.note(f"It says that the erasure is incomplete: see `mnemolog erasure {signed.erasure}`.")
@@ -115,6 +115,9 @@ def _certificate(signed: Certificate) -> Iterator[str]:
         [
             ("erased", f"{', '.join(erased)}; {views.count(len(signed.destroyed_keys), 'key')} destroyed"),
             ("kept", f"the text of {views.count(kept, 'decision')} that saw them" if kept else None),
+            ("also kept", f"{len(signed.kept):,} that may concern the request" if signed.kept else None),
+            ("to clear", views.count(n, "host session") if (n := signed.sessions_to_clear) else None),
+            ("case", signed.case),
             ("by", signed.cause),
             ("at", f"{signed.erased_at}, position {signed.position}"),
             ("issued", signed.issued_at),

@@ -60,7 +60,7 @@ def apply_retention(cli: Invocation, yes: bool, **arguments: Any) -> None:
     Example:
       mnemolog apply-retention --yes
     """
-    ledger = cli.ledger
+    ledger = cli.existing_ledger
     if not yes:
         planned = ledger.retention()
         erasure_views.ask(erasure_views.reach(planned.erasure), _preview(cli, planned))

@@ -7,7 +7,42 @@ import click
 
 from mnemolog.interfaces.cli import erasure_views, terminal, views
 from mnemolog.interfaces.cli.invocation import Invocation, verb
-from mnemolog.ledger.privacy.results import Hold, Subject
+from mnemolog.ledger.privacy.results import Hold, KnownSubject, LoggedExport, Subject
+
+
+@verb(call="subjects")
+def subjects(cli: Invocation, **arguments: Any) -> None:
+    """List whom the ledger knows, or search for a name.
+
+    \b
+    Examples:
+      mnemolog subjects
+      mnemolog subjects reyes
+    """
+    cli.show(cli.existing_ledger.subjects(**arguments), _subjects)
+
+
+@verb(call="subject_exports")
+def subject_exports(cli: Invocation, **arguments: Any) -> None:
+    """List who exported a subject's data, and when.
+
+    \b
+    Example:
+      mnemolog subject-exports --limit 100
+    """
+    cli.show(cli.existing_ledger.subject_exports(**arguments), _exports)
+
+
+@verb(call="lift_suppression")
+def lift_suppression(cli: Invocation, **arguments: Any) -> None:
+    """Let agents write about an erased subject again.
+
+    \b
+    Example:
+      mnemolog lift-suppression "Dana Reyes"
+    """
+    lifted = cli.existing_ledger.lift_suppression(**arguments)
+    cli.show(lifted, lambda lifted: terminal.paragraph(f"{lifted.subject} is no longer suppressed."))
 
 
 @verb(call="aliases")
@@ -18,7 +53,7 @@ def aliases(cli: Invocation, **arguments: Any) -> None:
     Example:
       mnemolog aliases dana@example.com
     """
-    cli.show(cli.ledger.aliases(**arguments), subject_names)
+    cli.show(cli.existing_ledger.aliases(**arguments), subject_names)
 
 
 @verb(call="set_aliases", omit=["aliases"])
@@ -32,7 +67,7 @@ def set_aliases(cli: Invocation, **arguments: Any) -> None:
     Example:
       mnemolog set-aliases "Dana Reyes" dana@example.com @dana
     """
-    cli.show(cli.ledger.set_aliases(**arguments), subject_names)
+    cli.show(cli.existing_ledger.set_aliases(**arguments), subject_names)
 
 
 @verb(call="erase_actor_name")
@@ -46,7 +81,7 @@ def erase_actor_name(cli: Invocation, yes: bool, **arguments: Any) -> None:
     Example:
       mnemolog erase-actor-name dana --yes
     """
-    ledger = cli.ledger
+    ledger = cli.existing_ledger
     if not yes:
         name = f"the name {arguments['name']!r}"
         erasure_views.ask(name, terminal.paragraph(f"This would erase {name}."))
@@ -61,7 +96,7 @@ def holds(cli: Invocation) -> None:
     Example:
       mnemolog holds
     """
-    cli.show(cli.ledger.holds(), _holds)
+    cli.show(cli.existing_ledger.holds(), _holds)
 
 
 @verb(call="place_hold")
@@ -74,7 +109,7 @@ def place_hold(cli: Invocation, **arguments: Any) -> None:
     Example:
       mnemolog place-hold "Dispute 41" --scope contracts/harbor-lane
     """
-    cli.show(cli.ledger.place_hold(**arguments), _hold)
+    cli.show(cli.existing_ledger.place_hold(**arguments), _hold)
 
 
 @verb(call="lift_hold")
@@ -90,6 +125,28 @@ def lift_hold(cli: Invocation, **arguments: Any) -> None:
 
 def subject_names(subject: Subject) -> Iterator[str]:
     return terminal.fields([("subject", subject.subject), *(("alias", alias) for alias in subject.aliases)])
+
+
+def _subjects(found: list[KnownSubject]) -> Iterator[str]:
+    some = erasure_views.some
+    rows: terminal.Rows = (
+        [each.subject, f"{each.memories:,}", some(each.aliases, ", "), some([s or "/" for s in each.scopes])]
+        for each in found
+    )
+    return views.or_else(terminal.table(["SUBJECT", "MEMORIES", "ALIASES", "SCOPES"], rows), "No subjects.")
+
+
+def _exports(found: list[LoggedExport]) -> Iterator[str]:
+    rows: terminal.Rows = (
+        [
+            str(each.position),
+            views.moment(each.exported_at) or "",
+            each.actor,
+            each.subject or "(not known now)",
+        ]
+        for each in found
+    )
+    return views.or_else(terminal.table(["POSITION", "AT", "BY", "SUBJECT"], rows), "No subject exports.")
 
 
 def _holds(found: list[Hold]) -> Iterator[str]:

@@ -26,6 +26,7 @@ _CAUSES = {
     "policy": "the scope's policy gates this kind",
     "persons_word": "it changes what a person said",
     "reverts": "it undoes a correction",
+    "suppressed": "it names someone who was erased",
     "others_memory": "it changes another's memory",
     "proposed": "it was offered for approval",
     "undone": "its writer's work was undone",

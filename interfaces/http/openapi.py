@@ -29,7 +29,12 @@ An error is `{"code", "message"}`. After `outcome_unknown`, retry the write with
 
 _CURSOR = f"^({NOW}|{CURSOR_PATTERN})$"
 _OF_ANY_CALL = (401, 429, 500, 503)
-_CALLERS = {"agent": "agents, users and owners", "person": "users and owners", "owner": "owners"}
+_CALLERS = {
+    "agent": "agents, users and owners",
+    "person": "users and owners",
+    "privacy": "owners and the role privacy",
+    "owner": "owners",
+}
 _ERRORS = {
     status: f"`{code}`: {inspect.getdoc(ERRORS_BY_CODE[code])}" for code, status in STATUS_BY_CODE.items()
 } | {

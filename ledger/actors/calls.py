@@ -235,7 +235,7 @@ def describe_actors(snapshot: Snapshot, rows: Sequence[ActorRow]) -> list[Actor]
                 "role": row.role,
                 "read": (granted(row).read or []) if row.role != "guest" else [],
                 "write": (granted(row).write or []) if row.role != "guest" else [],
-                "may_attest": row.role != "guest" and (row.may_attest or row.is_person),
+                "may_attest": row.role not in ("guest", "privacy") and (row.may_attest or row.is_person),
                 "paused": row.paused,
                 "has_token": row.credential is not None,
             }

@@ -4,6 +4,7 @@ import re
 import secrets
 
 from mnemolog.events.errors import Forbidden
+from mnemolog.ledger.backup import register
 from mnemolog.processors.state import State
 from mnemolog.storage import spaces, vault
 from mnemolog.storage.database import Database
@@ -28,6 +29,8 @@ def authenticate(database: Database, token: str) -> tuple[Space, str, str]:
         with database.reading() as connection:
             for space in spaces.with_uids(connection, [parts[1]]):
                 for credential in vault.look_up(connection, space, [name_of(token)]).values():
+                    if register.is_suspended(connection, space, credential):
+                        raise Forbidden("the token came back with a restore: an owner must `accept-tokens`")
                     for holder in State(connection, space.number, read_only=True).names.holders(credential):
                         return space, holder.removeprefix(_HOLDER), credential
     raise Forbidden("the token is not valid: it may have been rotated or revoked")

@@ -8,6 +8,7 @@ from typing import Literal
 from sqlalchemy import Connection
 
 from mnemolog.events.chain import Outcome
+from mnemolog.events.errors import NotFound
 from mnemolog.events.sealing import StoredEvent
 from mnemolog.events.times import to_micros
 from mnemolog.ledger.drafts import Run, Sealed
@@ -49,10 +50,12 @@ class Backend(ABC):
     def now(self, connection: Connection) -> int:
         return to_micros(self._clock()) if self._clock else self.database.now(connection)
 
-    def open_space(self, name: str) -> Space:
+    def open_space(self, name: str, *, create: bool = True) -> Space:
         with self.database.reading() as connection:
             space = spaces.find(connection, name)
             is_exposed = space is not None and spaces.is_exposed(connection, space)
+        if space is None and not create:
+            raise NotFound(f"there is no space {name!r}: check its name")
         if space is None:
             with self.database.writing() as connection:
                 space = spaces.create(connection, name)
@@ -107,8 +110,8 @@ class Backend(ABC):
         """How many records of the space's partition wait to be folded."""
 
     @abstractmethod
-    def scrub(self) -> bool:
-        """Clear erased bytes from the files that the ledger controls. False if some must wait."""
+    def scrub(self, space: Space | None = None) -> bool:
+        """Clear erased bytes from the ledger's files. False if some, of this space or of any, must wait."""
 
     def close(self) -> None:
         self.is_closed = True

@@ -189,7 +189,7 @@ class Cluster(Backend):
             folded = checkpoints.read_all(connection)
         return {each: max(0, offsets.stop - folded.get(each, 0)) for each, offsets in held.items()}
 
-    def scrub(self) -> bool:
+    def scrub(self, space: Space | None = None) -> bool:
         # PostgreSQL's dead pages and WAL are its operator's to vacuum and recycle.
         return True
 

@@ -114,7 +114,7 @@ class Embedded(Backend):
     def lag(self, space: Space) -> int:
         return 0
 
-    def scrub(self) -> bool:
+    def scrub(self, space: Space | None = None) -> bool:
         return self._scrub(self._reader_wait_ms)
 
     def _scrub(self, wait_ms: int) -> bool:

@@ -1,16 +1,19 @@
 """Writes a space's log and vault to a folder, from one snapshot."""
 
 from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
 
 from sqlalchemy import Connection
 
 from mnemolog.events import chain, sealing
 from mnemolog.events.baseline_pieces import Log
-from mnemolog.events.errors import Conflict, Corrupt, Unavailable
+from mnemolog.events.errors import Conflict, Corrupt, Invalid, NotFound, Unavailable
+from mnemolog.events.ids import BACKUP, new_id
+from mnemolog.events.times import from_micros
 from mnemolog.ledger.backends.base import Backend
-from mnemolog.ledger.backup import files
-from mnemolog.ledger.backup.results import Backup
+from mnemolog.ledger.backup import files, register
+from mnemolog.ledger.backup.results import Backup, KnownBackup
 from mnemolog.ledger.core import Progress
 from mnemolog.processors.state import load_head
 from mnemolog.processors.upkeep import baseline
@@ -25,32 +28,93 @@ _PAGE = 2000
 
 def back_up(backend: Backend, space: Space, folder: Path, progress: Progress) -> Backup:
     log_path, keys_path = folder / files.LOG, folder / files.KEYS
-    try:
+    with _explained(folder):
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-        with backend.database.reading() as connection:
-            head = load_head(connection, space.number)
+        with _registered(backend, space, folder) as (connection, head, keys):
             for path in (log_path, keys_path):
                 _require_replaceable(path, space, head)
             lost_until = baseline.position_of(connection, space)
             _require_same_start(log_path, lost_until)
-            _require_every_key(connection, space, head.generation(space.number))
             header = {"position": head.position, "head": head.hash}
-            secret, master_key = keyring_of(connection).wrap(space.secret)
-            identity = {"uid": space.uid, "secret": files.encode(secret), "master_key": master_key}
             start = {"format": files.FORMAT_WITH_BASELINE, "baseline": lost_until} if lost_until else {}
             log = Log(backend.log(connection, space))
             events = _entries(connection, space, log, head, lost_until or 0, progress)
             # The keys are moved into place first: newer keys restore an older log, but not the reverse.
-            with (
-                files.staged(log_path, space, header | start, events),
-                files.staged(keys_path, space, header | identity, _vault(connection, space)),
-            ):
+            with files.staged(log_path, space, header | start, events), keys:
                 others = spaces.count(connection) - 1
-    except OSError as error:
-        raise Unavailable(f"cannot write a backup to {folder}: {error.strerror}") from None
     return Backup(
         log=str(log_path), keys=str(keys_path), position=head.position, head=head.hash, other_spaces=others
     )
+
+
+def replace_keys(backend: Backend, space: Space, known: KnownBackup) -> None:
+    """Its log stays as it is, and restores with every later erasure in force."""
+    folder = Path(known.folder)
+    with _explained(folder):
+        if not (folder / files.KEYS).exists():
+            raise NotFound(
+                f"{folder} has no {files.KEYS}: put it back or, if it is deleted, `forget-backup {known.id}`"
+            )
+        with _registered(backend, space, folder) as (_, head, keys):
+            _require_replaceable(folder / files.KEYS, space, head)
+            with keys:
+                pass
+
+
+@contextmanager
+def _explained(folder: Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise Unavailable(f"cannot write a backup to {folder}: {error.strerror}") from None
+
+
+@contextmanager
+def _registered(
+    backend: Backend, space: Space, folder: Path
+) -> Iterator[tuple[Connection, HeadRow, AbstractContextManager[None]]]:
+    """A snapshot, and what writes its keys. They are on record first, so no erasure or crash misses them."""
+    database, path = backend.database, folder / files.KEYS
+    before = _stamp(path)
+    with database.writing() as connection:
+        known = register.backups(connection, space)
+        # Keys that are no longer in the folder may have been moved, so they stay on record.
+        replaced = [each for each in known if each.folder == str(folder.resolve()) and _has(path, each)]
+        backup = KnownBackup(
+            id=new_id(BACKUP),
+            folder=str(folder.resolve()),
+            position=load_head(connection, space.number).position,
+            made_at=from_micros(backend.now(connection)),
+        )
+        register.note(connection, space, backup)
+    try:
+        with database.reading() as connection:
+            head = load_head(connection, space.number)
+            _require_every_key(connection, space, head.generation(space.number))
+            secret, master_key = keyring_of(connection).wrap(space.secret)
+            header: files.Entry = {"position": head.position, "head": head.hash, "uid": space.uid}
+            header |= {"secret": files.encode(secret), "master_key": master_key, "backup": backup.id}
+            header["others"] = [each.model_dump(mode="json") for each in known if each not in replaced]
+            yield connection, head, files.staged(path, space, header, _vault(connection, space))
+    except Exception:
+        if _stamp(path) == before:
+            with suppress(Unavailable), database.writing() as connection:
+                register.forget(connection, space, backup.id)
+        raise
+    with database.writing() as connection:
+        register.note(connection, space, backup.model_copy(update={"position": head.position}))
+        for each in replaced:
+            register.forget(connection, space, each.id)
+
+
+def _stamp(path: Path) -> int | None:
+    return path.stat().st_ino if path.exists() else None
+
+
+def _has(path: Path, known: KnownBackup) -> bool:
+    with suppress(Corrupt, Invalid):
+        return bool(files.header_of(path).get("backup", known.id) == known.id)
+    return False
 
 
 def _require_replaceable(path: Path, space: Space, head: HeadRow) -> None:

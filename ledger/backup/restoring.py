@@ -13,22 +13,24 @@ from mnemolog.events import ids
 from mnemolog.events.baseline_pieces import Log
 from mnemolog.events.errors import Conflict, Corrupt, MnemologError
 from mnemolog.events.sealing import StoredEvent, seal
+from mnemolog.events.times import from_micros
 from mnemolog.events.types import ErasureReapplied
 from mnemolog.ledger.backends.base import Backend
-from mnemolog.ledger.backup import files
-from mnemolog.ledger.backup.results import Restored
+from mnemolog.ledger.backup import files, register
+from mnemolog.ledger.backup.results import KnownBackup, Restored
 from mnemolog.ledger.core import Progress
 from mnemolog.ledger.drafts import Draft
 from mnemolog.ledger.imports.marks import is_mark_left_by
 from mnemolog.ledger.imports.members import are_members_by
 from mnemolog.ledger.privacy.proofs import check_certificate
 from mnemolog.ledger.privacy.results import Certificate
+from mnemolog.ledger.snapshot import Snapshot
 from mnemolog.processors.fold import Folded, fold, project
 from mnemolog.processors.state import load_head
 from mnemolog.processors.upkeep import baseline
 from mnemolog.processors.upkeep.rebuild import batches
 from mnemolog.projections import generations
-from mnemolog.projections.queries import custody
+from mnemolog.projections.queries import custody, listings
 from mnemolog.storage import signatures, spaces, vault
 from mnemolog.storage.keyring import keyring_of
 from mnemolog.storage.spaces import Space
@@ -43,6 +45,7 @@ def restore(
     folder: Path,
     certificates: Sequence[Certificate | Mapping[str, Any]],
     accept_loss: bool,
+    accept_tokens: bool,
     progress: Progress,
 ) -> Restored:
     # Before anything is written, since Kafka has no rollback.
@@ -66,6 +69,10 @@ def restore(
             spaces.store_identity(connection, space)
             spaces.update(connection, space, restoring=False)
             head = load_head(connection, space.number)
+            _note_backups(
+                backend, connection, space, folder, keys_header, log_header["position"], bool(erased)
+            )
+            to_accept = [] if accept_tokens else _suspend_tokens(connection, space)
     except BaseException:
         # Under its old secret, whatever was sent to Kafka meanwhile is not authentic.
         with suppress(MnemologError), backend.database.writing() as connection:
@@ -76,7 +83,9 @@ def restore(
             spaces.update(connection, empty, restoring=False)
         raise
     backend.scrub()
-    return Restored(position=head.position, head=head.hash, erased_again=erased_again)
+    return Restored(
+        position=head.position, head=head.hash, erased_again=erased_again, tokens_to_accept=to_accept
+    )
 
 
 def check_backup(
@@ -88,6 +97,35 @@ def check_backup(
         raise Corrupt(f"{files.LOG} and {files.KEYS} are from different ledgers")
     erased = {event for each in certificates for event in check_certificate(each, key).destroyed_keys}
     return log_header, keys_header, erased
+
+
+def _note_backups(
+    backend: Backend,
+    connection: Connection,
+    space: Space,
+    folder: Path,
+    header: files.Entry,
+    end: int,
+    certified: bool,
+) -> None:
+    """This one, and those that its ledger knew of. Past the log's end, their positions mean nothing here."""
+    id, now = header.get("backup") or ids.new_id(ids.BACKUP), from_micros(backend.now(connection))
+    own = KnownBackup(id=id, folder=str(folder.resolve()), position=header["position"], made_at=now)
+    # Keys that are newer than the log lack what is erased again, in the events that follow it.
+    head = load_head(connection, space.number).position
+    for each in (*map(KnownBackup.model_validate, header.get("others", ())), own):
+        position = head if each is own and each.position > end and not certified else min(each.position, end)
+        register.note(connection, space, each.model_copy(update={"position": position}))
+
+
+def _suspend_tokens(connection: Connection, space: Space) -> list[str]:
+    snapshot = Snapshot(connection, space, ids.OWNER, None, 0, withholds=False)
+    actors = snapshot.state.actors.select(listings.actors(snapshot.generation))
+    tokens = {actor.id: actor.credential for actor in actors if actor.credential}
+    working = vault.known(connection, space, list(tokens.values()))
+    register.suspend(connection, space, working)
+    names = snapshot.actor_names(tokens)
+    return sorted(names[id] for id, token in tokens.items() if token in working)
 
 
 def _require_empty(connection: Connection, space: Space) -> None:

@@ -1,40 +1,40 @@
 """Erasure: destroying the keys, names and plain copies of memories and of all that rests on them."""
 
-from dataclasses import astuple, replace
-from typing import NamedTuple
+from collections.abc import Iterator, Sequence
+from dataclasses import astuple
+from itertools import islice, zip_longest
 
 from pydantic import StrictBool
 
-from mnemolog.events.errors import Invalid
+from mnemolog.events.chain import Outcome
+from mnemolog.events.errors import Invalid, NotFound
 from mnemolog.events.ids import OWNER
-from mnemolog.events.types import ErasureRequested
+from mnemolog.events.types import (
+    ErasureFiled,
+    ErasureRequested,
+    NotePayload,
+    SessionsCleared,
+    SuppressionLifted,
+)
 from mnemolog.ledger.core import Store
 from mnemolog.ledger.drafts import Draft, Earlier, checked_id
 from mnemolog.ledger.inputs import Id, Label, Limit, ManyIds, Note, Position, ScopePath
 from mnemolog.ledger.operations import operation
-from mnemolog.ledger.privacy import erasure_report, mentions
+from mnemolog.ledger.privacy import directory, erasure_report, mentions, planning, sessions, suppressing
 from mnemolog.ledger.privacy.picking import Selectors
-from mnemolog.ledger.privacy.results import Erasure
+from mnemolog.ledger.privacy.planning import Plan, Request
+from mnemolog.ledger.privacy.results import Erasure, Subject
+from mnemolog.ledger.refusals import error_for
 from mnemolog.ledger.snapshot import Snapshot
-from mnemolog.processors.rules import authority, selection
-from mnemolog.processors.rules.erasure import may_erase
+from mnemolog.processors.rules import approvals, authority, selection
+from mnemolog.processors.rules.erasure import digest
 from mnemolog.processors.rules.refusals import Reason, Refusal
-from mnemolog.processors.rules.subjects import knows_aliases
 from mnemolog.projections.queries import history
-from mnemolog.storage.vault import Name
 
-# Keeps each event of a large erasure within one record.
-_IDS_PER_EVENT = 20_000
-
-
-class _Part(NamedTuple):
-    """What one event of an erasure selects."""
-
-    ids: list[str] | None = None
-    subject: Name | None = None
-    using: list[Name] | None = None
-    among: list[str] | None = None
-    actor_name: str | None = None
+# Keeps each event of a large erasure within one record, though it has four such lists.
+_IDS_PER_LIST = 6000
+_MOST_NAMED = 20
+_ATTEMPTS = 3
 
 
 @operation(writes=True)
@@ -50,105 +50,187 @@ def erase(
     matching: Note | None = None,
     all_versions: StrictBool = True,
     include_possible: StrictBool = False,
+    take: ManyIds | None = None,
+    keep: ManyIds | None = None,
     keep_decisions: StrictBool = False,
+    shown: ManyIds | None = None,
+    suppress: StrictBool = False,
+    case: Label | None = None,
     dry_run: StrictBool = False,
     request_id: Label | None = None,
 ) -> Erasure:
     """Erase for good what matches every selector given, and all that derives from it.
 
     `ids` takes every version, unless `all_versions` is false; `matching` is text to find, in any
-    case. `include_possible` also takes the result's `possible` and `mentions`. Decisions that saw
-    any of it lose their query and outcome, unless an owner passes `keep_decisions`. An agent's
-    call asks a person, and retracts its own memories meanwhile.
+    case. It is incomplete until each of the result's `undecided` is in `take` or `keep`, now or when
+    it is asked for again. `include_possible` takes `possible` and `mentions`, but none that is tagged
+    with someone else. With the preview's memories and decisions as `shown`, it erases no others.
+    Decisions that saw any of it lose their query and outcome, unless an owner passes `keep_decisions`.
+    `suppress` makes agents' later writes about the subject wait. `case` is your own reference. An
+    agent's call asks a person, and retracts its own memories meanwhile.
     """
     selectors = Selectors(ids, subject, source, scope, tag, session)
     if not (ids or subject or selectors.using or matching):
         raise Invalid("erase needs a selector: ids, subject, source, scope, tag, session or matching")
+    request = Request(
+        selectors, matching, all_versions, include_possible, take or (), keep or (), keep_decisions
+    )
+    if suppress and not request.is_whole_subject:
+        raise Invalid("suppress needs a subject, and no other selector")
 
-    with store.read() as served:
-        snapshot = served.as_stored()  # What derives from overdue text must still go with it.
-        if keep_decisions:
-            authority.require_owner(snapshot.actor)
-        exact = mentions.containing(snapshot, matching) if matching else None
-        if ids is not None and not all_versions:
-            exact = list(set(ids).intersection(ids if exact is None else exact))
-        matches = selectors.match(snapshot, exact)
-        named = mentions.mentions_of(snapshot, subject) if subject else mentions.Mentions()
-        mentioning = replace(selectors, subject=None).match(snapshot, _both(named.holders, exact))
+    asked: tuple[object, ...] = (astuple(selectors), matching, all_versions, include_possible, keep_decisions)
+    if take or keep or suppress or case:
+        asked += (take, keep, suppress, case)
 
-        why = dict.fromkeys(matches, "matches")
-        if include_possible:
-            why = dict.fromkeys(mentioning, "mentions the subject") | why
-            _add_possible(snapshot, why)
-        reached = selection.reach(snapshot.state, why, keep_decisions=keep_decisions)
-        is_whole_subject = ids is None and exact is None and not selectors.using
-        # An agent that reads only part of the space learns of settings by erasing, and not by asking.
-        tells_of_settings = knows_aliases(snapshot.actor) or (bool(why) and not dry_run)
-        naming = named.scopes if is_whole_subject and tells_of_settings else []
-        going = set(reached.ids)
-        named_by = erasure_report.still_named_by(snapshot, naming)
-        is_direct = may_erase(snapshot.state, snapshot.actor, why, reached)
-        plan = erasure_report.preview(snapshot, reached, why)
-        plan = plan.model_copy(
-            update={
-                "mentions": [id for id in mentioning if id not in going],
-                "named_actors": named.actors if snapshot.actor.role == "owner" else [],
-                "still_named_by": named_by,
-                "unfinished": [
-                    *([] if is_direct else ["a person must approve it"]),
-                    *plan.unfinished,
-                    *(f"the subject is still named by {setting}" for setting in named_by),
-                ],
-            }
+    # If the ledger has moved on since the plan, the next plan says whether more would go.
+    for _ in range(_ATTEMPTS):
+        with planning.planned(store, request) as (snapshot, plan):
+            if keep or suppress or case:
+                authority.require_person(snapshot.actor)
+            if case and plan.wording and plan.wording.is_in(case):
+                raise Invalid("the case reference stays, and is on the certificate: leave the name out of it")
+            if dry_run:
+                return plan.report.model_copy(update={"case": case})
+            _require_erasable(plan, shown)
+            drafts = list(_parts(snapshot, request, plan, is_guarded=shown is not None))
+            if suppress:
+                drafts[0].fields["suppress"] = suppressing.names_for(
+                    mentions.names_of(snapshot, subject or "")
+                )
+        if case:
+            drafts.append(Draft(ErasureFiled, NotePayload(reason=case), target=Earlier(0)))
+        for number, draft in enumerate(drafts):
+            draft.identify(store.actor, request_id and request_id + "\0" * number, asked)
+        if (outcomes := store.submit(drafts))[0].code != Reason.NOT_AS_SHOWN:
+            break
+    if outcomes[-1].refused:
+        raise error_for(outcomes[-1])
+    id = outcomes[0].subject or ""
+    _search_what_came_meanwhile(store, id, subject)
+    return _with_what_was_planned(store.finish_erasure(id), plan.report)
+
+
+def _require_erasable(plan: Plan, shown: Sequence[str] | None) -> None:
+    """The fold checks these too, but by then an earlier part of a large erasure could be written."""
+    if plan.report.held_by and plan.is_direct:
+        raise Refusal(Reason.HELD, None, *plan.report.held_by)
+    going = {*plan.report.memories, *plan.report.decisions}
+    if shown is not None and (unseen := sorted(going.difference(shown))):
+        raise Refusal(Reason.NOT_AS_SHOWN, None, *unseen[:_MOST_NAMED])
+
+
+def approve_request(store: Store, id: str, approval: Draft) -> Erasure:
+    outcome = submit_approval(store, id, approval)
+    if outcome.refused:
+        raise error_for(outcome)
+    return store.finish_erasure(outcome.subject or "")
+
+
+def submit_approval(store: Store, id: str, approval: Draft) -> Outcome:
+    """Erase what an agent asked for, and look for what else concerns it as the approver's own call would."""
+    drafts, subject = [approval], None
+    with store.read() as snapshot:
+        state = snapshot.state
+        proposal = state.proposals.get(id)
+        if proposal and proposal.state == "open" and approvals.may_answer(state, snapshot.actor, proposal):
+            targets = approvals.remaining_targets(state, proposal)
+            subject = directory.name_of(snapshot, proposal.subjects)
+        else:
+            targets = []  # The fold says why it cannot be approved.
+    if targets:
+        request = Request(Selectors(subject=subject), approved=targets)
+        with planning.planned(store, request) as (snapshot, plan):
+            if subject or plan.undecided or plan.sessions:
+                drafts += _parts(snapshot, request, plan)
+    outcome = store.submit(drafts)[0]
+    if not outcome.refused:
+        _search_what_came_meanwhile(store, outcome.subject or "", subject)
+    return outcome
+
+
+def _parts(snapshot: Snapshot, request: Request, plan: Plan, is_guarded: bool = False) -> Iterator[Draft]:
+    """The fold applies selectors afresh, so that a write which lands first is erased too."""
+    selectors, is_approval = request.selectors, request.approved is not None
+    named = selectors.checked_ids or ()
+    is_selected = not is_approval and not request.is_exact and len(named) <= _IDS_PER_LIST
+    listed = [] if is_approval else plan.extra if is_selected else [*plan.matches, *plan.extra]
+    undecided = plan.undecided if plan.is_direct else []
+    to_clear = sessions.to_keep(snapshot, plan.sessions, plan.wording)
+    lists = list(zip_longest(to_clear, _by_event(listed), _by_event(undecided), _by_event(request.keep)))
+    parts = [
+        Draft(
+            ErasureRequested,
+            typed,
+            also=also or None,
+            undecided=waiting or None,
+            kept=kept or None,
+            keep_decisions=request.keep_decisions,
+            continues=Earlier(0) if number or is_approval else None,
+            more=number + 1 < len(lists),
+            searched=snapshot.position if plan.is_searched else None,
         )
-        if dry_run:
-            return plan
-        # The fold checks this too, but by then an earlier part of a large erasure could be written.
-        if plan.held_by and is_direct:
-            raise Refusal(Reason.HELD, None, *plan.held_by)
+        for number, (typed, also, waiting, kept) in enumerate(lists)
+    ]
+    parts += [Draft(ErasureRequested, None, actor_name=id, continues=Earlier(0)) for id in plan.actors]
+    first = parts[0].fields
+    first["naming"] = tuple(plan.naming)
+    if is_selected:
+        selecting = {
+            "ids": selectors.checked_ids,
+            "subject": selectors.subject_name,
+            "using": selectors.using,
+        }
+        first |= {name: value for name, value in selecting.items() if value is not None}
+    elif not is_approval:
+        first["among"] = []
+        if selectors.ids and len(named) <= _IDS_PER_LIST:  # So that asking again continues its case.
+            first["ids"] = list(named)
+    gone: set[str] = set()
+    for part in parts[: len(lists)] if is_guarded else ():
+        taken = [*part.fields.get("also", ()), *(plan.matches if is_selected and part is parts[0] else ())]
+        reached = selection.reach(snapshot.state, taken, keep_decisions=request.keep_decisions)
+        part.fields["shown"] = digest(set(reached.ids) - gone)
+        gone.update(reached.ids)
+    yield from parts
 
-    # The fold applies selectors afresh, so that a write which lands first is erased too.
-    parts = _selecting(selectors) if exact is None else _exactly(matches)
-    if extra := [id for id, reason in why.items() if reason != "matches"]:
-        parts += _exactly(extra)
-    asked = (astuple(selectors), matching, all_versions, include_possible, keep_decisions)
-    done = _erase(store, parts, request_id, asked, keep_decisions, tuple(naming))
-    # These are known only beforehand: the names that they depend on are gone now.
-    known = {"mentions", "named_actors", "sessions"}
+
+def _by_event(ids: Sequence[str]) -> list[Sequence[str]]:
+    return [ids[at : at + _IDS_PER_LIST] for at in range(0, len(ids) or 1, _IDS_PER_LIST)]
+
+
+def _search_what_came_meanwhile(store: Store, id: str, subject: str | None) -> None:
+    """Other writes may have landed between the search and the erasure."""
+    if subject is None:
+        return
+    with store.read() as snapshot:
+        case = snapshot.state.cases.get(id)
+        if not case or case.is_searched or case.searched < 0 or not planning.may_search(snapshot):
+            return
+        found = mentions.search(snapshot, subject, after=case.searched)
+        lists = _by_event([*found.exact, *found.near, *found.others])
+        drafts = [
+            Draft(ErasureRequested, None, continues=id, undecided=ids, naming=tuple(found.scopes))
+            for ids in lists
+        ]
+        drafts[-1].fields["searched"] = snapshot.position
+    store.write(*drafts)
+
+
+def _with_what_was_planned(done: Erasure, plan: Erasure) -> Erasure:
+    """These are known only beforehand: the names that they depend on are gone now."""
+    known = {field: getattr(plan, field) for field in ("mentions", "near_mentions", "why_listed")}
     why = {id: plan.why.get(id, "matches") for id in (*done.memories, *done.decisions)}
-    return done.model_copy(update={"why": why, **{field: getattr(plan, field) for field in known}})
+    return done.model_copy(update={"why": why, "sessions": done.sessions or plan.sessions, **known})
 
 
-@operation(needs="owner", writes=True)
+@operation(needs="privacy", writes=True)
 def erase_actor_name(store: Store, name: Label, *, request_id: Label | None = None) -> Erasure:
     """Erase an actor's name. Its id stays, with its grants and all that it wrote."""
     id = store.actor_id(name)
     if id == OWNER:
         raise Invalid("the built-in owner has no name to erase")
-    return _erase(store, [_Part(actor_name=id)], request_id, id)
-
-
-def _erase(
-    store: Store,
-    parts: list[_Part],
-    request_id: str | None,
-    asked: object,
-    keep_decisions: bool | None = None,
-    naming: tuple[str, ...] | None = None,
-) -> Erasure:
-    drafts = [
-        Draft(
-            ErasureRequested,
-            None,
-            **part._asdict(),
-            keep_decisions=keep_decisions,
-            naming=naming,
-            continues=Earlier(0) if number else None,
-            more=number + 1 < len(parts),
-        ).identify(store.actor, request_id and request_id + "\0" * number, asked)
-        for number, part in enumerate(parts)
-    ]
-    return store.finish_erasure(store.write(*drafts).subject or "")
+    draft = Draft(ErasureRequested, None, actor_name=id).identify(store.actor, request_id, id)
+    return store.finish_erasure(store.write(draft).subject or "")
 
 
 @operation()
@@ -159,43 +241,32 @@ def erasure(store: Store, id: Id) -> Erasure:
     return store.finish_erasure(id)
 
 
-@operation(needs="owner")
+@operation(needs="privacy")
 def erasures(store: Store, *, before: Position | None = None, limit: Limit = 20) -> list[Erasure]:
     """The latest erasures, newest first. For more, pass the last one's position as `before`."""
-    is_scrubbed = store.backend.scrub()
+    is_scrubbed = store.backend.scrub(store.space)
     with store.read() as snapshot:
-        ids = history.latest_erasures(snapshot.connection, snapshot.generation, before, limit)
-        return [erasure_report.describe_erasure(snapshot, id, is_scrubbed) for id in ids]
+        wanted = limit if snapshot.actor.reads_everything else snapshot.position
+        ids = history.latest_erasures(snapshot.connection, snapshot.generation, before, wanted)
+        seen = islice((id for id in ids if erasure_report.is_seen(snapshot, id)), limit)
+        return [erasure_report.describe_erasure(snapshot, id, is_scrubbed) for id in seen]
 
 
-def _both(some: list[str], others: list[str] | None) -> list[str]:
-    return some if others is None else list(set(some).intersection(others))
+@operation(needs="privacy", writes=True)
+def clear_sessions(store: Store, id: Id, *, request_id: Label | None = None) -> Erasure:
+    """Say that the transcripts of an erasure's `sessions` have been dealt with. Their names then go."""
+    with store.read() as snapshot:
+        erasure_report.require_seen(snapshot, checked_id(id))
+    store.write(Draft(SessionsCleared, None, target=id).identify(store.actor, request_id))
+    return store.finish_erasure(id)
 
 
-def _add_possible(snapshot: Snapshot, why: dict[str, str]) -> None:
-    """Each possible copy can have copies of its own."""
-    state, seen = snapshot.state, set[str]()
-    frontier = list(why)
-    while frontier:
-        roots = selection.exactly(state, frontier).memories
-        memories = [
-            memory for memory in (*roots, *state.memories.descendants(roots)) if memory.id not in seen
-        ]
-        seen.update(memory.id for memory in memories)
-        frontier = selection.erasable(
-            state, snapshot.actor, erasure_report.possible_copies(snapshot, memories) - seen
-        )
-        why |= dict.fromkeys(frontier, "may repeat something that goes")
-
-
-def _selecting(selectors: Selectors) -> list[_Part]:
-    part = _Part(selectors.checked_ids, selectors.subject_name, selectors.using)
-    return [part] if part.ids is None else [part._replace(ids=some) for some in _by_event(part.ids)]
-
-
-def _exactly(ids: list[str]) -> list[_Part]:
-    return [_Part(among=some) for some in _by_event(ids)]
-
-
-def _by_event(ids: list[str]) -> list[list[str]]:
-    return [ids[at : at + _IDS_PER_EVENT] for at in range(0, len(ids) or 1, _IDS_PER_EVENT)]
+@operation(needs="privacy", writes=True)
+def lift_suppression(store: Store, subject: Label) -> Subject:
+    """Let agents write about a suppressed subject again, under all of the names that it had."""
+    name = suppressing.name_for(subject)
+    with store.read() as snapshot:
+        if not snapshot.tokens([name]):
+            raise NotFound(f"{subject!r} is not suppressed")
+    store.write(Draft(SuppressionLifted, None, name=name))
+    return Subject(subject=subject, aliases=[])

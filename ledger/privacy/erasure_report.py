@@ -1,19 +1,32 @@
 """Describes an erasure, planned or done, as far as the reader may see it."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 
 from mnemolog.events.errors import NotFound
-from mnemolog.events.ids import ACTOR, MEMORY, is_a
-from mnemolog.events.types import NamePayload, ReadPayload, ScopePayload
+from mnemolog.events.ids import ACTOR, HOLD, MEMORY, is_a
+from mnemolog.events.types import NamePayload, NotePayload, ScopePayload
+from mnemolog.ledger.backup import register
 from mnemolog.ledger.memories import consequences
-from mnemolog.ledger.privacy import mentions
+from mnemolog.ledger.privacy import sessions
 from mnemolog.ledger.privacy.results import Erasure
+from mnemolog.ledger.privacy.undecided import Undecided
 from mnemolog.ledger.snapshot import Snapshot
-from mnemolog.processors.rules import holds, selection
+from mnemolog.processors.rules import cases, holds, selection
 from mnemolog.processors.rules.selection import Reach
+from mnemolog.processors.rules.subjects import knows_aliases
 from mnemolog.processors.state.memories import by_position
 from mnemolog.projections.queries import history
 from mnemolog.projections.rows import ConsumerRow, ErasureRow, MemoryRow
+
+PARTLY_KNOWN = "this actor reads only part of the space, so only an owner can tell: ask one to erase the same"
+NAMED_BY_SESSION = "a host session has the subject's name: clear its transcript, then `clear-sessions`"
+_REJECTED = "a person rejected it: nothing more happens unless someone asks again"
+_UNSEARCHED = "not all of the space has been searched for what else concerns it: have a person erase it again"
+_UNSCRUBBED = {
+    "sqlite": "old bytes stay in the ledger's files: end any long read or free some disk, then ask again",
+    "postgresql": "old rows stay in PostgreSQL's files until a worker rewrites them: ask again soon, "
+    "and if this lasts, end the database's oldest transaction",
+}
 
 
 def preview(snapshot: Snapshot, reached: Reach, matched: dict[str, str]) -> Erasure:
@@ -29,15 +42,20 @@ def preview(snapshot: Snapshot, reached: Reach, matched: dict[str, str]) -> Eras
     saw = [*reached.decisions, *reached.kept_decisions]
     visible = set(consequences.visible_decisions(snapshot, [decision.id for decision in saw]))
     consumers = _names_of(snapshot, state.consumers.oldest_first() if reached.ids else [])
+    backups = _backups_before(snapshot, snapshot.position + 1 if reached.ids else 0)
     return report.model_copy(
         update={
             "waiting_for": consumers,
-            "unfinished": [f"the consumer {name} must acknowledge it" for name in consumers],
+            "backups": backups,
+            "unfinished": [
+                *(f"the consumer {name} must acknowledge it" for name in consumers),
+                *_on_backups(backups),
+            ],
             "why": {
                 id: why.get(id, "saw something that goes") for id in (*report.memories, *report.decisions)
             },
             "kept_decisions": [decision.id for decision in reached.kept_decisions if decision.id in visible],
-            "sessions": _sessions(snapshot, visible.intersection(state.decisions.that_saw(list(going)))),
+            "sessions": sessions.holding(snapshot, reached, visible=True),
             "held_by": list(holds.covering(state, [*reached.ids, *reached.others])),
             "actors": [id for id in reached.others if is_a(ACTOR, id)],
         }
@@ -51,23 +69,34 @@ def describe_erasure(snapshot: Snapshot, id: str, is_scrubbed: bool) -> Erasure:
     state.proposals.load(asked)
     waiting = [proposal for proposal in asked if state.proposals[proposal].state == "open"]
     consumers = _names_of(snapshot, lagging_consumers(snapshot, parts))
-    named_by = still_named_by(snapshot, [token for part in parts for token in part.naming])
+    case = cases.latest(state, id)
+    # Whatever the facts are, such an agent gets one answer.
+    is_unknown = case is not None and not knows_aliases(snapshot.actor)
+    left = Undecided(snapshot, [] if is_unknown or not case else cases.undecided(state, case))
+    naming = [*(token for part in parts for token in part.naming), *(case.naming if case else ())]
+    named_by = still_named_by(snapshot, [] if is_unknown else naming, left.settings)
+    last = max((part.position for part in parts if part.events), default=0)
+    backups = _backups_before(snapshot, max(last, case.settled if case and not is_unknown else 0))
+    to_clear = sessions.kept_for(snapshot, id)
 
     unfinished = [
-        *(["a person must approve it"] if waiting else []),
-        *(["a person rejected it"] if any(state.proposals[p].state == "rejected" for p in asked) else []),
+        *(f"a person must approve it: `approve {proposal}`" for proposal in waiting),
+        *([_REJECTED] if any(state.proposals[p].state == "rejected" for p in asked) else []),
         *(["it was interrupted: erase again"] if parts and not any(part.is_last for part in parts) else []),
-        *(f"the consumer {name} has not acknowledged it" for name in consumers),
-        *(f"the subject is still named by {setting}" for setting in named_by),
-        *(
-            []
-            if is_scrubbed
-            else ["old bytes stay in the ledger's files while a long read or a full disk lasts"]
-        ),
+        *([PARTLY_KNOWN] if is_unknown else [_UNSEARCHED] if case and not case.is_searched else []),
+        *left.reasons(),
+        *(f"the consumer {name} has not acknowledged it: have it `acknowledge` this" for name in consumers),
+        *on_settings(named_by),
+        *([NAMED_BY_SESSION] if to_clear.names_the_subject and not is_unknown else []),
+        *_on_backups(backups),
+        *([] if is_scrubbed else [_UNSCRUBBED[snapshot.connection.dialect.name]]),
     ]
+    if case and not case.removed and not unfinished:
+        unfinished.append("a legal hold keeps the subject's aliases: `lift-hold`")
     memories = sorted(snapshot.rows([memory for part in parts for memory in part.memories]), key=by_position)
     kept = [decision for part in parts for decision in part.kept_decisions]
-    return _base(snapshot, memories, [decision for part in parts for decision in part.decisions]).model_copy(
+    decisions = [decision for part in parts for decision in part.decisions]
+    return _base(snapshot, memories, decisions).model_copy(
         update={
             "id": id,
             "dry_run": False,
@@ -77,26 +106,53 @@ def describe_erasure(snapshot: Snapshot, id: str, is_scrubbed: bool) -> Erasure:
             "proposals": waiting,
             "waiting_for": consumers,
             "still_named_by": named_by,
-            "kept_decisions": consequences.visible_decisions(snapshot, kept),
+            "undecided": left.visible,
+            "named_actors": left.actors,
+            "kept": Undecided(snapshot, cases.surviving(state, case.kept) if case else []).visible,
+            "case": _reference(snapshot, id),
+            "backups": backups,
+            "sessions": to_clear.names if snapshot.actor.is_officer else [],
+            "kept_decisions": consequences.visible_decisions(snapshot, set(kept) - set(decisions)),
             "actors": [other for part in parts for other in part.others if is_a(ACTOR, other)],
         }
     )
 
 
+def is_seen(snapshot: Snapshot, id: str) -> bool:
+    """An erasure is known to whoever asked for any part of it, and to those who may read everything."""
+    state = snapshot.state
+    first = state.outcomes.get(id)
+    if not (first and first.subject == id and (state.erasures.get(id) or state.proposals.get(id))):
+        return False
+    if snapshot.actor.reads_everything or first.actor == snapshot.actor.id:
+        return True
+    parts = history.parts_of_erasure(snapshot.connection, snapshot.generation, id)
+    return any(part.actor == snapshot.actor.id for part in parts)
+
+
 def require_seen(snapshot: Snapshot, id: str) -> None:
-    """An erasure is known to whoever asked for it, and to those who may read everything."""
-    first = snapshot.state.outcomes.get(id)
-    is_erasure = (
-        first is not None
-        and first.subject == id
-        and (snapshot.state.erasures.get(id) or snapshot.state.proposals.get(id))
-    )
-    if (
-        not first
-        or not is_erasure
-        or not (snapshot.actor.reads_everything or first.actor == snapshot.actor.id)
-    ):
+    if not is_seen(snapshot, id):
         raise NotFound(f"{id} was not found")
+
+
+def _reference(snapshot: Snapshot, id: str) -> str | None:
+    filed = history.events_held_by(snapshot.connection, snapshot.generation, [cases.reference_of(id)])
+    return snapshot.payload(filed[0][1], NotePayload).reason if filed and snapshot.actor.is_person else None
+
+
+def _backups_before(snapshot: Snapshot, position: int) -> list[str]:
+    return [
+        each.id for each in register.backups(snapshot.connection, snapshot.space) if each.position < position
+    ]
+
+
+def _on_backups(ids: list[str]) -> list[str]:
+    step = "`replace-backup-keys`, or `forget-backup` once it is gone"
+    return [f"the keys of the backup {id} still open it: {step}" for id in ids]
+
+
+def on_settings(named_by: list[str]) -> list[str]:
+    return [f"the subject is still named by {setting}: change or remove that" for setting in named_by]
 
 
 def lagging_consumers(snapshot: Snapshot, parts: Sequence[ErasureRow]) -> list[ConsumerRow]:
@@ -109,20 +165,24 @@ def _names_of(snapshot: Snapshot, consumers: Sequence[ConsumerRow]) -> list[str]
     return [names.at(consumer.position, NamePayload).name or consumer.id for consumer in consumers]
 
 
-def still_named_by(snapshot: Snapshot, scopes: Sequence[str]) -> list[str]:
-    holders = [holder.partition(":") for holder in mentions.settings_using(snapshot, scopes)]
-    if holders and snapshot.actor.role != "owner":
+def still_named_by(snapshot: Snapshot, scopes: Sequence[str], others: Sequence[str] = ()) -> list[str]:
+    """`others` are the legal holds and consumers whose own words have the name."""
+    state = snapshot.state
+    holders = [holder.partition(":") for holder in cases.settings_using(state, scopes)]
+    actor = snapshot.actor
+    if (holders or others) and not (actor.role == "owner" or (actor.is_officer and actor.reads_everything)):
         return ["settings that only an owner can see"]
 
     def describe(kind: str, id: str) -> str:
         if kind == "grants":
             return f"the grants of {snapshot.actor_names([id])[id]}"
-        position = (
-            (snapshot.state.policies if kind == "policy" else snapshot.state.retention).current[id].position
-        )
+        position = (state.policies if kind == "policy" else state.retention).current[id].position
         return f"the {kind} of {snapshot.payload(position, ScopePayload).scope}"
 
-    return list(dict.fromkeys(describe(kind, id) for kind, _, id in holders))
+    return [
+        *dict.fromkeys(describe(kind, id) for kind, _, id in holders),
+        *(f"the {'legal hold' if is_a(HOLD, id) else 'consumer'} {id}" for id in others),
+    ]
 
 
 def possible_copies(snapshot: Snapshot, memories: list[MemoryRow]) -> set[str]:
@@ -146,12 +206,3 @@ def _base(snapshot: Snapshot, memories: list[MemoryRow], decisions: list[str]) -
         surviving_sources=surviving(sources.difference(memory.id for memory in memories)),
         possible=surviving(possible_copies(snapshot, memories)),
     )
-
-
-def _sessions(snapshot: Snapshot, decisions: Collection[str]) -> list[str]:
-    space = snapshot.generation
-    reads = [
-        at for each in history.reads_of_each(snapshot.connection, space, decisions).values() for at, _ in each
-    ]
-    asked = snapshot.payloads(reads)
-    return sorted({session for at in reads if (session := asked.at(at, ReadPayload).session)})

@@ -1,32 +1,50 @@
 """Finds text in what users typed. The rules read no text, so the writer does this for them."""
 
-import re
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import cache
+from itertools import accumulate
 from typing import Any
 
+from mnemolog.events.ids import ACTOR, CONSUMER, DECISION, HOLD, MEMORY, is_a
+from mnemolog.events.sealing import Payload
 from mnemolog.events.text import caseless
 from mnemolog.events.types import AliasesPayload
-from mnemolog.ledger.drafts import name, scope_names
+from mnemolog.ledger.drafts import scope_names
 from mnemolog.ledger.memories.fields import DETAILS
+from mnemolog.ledger.privacy.wording import Wording, words_of
 from mnemolog.ledger.snapshot import Snapshot
-from mnemolog.processors.rules import subjects
+from mnemolog.processors.rules import cases, selection, subjects
 from mnemolog.projections import contents
 from mnemolog.projections.queries import history
 
 _FREE_TEXT = ("text", "quote", "reason", "against", "query", "outcome", *DETAILS)
 _LABELS = ("scope", "key", "source", "session", "tags", "subjects", "end_condition", "request_id")
-# Letters and digits of the scripts that put spaces between words.
-_WORD = "[0-9a-z\u00c0-\u00d6\u00d8-\u00f6\u00f8-\u058f]"
+# Of an actor, a consumer or a legal hold.
+_SETTINGS = ("name", "tag")
+# Between two values, so that no name is found half in each.
+_APART = " ||| "
+
+# The weakest first.
+_REASONS = _SCOPE, _SURNAME, _SPELLS, _NAMES = (
+    "is in a scope that holds only this subject",
+    "has the surname",
+    "has a name that may be the subject's",
+    "mentions the subject",
+)
+_VERSION = "replaces or precedes a memory about the subject"
 
 
 @dataclass(frozen=True, slots=True)
 class Mentions:
-    # Memories and decisions, with the name in their own fields or in a note about them.
-    holders: list[str] = field(default_factory=list)
+    # Memories and decisions with a name in their own fields or in a note about them, each with why.
+    exact: dict[str, str] = field(default_factory=dict)
+    near: dict[str, str] = field(default_factory=dict)
+    # Actors, legal holds and consumers whose own words have a name.
+    others: list[str] = field(default_factory=list)
     # Tokens of the scopes that grants and policies name, and whose own names have it.
     scopes: list[str] = field(default_factory=list)
-    actors: list[str] = field(default_factory=list)
 
 
 def containing(snapshot: Snapshot, text: str) -> list[str]:
@@ -49,43 +67,87 @@ def names_of(snapshot: Snapshot, subject: str) -> list[str]:
     return list(dict.fromkeys(names)) or [subject]
 
 
-def mentions_of(snapshot: Snapshot, subject: str) -> Mentions:
-    """Where any of a subject's names occurs as a whole word, in any field."""
-    names = names_of(snapshot, subject)
-    pattern = re.compile("|".join(map(_as_whole_word, names)))
+def search(snapshot: Snapshot, subject: str, after: int = 0) -> Mentions:
+    """All that names a subject or may be about it, whatever the reader's grants, written after a position.
 
-    def is_mention(typed: str) -> bool:
-        return pattern.search(caseless(typed)) is not None
-
-    positions, scopes = [], set[str]()
+    Near mentions depend on whom else the space knows, so an agent that reads only a part gets none.
+    """
+    wording = Wording(names_of(snapshot, subject))
+    is_thorough = subjects.knows_aliases(snapshot.actor)
+    candidates: dict[int, Payload] = {}
+    scopes, strangers = set[str](), set[str]()
+    untagged: defaultdict[str, list[int]] = defaultdict(list)
+    own_scopes, shared_scopes = set[str](), set[str]()
+    is_own = cache(wording.is_own)
     for position, payload in contents.scan(snapshot.connection, snapshot.generation):
-        if _has(is_mention, [payload.get(name) for name in (*_FREE_TEXT, *_LABELS)]):
-            positions.append(position)
-        scopes.update(
-            filter(is_mention, _strings([payload.get(name) for name in ("scope", "read", "write")]))
-        )
+        scope, tagged = payload.get("scope", ""), payload.get("subjects", ())
+        strangers.update(others := [name for name in tagged if not is_own(name)])
+        if "text" in payload and tagged:
+            (shared_scopes if others else own_scopes).add(scope)
+        elif "text" in payload and position > after:
+            untagged[scope].append(position)
+        scopes.update(_strings([payload.get(name) for name in ("scope", "read", "write")]))
+        if position > after:
+            typed = _typed(payload, (*_FREE_TEXT, *_LABELS, *_SETTINGS))
+            if wording.is_in(typed) or wording.is_near(typed) or wording.surnames_in(typed, is_label=True):
+                candidates[position] = payload
+
+    strangers = strangers if is_thorough else set()
+    longer = [name for name in strangers if wording.is_in(name) and len(name.split()) > 1]
+    shared_words = {word for name in strangers if not wording.is_near(name) for word in words_of(name)}
+    found: defaultdict[str, list[int]] = defaultdict(list)
+    for position, payload in candidates.items():
+        text, labels = _typed(payload, _FREE_TEXT), _typed(payload, (*_LABELS, *_SETTINGS))
+        surnames = wording.surnames_in(text, is_label=False) | wording.surnames_in(labels, is_label=True)
+        if wording.is_in(f"{text}{_APART}{labels}", but_within=longer):
+            found[_NAMES].append(position)
+        elif wording.is_in(f"{text}{_APART}{labels}") or wording.is_near(f"{text}{_APART}{labels}"):
+            found[_SPELLS].append(position)
+        elif surnames - shared_words:
+            found[_SURNAME].append(position)
+    theirs = own_scopes - {each for scope in shared_scopes for each in _with_ancestors(scope)} - {""}
+    for scope, positions in untagged.items():
+        if not theirs.isdisjoint(_with_ancestors(scope)):
+            found[_SCOPE] += positions
+
+    why = {id: reason for reason in _REASONS for id in _holders(snapshot, found[reason])}
+    if not after:
+        why = dict.fromkeys(_other_versions(snapshot, subject), _VERSION) | why
+    listed = {id: reason for id, reason in why.items() if is_a(MEMORY, id) or is_a(DECISION, id)}
+    return Mentions(
+        exact={id: reason for id, reason in listed.items() if reason == _NAMES},
+        near={id: reason for id, reason in listed.items() if reason != _NAMES and is_thorough},
+        others=sorted(id for id in why if any(is_a(kind, id) for kind in (ACTOR, HOLD, CONSUMER))),
+        scopes=_settings_naming(snapshot, wording, scopes),
+    )
+
+
+def _other_versions(snapshot: Snapshot, subject: str) -> list[str]:
+    """What names nobody, and is a version of a memory tagged with the subject or is found to outdate one."""
+    state = snapshot.state
+    tokens = subjects.known_to(state, snapshot.actor, snapshot.subject_tokens([subject]))
+    tagged = selection.exactly(state, selection.matching(state, None, tokens, ())).memories
+    versions = state.memories.every_version({memory.line for memory in tagged})
+    versions += selection.exactly(state, [id for memory in tagged for id in memory.outdated_by]).memories
+    return [version.id for version in versions if not version.subjects]
+
+
+def _settings_naming(snapshot: Snapshot, wording: Wording, scopes: set[str]) -> list[str]:
+    def has_name(scope: str) -> bool:
+        return wording.is_in(scope) or wording.is_near(scope)
+
     # The shortest prefix that has the name: whatever names a scope below it uses that token too.
-    prefixes = {next(p for p in scope_names(scope) if is_mention(p.text)) for scope in scopes}
-    scope_tokens = [
-        token for token in snapshot.tokens(prefixes).values() if settings_using(snapshot, [token])
-    ]
-    actor_tokens = snapshot.tokens(name("actor", text) for text in names).values()
-    actors = sorted(holder for token in actor_tokens for holder in snapshot.state.names.holders(token))
-    return Mentions(_holders(snapshot, positions), sorted(scope_tokens), actors)
+    prefixes = {next(p for p in scope_names(scope) if has_name(p.text)) for scope in filter(has_name, scopes)}
+    tokens = snapshot.tokens(prefixes).values()
+    return sorted(token for token in tokens if cases.settings_using(snapshot.state, [token]))
 
 
-def settings_using(snapshot: Snapshot, tokens: Sequence[str]) -> list[str]:
-    """The grants, policies and retention rules that name any of these scopes, as their holders."""
-    holders = {holder for token in tokens for holder in snapshot.state.names.holders(token)}
-    return sorted(holder for holder in holders if holder.startswith(("grants:", "policy:", "retention:")))
+def _with_ancestors(scope: str) -> list[str]:
+    return list(accumulate(scope.split("/"), lambda above, segment: f"{above}/{segment}"))
 
 
-def _as_whole_word(text: str) -> str:
-    text = caseless(text).strip()
-    before = f"(?<!{_WORD})" if re.match(_WORD, text[0]) else ""
-    after = f"(?!{_WORD})" if re.match(_WORD, text[-1]) else ""
-    # "Ada Moss" is also written ada-moss, ada_moss and ada.moss.
-    return before + r"[\s._-]+".join(map(re.escape, text.split())) + after
+def _typed(payload: Payload, fields: Sequence[str]) -> str:
+    return _APART.join(_strings([payload[name] for name in fields if name in payload]))
 
 
 def _holders(snapshot: Snapshot, positions: list[int]) -> list[str]:

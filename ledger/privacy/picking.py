@@ -11,12 +11,12 @@ from mnemolog.storage.vault import Name
 
 @dataclass(frozen=True, slots=True)
 class Selectors:
-    ids: Sequence[str] | None
-    subject: str | None
-    source: str | None
-    scope: str | None
-    tag: str | None
-    session: str | None
+    ids: Sequence[str] | None = None
+    subject: str | None = None
+    source: str | None = None
+    scope: str | None = None
+    tag: str | None = None
+    session: str | None = None
 
     @property
     def using(self) -> list[Name]:
@@ -32,12 +32,13 @@ class Selectors:
         return optional_name("subject", self.subject)
 
     def match(self, snapshot: Snapshot, among: Sequence[str] | None = None) -> list[str]:
-        """What an erasure would match now, within the reader's grants."""
+        """What an erasure would match now, whatever the reader's grants."""
         selection.check_named(snapshot.state, snapshot.actor, self.checked_ids or ())
         state, tokens = snapshot.state, snapshot.tokens(self.using)
         names = snapshot.subject_tokens([self.subject]) if self.subject else []
         if len(tokens) < len(self.using) or (self.subject and not names):
             return []  # A name with no token is one that nothing uses.
         names = subjects.known_to(state, snapshot.actor, names)
-        found = selection.matching(state, self.ids, names, list(tokens.values()), among)
-        return selection.erasable(snapshot.state, snapshot.actor, found)
+        return selection.surviving(
+            state, selection.matching(state, self.ids, names, [*tokens.values()], among)
+        )

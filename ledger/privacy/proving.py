@@ -17,22 +17,27 @@ from mnemolog.storage import signatures, vault
 
 _CAUSES = {"erased": "request", "retention": "retention", "restored": "restore"}
 _NOT_REACHED = [
-    "Backups of the keys, and copies of the database or folder, made before this erasure.",
+    "Backups of the keys that were copied elsewhere or declared gone, and copies of the database or folder.",
     "Earlier exports, and copies held by systems that are not registered consumers.",
     "Transcripts kept by agent hosts and model providers, for sessions that were served the content.",
     "Text that repeats the content without citing it and was not selected.",
     "Ids, kinds, times and lineage, which stay in the log.",
     "Keyed digests of request ids and import origins, which keep a retry from bringing the content back.",
     "A keyed digest of this erasure's selectors, if it was given a request id.",
+    "Keyed digests of the subject's names, while they are suppressed.",
 ]
 _NOT_REACHED_BY_BACKEND = {
     "embedded": [
         "Disk blocks that the file system or the drive has freed but not overwritten, and snapshots."
     ],
     "cluster": [
-        "PostgreSQL's dead rows until it is vacuumed.",
         "PostgreSQL's WAL, WAL archives and lagging replicas, until they are recycled.",
+        "Disk blocks that the file system or the drive has freed but not overwritten, and snapshots.",
     ],
+}
+_SCRUBBED_BY_BACKEND = {
+    "embedded": "The search index was merged, the file rewritten and the write-ahead log truncated.",
+    "cluster": "Dead rows were removed, and the tables of text and the vault rewritten with their indexes.",
 }
 
 
@@ -56,10 +61,10 @@ def checkpoint(store: Store) -> Checkpoint:
     return Checkpoint.model_validate(signatures.sign(store.space, statement))
 
 
-@operation(needs="owner")
+@operation(needs="privacy")
 def certificate(store: Store, id: Id) -> Certificate:
     """Look in each store for what an erasure took, and sign what was found."""
-    is_scrubbed = store.backend.scrub()
+    is_scrubbed = store.backend.scrub(store.space)
     with store.read() as snapshot:
         erasure_report.require_seen(snapshot, checked_id(id))
         parts = history.parts_of_erasure(snapshot.connection, snapshot.generation, id)
@@ -67,9 +72,7 @@ def certificate(store: Store, id: Id) -> Certificate:
             raise Conflict(f"nothing has been erased under {id}: a person has not approved it")
         report = erasure_report.describe_erasure(snapshot, id, is_scrubbed)
         checks = _check_stores(snapshot, parts, report)
-        if store.backend.name == "embedded":
-            method = "The search index was merged, the file rewritten and the write-ahead log truncated."
-            checks.append(("database files", method, is_scrubbed))
+        checks.append(("database files", _SCRUBBED_BY_BACKEND[store.backend.name], is_scrubbed))
         statement = {
             "type": "mnemolog erasure certificate 1",
             "erasure": id,
@@ -86,6 +89,9 @@ def certificate(store: Store, id: Id) -> Certificate:
             "destroyed_keys": [event for part in parts for event in part.events],
             "checks": [{"store": store, "method": how, "passed": passed} for store, how, passed in checks],
             "not_reached": [*_NOT_REACHED_BY_BACKEND[store.backend.name], *_NOT_REACHED],
+            "kept": report.kept,
+            "sessions_to_clear": len(report.sessions),
+            **({"case": report.case} if report.case else {}),
         }
     return Certificate.model_validate(signatures.sign(store.space, statement))
 
@@ -123,5 +129,16 @@ def _check_stores(
             "grants and policies",
             "For an erasure by subject, each was searched for a scope with the subject's name.",
             not report.still_named_by,
+        ),
+        (
+            "mentions",
+            f"Of all else that may concern the request, {len(report.kept)} were kept "
+            f"and {len(report.undecided)} are undecided.",
+            not report.undecided,
+        ),
+        (
+            "backups",
+            f"{len(report.backups)} of the backups that the ledger made have keys from before the erasure.",
+            not report.backups,
         ),
     ]

@@ -1,7 +1,9 @@
 """What the calls about subjects, holds, retention, consumers, proofs and backups return."""
 
 from datetime import datetime
-from typing import Literal
+from typing import Any, Literal
+
+from pydantic import Field
 
 from mnemolog.events.types import Kind
 from mnemolog.ledger.context.results import Decision
@@ -14,7 +16,7 @@ class Erasure(Result):
     id: str | None
     memories: list[str]
     decisions: list[str]
-    # Every projection and registered consumer has dropped it. If not, `unfinished` says why.
+    # The ledger knows of nothing more. If it does, `unfinished` says what, and gives the next step.
     complete: bool
     dry_run: bool
     unfinished: list[str] = []
@@ -32,7 +34,18 @@ class Erasure(Result):
     # Not erased, but one of the subject's names occurs in these memories and decisions, or is these actors'.
     mentions: list[str] = []
     named_actors: list[str] = []
-    # Host sessions that were served it, whose transcripts keep a copy. The erasure takes these names too.
+    # Not erased, but may be about the subject: a name spelled another way, a surname, the rest of a scope.
+    near_mentions: list[str] = []
+    # All that waits for `take` or `keep`, and why each was listed. The reasons come only from `erase`.
+    undecided: list[str] = []
+    why_listed: dict[str, str] = {}
+    # What a person has decided to keep.
+    kept: list[str] = []
+    # The caller's own reference for the request.
+    case: str | None = None
+    # Backups whose keys still open it.
+    backups: list[str] = []
+    # Host sessions that were served it, whose transcripts keep a copy. Listed until `clear_sessions`.
     sessions: list[str] = []
     # Legal holds that refuse it.
     held_by: list[str] = []
@@ -48,8 +61,23 @@ class Subject(Result):
     aliases: list[str]
 
 
+class KnownSubject(Subject):
+    # How many versions are tagged with any of its names, and their scopes. The empty one is the root.
+    memories: int
+    scopes: list[str]
+
+
+class LoggedExport(Result):
+    id: str
+    position: int
+    exported_at: datetime
+    actor: str
+    # None if no memory or alias has the name, as after an erasure.
+    subject: str | None
+
+
 class SubjectExport(Subject):
-    """What the ledger holds about one subject. The last four lists may hold other people's data."""
+    """What the ledger holds about one subject. All lists but the first may hold other people's data."""
 
     exported_at: datetime
     position: int
@@ -59,6 +87,7 @@ class SubjectExport(Subject):
     derivatives: list[Memory]
     # Not tagged, but one of the subject's names occurs in them.
     mentions: list[Memory]
+    near_mentions: list[Memory]
     # About the subject, or shown any of its memories or their derivatives.
     decisions: list[Decision]
 
@@ -110,8 +139,13 @@ class StoreCheck(Result):
     passed: bool
 
 
+def _added() -> Any:
+    """A field that earlier certificates lack, and were signed without."""
+    return Field(None, exclude_if=lambda value: value is None)
+
+
 class Certificate(Result):
-    """A signed statement of one erasure. It has ids, positions and fixed words, and no personal data."""
+    """A signed statement of one erasure. Only its `case` is something that anyone typed."""
 
     type: Literal["mnemolog erasure certificate 1"]
     erasure: str
@@ -130,5 +164,9 @@ class Certificate(Result):
     destroyed_keys: list[str]
     checks: list[StoreCheck]
     not_reached: list[str]
+    case: str | None = _added()
+    # What a person chose to keep, though it names the subject or may concern the request.
+    kept: list[str] | None = _added()
+    sessions_to_clear: int | None = _added()
     public_key: str
     signature: str

@@ -5,25 +5,48 @@ from pydantic import StrictBool
 from mnemolog.events.errors import Invalid
 from mnemolog.events.text import as_meant
 from mnemolog.events.times import from_micros
-from mnemolog.events.types import AliasesPayload, AliasesSet, HoldLifted, HoldPayload, HoldPlaced
+from mnemolog.events.types import (
+    AliasesPayload,
+    AliasesSet,
+    HoldLifted,
+    HoldPayload,
+    HoldPlaced,
+    SubjectExported,
+)
 from mnemolog.ledger.core import Store
 from mnemolog.ledger.drafts import Draft, checked_id, name, names
 from mnemolog.ledger.forensics.decisions import describe_one
-from mnemolog.ledger.inputs import Id, Ids, Label, Labels, Note, ScopePath
+from mnemolog.ledger.inputs import Id, Ids, Label, Labels, Limit, Note, Position, ScopePath
 from mnemolog.ledger.memories import consequences
 from mnemolog.ledger.memories.presenting import present
 from mnemolog.ledger.memories.results import Memory
 from mnemolog.ledger.operations import operation
-from mnemolog.ledger.privacy import mentions
+from mnemolog.ledger.privacy import directory, mentions
 from mnemolog.ledger.privacy.picking import Selectors
-from mnemolog.ledger.privacy.results import Hold, Subject, SubjectExport
+from mnemolog.ledger.privacy.results import Hold, KnownSubject, LoggedExport, Subject, SubjectExport
+from mnemolog.ledger.privacy.wording import words_of
 from mnemolog.ledger.snapshot import Snapshot
 from mnemolog.processors.rules import selection
 from mnemolog.processors.rules.subjects import known_as
+from mnemolog.projections.queries import history
 from mnemolog.projections.rows import HoldRow, MemoryRow
 
 
-@operation(needs="owner", writes=True)
+@operation(needs="person")
+def subjects(store: Store, search: Label | None = None, *, limit: Limit = 100) -> list[KnownSubject]:
+    """Whom the ledger knows, by name. `search` finds part of a name or alias, in any capitals or accents."""
+    wanted = words_of(search or "")
+    with store.read() as snapshot:
+        known = directory.known_subjects(snapshot)
+
+    def is_wanted(each: KnownSubject) -> bool:
+        spelled = ("".join(words_of(name)) for name in (each.subject, *each.aliases))
+        return any(all(word in name for word in wanted) for name in spelled)
+
+    return [each for each in known if is_wanted(each)][:limit]
+
+
+@operation(needs="privacy", writes=True)
 def set_aliases(store: Store, subject: Label, aliases: Labels, *, request_id: Label | None = None) -> Subject:
     """Give a subject's other names, such as an address or a chat handle, in place of any it had.
 
@@ -36,7 +59,7 @@ def set_aliases(store: Store, subject: Label, aliases: Labels, *, request_id: La
     return Subject(subject=subject, aliases=others)
 
 
-@operation(needs="owner")
+@operation(needs="privacy")
 def aliases(store: Store, subject: Label) -> Subject:
     """A subject's names, found by any one of them."""
     with store.read() as snapshot:
@@ -44,15 +67,20 @@ def aliases(store: Store, subject: Label) -> Subject:
     return Subject(subject=first, aliases=others)
 
 
-@operation(needs="person")
+@operation(needs="person", writes=True)
 def export_subject(store: Store, subject: Label) -> SubjectExport:
-    """All that the caller may read about a subject, with where it came from and how it was used."""
+    """All that the caller may read about a subject, with where it came from and how it was used.
+
+    The log records who exported it, and when.
+    """
+    store.write(Draft(SubjectExported, None, subject=name("subject", subject)))
     with store.read() as snapshot:
         state = snapshot.state
         tokens = known_as(state, snapshot.subject_tokens([subject]))
         tagged = selection.exactly(state, selection.matching(state, None, tokens, ()))
         derived = selection.reach(state, tagged.ids)
-        mentioning = selection.exactly(state, mentions.mentions_of(snapshot, subject).holders)
+        found = mentions.search(snapshot, subject)
+        mentioning, near = (selection.exactly(state, ids) for ids in (found.exact, found.near))
         sources = selection.exactly(
             state, {id for memory in tagged.memories for id in (*memory.cited, *memory.inferred)}
         )
@@ -63,7 +91,7 @@ def export_subject(store: Store, subject: Label) -> SubjectExport:
             listed.update(fresh)
             return present(snapshot, fresh)
 
-        decisions = {decision.id for decision in (*derived.decisions, *mentioning.decisions)}
+        decisions = {decision.id for decision in (*derived.decisions, *mentioning.decisions, *near.decisions)}
         spelled = mentions.names_of(snapshot, subject) if snapshot.actor.reads_everything else [subject]
         return SubjectExport(
             subject=spelled[0],
@@ -74,6 +102,7 @@ def export_subject(store: Store, subject: Label) -> SubjectExport:
             sources=newly_listed(sources.memories),
             derivatives=newly_listed(derived.memories),
             mentions=newly_listed(mentioning.memories),
+            near_mentions=newly_listed(near.memories),
             decisions=[
                 describe_one(snapshot, state.decisions[id])
                 for id in consequences.visible_decisions(snapshot, decisions)
@@ -81,7 +110,27 @@ def export_subject(store: Store, subject: Label) -> SubjectExport:
         )
 
 
-@operation(needs="owner", writes=True)
+@operation(needs="privacy")
+def subject_exports(store: Store, *, before: Position | None = None, limit: Limit = 20) -> list[LoggedExport]:
+    """Who exported a subject's data, and when, newest first."""
+    with store.read() as snapshot:
+        rows = history.latest_of_type(
+            snapshot.connection, snapshot.generation, SubjectExported.tag, before, limit
+        )
+        actors = snapshot.actor_names(row.actor for row in rows)
+        return [
+            LoggedExport(
+                id=row.id,
+                position=row.position,
+                exported_at=from_micros(row.at),
+                actor=actors[row.actor or ""],
+                subject=directory.name_of(snapshot, row.ids),
+            )
+            for row in rows
+        ]
+
+
+@operation(needs="privacy", writes=True)
 def place_hold(
     store: Store,
     reason: Note,
@@ -116,14 +165,14 @@ def place_hold(
         return _describe_hold(snapshot, snapshot.state.holds[id])
 
 
-@operation(needs="owner", writes=True)
+@operation(needs="privacy", writes=True)
 def lift_hold(store: Store, id: Id, *, request_id: Label | None = None) -> list[Hold]:
     """Lift a legal hold. Returns those that remain."""
     store.write(Draft(HoldLifted, None, target=checked_id(id)).identify(store.actor, request_id))
     return holds(store)
 
 
-@operation(needs="owner")
+@operation(needs="privacy")
 def holds(store: Store) -> list[Hold]:
     """The legal holds in force, oldest first."""
     with store.read() as snapshot:

@@ -1,6 +1,7 @@
 """A person's side of shared memory: answering what waits, reviewing what is flagged, and merging."""
 
 from collections.abc import Iterator, Sequence
+from itertools import groupby
 from typing import Annotated
 
 from pydantic import Field, StrictBool, StrictInt
@@ -18,6 +19,7 @@ from mnemolog.ledger.memories.fields import Record
 from mnemolog.ledger.memories.presenting import present, present_one
 from mnemolog.ledger.memories.results import Memory
 from mnemolog.ledger.operations import operation
+from mnemolog.ledger.privacy import erasing
 from mnemolog.ledger.privacy.results import Erasure
 from mnemolog.ledger.refusals import error_for
 from mnemolog.ledger.review import merging
@@ -58,7 +60,10 @@ def approve(
     if text is not None:
         with store.read() as snapshot:
             draft = _edited(snapshot, id, text, reason) or draft
-    return _answer(store, store.write(draft.identify(store.actor, request_id, (id, text, reason))))
+    draft.identify(store.actor, request_id, (id, text, reason))
+    if is_a(ERASURE, id):
+        return erasing.approve_request(store, id, draft)
+    return _answer(store, store.write(draft))
 
 
 @operation(needs="person", writes=True)
@@ -90,10 +95,14 @@ def answer(
         for id, verdict in verdicts.items()
         if is_well_formed(id)
     }
-    outcomes = dict(zip(drafts, _submit_each(store, list(drafts.values())), strict=True))
-    for outcome in outcomes.values():
-        if not outcome.refused and is_a(ERASURE, outcome.subject or ""):
-            _answer(store, outcome)  # Finishes the erasure, as approving it singly does.
+    outcomes: dict[str, Outcome] = {}
+    for erases, group in groupby(drafts, lambda id: verdicts[id] is Approved and is_a(ERASURE, id)):
+        if erases:
+            outcomes |= {id: erasing.submit_approval(store, id, drafts[id]) for id in group}
+            store.backend.scrub(store.space)
+        else:
+            ids = list(group)
+            outcomes |= zip(ids, _submit_each(store, [drafts[id] for id in ids]), strict=True)
     return [
         _result(id, verdict.tag, outcomes.get(id) or Outcome(Reason.NOT_FOUND, repr(id[:80])))
         for id, verdict in verdicts.items()

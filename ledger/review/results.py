@@ -18,7 +18,9 @@ Action = Literal[
     "erase",
     "outdate",
 ]
-Gate = Literal["directive", "policy", "persons_word", "reverts", "others_memory", "erasure", "proposed"]
+Gate = Literal[
+    "directive", "policy", "persons_word", "reverts", "others_memory", "erasure", "proposed", "suppressed"
+]
 
 
 class Waiting(Result):

@@ -13,7 +13,7 @@ from mnemolog.ledger.memories.presenting import present
 from mnemolog.ledger.memories.results import Memory
 from mnemolog.ledger.review.results import Action, Gate, Pending, Waiting
 from mnemolog.ledger.snapshot import Snapshot
-from mnemolog.processors.rules import approvals, authority, claims, reviews
+from mnemolog.processors.rules import approvals, authority, claims, erasure, reviews, selection
 from mnemolog.processors.state.memories import by_position
 from mnemolog.projections.queries import listings
 from mnemolog.projections.queries.conditions import all_of, written_after
@@ -78,7 +78,8 @@ def _still_to_change(snapshot: Snapshot, proposal: ProposalRow) -> list[str]:
 
 def _targets(snapshot: Snapshot, row: MemoryRow | ProposalRow) -> list[str]:
     if isinstance(row, ProposalRow):
-        return _still_to_change(snapshot, row)
+        derived = selection.surviving(snapshot.state, row.against) if row.action == "erase" else []
+        return [*_still_to_change(snapshot, row), *snapshot.visible(derived)]
     return snapshot.visible(dict.fromkeys(filter(None, (row.supersedes, *row.merges, *row.overrides))))
 
 
@@ -105,7 +106,7 @@ def _describe(snapshot: Snapshot, rows: Sequence[MemoryRow | ProposalRow]) -> li
             action, why, changed = (
                 row.action,
                 _gate(snapshot, row, targets[row.id]),
-                reviews.is_overtaken(state, row),
+                reviews.is_overtaken(state, row) or bool(snapshot.visible(erasure.grown_by(state, row))),
             )
             later = shown.get(_proposed_by(row) or "")
             diff = _replacement(touched, later) if later else _request(row, touched)

@@ -11,6 +11,7 @@ from mnemolog.processors.rules import (  # noqa: F401  (importing a module regis
     actors,
     approvals,
     authority,
+    cases,
     claims,
     consumers,
     decisions,
@@ -33,7 +34,14 @@ from mnemolog.processors.state import State
 
 def decide(state: State, event: Event) -> Outcome:
     """Apply an event to the state, or refuse it and leave the state as it was."""
-    writes = state.writes
+    writes, erased = state.writes, state.erasures.writes
+    outcome = _decide(state, event, writes)
+    if state.format > 1 and (state.erasures.writes != erased or isinstance(event, cases.MAY_SETTLE)):
+        cases.settle(state)
+    return outcome
+
+
+def _decide(state: State, event: Event, writes: int) -> Outcome:
     try:
         if type(event) in FOR_THE_LEDGER and (event.actor is None or type(event) not in FOR_ACTORS):
             return FOR_THE_LEDGER[type(event)](state, event)

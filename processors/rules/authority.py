@@ -2,13 +2,24 @@
 
 from collections.abc import Iterator
 
-from mnemolog.events.ids import OWNER
+from mnemolog.events import types
+from mnemolog.events.ids import ERASURE, OWNER, is_a
 from mnemolog.events.types import ContextRead, Decided, Event
 from mnemolog.processors.rules.refusals import Reason, Refusal
 from mnemolog.processors.state import State, tokenless_owner
 from mnemolog.projections.rows import ActorRow, DecisionRow, MemoryRow, PolicyRow
 
 DIRECTIVES = ("instruction", "skill")
+_FOR_PRIVACY = (
+    types.ErasureRequested,
+    types.ErasureFiled,
+    types.SessionsCleared,
+    types.SuppressionLifted,
+    types.SubjectExported,
+    types.AliasesSet,
+    types.HoldPlaced,
+    types.HoldLifted,
+)
 
 
 def admitted(state: State, id: str | None, credential: str | None) -> ActorRow:
@@ -28,6 +39,10 @@ def acting(state: State, event: Event) -> ActorRow:
     # A paused writer may still read, and what it reads is still recorded.
     if actor.paused and not isinstance(event, ContextRead | Decided):
         raise Refusal(Reason.PAUSED)
+    if actor.role == "privacy" and not isinstance(event, _FOR_PRIVACY):
+        is_answer = isinstance(event, types.Approved | types.Rejected) and is_a(ERASURE, event.target)
+        if not is_answer:
+            raise Refusal(Reason.NOT_FOR_PRIVACY)
     return actor
 
 
@@ -39,6 +54,11 @@ def require_person(actor: ActorRow) -> None:
 def require_owner(actor: ActorRow) -> None:
     if actor.role != "owner":
         raise Refusal(Reason.OWNER_ONLY)
+
+
+def require_officer(state: State, actor: ActorRow) -> None:
+    if not actor.is_officer:
+        raise Refusal(Reason.OFFICER_ONLY if state.format > 1 else Reason.OWNER_ONLY)
 
 
 def require_write(actor: ActorRow, scope: str) -> None:

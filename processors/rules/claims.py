@@ -238,7 +238,8 @@ def _admit(
             memory.guards = _guards(memory, [*memory.guards, *replaced.guards])
     _place_in_time(state, claim, memory, replaced)
     offered = "proposed" if claim.proposed and not actor.is_person else None
-    memory.cause = _gate(state, actor, memory, replaced) or gate or offered
+    suppressed = "suppressed" if claim.suppressed and not actor.is_person else None
+    memory.cause = suppressed or _gate(state, actor, memory, replaced) or gate or offered
 
     sources = _rest_on_sources(state, memory)
     if isinstance(claim, Corrected) and claim.keeps_sources:

@@ -1,5 +1,6 @@
 """Who may erase, and how what is erased leaves the rules' state."""
 
+import hashlib
 from collections.abc import Collection
 from dataclasses import replace
 
@@ -8,6 +9,7 @@ from mnemolog.events.ids import ALIASES, DECISION, MEMORY, is_a
 from mnemolog.events.types import ErasureRequested, Event
 from mnemolog.processors.rules import (
     authority,
+    cases,
     holds,
     lifecycle,
     proposals,
@@ -15,33 +17,43 @@ from mnemolog.processors.rules import (
     selection,
     subjects,
 )
+from mnemolog.processors.rules.refusals import Reason, Refusal
 from mnemolog.processors.rules.registry import rule
 from mnemolog.processors.rules.selection import Reach
 from mnemolog.processors.state import State
 from mnemolog.projections.rows import NEVER, ROOT, ActorRow, DecisionRow, ErasureRow, MemoryRow, ProposalRow
 
 ASKED = "erasure_requested"
+_MOST_NAMED = 20
 
 
 @rule
 def request_erasure(state: State, actor: ActorRow, event: ErasureRequested) -> Outcome:
     if event.keep_decisions or event.actor_name:
-        authority.require_owner(actor)
+        authority.require_officer(state, actor)
+    if event.kept or event.suppress:
+        authority.require_person(actor)
     selection.check_named(state, actor, event.ids or ())
     names = subjects.known_to(state, actor, event.subject_names)
     found = selection.matching(state, event.ids, names, event.using, event.among)
-    matches = selection.erasable(state, actor, found)
+    matches = selection.erasable(state, actor, found.union(event.also))
     reached = selection.reach(state, matches, keep_decisions=event.keep_decisions)
+    if event.shown and event.shown != digest(reached.ids):
+        raise Refusal(Reason.NOT_AS_SHOWN)
     earlier = state.outcomes.get(event.continues) if event.continues else None
     erasure = earlier.subject if earlier and earlier.subject else event.id
 
     if is_direct := may_erase(state, actor, matches, reached):
-        row = erase(state, event, erasure, replace(reached, others=_others(state, actor, event)))
-        row.naming, row.is_last = event.naming, not event.more
+        erasure = _erase_as_asked(state, actor, event, erasure, reached, names, found)
     elif state.format > 1 and (waiting := _asked_already(state, actor, matches)):
         return Outcome(ECHO, waiting.erasure)
     else:
         _ask_a_person(state, actor, event, erasure, matches)
+        if state.format > 1:
+            proposal = state.proposals[event.id]
+            proposal.against = tuple(sorted({memory.id for memory in reached.memories}.difference(matches)))
+            proposal.subjects = tuple(names) if event.is_whole_subject else ()
+            state.proposals.save(proposal)
     if is_direct and state.format > 1 and (event.subject or event.using or event.actor_name):
         state.names.release([requests.SETTINGS])
     if event.content:  # For ever: the answer to a retry must not depend on what is left.
@@ -49,19 +61,66 @@ def request_erasure(state: State, actor: ActorRow, event: ErasureRequested) -> O
     return Outcome(ACCEPTED if is_direct else PROPOSED, erasure)
 
 
-def _others(state: State, actor: ActorRow, event: ErasureRequested) -> list[str]:
-    """A subject's aliases go once all that is about it has been asked for, by someone who reaches it all."""
-    others = [event.actor_name] if event.actor_name else []
-    is_whole_subject = event.ids is None and event.among is None and not event.using
+def digest(ids: Collection[str]) -> str:
+    return hashlib.blake2b(" ".join(sorted(ids)).encode(), digest_size=16).hexdigest()
+
+
+def _erase_as_asked(
+    state: State,
+    actor: ActorRow,
+    event: ErasureRequested,
+    erasure: str,
+    reached: Reach,
+    names: list[str],
+    found: set[str],
+) -> str:
+    """Returns the erasure that this is a part of."""
+    actors = [event.actor_name] if event.actor_name else []
     reaches_all = actor.is_person and actor.reads_everything and actor.writes(ROOT)
-    if is_whole_subject and reaches_all:
-        others += (aliases.id for aliases in subjects.aliases_of(state, event.subject_names))
-    return others
+    aliases = (
+        subjects.aliases_of(state, event.subject_names) if event.is_whole_subject and reaches_all else []
+    )
+    others = [*actors, *(each.id for each in aliases)]
+    holds.require_none(state, [*reached.ids, *others])
+    if state.format == 1:
+        row = remove(state, event, erasure, replace(reached, others=others), "erased")
+    else:
+        # The aliases wait until the case is settled, since a second pass needs them.
+        case = cases.begin(state, actor, event, erasure, names)
+        row = remove(state, event, case.id, replace(reached, others=actors), "erased")
+        cases.record(state, actor, event, case, beyond=selection.surviving(state, found))
+        if state.is_sealed:
+            state.hold(cases.sessions_of(case.id), event, [])
+        if event.suppress:
+            state.names.hold(f"suppression:{case.id}", state.position, None, event.suppress)
+    row.naming, row.is_last = event.naming, not event.more
+    return row.erasure
+
+
+def grown_by(state: State, proposal: ProposalRow) -> list[str]:
+    """The memories that approving it would take, and that it did not take when it was asked for."""
+    if proposal.action != "erase" or proposal.position <= state.head.format_1_until:
+        return []
+    asked = {*proposal.targets, *proposal.against}
+    derived = state.memories.descendants(selection.exactly(state, proposal.targets).memories)
+    return [memory.id for memory in derived if memory.id not in asked and memory.phase != "erased"]
+
+
+def approve(state: State, actor: ActorRow, event: Event, proposal: ProposalRow, targets: list[str]) -> None:
+    if state.format > 1 and (grown := grown_by(state, proposal)):
+        seen = [id for id in grown if actor.sees(state.memories[id])]
+        raise Refusal(Reason.REQUEST_GREW, proposal.id, *seen[:_MOST_NAMED])
+    reached = selection.reach(state, targets)
+    holds.require_none(state, reached.ids)
+    if state.format > 1 and proposal.subjects:
+        cases.begin_approved(state, event, proposal)
+    remove(state, event, proposal.erasure or "", reached, "erased")
 
 
 def _asked_already(state: State, actor: ActorRow, matches: list[str]) -> ProposalRow | None:
     asked = (proposal for proposal in state.proposals.open_from(actor.id) if proposal.erasure)
-    return next((each for each in asked if selection.surviving(state, each.targets) == matches), None)
+    same = (each for each in asked if selection.surviving(state, each.targets) == matches)
+    return next((each for each in same if not grown_by(state, each)), None)
 
 
 def _ask_a_person(state: State, actor: ActorRow, event: Event, erasure: str, matches: list[str]) -> None:
@@ -112,11 +171,6 @@ def _is_a_persons(state: State, decision: DecisionRow) -> bool:
     decider = state.outcomes.at(decision.outcome_position).actor if decision.outcome_position else None
     authors = (state.actor(id) for id in (decision.actor, decider, decision.reviewed_by) if id)
     return any(author and author.is_person for author in authors)
-
-
-def erase(state: State, event: Event, erasure: str, reached: Reach) -> ErasureRow:
-    holds.require_none(state, [*reached.ids, *reached.others])
-    return remove(state, event, erasure, reached, "erased")
 
 
 def remove(state: State, event: Event, erasure: str, reached: Reach, cause: str) -> ErasureRow:

@@ -13,7 +13,7 @@ from mnemolog.projections.rows import ActorRow, HoldRow
 
 @rule
 def place(state: State, actor: ActorRow, event: HoldPlaced) -> Outcome:
-    authority.require_owner(actor)
+    authority.require_officer(state, actor)
     selection.check_named(state, actor, event.ids or ())
     hold = HoldRow(event.id, state.position, state.now, actor.id, event.ids or (), event.subject, event.using)
     hold.spellings = event.spellings
@@ -24,7 +24,7 @@ def place(state: State, actor: ActorRow, event: HoldPlaced) -> Outcome:
 
 @rule
 def lift(state: State, actor: ActorRow, event: HoldLifted) -> Outcome:
-    authority.require_owner(actor)
+    authority.require_officer(state, actor)
     hold = state.holds.current.get(event.target)
     if hold is None:
         raise Refusal(Reason.NOT_FOUND, event.target)

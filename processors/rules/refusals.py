@@ -20,6 +20,8 @@ class Reason(StrEnum):
     SCOPE_NOT_GRANTED = "scope_not_granted"
     PERSON_ONLY = "person_only"
     OWNER_ONLY = "owner_only"
+    OFFICER_ONLY = "officer_only"
+    NOT_FOR_PRIVACY = "not_for_privacy"
     ATTEST_NOT_GRANTED = "attest_not_granted"
     NOT_OWN_DECISION = "not_own_decision"
     NOT_OWN_CONSUMER = "not_own_consumer"
@@ -35,6 +37,8 @@ class Reason(StrEnum):
     NAME_TAKEN = "name_taken"
     ALIAS_TAKEN = "alias_taken"
     HELD = "held"
+    NOT_AS_SHOWN = "not_as_shown"
+    REQUEST_GREW = "request_grew"
     UNSEEN_CHANGE = "unseen_change"
     NO_FINDING = "no_finding"
 
@@ -44,7 +48,9 @@ class Reason(StrEnum):
 
 
 # These say nothing about the request itself, so they leave its id free for the resend.
-TRANSIENT = frozenset({Reason.RETIRED_TOKEN, Reason.EARLIER_REFUSED, Reason.READ_ERASED, Reason.PAUSED})
+TRANSIENT = frozenset(
+    {Reason.RETIRED_TOKEN, Reason.EARLIER_REFUSED, Reason.READ_ERASED, Reason.PAUSED, Reason.NOT_AS_SHOWN}
+)
 
 
 class Refusal(Exception):

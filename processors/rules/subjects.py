@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 
 from mnemolog.events.chain import ACCEPTED, Outcome
 from mnemolog.events.ids import ALIASES, is_a
-from mnemolog.events.types import AliasesSet
+from mnemolog.events.types import AliasesSet, SubjectExported, SuppressionLifted
 from mnemolog.processors.rules import authority
 from mnemolog.processors.rules.refusals import Reason, Refusal
 from mnemolog.processors.rules.registry import rule
@@ -14,7 +14,7 @@ from mnemolog.projections.rows import ActorRow, AliasesRow
 
 @rule
 def set_aliases(state: State, actor: ActorRow, event: AliasesSet) -> Outcome:
-    authority.require_owner(actor)
+    authority.require_officer(state, actor)
     replaced = aliases_of(state, [event.subject])
     if any(taken not in replaced for taken in aliases_of(state, event.aliases)):
         raise Refusal(Reason.ALIAS_TAKEN)
@@ -26,6 +26,19 @@ def set_aliases(state: State, actor: ActorRow, event: AliasesSet) -> Outcome:
         old.subjects = ()
         state.aliases.save(old)
         state.names.release([old.id])
+    return Outcome(ACCEPTED)
+
+
+@rule
+def note_export(state: State, actor: ActorRow, event: SubjectExported) -> Outcome:
+    authority.require_person(actor)
+    return Outcome(ACCEPTED, event.id, (event.subject,))
+
+
+@rule
+def lift_suppression(state: State, actor: ActorRow, event: SuppressionLifted) -> Outcome:
+    authority.require_officer(state, actor)
+    state.names.release(sorted(state.names.holders(event.name)))
     return Outcome(ACCEPTED)
 
 

@@ -64,6 +64,7 @@ class State:
         self.findings = RowCache(connection, generation, tables.findings)
         self.aliases = RowCache(connection, generation, tables.aliases)
         self.policies = Registry(connection, generation, tables.policies)
+        self.cases = Registry(connection, generation, tables.cases)
         self.holds = Registry(connection, generation, tables.holds)
         self.retention = Registry(connection, generation, tables.retention)
         self.consumers = Registry(connection, generation, tables.consumers)
@@ -78,6 +79,7 @@ class State:
             self.findings,
             self.aliases,
             self.policies,
+            self.cases,
             self.holds,
             self.retention,
             self.consumers,

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import sqlalchemy as sa
 from sqlalchemy import Connection
 
-from mnemolog.events.chain import GENESIS
+from mnemolog.events.chain import ACCEPTED, GENESIS
 from mnemolog.events.types import ContextRead
 from mnemolog.projections.rows import ErasureRow, OutcomeRow
 from mnemolog.projections.tables import (
@@ -192,3 +192,18 @@ def head_at(connection: Connection, space: int, position: int) -> str | None:
     """The chain's head just after a position, if the log has reached it."""
     at = sa.select(outcomes.c.hash).where(outcomes.c.space == space, outcomes.c.position == position)
     return connection.scalar(at) if position else GENESIS
+
+
+def latest_of_type(
+    connection: Connection, space: int, type: str, before: int | None, limit: int
+) -> list[OutcomeRow]:
+    """Accepted events, newest first."""
+    wanted = [outcomes.c.space == space, outcomes.c.type == type, outcomes.c.code == ACCEPTED]
+    if before is not None:
+        wanted.append(outcomes.c.position < sa.literal(before, sa.BigInteger))
+    statement = sa.select(outcomes.table).where(*wanted).order_by(outcomes.c.position.desc()).limit(limit)
+    return [outcomes.load(row) for row in connection.execute(statement)]
+
+
+def written_under(connection: Connection, space: int, ids: Collection[str]) -> list[str]:
+    return written_after_reading(connection, space, dict.fromkeys(ids, 0))

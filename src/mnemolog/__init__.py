@@ -22,7 +22,7 @@ if TYPE_CHECKING:
     )
     from mnemolog.ledger.actors.results import Actor, Policy
     from mnemolog.ledger.api import Ledger
-    from mnemolog.ledger.backup.results import Backup, Restored, Rotation
+    from mnemolog.ledger.backup.results import Backup, KnownBackup, Restored, Rotation
     from mnemolog.ledger.context.results import Context, Decision, Read, Replay, Withheld
     from mnemolog.ledger.feed.projecting import Projection
     from mnemolog.ledger.feed.results import (
@@ -63,6 +63,8 @@ if TYPE_CHECKING:
         Checkpoint,
         Erasure,
         Hold,
+        KnownSubject,
+        LoggedExport,
         Retention,
         RetentionRule,
         StoreCheck,
@@ -138,10 +140,13 @@ __all__ = [
     "Invalid",
     "Item",
     "Judgement",
+    "KnownBackup",
+    "KnownSubject",
     "Lag",
     "Ledger",
     "LedgerStatus",
     "Lineage",
+    "LoggedExport",
     "Loss",
     "Memory",
     "Merge",

@@ -26,7 +26,7 @@ def test_a_preview_shows_what_goes_and_why_what_stays_and_what_stands_in_the_way
     cli("add-consumer", "warehouse")
     hold = cli.id("place-hold", "Dispute 41", "--id", ids["summary"])
 
-    goes, possible, mentions, sources, verdict = cli("erase", "--subject", "@dana", "--dry-run").split("\n\n")
+    goes, mentions, possible, sources, verdict = cli("erase", "--subject", "@dana", "--dry-run").split("\n\n")
 
     assert f"derives from {ids['note']}" in goes and ids["decision"] in goes and "\x1b" not in goes
     assert ids["copy"] in possible and ids["mention"] in mentions and ids["other"] in sources

@@ -45,7 +45,8 @@ def test_selectors_take_what_matches_all_of_them_and_nothing_else(ledger, select
 
     erasure = ledger.erase(**selectors)
     assert erasure.memories == preview.memories == [written[index].id for index in taken]
-    assert erasure.complete
+    # The last has "Ada" as a tag, which only a person can tell from a mention.
+    assert erasure.complete == (selectors != {"subject": "Ada"})
     assert list(ledger.memories()) == [memory for memory in written if memory.id not in erasure.memories]
 
 

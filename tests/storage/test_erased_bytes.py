@@ -128,7 +128,7 @@ def test_an_erasure_leaves_no_key_and_no_name_in_the_vault(ledger, sql, mark):
 
     plant(ledger, mark)
     before = vault_contents()
-    ledger.erase(subject=mark["subject"])
+    ledger.clear_sessions(ledger.erase(subject=mark["subject"]).id)
 
     # Keys: the actor's name and grants. Names: the actor, its credential, a request id, and an
     # import's origin and mark.

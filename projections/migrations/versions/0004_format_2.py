@@ -20,7 +20,7 @@ def upgrade() -> None:
     )
     lists = {
         "memories": ["inferred", "outdated_by", "outdates"],
-        "proposals": ["against"],
+        "proposals": ["against", "subjects"],
         "holds": ["spellings"],
     }
     for table, names in lists.items():
@@ -50,6 +50,21 @@ def upgrade() -> None:
         sa.Column("confidence", sa.BigInteger, nullable=False),
         sa.Column("state", TOKEN, nullable=False),
         sa.PrimaryKeyConstraint("id", "space"),
+        sqlite_with_rowid=False,
+    )
+    op.create_table(
+        "erasure_cases",
+        sa.Column("space", sa.Integer, nullable=False),
+        sa.Column("id", TOKEN, nullable=False),
+        sa.Column("actor", TOKEN, nullable=False),
+        sa.Column("position", sa.BigInteger, nullable=False),
+        *(sa.Column(name, TOKEN, nullable=False) for name in ("part", "subjects", "selectors")),
+        sa.Column("searched", sa.BigInteger, nullable=False),
+        *(sa.Column(name, TOKEN, nullable=False) for name in ("undecided", "kept", "naming")),
+        sa.Column("removed", sa.Boolean, nullable=False),
+        sa.Column("settled", sa.BigInteger, nullable=False),
+        sa.Column("successor", TOKEN),
+        sa.PrimaryKeyConstraint("space", "id"),
         sqlite_with_rowid=False,
     )
     op.create_table(

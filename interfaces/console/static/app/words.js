@@ -6,6 +6,7 @@ const TERMS = {
   policy: "this scope's policy needs a person for this kind",
   persons_word: "it changes what a person said",
   reverts: "it undoes a correction",
+  suppressed: "it names someone who was erased",
   others_memory: "it changes another's memory",
   erasure: "an agent asks to erase",
   proposed: "it was offered for approval",
