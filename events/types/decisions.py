@@ -25,6 +25,8 @@ class FrameLine(Stored):
     memory: str | None = None
     # The position of the event whose note fills `{note}`.
     note: int | None = None
+    # Where each part of the text that fills `{passages}` starts and ends, in characters.
+    spans: tuple[tuple[int, int], ...] | None = None
 
 
 class ReadPayload(EventPayload):
@@ -37,6 +39,7 @@ class ReadPayload(EventPayload):
     limit: int | None = None
     as_is: AsIs | None = None
     budget: int | None = None
+    offset: int | None = None
     # It asked for the profile of its subject or scope, without these memories.
     profile: bool | None = None
     without: list[str] | None = None

@@ -247,6 +247,8 @@ class Conversation:
                 return self._read(given)
             case "profile":
                 return self._join(given, call=name)
+            case "get":
+                return ledger.get(given["id"])
             case "recall":
                 return self._recall(given)
             case "remember":
@@ -264,6 +266,9 @@ class Conversation:
         return getattr(ledger, name)(**given)
 
     def _text_of(self, name: str, given: Mapping[str, Any], result: Any) -> str:
+        if name == "get":
+            read = _listing(f"get {result.id}", [result.id], "whole")
+            return self._join(read | {"offset": given.get("offset", 0)}).text
         if name in lookups.TOOLS:
             return lookups.text_of(name, result, self._show)
         if name != "remember" or not result.hints:

@@ -8,7 +8,7 @@ from mnemolog.events.types import AsIs
 from mnemolog.integrations.hosts import wording
 from mnemolog.ledger.review.results import ReviewQueue
 
-TOOLS = ("get", "history", "review_queue", "pending", "replay")
+TOOLS = ("history", "review_queue", "pending", "replay")
 
 # Records a read of these versions under a query, and returns the lines that a replay will give.
 Show = Callable[[str, Sequence[str], AsIs], str]
@@ -21,8 +21,6 @@ _MOST_FLAGGED = 100
 def text_of(tool: str, result: Any, show: Show) -> str:
     """A query has ids and never text, since erasing a memory would not reach a copy there."""
     match tool:
-        case "get":
-            return show(f"get {result.id}", [result.id], "whole")
         case "history":
             ids = [version.id for version in result[-wording.MOST_LISTED :]]
             return show(f"history {ids[-1]}", ids, "excerpts")

@@ -19,7 +19,7 @@ from mnemolog.ledger.memories.fields import Fields
 _FIELDS = Fields.__annotations__
 # An argument is text, unless it is here or is a field of a memory.
 _TYPES: dict[str, Any] = {
-    **dict.fromkeys(("budget", "limit"), int | None),
+    **dict.fromkeys(("budget", "limit", "offset"), int | None),
     **dict.fromkeys(("dry_run", "helpful", "working_note"), bool | None),
     "ids": list[str] | None,
 }
@@ -198,7 +198,7 @@ TOOLS = (
         unlisted="metadata request_id",
         in_plugins=False,
     ),
-    Tool("get", "Show one memory.", "id", in_plugins=False),
+    Tool("get", "Show one memory, in pages.", "id", "offset", in_plugins=False),
     Tool("history", "Show a memory's versions.", "id"),
     Tool("impact", "List what rests on a memory.", "id"),
     Tool("replay", "Show what a past decision saw.", "decision", in_plugins=False),

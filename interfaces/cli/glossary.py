@@ -20,6 +20,7 @@ _ENTRIES = {
     "context.decision": ("ID", "Add this read to a decision that is open."),
     "context.follows": ("ID", "The session's previous decision, in case an erasure has taken its name."),
     "context.as_is": ("HOW", "With --id, show those very versions, whatever their status."),
+    "context.offset": ("N", "With --as-is whole, show one page of each text, from this character."),
     "context.ids": ("ID", "Serve this memory as it now holds, and do not search."),
     "profile.decision": ("ID", "Add this read to a decision that is open."),
     "profile.follows": ("ID", "The session's previous decision, in case an erasure has taken its name."),

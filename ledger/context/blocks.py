@@ -13,7 +13,7 @@ def block_for(snapshot: Snapshot, asked: ReadPayload, past: Past = NO_PAST) -> B
     if asked.profile:
         return compose_profile(snapshot, asked)
     if asked.ids is not None:
-        return listing(snapshot, asked.ids, asked.as_is)
+        return listing(snapshot, asked.ids, asked.as_is, asked.offset)
     query, subjects, budget = asked.query or "", asked.subjects or (), asked.budget or DEFAULT_BUDGET
     return compose(
         snapshot, Request(query, asked.scope, subjects, budget, asked.kind or (), asked.limit, past)

@@ -36,6 +36,7 @@ from mnemolog.ledger.inputs import (
     ManyIds,
     Metadata,
     Note,
+    Position,
     Query,
     ScopePath,
     Text,
@@ -71,6 +72,7 @@ def context(
     follows: Id | None = None,
     ids: Ids | None = None,
     as_is: AsIs | None = None,
+    offset: Position | None = None,
     kind: Kinds | None = None,
     limit: Limit | None = None,
     request_id: Label | None = None,
@@ -87,6 +89,8 @@ def context(
         raise Invalid("give ids or a budget, not both: memories that are named are served whole")
     if as_is and ids is None:
         raise Invalid("as_is needs the ids of the versions to show")
+    if offset is not None and as_is != "whole":
+        raise Invalid('offset needs as_is="whole": it shows one page of each text, from that character')
     typed = ReadPayload(
         query=query,
         scope=scope or None,
@@ -96,6 +100,7 @@ def context(
         kind=kind or None,
         limit=limit,
         as_is=as_is,
+        offset=offset,
         budget=budget,
     )
     return _recorded(store, typed, decision, follows, request_id)

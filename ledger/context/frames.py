@@ -88,6 +88,7 @@ class Filler:
             **vars(self.claim(row)),
             "actor": self._actors[row.actor],
             "note": self.reason(line.note),
+            "spans": line.spans,
         }
         return _FIELD.sub(lambda field: _filled(field[1], values, self._format), line.template)
 
@@ -95,9 +96,16 @@ class Filler:
 def _filled(field: str, values: Mapping[str, Any], format: int) -> str:
     if field == "about":
         return contained(field, ", ".join(values["subjects"] or ()), format)
+    if field == "passages":
+        return contained("text", _passages(values["text"], values["spans"]), format)
     if field != "excerpt":
         return contained(field, values.get(field), format)
     return contained("text", shortened(values["text"], _EXCERPT_LENGTH), format)
+
+
+def _passages(text: str, spans: Sequence[tuple[int, int]]) -> str:
+    before, after = "[…] " * (spans[0][0] > 0), " […]" * (spans[-1][1] < len(text))
+    return before + " […] ".join(text[start:end] for start, end in spans) + after
 
 
 def shortened(text: str, length: int) -> str:

@@ -1,4 +1,4 @@
-"""Fits what was gathered into the budget: most important first, and never half of an entry."""
+"""Fits what was gathered into the budget: most important first, and only a long memory in part."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -9,14 +9,19 @@ from mnemolog.events.types import FrameLine
 from mnemolog.ledger.context import conflicts, wording
 from mnemolog.ledger.context.frames import Filler
 from mnemolog.ledger.context.gathering import Change, Material, Request, gather
+from mnemolog.ledger.context.passages import matching_passages
 from mnemolog.ledger.snapshot import Snapshot
+from mnemolog.processors.rules.authority import DIRECTIVES
 from mnemolog.projections.rows import MemoryRow
+from mnemolog.projections.search.pieces import LONG_TEXT
 
 # These keep a read's event within one record, beside the longest query.
 MOST_ENTRIES, _MOST_NOTICES, MOST_WITHHELD = 1200, 25, 1000
 SHORTEST_ENTRY = 60
 # The opening, and the count of what was left out, are shortened to stay within these shares of the budget.
 OPENING_SHARE, CLOSING_SHARE = 1 / 4, 1 / 6
+# A long memory is served whole up to the first share, and otherwise as passages that take up to the second.
+_WHOLE_SHARE, _PASSAGES_SHARE = 1 / 2, 1 / 4
 
 _ORDER = (
     wording.INSTRUCTIONS,
@@ -39,11 +44,12 @@ class Block:
 
 
 def compose(snapshot: Snapshot, request: Request) -> Block:
-    return _Layout(snapshot, gather(snapshot, request), request.budget).block()
+    return _Layout(snapshot, gather(snapshot, request), request.budget, request.query).block()
 
 
 class _Layout:
-    def __init__(self, snapshot: Snapshot, material: Material, budget: int) -> None:
+    def __init__(self, snapshot: Snapshot, material: Material, budget: int, query: str) -> None:
+        self._snapshot, self._query = snapshot, query
         self._state, self._material, self._budget = snapshot.state, material, budget
         self._instructions = material.instructions[: min(MOST_ENTRIES, budget // SHORTEST_ENTRY + 20)]
         self._questions = material.in_question[:_MOST_NOTICES]
@@ -123,10 +129,34 @@ class _Layout:
             wording.entry(memory, self._material, remark or self._mark_on(memory))
             for memory in sorted(group, key=_age, reverse=True)
         ]
-        fits = self._add(section, lines)
+        if len(group) == 1 and self._may_be_cut(group[0]):
+            fits = self._add_long(section, group[0], lines[0])
+        else:
+            fits = self._add(section, lines)
         if fits:
             self._served.update(dict.fromkeys(group))
         return fits
+
+    def _may_be_cut(self, memory: MemoryRow) -> bool:
+        """Half of a directive could mislead."""
+        is_directive = memory.kind in DIRECTIVES or bool(memory.overrides)
+        return len(self._text(memory)) > LONG_TEXT and not is_directive
+
+    def _add_long(self, section: tuple[str, int], memory: MemoryRow, whole: FrameLine) -> bool:
+        text = self._text(memory)
+        if len(text) <= self._budget * _WHOLE_SHARE and self._add(section, [whole]):
+            return True
+        line = wording.in_passages(whole, len(text), ((0, 1),))
+        taken = cost(self._filler.fill(line)) + (0 if section in self._sections else cost(section[0]))
+        room = min(self._room - taken, max(int(self._budget * _PASSAGES_SHARE), LONG_TEXT))
+        # Escapes and line breaks make a passage longer than it is in the text.
+        while room > SHORTEST_ENTRY and (
+            spans := matching_passages(self._snapshot, memory, text, self._query, room)
+        ):
+            if self._add(section, [wording.in_passages(whole, len(text), spans)]):
+                return True
+            room //= 2
+        return False
 
     def _mark_on(self, memory: MemoryRow) -> str | None:
         if not memory.outdated_by:

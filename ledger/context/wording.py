@@ -60,6 +60,15 @@ def entry(memory: MemoryRow, material: Material, remark: str | None = None, text
     return FrameLine(template=f"- [{memory.id}] {facts} | {{{text}}}", memory=memory.id)
 
 
+def in_passages(
+    whole: FrameLine, length: int, spans: tuple[tuple[int, int], ...], remark: str = ""
+) -> FrameLine:
+    """The same entry, with only these parts of its text."""
+    facts = whole.template.removesuffix(" | {text}")
+    template = f"{facts}, in part, of {length:,} characters{remark} | {{passages}}"
+    return FrameLine(template=template, memory=whole.memory, spans=spans)
+
+
 def _facts(memory: MemoryRow, material: Material) -> Iterator[str]:
     yield _attribution(memory)
     if memory.approved_by and not memory.by_person:

@@ -21,9 +21,9 @@ _NEXT = Query(
     .limit(_PAGE)
 )
 _VECTORS = Query(
-    sa.select(tables.vectors.c.position, tables.vectors.c.vector).where(
-        tables.vectors.c.space == SPACE, among(tables.vectors.c.position, "positions")
-    )
+    sa.select(tables.vectors.c.position, tables.vectors.c.vector)
+    .where(tables.vectors.c.space == SPACE, among(tables.vectors.c.position, "positions"))
+    .order_by(tables.vectors.c.position, tables.vectors.c.piece)
 )
 
 
@@ -46,9 +46,13 @@ def _carry_page(connection: Connection, serving: int, spare: int) -> bool:
         vectors.reset(connection, spare)
         return True
     positions = _NEXT.column(connection, space=spare, after=ours.embedded_through)
-    found = dict(_VECTORS.rows(connection, space=serving, positions=positions))
+    found: dict[int, list[bytes | str]] = {}
+    for at, vector in _VECTORS.rows(connection, space=serving, positions=positions):
+        found.setdefault(at, []).append(vector)
     same = contents.alike(connection, serving, spare, found)
-    sound = list(takewhile(lambda at: at in same and _is_well_formed(found[at], size), positions))
+    sound = list(
+        takewhile(lambda at: at in same and all(_is_well_formed(v, size) for v in found[at]), positions)
+    )
     if not sound or vectors.progress(connection, serving).resets != theirs.resets:
         return False
     batch = vectors.Batch(theirs.embedder, size, {at: found[at] for at in sound}, sound[-1])

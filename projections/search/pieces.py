@@ -6,9 +6,9 @@ Span = tuple[int, int]
 
 # An embedding model reads about this much. A longer text is also embedded, and may be served, piece by piece.
 LONG_TEXT = 1000
-# One sentence among many is lost in their mean, so a piece is a sentence or two.
-_PIECE, _MOST_PIECES = 160, 500
-_BREAKS = (re.compile(r"(?s).*(?:[.!?][\"'”’)]?\s|[。！？\n])"), re.compile(r"(?s).*\s"))
+_SHORTEST_PIECE, _LONGEST_SENTENCE, _MOST_PIECES = 20, 300, 500
+_SENTENCE_END = re.compile(r"[.!?][\"'”’)]?\s|[。！？\n]")
+_BREAKS = (re.compile(f"(?s).*(?:{_SENTENCE_END.pattern})"), re.compile(r"(?s).*\s"))
 
 
 def pieces(text: str, longest: int) -> list[Span]:
@@ -27,4 +27,13 @@ def pieces(text: str, longest: int) -> list[Span]:
 
 
 def searched_pieces(text: str) -> list[Span]:
-    return pieces(text, max(_PIECE, len(text) // _MOST_PIECES)) if len(text) > LONG_TEXT else []
+    """A piece is one sentence, which would be lost in the mean of several, unless that makes too many."""
+    if len(text) <= LONG_TEXT:
+        return []
+    shortest, spans, start = max(_SHORTEST_PIECE, len(text) // _MOST_PIECES), [], 0
+    while start < len(text):
+        found = _SENTENCE_END.search(text, start + shortest)
+        end = found.end() if found else len(text)
+        spans += [(start + a, start + b) for a, b in pieces(text[start:end], shortest + _LONGEST_SENTENCE)]
+        start = end
+    return spans

@@ -7,9 +7,9 @@ import atexit
 import logging
 import threading
 import time
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
-from typing import TYPE_CHECKING, Protocol
+from typing import TYPE_CHECKING, Protocol, cast
 
 from sqlalchemy import Connection
 
@@ -17,6 +17,7 @@ from mnemolog.events.errors import MnemologError, Unavailable
 from mnemolog.projections import generations
 from mnemolog.projections.search import vectors
 from mnemolog.projections.search.embedders import DEFAULT_FLOOR, Embedder
+from mnemolog.projections.search.pieces import searched_pieces
 from mnemolog.projections.search.results import SearchStatus
 from mnemolog.storage import forks
 from mnemolog.storage.database import Database
@@ -28,6 +29,7 @@ _BATCH = 32
 # While an embedder is this quick, more of its batches are stored in one commit.
 _MOST_A_COMMIT, _SECONDS_A_COMMIT = 1024, 0.1
 _MOST_CHARACTERS = 2000
+_PIECES_A_STEP = 256
 _PAUSE_SECONDS = 60
 # How long a recall waits for the indexing that it starts, so that a few new memories are searched in full.
 # The first wait also covers loading the model.
@@ -99,6 +101,31 @@ class SemanticIndex:
     ) -> Similarities | None:
         """None when this query can be searched by keyword only."""
         self._start_if_behind(now)
+        if (vector := self._embedded(query, now)) is None:
+            return None
+        from mnemolog.projections.search import similarity
+
+        if only is not None:
+            return similarity.compare_with(connection, generation, vector, only)
+        if vectors.in_pgvector(connection):
+            return similarity.InDatabase(connection, generation, vector)
+        if (cache := self._cache) is None or cache.space != generation:
+            cache = self._cache = similarity.VectorCache(generation)
+        return cache.compare(connection, now, vector)
+
+    def closest_pieces(self, connection: Connection, generation: int, position: int, query: str) -> list[int]:
+        """Those of a long text's `searched_pieces` that are close to a query, by index, closest first."""
+        if (
+            self._usable() is None
+            or (vector := self._embedded(query, vectors.progress(connection, generation))) is None
+        ):
+            return []
+        from mnemolog.projections.search.similarity import of_pieces
+
+        found = of_pieces(connection, generation, vector, position)
+        return sorted((at for at, each in enumerate(found) if each >= self.floor), key=lambda at: -found[at])
+
+    def _embedded(self, query: str, now: vectors.Progress) -> "Floats | None":
         if (embedder := self._usable()) is None or now.embedder != embedder.name or not now.dimensions:
             return None
         try:
@@ -112,13 +139,7 @@ class SemanticIndex:
                 _require_same_size(len(vector), now)
         except _EmbedderFailed:
             return None
-        if only is not None:
-            return similarity.compare_with(connection, generation, vector, only)
-        if vectors.in_pgvector(connection):
-            return similarity.InDatabase(connection, generation, vector)
-        if (cache := self._cache) is None or cache.space != generation:
-            cache = self._cache = similarity.VectorCache(generation)
-        return cache.compare(connection, now, vector)
+        return cast("Floats", vector)
 
     def status(self) -> SearchStatus:
         """An embedder that has not run yet is tried, which loads its model."""
@@ -211,18 +232,20 @@ class SemanticIndex:
             if is_ours and seen.embedded_through >= min(goal, seen.last_position):
                 return False
             start = seen if is_ours else seen._replace(embedded_through=0, dimensions=None)
-            texts = vectors.waiting(connection, generation, start, self._step)
+            waiting = vectors.waiting(connection, generation, start, self._step)
             pgvector = vectors.in_pgvector(connection)
+        texts = _in_pieces(waiting)
         began, made, size = time.monotonic(), {}, start.dimensions
         if texts:
             with self._calling(embedder):
                 from mnemolog.projections.search.similarity import encode
 
-                matrix = _embed(embedder, list(texts.values()))
+                matrix = _embed(embedder, [piece for pieces in texts.values() for piece in pieces])
                 _require_same_size(size := matrix.shape[1], start)
-            made = dict(zip(texts, encode(matrix, pgvector=pgvector), strict=True))
+            encoded = iter(encode(matrix, pgvector=pgvector))
+            made = {at: [next(encoded) for _ in pieces] for at, pieces in texts.items()}
         through = seen.last_position
-        if len(texts) == self._step:
+        if len(waiting) == self._step or len(texts) < len(waiting):
             through = max(texts)
             is_quick = time.monotonic() - began < _SECONDS_A_COMMIT
             self._step = min(2 * self._step, _MOST_A_COMMIT) if is_quick else _BATCH
@@ -246,6 +269,16 @@ class SemanticIndex:
             self._paused_until = time.monotonic() + _PAUSE_SECONDS
             raise _EmbedderFailed(self._problem) from None
         self._problem, self._paused_until, self._has_worked = None, 0.0, True
+
+
+def _in_pieces(texts: Mapping[int, str]) -> dict[int, list[str]]:
+    """Each text and its pieces. It stops early among long ones, since closing waits for a step to end."""
+    taken, count = {}, 0
+    for at, text in sorted(texts.items()):
+        taken[at] = [text, *(text[start:end] for start, end in searched_pieces(text))]
+        if (count := count + len(taken[at]) - 1) >= _PIECES_A_STEP:
+            break
+    return taken
 
 
 def _embed(embedder: Embedder, texts: Sequence[str]) -> "Floats":

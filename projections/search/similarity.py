@@ -27,19 +27,25 @@ _COLUMNS_A_GROUP = 32
 _FEW_TO_SORT = 4
 _POSITIONS = sa.select(vectors.c.position).where(vectors.c.space == SPACE)
 _AFTER = Query(
-    _POSITIONS.add_columns(vectors.c.vector)
-    .where(vectors.c.position > sa.bindparam("after"))
-    .order_by(vectors.c.position)
+    _POSITIONS.add_columns(vectors.c.vector, vectors.c.piece)
+    .where(
+        sa.tuple_(vectors.c.position, vectors.c.piece)
+        > sa.tuple_(sa.bindparam("after", type_=sa.BigInteger()), sa.bindparam("piece", type_=sa.Integer()))
+    )
+    .order_by(vectors.c.position, vectors.c.piece)
     .limit(sa.bindparam("count"))
 )
 _STORED_AT = Query(
     _POSITIONS.add_columns(vectors.c.vector)
     .where(among(vectors.c.position, "positions"))
-    .order_by(vectors.c.position)
+    .order_by(vectors.c.position, vectors.c.piece)
 )
-_COMPARE = "SELECT position, -(vector <#> CAST(:query AS vector)) FROM search_vectors WHERE space = :space"
-_NEAREST = sa.text(f"{_COMPARE} ORDER BY 2 DESC, 1 DESC LIMIT :count")
-_AT = sa.text(f"{_COMPARE} AND position = ANY(CAST(:positions AS bigint[]))")
+_SIMILARITY, _OF_SPACE = "-(vector <#> CAST(:query AS vector))", "FROM search_vectors WHERE space = :space"
+_COMPARE = f"SELECT position, max({_SIMILARITY}) {_OF_SPACE}"
+_NEAREST = sa.text(f"{_COMPARE} GROUP BY 1 ORDER BY 2 DESC, 1 DESC LIMIT :count")
+_AT = sa.text(f"{_COMPARE} AND position = ANY(CAST(:positions AS bigint[])) GROUP BY 1")
+_OF_PIECES = sa.text(f"SELECT {_SIMILARITY} {_OF_SPACE} AND position = :position ORDER BY piece")
+_PAST_EVERY_PIECE = 2**31 - 1
 
 
 def unit_vectors(embedded: Any, count: int) -> Floats:
@@ -119,9 +125,37 @@ def compare_with(connection: Connection, space: int, query: Floats, positions: C
     if in_pgvector(connection):
         found = dict(sorted(InDatabase(connection, space, query).of(positions).items()))
         return InMemory(np.array(list(found), np.int64), np.array(list(found.values()), _FLOAT))
-    stored = dict(_STORED_AT.rows(connection, space=space, positions=positions))
-    block = _Block.of(np.frombuffer(b"".join(stored.values()), _FLOAT).reshape(len(stored), len(query)))
-    return InMemory(np.array(list(stored), np.int64), np.dot(query, block.columns)[: block.size])
+    found_at, similarities = _compare_stored(connection, space, query, positions)
+    return _by_closest_piece(found_at, _first_of_each(found_at), similarities)
+
+
+def of_pieces(connection: Connection, space: int, query: Floats, position: int) -> list[float]:
+    """The similarity of each of one text's `searched_pieces`."""
+    if in_pgvector(connection):
+        asked = {"space": space, "query": encode([query], pgvector=True)[0], "position": position}
+        return list(connection.scalars(_OF_PIECES, asked))[1:]
+    return list(_compare_stored(connection, space, query, [position])[1][1:].tolist())
+
+
+def _compare_stored(
+    connection: Connection, space: int, query: Floats, positions: Collection[int]
+) -> tuple[NDArray[np.int64], Floats]:
+    stored = _STORED_AT.rows(connection, space=space, positions=positions)
+    rows = np.frombuffer(b"".join(vector for _, vector in stored), _FLOAT).reshape(len(stored), len(query))
+    block = _Block.of(rows)
+    return np.array([at for at, _ in stored], np.int64), np.dot(query, block.columns)[: block.size]
+
+
+def _first_of_each(positions: NDArray[np.int64]) -> NDArray[np.intp]:
+    return np.flatnonzero(np.diff(positions, prepend=0))
+
+
+def _by_closest_piece(
+    positions: NDArray[np.int64], firsts: NDArray[np.intp], similarities: Floats
+) -> InMemory:
+    if len(firsts) == len(positions):
+        return InMemory(positions, similarities)
+    return InMemory(positions[firsts], np.maximum.reduceat(similarities, firsts))
 
 
 class VectorCache:
@@ -132,15 +166,25 @@ class VectorCache:
         self._lock = threading.Lock()
         self._seen = Progress()
         self._positions: NDArray[np.int64] = np.empty(0, np.int64)
+        self._firsts = _first_of_each(self._positions)
         # Growing copies only the last. None is changed in place, since a search may be reading it.
         self._blocks: list[_Block] = []
 
     def compare(self, connection: Connection, now: Progress, query: Floats) -> InMemory:
         with self._lock:
-            self._refresh(connection, now, len(query))
-            positions, blocks = self._positions, list(self._blocks)
+            before = self._positions
+            try:
+                self._refresh(connection, now, len(query))
+            except BaseException:  # It may hold only some of a text's pieces.
+                self._seen = Progress(resets=-1)
+                raise
+            if self._positions is not before:
+                self._firsts = _first_of_each(self._positions)
+            positions, firsts, blocks = self._positions, self._firsts, list(self._blocks)
         products = [np.dot(query, columns)[:size] for size, columns in blocks]
-        return InMemory(positions, np.concatenate(products) if products else np.empty(0, _FLOAT))
+        return _by_closest_piece(
+            positions, firsts, np.concatenate(products) if products else np.empty(0, _FLOAT)
+        )
 
     def _refresh(self, connection: Connection, now: Progress, dimensions: int) -> None:
         seen = self._seen
@@ -164,13 +208,15 @@ class VectorCache:
 
     def _load_new(self, connection: Connection, dimensions: int) -> None:
         full = max(_NUMBERS_A_BLOCK // dimensions // _COLUMNS_A_GROUP, 1) * _COLUMNS_A_GROUP
+        piece = _PAST_EVERY_PIECE
         while True:
             held = self._blocks[-1].size % full if self._blocks else 0
             after = int(self._positions[-1]) if len(self._positions) else 0
-            page = _AFTER.rows(connection, space=self.space, after=after, count=full - held)
+            page = _AFTER.rows(connection, space=self.space, after=after, piece=piece, count=full - held)
             if not page:
                 return
-            positions, packed = zip(*page, strict=True)
+            positions, packed, pieces = zip(*page, strict=True)
+            piece = pieces[-1]
             rows = np.frombuffer(b"".join(packed), _FLOAT).reshape(len(page), dimensions)
             if held:
                 self._blocks[-1] = _Block.of(np.concatenate([self._blocks[-1].rows, rows]))

@@ -28,6 +28,8 @@ vectors = sa.Table(
     sa.Column("space", sa.Integer, primary_key=True),
     sa.Column("position", sa.BigInteger, primary_key=True),
     sa.Column("vector", sa.LargeBinary, nullable=False),
+    # 0 is of the text's start. A long text also has one for each of its `searched_pieces`, from 1.
+    sa.Column("piece", sa.Integer, primary_key=True, server_default="0"),
 )
 
 # Whoever changes a space's postings or vectors, or removes its documents, locks this row first.

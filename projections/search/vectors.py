@@ -30,16 +30,17 @@ class Progress(NamedTuple):
 class Batch(NamedTuple):
     embedder: str
     dimensions: int | None
-    # By position: packed, or as pgvector's text.
-    vectors: Mapping[int, bytes | str]
+    # By position, that of each piece: packed, or as pgvector's text.
+    vectors: Mapping[int, Sequence[bytes | str]]
     through: int
 
 
 _STATES, _VECTORS = RowWriter(state), RowWriter(vectors)
 _INSERT_AS_PGVECTOR = Query(
     sa.text(
-        "INSERT INTO search_vectors SELECT :space, position, CAST(vector AS vector) FROM"
-        " unnest(CAST(:positions AS bigint[]), CAST(:vectors AS text[])) AS added (position, vector)"
+        "INSERT INTO search_vectors SELECT :space, position, CAST(vector AS vector), piece FROM"
+        " unnest(CAST(:positions AS bigint[]), CAST(:vectors AS text[]), CAST(:pieces AS integer[]))"
+        " AS added (position, vector, piece)"
     )
 )
 _OF_SPACE = sa.select(*state.c[Progress._fields[:-1]]).where(state.c.space == SPACE)
@@ -106,11 +107,12 @@ def store(connection: Connection, space: int, seen: Progress, batch: Batch) -> b
         done = 0
     new = [position for position in batch.vectors if position > done]
     surviving = _SURVIVING.column(connection, space=space, positions=new)
+    rows = [(space, at, vector, piece) for at in surviving for piece, vector in enumerate(batch.vectors[at])]
     if in_pgvector(connection):
-        made = [batch.vectors[at] for at in surviving]
-        _INSERT_AS_PGVECTOR.run(connection, space=space, positions=surviving, vectors=made)
+        positions, made, pieces = ([row[column] for row in rows] for column in (1, 2, 3))
+        _INSERT_AS_PGVECTOR.run(connection, space=space, positions=positions, vectors=made, pieces=pieces)
     else:
-        _VECTORS.insert(connection, [(space, at, batch.vectors[at]) for at in surviving])
+        _VECTORS.insert(connection, rows)
     reached = {"embedder": batch.embedder, "dimensions": batch.dimensions}
     connection.execute(_change(space).values(embedded_through=max(done, batch.through), **reached))
     return True

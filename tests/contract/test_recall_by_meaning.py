@@ -218,3 +218,19 @@ def test_status_says_when_there_is_no_model(open_ledger):
 
     assert ledger.index() == ledger.status().search
     assert (ledger.index().mode, ledger.index().reason) == ("keywords", "embeddings are turned off")
+
+
+def test_meaning_reaches_every_part_of_a_long_text(hybrid, embedder):
+    filler = "Nothing else was said. " * 300
+    long = hybrid.remember(f"{filler}Ana has a puppy now. {filler}")
+    car = hybrid.remember("Ben bought a car")
+    hybrid.index()
+    assert [memory.id for memory in hybrid.recall("dog")] == [long.id]
+    assert "Ana has a puppy now." in hybrid.context("dog").text
+
+    embedder.seen.clear()
+    hybrid.rebuild()
+    assert [memory.id for memory in hybrid.recall("dog")] == [long.id]
+    assert not any("puppy" in text for text in embedder.seen)
+    hybrid.erase(ids=[long.id])
+    assert (hybrid.recall("dog"), stored_vectors(hybrid)) == ([], [car.position])

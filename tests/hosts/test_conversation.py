@@ -1,5 +1,6 @@
 """What a plugin does by itself, on a real ledger and with no host."""
 
+import re
 import secrets
 from contextlib import ExitStack, closing
 from datetime import timedelta
@@ -46,7 +47,7 @@ def turn_in(host, message="Hello", sender=ANA, session="s"):
 
 
 def test_tools_take_the_contracts_arguments_and_are_offered_by_role():
-    own = {"remember": {"working_note"}, "recall": {"session"}}
+    own = {"get": {"offset"}, "remember": {"working_note"}, "recall": {"session"}}
     for tool in tools.TOOLS:
         operation = OPERATIONS[tool.name]
         extra = set(tool.arguments()) - {each.name for each in operation.parameters}
@@ -285,10 +286,12 @@ def test_calls_on_memory_are_in_the_outcome_in_order_and_without_their_text(host
     ]
 
 
-def test_a_search_shows_a_long_memory_and_names_one_that_has_no_room(host, ledger):
+def test_a_search_shows_long_memories_in_part_and_names_a_skill_that_has_no_room(host, ledger):
     long, huge = (ledger.remember("Lease " + "clause " * count, kind="source") for count in (1000, 9000))
     found = turn_in(host).call("recall", {"query": "lease"}).text
-    assert long.text.strip() in found and found.endswith(f"No room for (1): {huge.id}")
+    assert long.text.strip() in found and re.search(rf"{huge.id}.* in part, .*Lease clause", found)
+    skill = ledger.remember(huge.text + "again", kind="skill")
+    assert turn_in(host).call("recall", {"query": "lease"}).text.endswith(f"No room for (1): {skill.id}")
 
 
 def test_tools_stay_closed_in_a_turn_whose_start_was_missed(new_host, ledger):
@@ -421,3 +424,10 @@ def test_a_senders_profile_opens_a_session_and_answers_a_message_with_nothing_to
     assert ledger.replay(first.decision).text == first.text
     assert "bees" not in conversation.begin("And the van's tax?", sender=ANA).text
     assert "bees" in conversation.begin("What do you know about me?", sender=ANA).text
+
+
+def test_get_pages_a_long_memory(ledger):
+    id, conversation = ledger.remember("word " * 4000 + "last").id, Conversation(ledger)
+    first = conversation.call("get", {"id": id}).text
+    assert ("goes on at offset 16000" in first, "last" in first) == (True, False)
+    assert conversation.call("get", {"id": id, "offset": "16000"}).text.endswith("last")

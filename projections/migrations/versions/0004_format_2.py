@@ -31,6 +31,8 @@ def upgrade() -> None:
     op.add_column("consumers", sa.Column("applied", sa.BigInteger, nullable=False, server_default="0"))
     op.add_column("policies", sa.Column("judging", TOKEN, nullable=False, server_default="on"))
 
+    _add_pieces_to_vectors()
+
     partial = {"memories_that_hold": "phase = 'live'", "memories_that_override": "overrides <> ''"}
     for name, where in partial.items():
         op.create_index(
@@ -73,3 +75,21 @@ def upgrade() -> None:
         sa.Column("position", sa.BigInteger, nullable=False),
         sa.Column("includes_format_1", sa.Boolean, nullable=False),
     )
+
+
+def _add_pieces_to_vectors() -> None:
+    if op.get_bind().dialect.name == "postgresql":
+        op.add_column("search_vectors", sa.Column("piece", sa.Integer, nullable=False, server_default="0"))
+        op.drop_constraint("search_vectors_pkey", "search_vectors")
+        op.create_primary_key("search_vectors_pkey", "search_vectors", ["space", "position", "piece"])
+        return
+    op.rename_table("search_vectors", "whole_vectors")
+    op.create_table(
+        "search_vectors",
+        sa.Column("space", sa.Integer, primary_key=True),
+        sa.Column("position", sa.BigInteger, primary_key=True),
+        sa.Column("vector", sa.LargeBinary, nullable=False),
+        sa.Column("piece", sa.Integer, primary_key=True, server_default="0"),
+    )
+    op.execute("INSERT INTO search_vectors SELECT space, position, vector, 0 FROM whole_vectors")
+    op.drop_table("whole_vectors")
