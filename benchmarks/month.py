@@ -53,7 +53,8 @@ def _customer(
             elif weeks.get((name, attribute)) == week:
                 stale = stating.pop(attribute)
                 old, current[attribute] = values[attribute]
-                yield note(words["changes"][attribute], old=old) | {"replaces": stale}
+                change = note(words["changes"][attribute], old=old)
+                yield change | {"replaces": stale, "attribute": _ATTRIBUTES.index(attribute)}
         for form in chance.sample(words["events"], 3):
             yield note([form])
         yield note(words["summaries"], "summary")

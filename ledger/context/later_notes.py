@@ -20,8 +20,8 @@ _BEST_MATCHES, _MOST_SCOPES = 10, 3
 _NEWEST, _MOST = 3, 10
 _LONGEST_NOTE = 1000
 _SAYS_IT_CHANGED = re.compile(
-    r"\b(?:now|new|instead|no longer|any ?more|from today|as of|effective|took over|left|switch\w*"
-    r"|mov(?:ed|ing)"
+    r"\b(?:now|new|instead|no longer|any ?more|from today|as of|effective|left|switch\w*"
+    r"|mov(?:ed|ing)|(?:took|taken|takes) over|going forward|replaces"
     r"|(?:chang|updat|replac|upgrad|downgrad|relocat|reschedul|postpon|cancell?|renam|reassign|transferr"
     r"|promot|rais|lower|increas|reduc|stopp|correct)(?:ed|ion))\b",
     re.IGNORECASE,
@@ -40,7 +40,7 @@ def later_notes(
         notes.sort(key=lambda note: (note.observed, note.position), reverse=True)
         if scope == own_scope and _is_small(notes):
             found += notes[:_NEWEST]
-        found += _following(snapshot, [match for match in best if match.scope == scope], notes)
+        found += _following(snapshot, [match for match in best if match.scope == scope], notes, matches)
     return sorted(
         list(dict.fromkeys(found))[:_MOST], key=lambda note: (note.observed, note.position), reverse=True
     )
@@ -51,7 +51,7 @@ def _is_small(notes: Sequence[MemoryRow]) -> bool:
 
 
 def _following(
-    snapshot: Snapshot, matches: Sequence[MemoryRow], notes: Sequence[MemoryRow]
+    snapshot: Snapshot, matches: Sequence[MemoryRow], notes: Sequence[MemoryRow], served: Sequence[MemoryRow]
 ) -> list[MemoryRow]:
     # Whoever gave a memory a key says when it changes.
     changeable = [match for match in matches if not match.key and match.kind != "source"]
@@ -69,7 +69,8 @@ def _following(
     if _is_small(notes):
         # The root holds notes on anything, so there only a subject ties one to a match.
         related = [n for n, those in earlier.items() if n.scope != ROOT or (n.subjects and those[0].subjects)]
-        return [*[note for note in related if note not in matches][:_NEWEST], *changes]
+        unmatched = [note for note in related if note not in served]
+        return [*unmatched[:_NEWEST], *changes, *unmatched]
     return [
         note
         for note in changes
