@@ -7,6 +7,7 @@ import pytest
 
 import mnemolog
 from tests.cli.conftest import Cli
+from tests.contract.support import eventually
 from tests.hosts.hermes_gateway import Hermes
 from tests.hosts.scripted_model import Model
 
@@ -56,6 +57,14 @@ def test_an_agent_remembers_a_person_corrects_and_the_earlier_turn_replays(herme
     replay = ledger.replay(earlier.id)
     assert replay.text == sent[sent.index("<memory>") : sent.index("\n</memory-context>")]
     assert (replay.changed, replay.outcome) == ([wrong], Model.REPLY)
+
+
+def test_a_plain_note_outdates_an_earlier_one_with_no_key_or_id(hermes, ledger):
+    hermes.say("depot", "Note the depot", remember("The depot is located at 4 Elm Street."))
+    hermes.say("depot moves", "Note the change", remember("The depot has moved to 9 Oak Avenue."))
+    eventually(lambda: ledger.status().unjudged == 0)  # The bridge's own thread judges them.
+    hermes.say("asks about the depot", "Where is the depot located?")
+    assert "9 Oak Avenue" in hermes.last("user") and "Elm Street" not in hermes.whole_prompt()
 
 
 def test_a_turn_is_on_record_without_the_models_help(hermes, ledger):
