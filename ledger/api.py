@@ -3,7 +3,9 @@
 from collections.abc import Callable
 from typing import Any, Self, TypeVar
 
+from mnemolog.events.errors import Invalid
 from mnemolog.ledger.actors import calls as _actors
+from mnemolog.ledger.actors import narrowing as _narrowing
 from mnemolog.ledger.backends.base import Backend
 from mnemolog.ledger.backup import calls as _backup
 from mnemolog.ledger.context import calls as _context
@@ -13,6 +15,7 @@ from mnemolog.ledger.feed import positions as _positions
 from mnemolog.ledger.feed import projecting as _projecting
 from mnemolog.ledger.forensics import calls as _forensics
 from mnemolog.ledger.imports import calls as _imports
+from mnemolog.ledger.inputs import Duration, ScopePath, Scopes
 from mnemolog.ledger.memories import batches as _batches
 from mnemolog.ledger.memories import changing as _changing
 from mnemolog.ledger.memories import reading as _reading
@@ -76,6 +79,7 @@ class Calls:
     decisions = _forensics.decisions
     review_decision = _forensics.review_decision
     replay_now = _forensics.replay_now
+    replay_if = _forensics.replay_if
     why = _forensics.why
     lineage = _forensics.lineage
     diff = _forensics.diff
@@ -202,6 +206,24 @@ class Ledger(Calls):
     def as_token(self, token: str) -> "Ledger":
         """The same store, acting as a token's actor in that token's space."""
         return Ledger(self._performer.as_token(token))
+
+    def narrow(
+        self, scope: ScopePath, *, also_read: Scopes | None = None, expires_in: Duration | None = None
+    ) -> "Ledger":
+        """A handle for one user: it writes only in `scope`, and reads only that and `also_read`.
+
+        Its `token` does the same in another process. It can never be widened. It ends after `expires_in`
+        seconds, and when its actor's token is rotated or revoked. Making one writes nothing.
+        """
+        issued = _narrowing.narrow(self._performer, scope, also_read=also_read, expires_in=expires_in)
+        return self.as_token(issued.token or "")
+
+    @property
+    def token(self) -> str:
+        """The token that it acts by."""
+        if self._performer.token is None:  # Passing None on to `open` would give the owner's ledger.
+            raise Invalid("this ledger was opened directly, and has no token: `narrow` gives one that has")
+        return self._performer.token
 
     def close(self) -> None:
         if self._owns_store:

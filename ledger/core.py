@@ -69,7 +69,11 @@ class Store:
     """One actor's hold on one space of a back end: the first argument of every operation."""
 
     def __init__(
-        self, backend: Backend, space: Space, actor: str = OWNER, credential: str | None = None
+        self,
+        backend: Backend,
+        space: Space,
+        actor: str = OWNER,
+        credential: credentials.Credential | None = None,
     ) -> None:
         self.backend = backend
         self.space = space
@@ -83,6 +87,15 @@ class Store:
         return self.space.name
 
     @property
+    def token(self) -> str | None:
+        return self.credential.token if self.credential else None
+
+    @property
+    def own_scope(self) -> str | None:
+        """The scope that it is narrowed to, which is where it reads and writes unless told otherwise."""
+        return self.credential.scope if self.credential else None
+
+    @property
     def store(self) -> "Store":
         return self
 
@@ -92,7 +105,7 @@ class Store:
         return Store(self.backend, self.space, self.actor_id(checked_label("name", name)))
 
     def as_token(self, token: str) -> "Store":
-        return Store(self.backend, *credentials.authenticate(self.backend.database, token))
+        return Store(self.backend, *credentials.authenticate(self.backend.database, self.backend.now, token))
 
     def close(self) -> None:
         if not self.backend.is_closed:
@@ -103,7 +116,7 @@ class Store:
         self._require_open()
         self.refresh_space()
         try:
-            if self.actor != OWNER and operation.needs != "agent":
+            if (self.actor != OWNER or self.own_scope) and operation.needs != "agent":
                 with self.read() as snapshot:
                     _require(operation.needs, snapshot)
             if not operation.writes:
@@ -191,7 +204,7 @@ class Store:
         """The fold still has the rows, which spares reading them back."""
         ids = [stored.event.id for stored in events]
         if all(state.outcomes[id].subject == id and state.memories.get(id) for id in ids):
-            snapshot = Snapshot(connection, self.space, self.actor, None, state.now, state=state)
+            snapshot = Snapshot(connection, self.space, self.actor, self.credential, state.now, state=state)
             made += present(snapshot, snapshot.rows(ids))
 
     def write(self, *drafts: Draft, made: list[Memory] | None = None) -> Outcome:
@@ -212,7 +225,7 @@ class Store:
             memory = snapshot.state.memories[outcome.subject or ""]
             if outcome.repeats is not None:
                 snapshot.require_surviving(memory)
-                if memory.actor != self.actor:  # Grants may have narrowed since the first attempt.
+                if not snapshot.actor.knows_as_writer(memory):  # Grants may have narrowed since.
                     snapshot.memory(memory.id)
             return present_one(snapshot, memory)
 

@@ -12,11 +12,13 @@ from mnemolog.events.errors import NotFound, TooLarge
 from mnemolog.events.sealing import StoredEvent, packed, seal
 from mnemolog.events.text import normalized
 from mnemolog.events.types import Event, EventPayload
+from mnemolog.ledger.actors.credentials import Credential
 from mnemolog.ledger.spellings import standardised
 from mnemolog.processors.state import State
 from mnemolog.storage import records, vault
 from mnemolog.storage.spaces import Space
 from mnemolog.storage.vault import Name
+from mnemolog.storage.vault import scope_names as scope_names
 
 MAX_RUN_EVENTS = 1000
 _ENVELOPE_BYTES = 750
@@ -72,7 +74,7 @@ class Draft:
             self.content = Name("content", encoded.decode())
         return self
 
-    def envelope(self, id: str, now: int, actor: str, **context: str | None) -> dict[str, Any]:
+    def envelope(self, id: str, now: int, actor: str, **context: object) -> dict[str, Any]:
         """For `seal`, with its placeholders still in it."""
         stamp = {"type": self.event.tag, "id": id, "at": now, "actor": self.actor or actor, **context}
         return _given({**stamp, **self._sealed_fields(), "request": self.request, "content": self.content})
@@ -108,24 +110,28 @@ class Run:
     start: int
     subjects: Sequence[str | None]
     actor: str
-    credential: str | None
+    credential: Credential | None
     # Where the writer folds, this gets the transaction and its state before they are let go.
     on_folded: Callable[[Connection, State, list[StoredEvent]], None] | None = None
 
     def seal(self, connection: Connection, space: Space, now: int) -> list[StoredEvent]:
         """Turn the drafts into events, and put their keys and names in the vault."""
-        tokens = vault.tokenize(connection, space, {each for draft in self.drafts for each in draft.names()})
+        shown, wanted = self.credential, {each for draft in self.drafts for each in draft.names()}
+        tokens = vault.tokenize(connection, space, map(shown.own, wanted) if shown else wanted)
+        # Only now, since the drafts may be the first to name the token's own scope.
+        bounds = shown and shown.bounds(connection, space, for_the_log=True)
+        stamp = {"credential": shown and shown.id, "bounds": bounds and bounds.model_dump()}
         events: list[StoredEvent] = []
 
         def resolve(value: Name | Earlier) -> str | None:
             if isinstance(value, Name):
-                return tokens[value]
+                return tokens[shown.own(value) if shown else value]
             in_this_run = value.index >= self.start
             return events[value.index - self.start].event.id if in_this_run else self.subjects[value.index]
 
         for draft in self.drafts:
             id, after = ids.new_id(draft.id_prefix), events[-1].event.id if events else None
-            envelope = draft.envelope(id, now, self.actor, credential=self.credential, after=after)
+            envelope = draft.envelope(id, now, self.actor, **stamp, after=after)
             events.append(seal(envelope, draft.payload, resolve))
         _check_size(records.size_of(stored.data for stored in events))
         vault.store_keys(connection, space, events)
@@ -194,11 +200,6 @@ def optional_name(kind: str, text: str | None) -> Name | None:
 
 def names(kind: str, texts: Sequence[str] | None) -> list[Name] | None:
     return list(dict.fromkeys(name(kind, text) for text in texts)) if texts else None
-
-
-def scope_names(scope: str | None) -> list[Name]:
-    segments = scope.split("/") if scope else []
-    return [name("scope", "/".join(segments[: depth + 1])) for depth in range(len(segments))]
 
 
 def request_name(actor: str, request_id: str) -> Name:

@@ -3,7 +3,7 @@
 import math
 import re
 from collections.abc import Callable, Mapping, Sequence
-from datetime import UTC, date, datetime
+from datetime import UTC, date, datetime, timedelta
 from typing import Annotated, Any
 
 import orjson
@@ -30,8 +30,12 @@ MAX_METADATA_DEPTH = 32
 MAX_NAME_BYTES = 4096
 MAX_SCOPE_DEPTH = 64
 MAX_LIST_LENGTH = 1000
+MAX_SCOPES_READ = 100
 _MOST_PROBLEMS_READ = 10_000
 
+_DURATION = re.compile(r"([0-9]{1,12}(?:\.[0-9]{1,6})?)([smhd]?)")
+_SECONDS_IN = {"s": 1, "m": 60, "h": 3600, "d": 86_400}
+_MOST_SECONDS = 36_500 * _SECONDS_IN["d"]
 _BARE_DATE = re.compile(r"\d{4}-\d\d-\d\d")
 
 
@@ -84,6 +88,12 @@ def _unique(values: Sequence[str]) -> list[str]:
     return list(dict.fromkeys(values))
 
 
+def _some(scopes: Sequence[str]) -> list[str]:
+    if not scopes:
+        raise ValueError("is an empty list: name a scope, or leave it out to read all that you may")
+    return _unique(scopes)
+
+
 def parse_time(value: Any) -> datetime:
     if isinstance(value, str):
         text = value.strip()
@@ -109,6 +119,26 @@ def parse_time(value: Any) -> datetime:
 
 def micros(when: datetime | date | str | None) -> int | None:
     return None if when is None else to_micros(parse_time(when))
+
+
+def _seconds(value: Any) -> float:
+    if isinstance(value, timedelta):
+        value = value.total_seconds()
+    elif isinstance(value, str) and (parts := _DURATION.fullmatch(value.strip())):
+        value = float(parts[1]) * _SECONDS_IN[parts[2] or "s"]
+    if isinstance(value, bool) or not isinstance(value, int | float) or not 0 <= value <= _MOST_SECONDS:
+        raise ValueError("must be a number of seconds, or text like 15m, 12h or 30d, of up to 100 years")
+    return float(value)
+
+
+def _some_seconds(value: Any) -> float:
+    if (seconds := _seconds(value)) == 0:
+        raise ValueError("must be more than 0")
+    return seconds
+
+
+def duration_micros(duration: float | timedelta | str) -> int:
+    return math.ceil(_seconds(duration) * 1_000_000)
 
 
 def _position_or_time(value: Any) -> int | datetime:
@@ -161,6 +191,11 @@ Labels = Annotated[Sequence[Label], BeforeValidator(_as_list(MAX_LIST_LENGTH)), 
 Ids = Annotated[Sequence[Id], BeforeValidator(_as_list(MAX_LIST_LENGTH)), AfterValidator(_unique)]
 ManyIds = Annotated[Sequence[Id], BeforeValidator(_as_list(None)), AfterValidator(_unique)]
 Scopes = Annotated[Sequence[ScopePath], BeforeValidator(_as_list(MAX_LIST_LENGTH)), AfterValidator(_unique)]
+ReadScopes = Annotated[
+    Sequence[ScopePath],
+    BeforeValidator(_as_list(MAX_SCOPES_READ), json_schema_input_type=str | list[str]),
+    AfterValidator(_some),
+]
 Kinds = Annotated[Sequence[Kind], BeforeValidator(_as_list(None)), AfterValidator(_unique)]
 Statuses = Annotated[Sequence[Status], BeforeValidator(_as_list(None)), AfterValidator(_unique)]
 When = Annotated[datetime | date | str, PlainValidator(parse_time), WithJsonSchema(_TIME_SCHEMA)]
@@ -169,6 +204,11 @@ AsOf = Annotated[
     PlainValidator(_position_or_time),
     WithJsonSchema({"anyOf": [{"type": "integer", "minimum": 0}, _TIME_SCHEMA]}),
 ]
+_DURATION_SCHEMA = WithJsonSchema(
+    {"anyOf": [{"type": "number"}, {"type": "string"}], "description": "Seconds, or text like 15m or 30d."}
+)
+Duration = Annotated[float | timedelta | str, PlainValidator(_some_seconds), _DURATION_SCHEMA]
+DurationOrZero = Annotated[float | timedelta | str, PlainValidator(_seconds), _DURATION_SCHEMA]
 Metadata = Annotated[Mapping[str, Any], PlainValidator(_json_object), WithJsonSchema({"type": "object"})]
 Limit = Annotated[StrictInt, Field(ge=1, le=100_000)]
 Position = Annotated[StrictInt, Field(ge=0, lt=2**62)]

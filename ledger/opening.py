@@ -73,7 +73,7 @@ def open(
     backend.embedder = chosen
     try:
         if token is not None:
-            store = Store(backend, *credentials.authenticate(backend.database, token))
+            store = Store(backend, *credentials.authenticate(backend.database, backend.now, token))
             if space not in (None, store.space_name):
                 raise Forbidden(f"the token is not valid in the space {space!r}")
         else:

@@ -25,6 +25,7 @@ from typing import (
 from pydantic import BaseModel, ConfigDict, ValidationError, create_model
 
 from mnemolog.events.errors import Invalid
+from mnemolog.ledger import spans
 from mnemolog.ledger.inputs import explain
 
 if TYPE_CHECKING:
@@ -49,6 +50,9 @@ class Performer(Protocol):
 
     @property
     def space_name(self) -> str: ...
+
+    @property
+    def token(self) -> str | None: ...
 
     @property
     def store(self) -> "Store":
@@ -143,7 +147,7 @@ class Operation(Call[..., Any]):
         self._positional = [each.name for each in self.parameters if each.kind != each.KEYWORD_ONLY]
 
     def _run(self, performer: Performer, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
-        return performer.perform(self, self.validate(args, kwargs))
+        return spans.traced(self.name, lambda: performer.perform(self, self.validate(args, kwargs)))
 
     @property
     def arguments(self) -> type[BaseModel]:

@@ -26,6 +26,9 @@ class Payloads:
             return _blank(shape)  # type: ignore[return-value]
         return shape(**opened)
 
+    def opened(self, position: int) -> Payload:
+        return self._opened.get(position, {})
+
     def reason(self, position: int | None) -> str | None:
         return self.at(position, NotePayload).reason
 

@@ -14,6 +14,8 @@ _MESSAGES: dict[str, tuple[type[errors.MnemologError], str]] = {
     Reason.ERASED: (errors.Erased, "{subject} has been erased"),
     Reason.NO_ACCESS: (errors.Forbidden, "a guest can neither read nor write"),
     Reason.REVOKED: (errors.Forbidden, "the token is not valid: it may have been rotated or revoked"),
+    Reason.TOKEN_EXPIRED: (errors.Forbidden, "the token has expired"),
+    Reason.NARROWED: (errors.Forbidden, "this concerns the whole space, so a narrowed token cannot do it"),
     Reason.PAUSED: (errors.Forbidden, "an owner has paused this actor's writes"),
     Reason.SCOPE_NOT_GRANTED: (errors.Forbidden, "this actor may not write in that scope"),
     Reason.PERSON_ONLY: (errors.Forbidden, "only a person may do this, not an agent"),

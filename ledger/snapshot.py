@@ -10,9 +10,11 @@ from sqlalchemy import Connection
 
 from mnemolog.events.errors import Invalid, NotFound
 from mnemolog.events.ids import OWNER
+from mnemolog.events.sealing import Payload
 from mnemolog.events.times import from_micros
-from mnemolog.events.types import AliasesPayload, NamePayload
+from mnemolog.events.types import AliasesPayload, Bounds, NamePayload
 from mnemolog.ledger import spellings
+from mnemolog.ledger.actors.credentials import Credential
 from mnemolog.ledger.drafts import checked_id, name, scope_names
 from mnemolog.ledger.inputs import micros
 from mnemolog.ledger.payloads import Payloads, Typed
@@ -24,9 +26,9 @@ from mnemolog.processors.state import State
 from mnemolog.projections import contents
 from mnemolog.projections.queries import listings
 from mnemolog.projections.queries.conditions import Condition
-from mnemolog.projections.rows import ActorRow, DecisionRow, MemoryRow
+from mnemolog.projections.rows import ActorRow, DecisionRow, MemoryRow, shared_paths
 from mnemolog.projections.search.semantic import SemanticIndex
-from mnemolog.projections.view import Scope, View
+from mnemolog.projections.view import Scope, Scopes, View
 from mnemolog.storage import vault
 from mnemolog.storage.spaces import Space
 from mnemolog.storage.vault import Name
@@ -41,7 +43,7 @@ class Snapshot:
         connection: Connection,
         space: Space,
         actor: str,
-        credential: str | None,
+        credential: Credential | None,
         now: int,
         as_of: int | datetime | date | str | None = None,
         semantic: SemanticIndex | None = None,
@@ -56,7 +58,12 @@ class Snapshot:
         self.generation = self.state.generation
         self.position = self.state.head.position
         self.now = present = max(now, self.state.head.time)
-        self.actor = authority.admitted(self.state, actor, credential)
+        # Those of events that were only rehearsed, by position.
+        self.unsaved_payloads: dict[int, Payload] = {}
+        self.credential = credential
+        self.bounds = credential.bounds(connection, space) if credential else None
+        shown = credential.id if credential else None
+        self.actor = authority.admitted(self.state, actor, shown, self.bounds, present)
 
         self._past_position = as_of if isinstance(as_of, int) else None
         self._past_time = None if isinstance(as_of, int) else micros(as_of)
@@ -90,20 +97,26 @@ class Snapshot:
         """The same read, of what the ledger knew at the moment that an argument gave."""
         if isinstance(as_of, int) and as_of > self.position:
             raise Invalid(f"{argument} is past the ledger's last position, {self.position}")
-        return Snapshot(self.connection, self.space, self.actor.id, None, self.now, as_of, self.semantic)
+        return Snapshot(
+            self.connection, self.space, self.actor.id, self.credential, self.now, as_of, self.semantic
+        )
 
     def as_stored(self) -> "Snapshot":
         """The same read, with the text that is past its retention but has yet to be erased."""
         if not self.state.erasures.writes:
             return self
-        return Snapshot(self.connection, self.space, self.actor.id, None, self.now, withholds=False)
+        return Snapshot(
+            self.connection, self.space, self.actor.id, self.credential, self.now, withholds=False
+        )
 
-    def shared_with(self, other: str) -> "Snapshot":
-        """The same read, narrowed to what another actor may read too."""
+    def shared_with(self, other: str, bounds: Bounds | None = None) -> "Snapshot":
+        """The same read, narrowed to what another actor may read too, within the bounds of its token."""
         ours, theirs = self.actor, self.state.actor(other) or ActorRow(other)
-        paths = [path for path in (*ours.read, *theirs.read) if ours.reads(path) and theirs.reads(path)]
+        theirs = theirs.narrowed(bounds.own, bounds.also_read) if bounds else theirs
         shared = copy(self)
-        shared.actor = replace(ours, read=tuple(dict.fromkeys(paths)))
+        shared.actor = replace(
+            ours, read=shared_paths(ours.read, () if theirs.role == "guest" else theirs.read)
+        )
         shared.view = replace(self.view, reader=shared.actor)
         return shared
 
@@ -136,13 +149,15 @@ class Snapshot:
     def payloads(self, positions: Iterable[int | None]) -> Payloads:
         """What was typed in the events at these positions, unless it has been erased."""
         kept = set(filter(None, positions)).difference(self.state.names.released_events.values())
-        return Payloads(contents.load(self.connection, self.generation, kept))
+        return Payloads(contents.load(self.connection, self.generation, kept) | self.unsaved_payloads)
 
     def payload(self, position: int | None, shape: type[Typed]) -> Typed:
         return self.payloads([position]).at(position, shape)
 
     def tokens(self, names: Iterable[Name]) -> dict[Name, str]:
-        return vault.look_up(self.connection, self.space, names)
+        stored = {self.credential.own(each) if self.credential else each: each for each in names}
+        found = vault.look_up(self.connection, self.space, stored)
+        return {stored[each]: token for each, token in found.items()}
 
     def token(self, kind: str, text: str) -> str | None:
         return next(iter(self.tokens([name(kind, text)]).values()), None)
@@ -171,6 +186,10 @@ class Snapshot:
         tokens = self.tokens(prefixes)
         known = next((depth for depth, prefix in enumerate(prefixes) if prefix not in tokens), len(prefixes))
         return Scope(tuple(tokens[prefix] for prefix in prefixes[:known]), known == len(prefixes))
+
+    def scopes(self, paths: Sequence[str]) -> Scopes:
+        """None is the whole space."""
+        return Scopes(tuple(map(self.scope, paths or [""])))
 
     def actor_named(self, actor_name: str) -> ActorRow:
         """By name or, since a name can be erased, by id."""

@@ -6,7 +6,7 @@ A scope is a path of tokens with a slash at each end, so that "below" is "starts
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from enum import IntEnum
-from typing import Literal, NamedTuple
+from typing import ClassVar, Literal, NamedTuple
 
 from mnemolog.events.chain import GENESIS, Outcome
 
@@ -172,6 +172,8 @@ class MemoryRow:
     outdates: tuple[str, ...] = ()
     # Where someone last said that it holds in spite of such a finding.
     upheld_position: int | None = None
+    # If a narrowed token wrote it, the scopes that the token was narrowed to.
+    written_within: tuple[str, ...] = ()
 
     @property
     def is_open(self) -> bool:
@@ -260,6 +262,42 @@ class ActorRow:
     may_attest: bool = False
     paused: bool = False
     credential: str | None = None
+    credential_until: int | None = None
+    # The latest event, of format 2 or later, that replaced or revoked its token.
+    credential_position: int | None = None
+    # What that event replaced, if it goes on for a while, and until when.
+    overlapping: tuple[str, ...] = ()
+    overlap_until: int | None = None
+
+    is_narrowed: ClassVar[bool] = False
+
+    @property
+    def direct_credential(self) -> str:
+        """The parent of tokens that were narrowed with no token shown, so that those can be revoked too."""
+        return f"direct:{self.credential_position or 0}"
+
+    def end_of(self, credential: str) -> int | None:
+        if credential == self.credential:
+            return self.credential_until
+        return self.overlap_until if credential in self.overlapping else None
+
+    def narrowed(self, own: Sequence[str], also_read: Sequence[str] = ()) -> "NarrowedActor":
+        """With just what its grants have in common with these scopes."""
+        read, write = shared_paths(self.read, (*own, *also_read)), shared_paths(self.write, own)
+        role = narrowed_role(self.role)
+        return NarrowedActor(
+            self.id,
+            role=role,
+            read=read,
+            write=write,
+            may_attest=self.may_attest,
+            paused=self.paused,
+            own=(*own,),
+        )
+
+    def knows_as_writer(self, memory: MemoryRow) -> bool:
+        """A narrowed token shares its actor with other users, so it knows only what it may read."""
+        return self.sees(memory) or (memory.actor == self.id and not self.is_narrowed)
 
     @property
     def is_person(self) -> bool:
@@ -282,6 +320,25 @@ class ActorRow:
     def sees(self, memory: MemoryRow | Access) -> bool:
         """The access check. `View.readable` says the same in SQL."""
         return self.reads(memory.scope) and all(map(self.reads, memory.guards))
+
+
+@dataclass(slots=True)
+class NarrowedActor(ActorRow):
+    """An actor as one narrowed token has it. This is never stored."""
+
+    own: tuple[str, ...] = ()
+
+    is_narrowed: ClassVar[bool] = True
+
+
+def narrowed_role(role: str) -> str:
+    """The roles that reach the whole space could undo the narrowing."""
+    return {"owner": "user", "privacy": "guest"}.get(role, role)
+
+
+def shared_paths(ours: Sequence[str], theirs: Sequence[str]) -> tuple[str, ...]:
+    both = (path for path in (*ours, *theirs) if path.startswith((*ours,)) and path.startswith((*theirs,)))
+    return tuple(dict.fromkeys(both))
 
 
 @dataclass(slots=True)

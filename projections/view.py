@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
+from itertools import takewhile
 from typing import Any
 
 import sqlalchemy as sa
@@ -37,6 +38,30 @@ class Scope:
             return sa.true()
         ancestors = [scope_path(self.known[:depth]) for depth in range(len(self.known) + 1)]
         return sa.or_(self.and_below(), among(memories.c.scope, ancestors))
+
+
+@dataclass(frozen=True, slots=True)
+class Scopes:
+    """Those of one read: at least one."""
+
+    each: tuple[Scope, ...]
+
+    @property
+    def paths(self) -> list[str]:
+        return [scope.path for scope in self.each]
+
+    @property
+    def common_path(self) -> str:
+        """That of the nearest scope which holds them all."""
+        levels = zip(*(scope.known for scope in self.each), strict=False)
+        return scope_path(level[0] for level in takewhile(lambda level: len(set(level)) == 1, levels))
+
+    def with_ancestors(self) -> ColumnElement[bool]:
+        return sa.or_(*(scope.with_ancestors() for scope in self.each))
+
+    def reach(self, path: str) -> bool:
+        """`with_ancestors`, in Python."""
+        return any(s.path.startswith(path) or (s.is_complete and path.startswith(s.path)) for s in self.each)
 
 
 @dataclass(frozen=True, slots=True)

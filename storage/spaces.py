@@ -60,6 +60,10 @@ class Space:
         """Wraps the vault's event keys, so that a master key need wrap only the secret."""
         return AESGCM(self._derive(b"event keys"))
 
+    @cached_property
+    def token_sealer(self) -> AESGCM:
+        return AESGCM(self._derive(b"narrowed tokens"))
+
     def _derive(self, purpose: bytes) -> bytes:
         return hmac.digest(self.secret, purpose, "sha256")
 

@@ -13,6 +13,7 @@ from sqlalchemy import Connection
 
 from mnemolog.events.ids import new_token
 from mnemolog.events.sealing import StoredEvent
+from mnemolog.events.text import normalized
 from mnemolog.storage.database import metadata
 from mnemolog.storage.keyring import decrypt, encrypt
 from mnemolog.storage.spaces import Space
@@ -44,6 +45,11 @@ class Name(NamedTuple):
 
     kind: str
     text: str
+
+
+def scope_names(scope: str | None) -> list[Name]:
+    segments = normalized(scope).split("/") if scope else []
+    return [Name("scope", "/".join(segments[: depth + 1])) for depth in range(len(segments))]
 
 
 _KEYS = RowWriter(keys)

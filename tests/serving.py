@@ -21,16 +21,22 @@ def serving(store, *, port=0, wait=False, **limits):
             thread.join()
 
 
-class Faulty:
+def faulty_on(ledger, call, fault):
     """A ledger on which one call raises what no ledger should, whoever makes it."""
+    return type(ledger)(_Faulty(ledger._performer, call, fault))
 
-    def __init__(self, ledger, call, fault):
-        self._ledger, self._call, self._fault = ledger, call, fault
+
+class _Faulty:
+    def __init__(self, performer, call, fault):
+        self._performer, self._call, self._fault = performer, call, fault
 
     def as_token(self, token):
-        return Faulty(self._ledger.as_token(token), self._call, self._fault)
+        return _Faulty(self._performer.as_token(token), self._call, self._fault)
+
+    def perform(self, operation, arguments):
+        if operation.name == self._call:
+            raise self._fault
+        return self._performer.perform(operation, arguments)
 
     def __getattr__(self, name):
-        if name == self._call:
-            raise self._fault
-        return getattr(self._ledger, name)
+        return getattr(self._performer, name)

@@ -55,6 +55,9 @@ class CredentialSet(Targeted):
 
     type: Literal["credential_set"] = "credential_set"
     issued: str | None = None
+    # In microseconds: how long the new token lasts, and how long the old one goes on.
+    lasts: int | None = None
+    overlap: int | None = None
 
     def names(self) -> Iterable[str | None]:
         return (self.issued,)

@@ -24,6 +24,14 @@ class Stored(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", defer_build=True)
 
 
+class Bounds(Stored):
+    """What a narrowed token reaches, as paths of scopes' tokens, and when it ends."""
+
+    own: tuple[str, ...]
+    also_read: tuple[str, ...]
+    until: int | None = None
+
+
 class EventPayload(BaseModel):
     """What a user typed. Every field is None once it is erased.
 
@@ -65,6 +73,7 @@ class Event(Stored):
     actor: str | None = None
     # The token that the actor showed, so that a revocation takes effect in log order.
     credential: str | None = None
+    bounds: Bounds | None = None
     request: str | None = None
     # Stands for the call's arguments, to tell a retry from a reused request id.
     content: str | None = None

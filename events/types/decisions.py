@@ -43,6 +43,14 @@ class ReadPayload(EventPayload):
     # It asked for the profile of its subject or scope, without these memories.
     profile: bool | None = None
     without: list[str] | None = None
+    # All of them, if it read several. `scope` is then the first.
+    scopes: list[str] | None = None
+    narrowed_to: str | None = None
+    metadata: dict[str, Any] | None = None
+
+    @property
+    def every_scope(self) -> list[str]:
+        return self.scopes or ([self.scope] if self.scope else [])
 
 
 class ContextRead(Event):
@@ -67,9 +75,14 @@ class ContextRead(Event):
     withheld: tuple[tuple[str, str], ...] = ()  # an id, and why
     # The conversation's erased decisions, which no longer have its session. No rule reads this.
     earlier: Ids | None = None
+    # Its scopes after the first. A narrowed token names only those within its own.
+    other_scopes: tuple[Tokens, ...] | None = None
+    # One for each field of its metadata, to find it by.
+    labels: Tokens | None = None
 
     def names(self) -> Iterable[str | None]:
-        return (self.session, *self.scope, *self.subjects)
+        others = (token for scope in self.other_scopes or () for token in scope)
+        return (self.session, *self.scope, *self.subjects, *others, *(self.labels or ()))
 
 
 class OutcomePayload(EventPayload):
@@ -81,6 +94,10 @@ class Decided(Targeted):
     payload = OutcomePayload
 
     type: Literal["decided"] = "decided"
+    labels: Tokens | None = None
+
+    def names(self) -> Iterable[str | None]:
+        return self.labels or ()
 
 
 class DecisionReviewed(Targeted):

@@ -9,7 +9,7 @@ from typing import Any
 
 import orjson
 
-from mnemolog.integrations.exporting import cells
+from mnemolog.ledger import cells
 from mnemolog.ledger.memories.results import Memory
 
 COLUMNS = (

@@ -4,10 +4,10 @@ from collections.abc import Iterator
 from typing import Any, get_args
 
 from mnemolog.events.errors import Invalid
-from mnemolog.integrations.exporting import cells
 from mnemolog.integrations.importing import plain
 from mnemolog.integrations.importing.entries import Entry, Item, Options, Reader, Skip, agent_for
 from mnemolog.integrations.importing.source import Source
+from mnemolog.ledger import cells
 from mnemolog.ledger.memories.batch import placed
 from mnemolog.ledger.memories.fields import Record
 from mnemolog.projections.rows import Status

@@ -32,6 +32,7 @@ _SECTIONS = {
         "decisions.decide",
         "decisions.decision",
         "decisions.replay",
+        "decisions.replay-if",
         "decisions.feedback",
     ],
     "Investigate": [
@@ -93,6 +94,7 @@ _SECTIONS = {
         "actors.grant",
         "actors.pause",
         "actors.resume",
+        "actors.narrow",
         "actors.rotate-token",
         "actors.revoke-token",
         "actors.policies",

@@ -82,13 +82,28 @@ def resume(cli: Invocation, **arguments: Any) -> None:
     cli.show(cli.ledger.resume(**arguments), _actor)
 
 
+@verb(call="narrow")
+def narrow(cli: Invocation, **arguments: Any) -> None:
+    """Issue a token that reaches one user's scope alone.
+
+    It is the acting actor's, can never be widened, and ends when that actor's token is rotated or revoked.
+
+    \b
+    Example:
+      mnemolog narrow users/ana --also-read shared --expires-in 1h --actor support
+    """
+    handle = cli.ledger.narrow(**arguments)
+    cli.show(handle.whoami().model_copy(update={"token": handle.token}), _actor)
+
+
 @verb(call="rotate_token")
 def rotate_token(cli: Invocation, **arguments: Any) -> None:
     """Issue an actor a new token, and end its old one.
 
     \b
-    Example:
+    Examples:
       mnemolog rotate-token triage --json | jq -r .token
+      mnemolog rotate-token triage --overlap 1h --expires-in 90d
     """
     cli.show(cli.ledger.rotate_token(**arguments), _actor)
 
@@ -145,6 +160,10 @@ def _scopes(scopes: list[str]) -> str:
 
 def _traits(actor: Actor) -> str:
     traits = {"paused": actor.paused, "may attest": actor.may_attest, "no token": not actor.has_token}
+    traits |= {
+        "narrowed": bool(actor.narrowed_to),
+        f"until {views.moment(actor.expires_at)}": bool(actor.expires_at),
+    }
     return ", ".join(trait for trait, applies in traits.items() if applies)
 
 

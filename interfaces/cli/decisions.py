@@ -2,7 +2,7 @@
 
 import json
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import click
@@ -11,7 +11,7 @@ from mnemolog.interfaces.cli import terminal, views
 from mnemolog.interfaces.cli.invocation import Invocation, verb
 from mnemolog.interfaces.cli.terminal import Styled
 from mnemolog.ledger.context.results import Context, Decision, Read, Replay
-from mnemolog.ledger.forensics.results import ReplayNow
+from mnemolog.ledger.forensics.results import ReplayIf, ReplayNow
 
 _WITHHELD_SHOWN = 20
 
@@ -104,6 +104,27 @@ def replay(cli: Invocation, now: bool, **arguments: Any) -> None:
         cli.show(cli.ledger.replay(**arguments), view)
 
 
+@verb(call="replay_if", omit=["corrected"])
+@click.option(
+    "--corrected",
+    nargs=2,
+    multiple=True,
+    metavar="ID TEXT",
+    help="Suppose that it had said this. Repeatable.",
+)
+def replay_if(cli: Invocation, corrected: Sequence[tuple[str, str]], **arguments: Any) -> None:
+    """Show what a decision would have had, were memory otherwise.
+
+    It is at the decision's own position: nothing written later appears, and nothing is recorded.
+
+    \b
+    Examples:
+      mnemolog replay-if d_0c4e9b7a31f85d26 --corrected ID "Three tests failed"
+      mnemolog replay-if d_0c4e9b7a31f85d26 --without ID --json | jq -j .text
+    """
+    cli.show(cli.ledger.replay_if(**arguments, corrected=dict(corrected)), _replay_if)
+
+
 @verb(call="feedback")
 def feedback(cli: Invocation, **arguments: Any) -> None:
     """Say whether a memory helped a decision.
@@ -128,7 +149,7 @@ def decision_in_full(decision: Decision) -> Iterator[str]:
             ("query", "[erased]" if decision.erased else decision.query),
             ("outcome", decision.outcome),
             ("opened", f"{views.moment(decision.opened_at)}, position {decision.position}"),
-            ("scope", decision.scope),
+            ("scope", ", ".join(decision.scopes)),
             ("session", decision.session),
             ("subjects", ", ".join(decision.subjects)),
             ("served", " ".join(decision.memories) or "nothing"),
@@ -151,7 +172,7 @@ def _replay(replay: Replay) -> Iterator[str]:
         yield from terminal.fields(
             [
                 ("asked", "[erased]" if read.query is None else read.query),
-                ("scope", read.scope),
+                ("scope", ", ".join(read.scopes)),
                 ("at", f"{views.moment(read.at)}, position {read.position}"),
                 ("withheld", _withheld(read)),
             ],
@@ -180,12 +201,25 @@ def _changed(replay: Replay) -> Iterator[str]:
             )
 
 
-def _replay_now(today: ReplayNow) -> Iterator[str]:
+def _replay_if(supposed: ReplayIf) -> Iterator[str]:
+    yield from _differences(supposed.diff)
+    gained, lost = views.memories_count(len(supposed.added)), len(supposed.removed)
+    yield from (
+        "",
+        f"It would have gained {gained}, lost {lost:,}, and had {len(supposed.changed):,} in other words.",
+    )
+
+
+def _differences(diff: str) -> Iterator[str]:
     styles = {"-": "red", "+": "green"}
-    for line in today.diff.split("\n"):
+    for line in diff.split("\n"):
         style = styles.get(line[:1], "dim")
         lead = terminal.paint(Styled(line[:2], style))
         yield from terminal.hanging(lead, Styled(line[2:], style), under=lead + "  ")
+
+
+def _replay_now(today: ReplayNow) -> Iterator[str]:
+    yield from _differences(today.diff)
     if today.added or today.removed:
         gained = views.memories_count(len(today.added))
         yield from ("", f"Today it would gain {gained}, and lose {len(today.removed):,}.")

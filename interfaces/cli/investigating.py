@@ -31,6 +31,7 @@ def decisions(cli: Invocation, **arguments: Any) -> None:
     \b
     Examples:
       mnemolog decisions --by deployer --since 2026-08-11 --matching deployed
+      mnemolog decisions --metadata '{"ticket": 4711}'
       mnemolog decisions --affected --no-reviewed
     """
     page = cli.ledger.decisions(**arguments)

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from mnemolog.interfaces.cli import terminal, views
 from mnemolog.interfaces.cli.terminal import Styled
 from mnemolog.ledger.context.results import Decision
-from mnemolog.ledger.memories.results import Impact, Memory
+from mnemolog.ledger.memories.results import Audience, Impact, Memory
 
 if TYPE_CHECKING:
     from mnemolog import Ledger
@@ -17,10 +17,21 @@ _DEEPEST = 6
 _FETCHED_AT_ONCE = 1000
 # Each costs a call, and a much-used memory is served to thousands.
 _DECISIONS_DESCRIBED = 20
+_AUDIENCES_LISTED = 20
 
 
-def of_impact(ledger: "Ledger", impact: Impact) -> Iterator[str]:
-    memories = fetch(ledger, [impact.id, *impact.memories])
+def of_correction(ledger: "Ledger", impact: Impact, supposed: Memory) -> Iterator[str]:
+    """`supposed` is from a dry run."""
+    if supposed.id == impact.id:
+        yield from ("It says that already, so nothing would change.", "")
+    else:
+        yield f"The new version would be {terminal.paint(views.status(supposed.status))}:"
+        yield from (*terminal.paragraph(views.excerpt(supposed), indent=2), "", "The others would then be:")
+    yield from of_impact(ledger, impact, supposed.would_change or ())
+
+
+def of_impact(ledger: "Ledger", impact: Impact, changed: Sequence[Memory] = ()) -> Iterator[str]:
+    memories = (*fetch(ledger, [impact.id, *impact.memories]), *changed)
     yield from tree(impact.id, impact.through, {memory.id: memory for memory in memories})
     if impact.inferred:
         yield from ("", *terminal.paragraph(f"Inferred, and not cited: {' '.join(impact.inferred)}"))
@@ -33,8 +44,26 @@ def of_impact(ledger: "Ledger", impact: Impact) -> Iterator[str]:
     if impact.possible_decisions:
         yield from ("", "Decisions that were served those:")
         yield from latest_decisions(ledger, impact.possible_decisions)
+    for heading, audiences in (("SCOPE", impact.by_scope), ("SUBJECT", impact.by_subject)):
+        if any(audience.name for audience in audiences):
+            yield from ("", *_audiences(heading, audiences))
     resting = views.memories_count(len(impact.memories)), views.count(len(impact.decisions), "decision")
     yield from ("", f"{resting[0]} and {resting[1]} rest on it.")
+
+
+def _audiences(heading: str, audiences: Sequence[Audience]) -> Iterator[str]:
+    rows: terminal.Rows = (
+        [
+            f"{len(a.decisions):,}",
+            f"{len(a.possible_decisions):,}",
+            views.moment(a.last_at) or "",
+            a.name or "(none)",
+        ]
+        for a in audiences[:_AUDIENCES_LISTED]
+    )
+    yield from terminal.table(["DECISIONS", "POSSIBLE", "LAST", heading], rows)
+    if len(audiences) > _AUDIENCES_LISTED:
+        yield f"and {len(audiences) - _AUDIENCES_LISTED:,} more: `impact --csv` has them all"
 
 
 def fetch(ledger: "Ledger", ids: Sequence[str]) -> Iterator[Memory]:

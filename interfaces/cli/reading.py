@@ -75,10 +75,15 @@ def impact(cli: Invocation, **arguments: Any) -> None:
     This is what correcting it would flag, so it previews a correction.
 
     \b
-    Example:
+    Examples:
       mnemolog impact m_5f1d7c0a92be4e63
+      mnemolog impact m_5f1d7c0a92be4e63 --csv > affected.csv
     """
-    cli.show(cli.ledger.impact(**arguments), lambda impact: lineage.of_impact(cli.ledger, impact))
+    found = cli.ledger.impact(**arguments)
+    if found.csv is not None and not cli.settings.json:
+        click.echo(found.csv.encode("utf-8-sig"), nl=False)
+    else:
+        cli.show(found, lambda impact: lineage.of_impact(cli.ledger, impact))
 
 
 def _version(memory: Memory) -> Iterator[str]:

@@ -17,8 +17,9 @@ if TYPE_CHECKING:
 
 @verb(call="check")
 @click.option("--strict", is_flag=True, help="Exit with 1 if it finds anything.")
-def check(cli: Invocation, strict: bool, **arguments: Any) -> None:
-    """The weekly review: list what deserves a look.
+@click.option("--all", "unfolded", is_flag=True, help="List the housekeeping too, and do not only count it.")
+def check(cli: Invocation, strict: bool, unfolded: bool, **arguments: Any) -> None:
+    """The weekly review: list what needs a person, and count the rest.
 
     It never writes. Passing does not make content true.
 
@@ -28,7 +29,7 @@ def check(cli: Invocation, strict: bool, **arguments: Any) -> None:
       mnemolog check --scope release --days 30 --json
     """
     found = cli.ledger.check(**arguments)
-    cli.show(found, _check)
+    cli.show(found, lambda found: _check(found, unfolded))
     if strict and not found.passed:
         raise click.ClickException("the check found something to look at")
 
@@ -57,12 +58,18 @@ def undo_actor(cli: Invocation, yes: bool, **arguments: Any) -> None:
     cli.show(cli.ledger.undo_actor(**arguments), lambda undo: _undo(cli.ledger, undo))
 
 
-def _check(check: Check) -> Iterator[str]:
-    for section in check.sections:
-        if section.count:
+def _check(check: Check, unfolded: bool) -> Iterator[str]:
+    sections = [section for section in check.sections if section.count]
+    for section in sections:
+        if section.needs_person or unfolded:
             yield from (*_section(section), "")
-    total = sum(section.count for section in check.sections)
-    found = f"{views.count(total, 'thing')} to look at" if total else "Nothing to look at"
+    chores = [section for section in sections if not section.needs_person]
+    if chores and not unfolded:
+        yield terminal.paint(Styled("Housekeeping, which --all lists:", "bold"))
+        yield from (*(f"  {section.title}: {section.count:,}" for section in chores), "")
+    pressing = sum(section.count for section in sections if section.needs_person)
+    found = f"{views.count(pressing, 'thing')} for a person" if pressing else "Nothing for a person"
+    found = found if sections else "Nothing to look at"
     yield f"{found}, in {views.memories_count(check.examined)}."
     yield from terminal.paragraph(check.caveat)
 

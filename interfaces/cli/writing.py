@@ -2,8 +2,6 @@
 
 from typing import Any
 
-import click
-
 from mnemolog.interfaces.cli import lineage, terminal, views
 from mnemolog.interfaces.cli.invocation import Invocation, verb
 
@@ -24,10 +22,7 @@ def remember(cli: Invocation, **arguments: Any) -> None:
 
 
 @verb(call="correct")
-@click.option(
-    "--dry-run", is_flag=True, help="Show what rests on the memory, as `impact` does, and change nothing."
-)
-def correct(cli: Invocation, dry_run: bool, **arguments: Any) -> None:
+def correct(cli: Invocation, **arguments: Any) -> None:
     """Replace a memory, and flag all that derives from it.
 
     With --valid-from the old value holds until then; without, it was always wrong. Other fields carry
@@ -39,11 +34,14 @@ def correct(cli: Invocation, dry_run: bool, **arguments: Any) -> None:
       mnemolog correct ID "Notice is 60 days" --valid-from 2026-08-14
       mnemolog correct ID "Three tests failed" --dry-run
     """
-    if not dry_run:
+    if not arguments.get("dry_run"):
         cli.show(cli.ledger.correct(**arguments), views.written)
         return
-    cli.show(cli.ledger.impact(arguments["id"]), lambda impact: lineage.of_impact(cli.ledger, impact))
-    if not cli.settings.json:
+    supposed, impact = cli.ledger.correct(**arguments), cli.ledger.impact(arguments["id"])
+    if cli.settings.json:
+        terminal.print_json(impact.model_dump(mode="json") | {"correction": supposed.model_dump(mode="json")})
+    else:
+        terminal.print_lines(lineage.of_correction(cli.ledger, impact, supposed))
         terminal.note("A dry run: nothing was corrected.")
 
 

@@ -60,7 +60,7 @@ def _route_for(operation: Operation, gate: Gate) -> Route:
         body = await gate.body(request, ledger)
 
         def perform() -> bytes:
-            result = getattr(ledger, operation.name)(**wire.decode_arguments(body))
+            result = operation(ledger._performer, **wire.decode_arguments(body))
             return wire.results_of(operation).dump_json(result)
 
         return json_response(await gate.run(perform, writes=operation.writes))

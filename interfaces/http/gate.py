@@ -17,6 +17,7 @@ from mnemolog.interfaces.http.bodies import Body
 from mnemolog.interfaces.http.limits import Limits
 from mnemolog.interfaces.http.metrics import Metrics
 from mnemolog.interfaces.http.problems import Rejection, rejection_for, too_many
+from mnemolog.ledger import spans
 from mnemolog.ledger.api import Ledger
 
 Result = TypeVar("Result")
@@ -34,17 +35,19 @@ class Gate:
         self.limits = limits
         self.metrics = Metrics()
         self.is_closing = False
-        self._rate = RateLimitItemPerSecond(
-            math.ceil(limits.requests_per_second * _WINDOW_SECONDS), _WINDOW_SECONDS
+        self._rate, self._refusal_rate = (
+            RateLimitItemPerSecond(math.ceil(rate * _WINDOW_SECONDS), _WINDOW_SECONDS)
+            for rate in (limits.requests_per_second, limits.refusals_per_second)
         )
         self._requests = MovingWindowRateLimiter(MemoryStorage())
         # Apart, so that writes which wait for a lock or a worker leave threads for reads.
         self._readers, self._writers = CapacityLimiter(16), CapacityLimiter(64)
+        self._suspects = CapacityLimiter(1)
 
     def guard(self, name: str, handler: Handler, *, writes: bool = False) -> Endpoint:
         async def endpoint(request: Request) -> Response:
             started = time.perf_counter()
-            with self.metrics.in_progress.track_inprogress():
+            with self.metrics.in_progress.track_inprogress(), spans.continuing_trace(request.headers):
                 try:
                     response = await handler(request, await self._admit(request))
                 except Exception as error:
@@ -81,12 +84,20 @@ class Gate:
 
     async def _admit(self, request: Request) -> Ledger:
         scheme, _, token = request.headers.get("authorization", "").partition(" ")
-        if scheme.lower() != "bearer":
-            raise Rejection(Forbidden("send a token, as Authorization: Bearer TOKEN"), 401, _CHALLENGE)
+        address = request.client.host if request.client else ""
+        # Valid tokens may share a proxy's address with a flood, so they are still checked, on one thread.
+        threads = self._readers if self._requests.test(self._refusal_rate, address) else self._suspects
         try:
-            ledger = await self.run(lambda: self.store.as_token(token))
+            if scheme.lower() != "bearer":
+                raise Forbidden("send a token, as Authorization: Bearer TOKEN")
+            ledger = await to_thread.run_sync(self.store.as_token, token, limiter=threads)
         except Forbidden as error:
-            raise Rejection(error, 401, _CHALLENGE) from None
+            if self._requests.hit(self._refusal_rate, address):
+                raise Rejection(error, 401, _CHALLENGE) from None
+            wait = self._requests.get_window_stats(self._refusal_rate, address).reset_time - time.time()
+            raise too_many(
+                f"too many requests with no valid token have come from this address: {error}", wait
+            ) from None
         if not self._requests.hit(self._rate, caller := str(caller_of(ledger))):
             wait = self._requests.get_window_stats(self._rate, caller).reset_time - time.time()
             rate = self.limits.requests_per_second
@@ -95,5 +106,5 @@ class Gate:
 
 
 def caller_of(ledger: Ledger) -> tuple[int, str]:
-    """Whom limits are counted against. A new token does not change it."""
+    """Whom limits are counted against. A new or narrowed token does not change it."""
     return ledger._space.number, ledger._actor

@@ -12,4 +12,6 @@ class Limits:
     reader_body_bytes: int = 16 * MEBIBYTE
     # For each actor. Ten seconds' worth may come at once.
     requests_per_second: float = 1000
+    # For each address, of those with no valid token.
+    refusals_per_second: float = 10
     streams_per_actor: int = 100

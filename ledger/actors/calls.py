@@ -19,16 +19,14 @@ from mnemolog.events.types import (
     ScopePayload,
 )
 from mnemolog.ledger.actors import credentials
+from mnemolog.ledger.actors.describing import EVERYTHING, describe_actors, describe_caller
 from mnemolog.ledger.actors.results import Actor, Policy
 from mnemolog.ledger.core import Store
 from mnemolog.ledger.drafts import Draft, Earlier, name, scope_names
-from mnemolog.ledger.inputs import Kinds, Label, ScopePath, Scopes
+from mnemolog.ledger.inputs import Duration, DurationOrZero, Kinds, Label, ScopePath, Scopes, duration_micros
 from mnemolog.ledger.operations import operation
-from mnemolog.ledger.snapshot import Snapshot
 from mnemolog.projections.queries import listings
 from mnemolog.projections.rows import ROOT, ActorRow
-
-_EVERYTHING = [""]
 
 
 @operation(needs="owner", writes=True)
@@ -40,23 +38,24 @@ def add_actor(
     read: Scopes | None = None,
     write: Scopes | None = None,
     may_attest: StrictBool = False,
+    expires_in: Duration | None = None,
     request_id: Label | None = None,
 ) -> Actor:
     """Add a person or an agent, with the scopes that it may read and write: by default all.
 
-    Its token is in this result, and cannot be shown again.
+    Its token is in this result, and cannot be shown again. It ends after `expires_in` seconds, if given.
     """
     if name == OWNER or is_well_formed(name):
         raise Conflict(f"the name {name!r} is reserved")
     token = credentials.issue(store.space)
-    read, write = (_EVERYTHING if scopes is None else scopes for scopes in (read, write))
+    read, write = (EVERYTHING if scopes is None else scopes for scopes in (read, write))
     drafts = [
         _naming(name),
         _granting(Earlier(0), (read, write), role=role, may_attest=may_attest),
-        Draft(CredentialSet, None, target=Earlier(0), issued=credentials.name_of(token)),
+        _issuing(Earlier(0), token, expires_in),
     ]
     # Each part stands only for what it holds, so that erasing the name leaves no digest of it.
-    contents = [name, (role, read, write, may_attest), ()]
+    contents = [name, (role, read, write, may_attest), () if expires_in is None else expires_in]
     for number, draft in enumerate(drafts):
         part = request_id and f"{request_id}{chr(0) * number}"
         draft.identify(store.actor, part, contents[number])
@@ -106,26 +105,50 @@ def _set_paused(store: Store, name: str, paused: bool, request_id: str | None) -
 
 
 @operation(needs="owner", writes=True)
-def rotate_token(store: Store, name: Label, *, request_id: Label | None = None) -> Actor:
-    """Issue an actor a new token, shown once. Its old one stops working at once."""
-    return _set_token(store, name, credentials.issue(store.space), request_id)
+def rotate_token(
+    store: Store,
+    name: Label,
+    *,
+    expires_in: Duration | None = None,
+    overlap: DurationOrZero | None = None,
+    request_id: Label | None = None,
+) -> Actor:
+    """Issue an actor a new token, shown once, which ends after `expires_in` seconds if that is given.
+
+    Its old one, and all that was narrowed from it, stops working after `overlap` seconds, or else at once.
+    """
+    return _set_token(store, name, credentials.issue(store.space), request_id, expires_in, overlap)
 
 
 @operation(needs="owner", writes=True)
 def revoke_token(store: Store, name: Label, *, request_id: Label | None = None) -> Actor:
-    """Stop an actor's token working, at once."""
+    """Stop an actor's tokens working at once, narrowed ones included."""
     return _set_token(store, name, None, request_id)
 
 
-def _set_token(store: Store, name: str, token: str | None, request_id: str | None) -> Actor:
+def _set_token(
+    store: Store,
+    name: str,
+    token: str | None,
+    request_id: str | None,
+    expires_in: Duration | None = None,
+    overlap: Duration | None = None,
+) -> Actor:
     with store.read() as snapshot:
         [actor] = describe_actors(snapshot, [snapshot.actor_named(name)])
-    draft = Draft(CredentialSet, None, target=actor.id, issued=token and credentials.name_of(token))
-    outcome = store.write(draft.identify(store.actor, request_id, (actor.id, token is None)))
-    # Not read again: the caller may just have replaced the token that it is using.
-    return actor.model_copy(
-        update={"has_token": token is not None, "token": None if outcome.repeats else token}
-    )
+    content = (actor.id, token is None, *([expires_in, overlap] if expires_in or overlap else []))
+    draft = _issuing(actor.id, token, expires_in, overlap)
+    outcome = store.write(draft.identify(store.actor, request_id, content))
+    # Read without the caller's token, which may be the one that was just replaced.
+    return _describe_actor(Store(store.backend, store.space), actor.id, None if outcome.repeats else token)
+
+
+def _issuing(
+    target: str | Earlier, token: str | None, expires_in: Duration | None, overlap: Duration | None = None
+) -> Draft:
+    lasts, overlaps = (duration_micros(each) if each else None for each in (expires_in, overlap))
+    issued = token and credentials.name_of(token)
+    return Draft(CredentialSet, None, target=target, issued=issued, lasts=lasts, overlap=overlaps)
 
 
 @operation(needs="owner")
@@ -141,7 +164,8 @@ def actors(store: Store) -> list[Actor]:
 @operation()
 def whoami(store: Store) -> Actor:
     """The caller's own name, role and grants."""
-    return _describe_actor(store, store.actor)
+    with store.read() as snapshot:
+        return describe_caller(snapshot, store.credential)
 
 
 @operation(needs="owner", writes=True)
@@ -216,29 +240,3 @@ def _granting(
     tokens = scopes and [[scope_names(scope) for scope in granted] for granted in scopes]
     typed = GrantsPayload(read=scopes[0], write=scopes[1]) if scopes else None
     return Draft(GrantsSet, typed, target=target, role=role, may_attest=may_attest, scopes=tokens)
-
-
-def describe_actors(snapshot: Snapshot, rows: Sequence[ActorRow]) -> list[Actor]:
-    names = snapshot.actor_names(row.id for row in rows)
-    payloads = snapshot.payloads(row.scopes_position for row in rows)
-
-    def granted(row: ActorRow) -> GrantsPayload:
-        if row.id == OWNER:
-            return GrantsPayload(read=_EVERYTHING, write=_EVERYTHING)
-        return payloads.at(row.scopes_position, GrantsPayload)
-
-    return [
-        Actor.model_validate(
-            {
-                "id": row.id,
-                "name": names[row.id],
-                "role": row.role,
-                "read": (granted(row).read or []) if row.role != "guest" else [],
-                "write": (granted(row).write or []) if row.role != "guest" else [],
-                "may_attest": row.role not in ("guest", "privacy") and (row.may_attest or row.is_person),
-                "paused": row.paused,
-                "has_token": row.credential is not None,
-            }
-        )
-        for row in rows
-    ]

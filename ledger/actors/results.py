@@ -1,5 +1,7 @@
 """An actor, and a scope's policy."""
 
+from datetime import datetime
+
 from mnemolog.events.types import Judging, Kind, Role
 from mnemolog.ledger.results import Result
 
@@ -14,6 +16,10 @@ class Actor(Result):
     may_attest: bool
     paused: bool
     has_token: bool
+    # When its token ends. From `whoami`, when the caller's own does.
+    expires_at: datetime | None = None
+    # The scope that the caller's token is narrowed to.
+    narrowed_to: str | None = None
     # Only in the result of the call that issued it.
     token: str | None = None
 

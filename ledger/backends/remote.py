@@ -26,6 +26,8 @@ from mnemolog.events.errors import (
     TooLarge,
     Unavailable,
 )
+from mnemolog.ledger import spans
+from mnemolog.ledger.actors.credentials import LONGEST_TOKEN
 from mnemolog.ledger.backends import wire
 from mnemolog.ledger.operations import Operation
 from mnemolog.storage import forks
@@ -35,7 +37,7 @@ Answer = TypeVar("Answer")
 
 _NEVER_SENT = (httpx.ConnectError, httpx.ConnectTimeout, httpx.PoolTimeout, httpx.ProxyError)
 _DROPPED = (httpx.NetworkError, httpx.RemoteProtocolError)
-_FITS_A_HEADER = re.compile(r"[!-~]{1,512}")
+_FITS_A_HEADER = re.compile(rf"[!-~]{{1,{LONGEST_TOKEN}}}")
 # Less than the server's, so that it never closes a connection just as a write sets out on it.
 _KEEP_ALIVE_SECONDS = 30
 # A call that would report progress, such as a large import, may take this many timeouts.
@@ -49,7 +51,7 @@ class Remote:
         if not isinstance(token, str) or not _FITS_A_HEADER.fullmatch(token := token.strip()):
             raise Forbidden("the token is not valid")
         self._server = server
-        self._token = token
+        self.token = token
         self.space_name = server.ask(token, wire.SPACE_PATH, None, wire.TokenSpace.model_validate_json).name
 
     @property
@@ -58,7 +60,7 @@ class Remote:
 
     def perform(self, operation: Operation, arguments: dict[str, Any]) -> Any:
         return self._server.ask(
-            self._token,
+            self.token,
             wire.path_of(operation),
             wire.encode_arguments(arguments),
             wire.results_of(operation).validate_json,
@@ -144,7 +146,7 @@ class Server:
             "GET" if body is None else "POST",
             path,
             content=body,
-            headers={"authorization": f"Bearer {token}"},
+            headers={"authorization": f"Bearer {token}", **spans.trace_headers()},
             timeout=httpx.Timeout(
                 self._timeout, read=self._timeout * (_LONG_CALL_TIMEOUTS if is_long else 1)
             ),

@@ -7,6 +7,7 @@ from collections.abc import Iterable
 
 from sqlalchemy import Connection
 
+from mnemolog.events.ids import new_token
 from mnemolog.ledger.backup.results import KnownBackup
 from mnemolog.storage import settings
 from mnemolog.storage.spaces import Space
@@ -31,6 +32,15 @@ def forget(connection: Connection, space: Space, id: str) -> None:
 def suspend(connection: Connection, space: Space, credentials: Iterable[str]) -> None:
     for credential in credentials:
         settings.put(connection, _suspension(space, credential), "")
+
+
+def note_restore(connection: Connection, space: Space) -> None:
+    settings.put(connection, f"last restore {space.number}", new_token())
+
+
+def last_restore(connection: Connection, space: Space) -> str | None:
+    """Differs after each restore, which so ends every narrowed token."""
+    return settings.get(connection, f"last restore {space.number}")
 
 
 def is_suspended(connection: Connection, space: Space, credential: str) -> bool:

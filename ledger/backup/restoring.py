@@ -123,7 +123,8 @@ def _suspend_tokens(connection: Connection, space: Space) -> list[str]:
     actors = snapshot.state.actors.select(listings.actors(snapshot.generation))
     tokens = {actor.id: actor.credential for actor in actors if actor.credential}
     working = vault.known(connection, space, list(tokens.values()))
-    register.suspend(connection, space, working)
+    register.suspend(connection, space, {*working, *(old for actor in actors for old in actor.overlapping)})
+    register.note_restore(connection, space)
     names = snapshot.actor_names(tokens)
     return sorted(names[id] for id, token in tokens.items() if token in working)
 

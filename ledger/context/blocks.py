@@ -16,5 +16,5 @@ def block_for(snapshot: Snapshot, asked: ReadPayload, past: Past = NO_PAST) -> B
         return listing(snapshot, asked.ids, asked.as_is, asked.offset)
     query, subjects, budget = asked.query or "", asked.subjects or (), asked.budget or DEFAULT_BUDGET
     return compose(
-        snapshot, Request(query, asked.scope, subjects, budget, asked.kind or (), asked.limit, past)
+        snapshot, Request(query, asked.every_scope, subjects, budget, asked.kind or (), asked.limit, past)
     )

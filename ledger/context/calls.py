@@ -17,8 +17,10 @@ from mnemolog.events.types import (
     OutcomePayload,
     ReadPayload,
 )
+from mnemolog.ledger.actors.describing import is_within
 from mnemolog.ledger.context import frames
 from mnemolog.ledger.context.blocks import block_for
+from mnemolog.ledger.context.labels import labels_of, with_trace
 from mnemolog.ledger.context.layout import Block
 from mnemolog.ledger.context.past import past_of
 from mnemolog.ledger.context.results import Context, Decision, Replay, Withheld
@@ -38,6 +40,7 @@ from mnemolog.ledger.inputs import (
     Note,
     Position,
     Query,
+    ReadScopes,
     ScopePath,
     Text,
 )
@@ -64,7 +67,7 @@ def context(
     store: Store,
     query: Query,
     *,
-    scope: ScopePath | None = None,
+    scope: ReadScopes | None = None,
     session: Label | None = None,
     subjects: Labels | None = None,
     budget: Budget | None = None,
@@ -75,6 +78,7 @@ def context(
     offset: Position | None = None,
     kind: Kinds | None = None,
     limit: Limit | None = None,
+    metadata: Metadata | None = None,
     request_id: Label | None = None,
 ) -> Context:
     """A block of memory for a prompt, of at most `budget` characters, recorded as a decision.
@@ -83,7 +87,8 @@ def context(
     just the versions of those memories that hold now or, with `as_is`, shows those very versions and
     their statuses. `kind` and `limit` narrow the matches, and not what stands whatever the query:
     instructions, and notices of change. `follows` is the session's previous decision: with it, notices
-    go on even if an erasure has taken the session's name.
+    go on even if an erasure has taken the session's name. `scope` may be several, such as a user's and a
+    shared one. `decisions` finds it by any field of `metadata`, which gains the current trace's id.
     """
     if ids is not None and budget is not None:
         raise Invalid("give ids or a budget, not both: memories that are named are served whole")
@@ -91,9 +96,15 @@ def context(
         raise Invalid("as_is needs the ids of the versions to show")
     if offset is not None and as_is != "whole":
         raise Invalid('offset needs as_is="whole": it shows one page of each text, from that character')
+    shown = store.credential
+    scopes = [*(scope or ())]
+    if shown and shown.scope and not any(scopes):
+        scopes = [shown.scope, *shown.also_read]
     typed = ReadPayload(
         query=query,
-        scope=scope or None,
+        scope=next(iter(scopes), None) or None,
+        scopes=scopes if len(scopes) > 1 else None,
+        metadata=dict(metadata or {}) or None,
         session=session,
         subjects=subjects or None,
         ids=ids,
@@ -125,6 +136,8 @@ def profile(
     With both, it is what a `context` in that scope could say about the subject. `without` leaves out
     memories that the prompt has already. The other arguments are those of `context`.
     """
+    if subject is None and not scope and store.own_scope:
+        scope = store.own_scope
     if subject is None and scope is None:
         raise Invalid("give a subject, a scope or both")
     typed = ReadPayload(
@@ -143,9 +156,12 @@ def profile(
 def _recorded(
     store: Store, typed: ReadPayload, decision: str | None, follows: str | None, request_id: str | None
 ) -> Context:
-    scope, session, subjects, budget = typed.scope, typed.session, typed.subjects, typed.budget
+    session, subjects, budget = typed.session, typed.subjects, typed.budget
     asked = typed.model_dump(exclude={"budget"}, exclude_none=True)
     asked |= typed.model_dump(include={"scope", "session", "subjects"})
+    # Only now, since a retry may be part of another trace.
+    typed = typed.model_copy(update={"metadata": with_trace(typed.metadata), "narrowed_to": store.own_scope})
+    scope, *others = _deciding_in(typed)
 
     def serve() -> _Served:
         with store.search() if typed.ids is None and not typed.profile else store.read() as snapshot:
@@ -157,6 +173,8 @@ def _recorded(
             typed,
             decision=decision and checked_id(decision),
             scope=scope_names(scope),
+            other_scopes=[scope_names(other) for other in others] or None,
+            labels=labels_of(typed.metadata) or None,
             session=optional_name("session", session),
             subjects=names("subject", subjects),
             snapshot=snapshot.position,
@@ -183,6 +201,13 @@ def _recorded(
         position=position,
         withheld=withheld,
     )
+
+
+def _deciding_in(asked: ReadPayload) -> list[str]:
+    """The scopes that say who may see the decision. A narrowed token's are its own, whatever it read."""
+    if own := asked.narrowed_to:
+        return [scope for scope in asked.every_scope if is_within(scope, [own])] or [own]
+    return asked.every_scope or [""]
 
 
 def _first_context(store: Store, outcome: Outcome) -> Context:
@@ -213,7 +238,10 @@ def decide(
     draft = Draft(
         Decided, OutcomePayload(outcome=outcome, metadata=metadata or None), target=checked_id(decision)
     )
-    repeats = store.write(draft.identify(store.actor, request_id)).repeats
+    draft.identify(store.actor, request_id)
+    if traced := with_trace(metadata):  # Only now, since a retry may be part of another trace.
+        draft.payload["metadata"], draft.fields["labels"] = traced, labels_of(traced)
+    repeats = store.write(draft).repeats
     with store.read() as snapshot:
         row = snapshot.decision(decision)
         if row.erased and repeats is not None:

@@ -62,13 +62,16 @@ class Filler:
         rows: Sequence[MemoryRow],
         notes: Iterable[int | None],
         format: int = FORMAT_VERSION,
+        texts: Mapping[str, str] | None = None,
     ) -> None:
-        """`format` is that of the event that the lines are stored in."""
+        """`format` is that of the event that the lines are stored in. `texts` stand in for some memories'."""
         self._format = format
         self._rows = {row.id: row for row in rows}
         self._payloads = snapshot.payloads([*(row.position for row in rows), *notes])
         self._actors = snapshot.actor_names(row.actor for row in rows)
         self._claims = {row.id: self._payloads.at(row.position, ClaimPayload) for row in rows}
+        for id in self._claims.keys() & (texts := texts or {}):
+            self._claims[id] = self._claims[id].model_copy(update={"text": texts[id]})
 
     def claim(self, row: MemoryRow) -> ClaimPayload:
         return self._claims[row.id]

@@ -32,7 +32,7 @@ _WITHHELD_AS = {"pending": "pending", "scheduled": "scheduled", "needs_confirmat
 @dataclass(frozen=True, slots=True)
 class Request:
     query: str
-    scope: str | None
+    scopes: Sequence[str]
     subjects: Sequence[str]
     budget: int
     kinds: Sequence[str] = ()
@@ -78,7 +78,7 @@ def gather(snapshot: Snapshot, request: Request) -> Material:
 class _Gatherer:
     def __init__(self, snapshot: Snapshot, request: Request) -> None:
         self._snapshot, self._request = snapshot, request
-        self._scope = snapshot.scope(request.scope)
+        self._scopes = snapshot.scopes(request.scopes)
         by_budget = max(request.budget // _BUDGET_PER_MATCH, _FEWEST_MATCHES)
         self._limit = min(request.limit or by_budget, _MOST_MATCHES)
         self._since = snapshot.now - RECENT_MICROS
@@ -87,11 +87,11 @@ class _Gatherer:
             queries.directives(self._allowed), since=self._since
         )
         exceptions = [memory for memory in self._directives if memory.overrides and memory.phase == "live"]
-        self._overrides = Overrides(snapshot, exceptions, self._scope.path)
+        self._overrides = Overrides(snapshot, exceptions, self._scopes.paths)
 
     def gather(self) -> Material:
         material = Material(
-            self._scope.path, self._overrides, erased=self._request.past.erased(self._snapshot)
+            self._scopes.common_path, self._overrides, erased=self._request.past.erased(self._snapshot)
         )
         found = self._search()
         standing = self._standing(found)
@@ -137,11 +137,11 @@ class _Gatherer:
         material.outdaters = {old: new for old, new in found.items() if self._is_plain_match(new)}
         ranked = paired(list(distinct), material.outdaters)
 
-        own_scope = self._scope.path if self._scope.is_complete and len(ranked) > limit else None
+        own_scopes = [scope.path for scope in self._scopes.each if scope.is_complete and len(ranked) > limit]
         said = {_statement(memory): memory for memory in ranked}
         notes = (
             said.setdefault(_statement(n), n)
-            for n in later_notes(snapshot, ranked[:limit], allowed, own_scope)
+            for n in later_notes(snapshot, ranked[:limit], allowed, own_scopes)
         )
         judged = {*material.outdaters, *material.outdaters.values()}
         later = [note for note in dict.fromkeys(notes) if self._holds(note) and note not in judged]
@@ -152,7 +152,7 @@ class _Gatherer:
         material.later, material.has_more_matches = later, not kept.issuperset(ranked)
 
     def _allowing(self, statuses: Sequence[Status]) -> Condition:
-        return in_reach(self._snapshot, self._scope, statuses)
+        return in_reach(self._snapshot, self._scopes, statuses)
 
     def _holds(self, memory: MemoryRow) -> bool:
         return memory.status == "active" and memory.id not in self._overrides.hidden
@@ -204,7 +204,10 @@ class _Gatherer:
             for memory in self._directives
             if self._overrides.is_standing(memory) and (memory.phase == "live" or memory.has_ended)
         ]
-        return sorted(standing, key=lambda m: (not self._scope.path.startswith(m.scope), m not in matched))
+        paths = self._scopes.paths
+        return sorted(
+            standing, key=lambda m: (not any(p.startswith(m.scope) for p in paths), m not in matched)
+        )
 
     def _stand_ins(self, found: Sequence[MemoryRow], recent: dict[str, Change]) -> Iterator[MemoryRow]:
         """A query in the old words still gets what has just replaced them, or what overrides them."""
@@ -217,8 +220,7 @@ class _Gatherer:
             yield from map(self._overrides.prevailing, self._overrides.narrower.get(prevailing.id, ()))
 
     def _is_in_read(self, memory: MemoryRow) -> bool:
-        path = self._scope.path
-        return path.startswith(memory.scope) or (self._scope.is_complete and memory.scope.startswith(path))
+        return self._scopes.reach(memory.scope)
 
     def _served_earlier(self) -> list[MemoryRow]:
         """What this reader was served in the session or decision, and is no longer to rely on."""

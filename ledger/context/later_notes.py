@@ -29,16 +29,16 @@ _SAYS_IT_CHANGED = re.compile(
 
 
 def later_notes(
-    snapshot: Snapshot, matches: Sequence[MemoryRow], allowed: Condition, own_scope: str | None
+    snapshot: Snapshot, matches: Sequence[MemoryRow], allowed: Condition, own_scopes: Sequence[str]
 ) -> list[MemoryRow]:
-    """Newest first. `own_scope` is the read's, if other matches may have crowded its notes out."""
+    """Newest first. `own_scopes` are the read's, if other matches may have crowded their notes out."""
     best = matches[:_BEST_MATCHES]
-    scopes = dict.fromkeys([*filter(None, [own_scope]), *(match.scope for match in best)])
+    scopes = dict.fromkeys([*own_scopes[: _MOST_SCOPES - 1], *(match.scope for match in best)])
     found: list[MemoryRow] = []
     for scope in list(scopes)[:_MOST_SCOPES]:
         notes = snapshot.state.memories.select(queries.newest(allowed), scope=scope, limit=_SMALL_SCOPE + 1)
         notes.sort(key=lambda note: (note.observed, note.position), reverse=True)
-        if scope == own_scope and _is_small(notes):
+        if scope in own_scopes and _is_small(notes):
             found += notes[:_NEWEST]
         found += _following(snapshot, [match for match in best if match.scope == scope], notes, matches)
     return sorted(

@@ -222,7 +222,8 @@ class _Layout:
         material = self._material
         over = self._unserved([*material.matches, *material.instructions])
         withheld = material.withheld | {memory.id: "over_budget" for memory in over}
-        return list(islice(withheld.items(), MOST_WITHHELD))
+        served = {memory.id for memory in self._served}
+        return list(islice((each for each in withheld.items() if each[0] not in served), MOST_WITHHELD))
 
     def _assemble(self, opening: str, closing: str) -> Block:
         lines = own_lines(wording.OPEN, opening)

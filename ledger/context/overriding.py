@@ -11,7 +11,9 @@ from mnemolog.projections.rows import MemoryRow
 class Overrides:
     """An exception that awaits a person has not ended, so it still sets its rule aside."""
 
-    def __init__(self, snapshot: Snapshot, exceptions: Sequence[MemoryRow], read_scope: str) -> None:
+    def __init__(
+        self, snapshot: Snapshot, exceptions: Sequence[MemoryRow], read_scopes: Sequence[str]
+    ) -> None:
         # By rule: the newest exception that hides it from this read.
         self.hidden: dict[str, MemoryRow] = {}
         # By exception: the rules that it overrides only in its own, narrower scope.
@@ -26,7 +28,7 @@ class Overrides:
             for rule in _rules_of(snapshot, exception):
                 if rule.kind == "instruction":
                     self.to_instructions.add(exception.id)
-                if not read_scope.startswith(exception.scope) and not rule.scope.startswith(exception.scope):
+                if not any(scope.startswith(exception.scope) for scope in (*read_scopes, rule.scope)):
                     self.narrowed[exception.id].append(rule)
                     self.narrower[rule.id].append(exception)
                 # Of rules that override each other, the newest stands.

@@ -79,7 +79,7 @@ class _Profile:
         exceptions = snapshot.state.memories.select(
             queries.exceptions_over(in_force, snapshot.generation, scopes)
         )
-        self._overrides = Overrides(snapshot, exceptions, self._scope.path)
+        self._overrides = Overrides(snapshot, exceptions, [self._scope.path])
         self._withheld |= {m.id: "overridden" for m in rows if m.id in self._overrides.hidden}
         prevailing = dict.fromkeys(map(self._overrides.prevailing, rows))
 

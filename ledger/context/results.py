@@ -27,11 +27,14 @@ class Decision(Result):
     position: int
     opened_at: datetime
     query: str | None
+    # The first of the scopes that it read, and all of them.
     scope: str | None
+    scopes: list[str]
     session: str | None
     subjects: list[str]
     memories: list[str]
     outcome: str | None
+    # That of its reads, and then of its outcome.
     metadata: dict[str, Any]
     # Something that it was served has stopped holding since, even if it holds again now.
     affected: bool
@@ -50,6 +53,7 @@ class Decision(Result):
 class Read(Result):
     query: str | None
     scope: str | None
+    scopes: list[str]
     position: int
     at: datetime
     text: str

@@ -82,7 +82,7 @@ def _own(snapshot: Snapshot) -> list[ConsumerRow]:
     return [
         row
         for row in snapshot.state.consumers.oldest_first()
-        if actor.role == "owner" or row.actor == actor.id
+        if actor.role == "owner" or (row.actor == actor.id and not actor.is_narrowed)
     ]
 
 

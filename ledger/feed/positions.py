@@ -75,7 +75,7 @@ def projections_of(snapshot: Snapshot) -> list[ProjectionStatus]:
     return [
         _status(snapshot, consumer)
         for consumer in snapshot.state.consumers.oldest_first()
-        if consumer.build and (actor.role == "owner" or consumer.actor == actor.id)
+        if consumer.build and (actor.role == "owner" or consumer.actor == actor.id) and not actor.is_narrowed
     ]
 
 
@@ -93,7 +93,7 @@ def _status(snapshot: Snapshot, consumer: ConsumerRow) -> ProjectionStatus:
 def _run_by_caller(snapshot: Snapshot, name: str) -> ConsumerRow:
     """Not even an owner's will do for another's, since the two may read different things."""
     token = snapshot.token("consumer", name)
-    for id in snapshot.state.names.holders(token) if token else ():
+    for id in snapshot.state.names.holders(token) if token and not snapshot.actor.is_narrowed else ():
         if (consumer := snapshot.state.consumers.current[id]).actor == snapshot.actor.id:
             return consumer
     raise NotFound(f"the caller has no consumer named {name!r}")

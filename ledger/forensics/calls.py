@@ -1,5 +1,6 @@
 """From a bad decision to its cause, and recovery from a bad writer."""
 
+from collections.abc import Mapping
 from typing import Annotated
 
 from pydantic import Field, StrictBool, StrictInt
@@ -17,6 +18,7 @@ from mnemolog.ledger.forensics import (
     recovery,
     replaying,
     reporting,
+    supposing,
     tracing,
 )
 from mnemolog.ledger.forensics.decisions import Filters, describe_one, page_of_decisions
@@ -26,16 +28,32 @@ from mnemolog.ledger.forensics.results import (
     Diagnosis,
     Diff,
     Lineage,
+    ReplayIf,
     ReplayNow,
     Report,
     Undo,
     Why,
 )
-from mnemolog.ledger.inputs import AsOf, Id, Label, Limit, Note, Position, ScopePath, When, micros
+from mnemolog.ledger.inputs import (
+    MAX_LIST_LENGTH,
+    AsOf,
+    Id,
+    Ids,
+    Label,
+    Limit,
+    Metadata,
+    Note,
+    Position,
+    ScopePath,
+    Text,
+    When,
+    micros,
+)
 from mnemolog.ledger.operations import operation
 from mnemolog.ledger.review.calls import PageSize
 
 Days = Annotated[StrictInt, Field(ge=1, le=36_500)]
+Corrections = Annotated[Mapping[Id, Text], Field(max_length=MAX_LIST_LENGTH)]
 
 
 @operation()
@@ -48,6 +66,7 @@ def decisions(
     until: When | None = None,
     scope: ScopePath | None = None,
     matching: Label | None = None,
+    metadata: Metadata | None = None,
     affected: StrictBool | None = None,
     reviewed: StrictBool | None = None,
     before: Position | None = None,
@@ -55,10 +74,12 @@ def decisions(
 ) -> DecisionPage:
     """Decisions that pass every filter given, newest first. `since` is included, and `until` is not.
 
-    `scope` takes reads of that scope or below. `matching` is text in a query, outcome or review note.
+    `scope` takes reads of that scope or below. `matching` is words, in any order, in a query, outcome, review
+    note, session or metadata, or the id of the decision or of a memory that it was shown. `metadata` takes
+    those that have each of its fields, from a read or an outcome.
     """
     start, end = _period(since, until)
-    filters = Filters(actor, session, start, end, scope, matching, affected, reviewed, before)
+    filters = Filters(actor, session, start, end, scope, matching, affected, reviewed, before, metadata)
     with store.read() as snapshot:
         return page_of_decisions(snapshot, filters, limit)
 
@@ -93,6 +114,19 @@ def replay_now(store: Store, decision: Id) -> ReplayNow:
     """
     with store.search() as snapshot:
         return replaying.replay_now(snapshot, snapshot.decision(decision))
+
+
+@operation()
+def replay_if(
+    store: Store, decision: Id, *, corrected: Corrections | None = None, without: Ids | None = None
+) -> ReplayIf:
+    """The block that a decision would have had, at its own position, had some memories been otherwise.
+
+    `corrected` gives other text by id, and `without` leaves memories out. What rested on either is withheld.
+    Nothing written later appears in it, and it records nothing.
+    """
+    with store.read() as snapshot:
+        return supposing.replay_if(snapshot, snapshot.decision(decision), corrected or {}, without or ())
 
 
 @operation()

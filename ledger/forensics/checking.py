@@ -36,6 +36,14 @@ _DUPLICATE, _RETOLD = 0.75, 0.5
 _CLAIMS = ("report", "evidence", "inference", "summary")
 _OPEN: tuple[Status, ...] = ("active", "needs_review", "needs_confirmation", "pending")
 
+_NEED_A_PERSON: tuple[Concern, ...] = (
+    "credentials",
+    "affected_decisions",
+    "stale_derivatives",
+    "overdue_reviews",
+    "old_proposals",
+)
+
 _WORDING: dict[Concern, tuple[str, str]] = {
     "credentials": ("Possible credentials", "Replace each that is real, then erase the memory."),
     "affected_decisions": ("Affected decisions not yet reviewed", "Diagnose each, then mark it as reviewed."),
@@ -104,7 +112,14 @@ def check(snapshot: Snapshot, scope: str | None, days: int, limit: int) -> Check
 def _section(snapshot: Snapshot, concern: Concern, entries: list[_Entry], limit: int) -> Section:
     items = [_item(snapshot, entry) for entry in entries[:limit]]
     title, advice = _WORDING[concern]
-    return Section(concern=concern, title=title, advice=advice, count=len(entries), items=items)
+    return Section(
+        concern=concern,
+        title=title,
+        advice=advice,
+        needs_person=concern in _NEED_A_PERSON,
+        count=len(entries),
+        items=items,
+    )
 
 
 def _item(snapshot: Snapshot, entry: _Entry) -> Item:

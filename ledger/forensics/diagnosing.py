@@ -203,12 +203,22 @@ class _Case:
         status = [change.status for change in changes if change.position <= self._last.snapshot][-1]
         if status != "active":
             return _WITHHELD.get(status, _WITHHELD["stale"])
-        scopes = [scope_path(read.scope) for read in self._reads]
-        if not any(scope.startswith(memory.scope) or memory.scope.startswith(scope) for scope in scopes):
+        reads = [read for read in self._reads if _reaches(read, memory.scope)]
+        if not reads:
             return "it was outside the scope that was read"
-        if not self._snapshot.shared_with(self._decision.actor).actor.sees(memory):
-            return "it was in scope, but the actor's grants, as they are now, do not cover it"
+        readers = (self._snapshot.shared_with(self._decision.actor, read.bounds).actor for read in reads)
+        if not any(reader.sees(memory) for reader in readers):
+            how = "token was narrowed, and did" if reads[0].bounds else "grants, as they are now, do"
+            return f"it was in scope, but the actor's {how} not cover it"
         return "it held and was in scope, but the search did not rank it among the matches"
+
+
+def _reaches(read: ContextRead, scope: str) -> bool:
+    paths = [
+        *map(scope_path, (read.scope, *(read.other_scopes or ()))),
+        *(read.bounds.also_read if read.bounds else ()),
+    ]
+    return any(path.startswith(scope) or scope.startswith(path) for path in paths)
 
 
 def _was_untrue(memory: MemoryRow, read: ContextRead, successor: MemoryRow | None) -> bool:

@@ -24,15 +24,17 @@ BETWEEN_READS = "\n\n"
 def replay(snapshot: Snapshot, row: DecisionRow) -> Replay:
     summary, reads = describe_one(snapshot, row), reads_of(snapshot, row)
     asked = snapshot.payloads(position for position, _ in reads)
+    ever_served = {id for _, read in reads for id in read.served}
     shown = [
         Read(
             query=asked.at(position, ReadPayload).query,
             scope=asked.at(position, ReadPayload).scope,
+            scopes=asked.at(position, ReadPayload).every_scope,
             position=read.snapshot,
             at=from_micros(read.clock),
             text=frames.fill(snapshot, read.frame, read.version),
             memories=list(read.served),
-            withheld=withheld_from(snapshot, read),
+            withheld=withheld_from(snapshot, read, ever_served),
         )
         for position, read in reads
     ]
@@ -65,17 +67,20 @@ def replacements(snapshot: Snapshot, rows: Sequence[MemoryRow]) -> dict[str, Mem
 
 
 def blocks_today(snapshot: Snapshot, row: DecisionRow) -> list[Block]:
-    """Each read again, as the first of a conversation, within the reader's grants and its actor's."""
-    positions = [position for position, _ in reads_of(snapshot, row)]
-    payloads = snapshot.payloads(positions)
-    shared = snapshot.shared_with(row.actor)
+    """Each read again, as the first of a conversation, within the reader's grants and its own token's."""
+    reads = dict(reads_of(snapshot, row))
+    payloads = snapshot.payloads(reads)
 
-    def again(asked: ReadPayload) -> Block:
+    def again(position: int) -> Block:
+        asked, shared = (
+            payloads.at(position, ReadPayload),
+            snapshot.shared_with(row.actor, reads[position].bounds),
+        )
         if asked.ids is not None:
             asked = asked.model_copy(update={"ids": shared.visible(asked.ids)})
         return block_for(shared, asked)
 
-    return [again(payloads.at(position, ReadPayload)) for position in positions if position in payloads]
+    return [again(position) for position in reads if position in payloads]
 
 
 def replay_now(snapshot: Snapshot, row: DecisionRow) -> ReplayNow:
@@ -95,8 +100,12 @@ def replay_now(snapshot: Snapshot, row: DecisionRow) -> ReplayNow:
         withheld=[Withheld(id=id, why=why) for id, why in withheld.items()],
         added=[id for id in now if id not in then],
         removed=[id for id in then if id not in now],
-        diff="\n".join(_compared(served_text.split("\n"), text.split("\n"))),
+        diff=compared(served_text, text),
     )
+
+
+def compared(old: str, new: str) -> str:
+    return "\n".join(_compared(old.split("\n"), new.split("\n")))
 
 
 def _compared(old: list[str], new: list[str]) -> Iterator[str]:

@@ -50,6 +50,13 @@ class ReplayNow(Result):
     diff: str
 
 
+class ReplayIf(ReplayNow):
+    """What a decision would have been served, at its own position, had some memories been otherwise."""
+
+    # Those of `memories` that have their corrected text.
+    changed: list[str]
+
+
 class StatusChange(Result):
     position: int
     at: datetime
@@ -202,6 +209,8 @@ class Section(Result):
     concern: Concern
     title: str
     advice: str
+    # It waits for a person's answer. The others are housekeeping, and come after.
+    needs_person: bool
     # The whole count, though `items` may be only the most pressing.
     count: int
     items: list[Item]

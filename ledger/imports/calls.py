@@ -44,7 +44,7 @@ def import_records(
     a record that has changed since it was imported becomes a correction. `store` names where they all
     come from, for `imported_from`.
     """
-    batch = Batch(records, lines, provenance)
+    batch = Batch(records, lines, provenance, ledger.own_scope)
     with ledger.read() as snapshot:
         plan = ImportPlan(snapshot, batch, provenance)
         rounds = Rounds(snapshot, batch, plan.steps)
@@ -76,9 +76,14 @@ def _for_agents(ledger: Store) -> Store:
     return Store(ledger.backend, ledger.space, ledger.actor)
 
 
+def _members(ledger: Store, store: str) -> Members:
+    importer = f"{ledger.actor}/{ledger.own_scope}" if ledger.own_scope else ledger.actor
+    return Members(ledger.space, importer, store)
+
+
 def _leave_traces(ledger: Store, plan: ImportPlan, store: str | None) -> None:
     marks, joining = plan.new_marks(), []
-    members = Members(ledger.space, ledger.actor, store or "")
+    members = _members(ledger, store or "")
     if store:
         own = [step.memory for step in plan.steps if step.history.is_own and step.effect != "erased"]
         with ledger.read() as snapshot:
@@ -94,7 +99,7 @@ def _leave_traces(ledger: Store, plan: ImportPlan, store: str | None) -> None:
 def imported_from(ledger: Store, store: Label, *, after: Position = 0) -> ImportedMemories:
     """One page of the memories that the caller imported from a `store`, less those that have ended."""
     with ledger.read() as snapshot:
-        positions = Members(ledger.space, ledger.actor, store).page(snapshot.connection, after)
+        positions = _members(ledger, store).page(snapshot.connection, after)
         return ImportedMemories(versions=versions_of(snapshot, positions), next=max(positions, default=None))
 
 
@@ -113,9 +118,7 @@ def imported_as(
             for row in corrected
             if (later := snapshot.state.memories.get(row.superseded_by or "")) and later.line == row.line
         }
-        foreign = set(
-            Members(ledger.space, ledger.actor, store).lacking(snapshot.connection, successors.values())
-        )
+        foreign = set(_members(ledger, store).lacking(snapshot.connection, successors.values()))
         displaced = {id for id, position in successors.items() if position not in foreign}
         return ImportedOrigins(
             memories=[id if id in seen and id not in displaced else None for id in ids],
@@ -132,7 +135,7 @@ def expire_imported(ledger: Store, store: Label, ids: ManyIds) -> list[str]:
     with ledger.read() as snapshot:
         snapshot.state.memories.load(ids)
         rows = {row.position: row for row in map(snapshot.memory, ids)}
-        for position in Members(ledger.space, ledger.actor, store).lacking(snapshot.connection, rows):
+        for position in _members(ledger, store).lacking(snapshot.connection, rows):
             raise NotFound(f"{rows[position].id} was not imported from that store")
         is_owner, drafts = snapshot.actor.role == "owner", []
         for row in rows.values():

@@ -12,7 +12,7 @@ from mnemolog.processors import rules
 from mnemolog.processors.rules.lifecycle import apply_deadlines
 from mnemolog.processors.state.names import NameStore
 from mnemolog.projections.rows import ROOT, ActorRow
-from mnemolog.storage.vault import Name
+from mnemolog.storage.vault import Name, digest_of
 
 
 class _UnsavedNames(NameStore):
@@ -40,12 +40,14 @@ class Rehearsal:
         wanted = {
             name for draft in drafts for name in draft.names() if name != draft.request
         } - self._tokens.keys()
-        self._tokens |= {name: ids.new_token() for name in wanted} | self._snapshot.tokens(wanted)
+        stand_ins = {name: digest_of(self._snapshot.space, name) for name in wanted}
+        self._tokens |= stand_ins | self._snapshot.tokens(wanted)
         state.names.load([*event_ids, *(self._tokens[name] for name in wanted)])
         state.memories.load_lines(self._tokens[name] for name in wanted if name.kind == "key")
+        bounds = self._snapshot.bounds and self._snapshot.bounds.model_dump()
         outcomes: list[Outcome] = []
         for draft, id in zip(drafts, event_ids, strict=True):
-            drafted = draft.envelope(id, now, self._snapshot.actor.id) | {"request": None}
+            drafted = draft.envelope(id, now, self._snapshot.actor.id, bounds=bounds) | {"request": None}
             envelope = {key: self._resolved(value, outcomes) for key, value in drafted.items()}
             state.position += 1
             outcomes.append(rules.decide(state, seal(envelope, None).event))

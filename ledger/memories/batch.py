@@ -10,6 +10,7 @@ from pydantic import BaseModel, ConfigDict, PlainValidator, StrictBool, Validati
 
 from mnemolog.events import ids
 from mnemolog.events.errors import Forbidden, Invalid, MnemologError
+from mnemolog.ledger.actors.credentials import paths_of
 from mnemolog.ledger.drafts import Earlier, check_typed_size
 from mnemolog.ledger.inputs import Id, Label, ScopePath, explain
 from mnemolog.ledger.memories.claims import check_quote, draft_claim
@@ -103,7 +104,9 @@ class Batch:
         records: Iterable[Mapping[str, Any] | Record],
         lines: Sequence[int] | None = None,
         provenance: Sequence[Provenance] | None = None,
+        usual_scope: str | None = None,
     ) -> None:
+        self._usual_scope = usual_scope
         given = list(records)
         if lines is not None and len(lines) != len(given):
             raise Invalid("lines must have one number for each record")
@@ -118,6 +121,8 @@ class Batch:
 
     def _add(self, raw: Mapping[str, Any] | Record) -> None:
         record = as_record(raw)
+        if self._usual_scope and not record.scope:
+            record = record.model_copy(update={"scope": self._usual_scope})
         if _has_many_labels(record):  # Now, or a batch of such records would all be read first.
             check_typed_size(vars(record).values())
         for label in cited_by(record):
@@ -144,9 +149,11 @@ class Batch:
         state, actor = snapshot.state, actor or snapshot.actor
         if actor.paused:
             raise Refusal(Reason.PAUSED)
-        scopes = {self.records[index].scope for index in indexes}
-        is_unrestricted = actor.writes(ROOT) and actor.reads_everything
-        paths = {scope: ROOT if is_unrestricted else snapshot.scope(scope).path for scope in scopes}
+        scopes = list({self.records[index].scope for index in indexes})
+        paths = dict.fromkeys(scopes, ROOT)
+        if not (actor.writes(ROOT) and actor.reads_everything):
+            found = paths_of(snapshot.connection, snapshot.space, scopes)
+            paths = {scope: path for scope, (path, _) in zip(scopes, found, strict=True)}
         earlier = {label: self.records[index] for label, index in self.labelled.items()}
         state.memories.load(
             id for index in indexes for id in cited_by(self.records[index]) if id not in earlier

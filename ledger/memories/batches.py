@@ -26,7 +26,7 @@ def remember_many(store: Store, records: Records, *, progress: Progress | None =
 
     Nothing is written unless all are valid. Repeating a call that was interrupted finishes it.
     """
-    batch = Batch(records)
+    batch = Batch(records, usual_scope=store.own_scope)
     refs = {label: Earlier(index) for label, index in batch.labelled.items()}
     origins = batch.origins()
     drafts = []

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection
 
+from mnemolog.ledger.memories.audiences import audiences
 from mnemolog.ledger.memories.results import Impact
 from mnemolog.ledger.snapshot import Snapshot
 from mnemolog.processors.rules import authority
@@ -14,15 +15,18 @@ def impact(snapshot: Snapshot, root: MemoryRow) -> Impact:
     derived = snapshot.state.memories.descendants([root])
     possible = possible_derivatives(snapshot, [root, *derived])
     decisions = _decisions_served(snapshot, [root, *derived])
+    sure = visible_decisions(snapshot, decisions)
+    unsure = visible_decisions(snapshot, _decisions_served(snapshot, possible).keys() - decisions.keys())
+    by_scope, by_subject = audiences(snapshot, sure, unsure)
     return Impact(
         id=root.id,
         memories=_visible(snapshot, derived),
         inferred=_visible(snapshot, _only_inferred(snapshot, root, derived)),
         possible=_visible(snapshot, possible),
-        decisions=visible_decisions(snapshot, decisions),
-        possible_decisions=visible_decisions(
-            snapshot, _decisions_served(snapshot, possible).keys() - decisions.keys()
-        ),
+        decisions=sure,
+        possible_decisions=unsure,
+        by_scope=by_scope,
+        by_subject=by_subject,
         through=_tree(snapshot, root),
     )
 

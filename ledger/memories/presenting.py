@@ -19,13 +19,15 @@ _CERTAINTIES = {level.value: level.name.lower() for level in Certainty}
 
 def present(snapshot: Snapshot, rows: Sequence[MemoryRow], view: View | None = None) -> list[Memory]:
     """The caller has checked access to the rows. Links to what the reader may not see are left out."""
-    surviving = [row.id for row in rows if row.phase != "erased"]
+    surviving = [
+        row.id for row in rows if row.phase != "erased" and row.position not in snapshot.unsaved_payloads
+    ]
     if lost := vault.keyless(snapshot.connection, snapshot.space, surviving):
         raise Corrupt(f"the key of {min(lost)} is missing though it was not erased: run `verify`")
     view = view or snapshot.view
     if view.is_past and rows:
         then = view.latest_changes(snapshot.connection, [row.position for row in rows])
-        rows = [row if row.phase == "erased" else _as_it_was(row, then[row.position]) for row in rows]
+        rows = [row if row.phase == "erased" else as_it_was(row, then[row.position]) for row in rows]
     payloads = snapshot.payloads(
         p for row in rows for p in (row.position, row.cause_position, row.attested_position)
     )
@@ -90,7 +92,7 @@ def _links(row: MemoryRow) -> tuple[str | None, ...]:
     )
 
 
-def _as_it_was(row: MemoryRow, change: ChangeRow) -> MemoryRow:
+def as_it_was(row: MemoryRow, change: ChangeRow) -> MemoryRow:
     def had_happened(position: int | None) -> bool:
         return position is not None and position <= change.position
 

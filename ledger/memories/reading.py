@@ -3,6 +3,8 @@
 from collections.abc import Iterator
 from typing import Any
 
+from pydantic import StrictBool
+
 from mnemolog.ledger.core import Store
 from mnemolog.ledger.inputs import (
     AsOf,
@@ -17,7 +19,7 @@ from mnemolog.ledger.inputs import (
     When,
     micros,
 )
-from mnemolog.ledger.memories import consequences
+from mnemolog.ledger.memories import audiences, consequences
 from mnemolog.ledger.memories.filters import narrowed, under_key
 from mnemolog.ledger.memories.presenting import present, present_one
 from mnemolog.ledger.memories.results import Impact, Memory, Page
@@ -111,7 +113,11 @@ def memories(
 
 
 @operation()
-def impact(store: Store, id: Id) -> Impact:
-    """The memories and decisions that rest on a memory, at any depth."""
+def impact(store: Store, id: Id, *, csv: StrictBool = False) -> Impact:
+    """The memories and decisions that rest on a memory, at any depth, and whom those were for.
+
+    With `csv`, the result also has its scopes and subjects as the text of a spreadsheet.
+    """
     with store.read() as snapshot:
-        return consequences.impact(snapshot, snapshot.memory(id))
+        found = consequences.impact(snapshot, snapshot.memory(id))
+    return found.model_copy(update={"csv": audiences.as_csv(found)}) if csv else found

@@ -22,13 +22,13 @@ from mnemolog.projections.rows import ActorRow, MemoryRow, Status
 from mnemolog.projections.search import retrieval
 from mnemolog.projections.search.ranking import Hit
 from mnemolog.projections.search.results import SearchStatus
-from mnemolog.projections.view import Scope, View
+from mnemolog.projections.view import Scope, Scopes, View
 
 _reader_fields = attrgetter(*(field.name for field in fields(ActorRow)))
 
 
 def in_reach(
-    snapshot: Snapshot, scope: Scope, status: Sequence[Status] | None, valid_at: int | None = None
+    snapshot: Snapshot, scope: Scope | Scopes, status: Sequence[Status] | None, valid_at: int | None = None
 ) -> Condition:
     """What a search in a scope may return. Building this costs a tenth of a search, so it is reused."""
     view = snapshot.view
@@ -38,7 +38,9 @@ def in_reach(
 
 
 @lru_cache(maxsize=256)
-def _in_reach_now(space: int, reader: tuple[Any, ...], scope: Scope, status: tuple[Status, ...]) -> Condition:
+def _in_reach_now(
+    space: int, reader: tuple[Any, ...], scope: Scope | Scopes, status: tuple[Status, ...]
+) -> Condition:
     return all_of(View(space, ActorRow(*reader)).allows(status), scope.with_ancestors())
 
 

@@ -64,6 +64,8 @@ class Memory(Stated):
     explanation: Explanation | None = None
     # Only from `remember(hints=True)`: current memories so like it that it may be meant to correct one.
     hints: "list[Memory] | None" = None
+    # Only from `correct(dry_run=True)`: the other memories whose status would change, as they would be.
+    would_change: "list[Memory] | None" = None
 
 
 class Page(Result):
@@ -71,6 +73,17 @@ class Page(Result):
     # Pass these as `after` and `as_of` for the next page. `next` is None on the last.
     next: int | None
     as_of: int | datetime
+
+
+class Audience(Result):
+    """The decisions that were made in one scope, or about one subject."""
+
+    # None for those that named none, or that have been erased.
+    name: str | None
+    decisions: list[str]
+    possible_decisions: list[str]
+    first_at: datetime
+    last_at: datetime
 
 
 class Impact(Result):
@@ -84,3 +97,8 @@ class Impact(Result):
     possible_decisions: list[str]
     # For each of `memories`, a source through which it is reached: enough to draw a tree.
     through: dict[str, str]
+    # Those decisions again, most affected first. One that named several is under each.
+    by_scope: list[Audience]
+    by_subject: list[Audience]
+    # Only from `impact(csv=True)`: both lists, for a spreadsheet.
+    csv: str | None = None

@@ -8,13 +8,17 @@ from pydantic import StrictBool
 
 from mnemolog.events.errors import MnemologError
 from mnemolog.ledger.core import Store
+from mnemolog.ledger.drafts import Draft
+from mnemolog.ledger.imports.rehearsal import Rehearsal
 from mnemolog.ledger.inputs import Id, Note, Text
 from mnemolog.ledger.memories.claims import check_quote, draft_claim
 from mnemolog.ledger.memories.fields import Fields, Record
 from mnemolog.ledger.memories.hints import close_to
-from mnemolog.ledger.memories.presenting import present_one
+from mnemolog.ledger.memories.presenting import present, present_one
 from mnemolog.ledger.memories.results import Memory
 from mnemolog.ledger.operations import operation
+from mnemolog.ledger.refusals import error_for
+from mnemolog.ledger.snapshot import Snapshot
 
 Clearable = Literal[
     "observed_at",
@@ -47,7 +51,7 @@ def remember(
     With `hints`, the result lists current memories so like it that one may need correcting instead.
     With `propose`, an agent's memory waits for a person even where it need not.
     """
-    record = _record_of({"text": text, **fields})
+    record = _record_of({"text": text, **fields, "scope": fields.get("scope") or store.own_scope})
     draft = draft_claim(record, propose=propose)
     if record.quote is not None:
         with store.read() as snapshot:
@@ -69,6 +73,7 @@ def correct(
     reason: Note | None = None,
     clear: Sequence[Clearable] = (),
     propose: StrictBool = False,
+    dry_run: StrictBool = False,
     **fields: Unpack[Fields],
 ) -> Memory:
     """Replace a memory with a new version, and flag all that derives from the old one.
@@ -76,6 +81,8 @@ def correct(
     With a new `valid_from` the old value holds until then; without, it was always wrong. Fields carry
     over unless given or named in `clear`, except checks, a quote, the kind `evidence`, and a review
     date that has passed. It rests on the current versions of the old one's sources.
+
+    With `dry_run` it writes nothing. The result is the version as it would be, with what else `would_change`.
     """
     given = {"text": text} | {name: value for name, value in fields.items() if value is not None}
     with store.read() as snapshot:
@@ -94,7 +101,22 @@ def correct(
     draft = draft_claim(record, corrects=row.id, reason=reason, propose=propose)
     if "derived_from" not in (*given, *clear) and (row.cited or row.basis):
         draft.fields["keeps_sources"] = True
+    if dry_run:
+        with store.read() as snapshot:
+            return _rehearsed(snapshot, draft)
     return store.write_memory(draft, record.request_id, ("correct", id, reason, clear, given))
+
+
+def _rehearsed(snapshot: Snapshot, draft: Draft) -> Memory:
+    memories, target = snapshot.state.memories, snapshot.memory(draft.fields["target"])
+    before = {row: row.status for row in (target, *memories.descendants([target]))}
+    [outcome] = Rehearsal(snapshot).submit([draft.checked_for_size()])
+    if outcome.refused:
+        raise error_for(outcome)
+    snapshot.unsaved_payloads[snapshot.state.position] = draft.payload
+    changed = [row for row, was in before.items() if row.status != was and snapshot.actor.sees(row)]
+    new, *others = present(snapshot, [memories[outcome.subject or ""], *changed])
+    return new.model_copy(update={"would_change": others})
 
 
 def _record_of(validated: dict[str, Any]) -> Record:

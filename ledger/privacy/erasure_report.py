@@ -11,7 +11,7 @@ from mnemolog.ledger.privacy import sessions
 from mnemolog.ledger.privacy.results import Erasure
 from mnemolog.ledger.privacy.undecided import Undecided
 from mnemolog.ledger.snapshot import Snapshot
-from mnemolog.processors.rules import cases, holds, selection
+from mnemolog.processors.rules import authority, cases, holds, selection
 from mnemolog.processors.rules.selection import Reach
 from mnemolog.processors.rules.subjects import knows_aliases
 from mnemolog.processors.state.memories import by_position
@@ -124,10 +124,26 @@ def is_seen(snapshot: Snapshot, id: str) -> bool:
     first = state.outcomes.get(id)
     if not (first and first.subject == id and (state.erasures.get(id) or state.proposals.get(id))):
         return False
+    if snapshot.actor.is_narrowed and _is_another_users(snapshot, id):
+        return False
     if snapshot.actor.reads_everything or first.actor == snapshot.actor.id:
         return True
     parts = history.parts_of_erasure(snapshot.connection, snapshot.generation, id)
     return any(part.actor == snapshot.actor.id for part in parts)
+
+
+def _is_another_users(snapshot: Snapshot, id: str) -> bool:
+    """Narrowed tokens share an actor, so what it reached must say whose it is."""
+    state, actor = snapshot.state, snapshot.actor
+    parts = history.parts_of_erasure(snapshot.connection, snapshot.generation, id)
+    asked = proposal.targets if (proposal := state.proposals.get(id)) else ()
+    reached = [*asked, *(each for part in parts for each in (*part.memories, *part.decisions))]
+    return bool(reached) and not any(
+        actor.writes(state.memories[each].scope)
+        if is_a(MEMORY, each)
+        else authority.is_within_bounds(actor, state.decisions[each])
+        for each in reached
+    )
 
 
 def require_seen(snapshot: Snapshot, id: str) -> None:

@@ -20,7 +20,8 @@ from mnemolog.projections import contents
 from mnemolog.projections.queries import history
 
 _FREE_TEXT = ("text", "quote", "reason", "against", "query", "outcome", *DETAILS)
-_LABELS = ("scope", "key", "source", "session", "tags", "subjects", "end_condition", "request_id")
+_SCOPES = ("scope", "scopes", "narrowed_to")
+_LABELS = (*_SCOPES, "key", "source", "session", "tags", "subjects", "end_condition", "request_id")
 # Of an actor, a consumer or a legal hold.
 _SETTINGS = ("name", "tag")
 # Between two values, so that no name is found half in each.

@@ -117,9 +117,8 @@ def rebuild(
 
 def _check_credential(store: Store, connection: Connection) -> None:
     if store.credential is not None:
-        authority.admitted(
-            State(connection, store.space.number, read_only=True), store.actor, store.credential
-        )
+        state = State(connection, store.space.number, read_only=True)
+        authority.admitted(state, store.actor, store.credential.id, None, store.backend.now(connection))
 
 
 def _departures_from(checkpoint: Checkpoint, connection: Connection, space: spaces.Space) -> list[str]:

@@ -44,12 +44,23 @@ def set_grants(state: State, actor: ActorRow, event: GrantsSet) -> Outcome:
 
 @rule
 def set_credential(state: State, actor: ActorRow, event: CredentialSet) -> Outcome:
-    if event.target != actor.id:
+    if event.target != actor.id or actor.is_narrowed:
         authority.require_owner(actor)
     target = _target(state, event.target)
+    # What is held from here on stays in the vault.
+    kept_from = state.position
+    target.overlapping, target.overlap_until = (), None
+    if event.overlap:
+        target.overlapping = tuple(filter(None, (target.credential, target.direct_credential)))
+        target.overlap_until = min(filter(None, (state.now + event.overlap, target.credential_until)))
+        kept_from = target.credential_position or 0
     target.credential = event.issued
+    target.credential_until = event.lasts and state.now + event.lasts
+    if state.format > 1:
+        target.credential_position = state.position
     state.actors.save(target)
-    state.hold_instead(f"credential:{target.id}", event)
+    state.hold(f"credential:{target.id}", event)
+    state.names.release([f"credential:{target.id}"], before=kept_from)
     return Outcome(ACCEPTED, target.id)
 
 

@@ -4,10 +4,10 @@ from collections.abc import Iterator
 
 from mnemolog.events import types
 from mnemolog.events.ids import ERASURE, OWNER, is_a
-from mnemolog.events.types import ContextRead, Decided, Event
+from mnemolog.events.types import Bounds, ContextRead, Decided, Event
 from mnemolog.processors.rules.refusals import Reason, Refusal
 from mnemolog.processors.state import State, tokenless_owner
-from mnemolog.projections.rows import ActorRow, DecisionRow, MemoryRow, PolicyRow
+from mnemolog.projections.rows import ActorRow, DecisionRow, MemoryRow, NarrowedActor, PolicyRow
 
 DIRECTIVES = ("instruction", "skill")
 _FOR_PRIVACY = (
@@ -22,20 +22,39 @@ _FOR_PRIVACY = (
 )
 
 
-def admitted(state: State, id: str | None, credential: str | None) -> ActorRow:
+def admitted(
+    state: State, id: str | None, credential: str | None, bounds: Bounds | None, now: int
+) -> ActorRow:
     """The actor behind a read or a write. With no credential, it opened the store directly."""
-    if id == OWNER and credential is None:  # Nothing but its token can change, so it need not be fetched.
+    # Nothing but its token can change, so it need not be fetched.
+    if id == OWNER and credential is None and bounds is None:
         return tokenless_owner()
     actor = state.actor(id) if id else None
-    if actor is not None and credential is not None and credential != actor.credential:
-        raise Refusal(Reason.REVOKED)
+    if actor is not None and credential is not None:
+        require_valid(actor, credential, bounds.until if bounds else None, now)
+    if actor is not None and bounds:
+        actor = actor.narrowed(bounds.own, bounds.also_read)
     if actor is None or actor.role == "guest":
         raise Refusal(Reason.NO_ACCESS)
     return actor
 
 
+def require_valid(actor: ActorRow, credential: str, until: int | None, now: int) -> None:
+    """`until` is a narrowed token's own end."""
+    if credential not in (actor.credential, actor.direct_credential, *actor.overlapping):
+        raise Refusal(Reason.REVOKED)
+    if any(end is not None and end <= now for end in (until, actor.end_of(credential))):
+        raise Refusal(Reason.TOKEN_EXPIRED)
+
+
+def writer_of(state: State, memory: MemoryRow) -> ActorRow | None:
+    """With its grants as they are now, and no wider than the token that it wrote with."""
+    writer = state.actor(memory.actor)
+    return writer.narrowed(memory.written_within) if writer and memory.written_within else writer
+
+
 def acting(state: State, event: Event) -> ActorRow:
-    actor = admitted(state, event.actor, event.credential)
+    actor = admitted(state, event.actor, event.credential, event.bounds, state.now)
     # A paused writer may still read, and what it reads is still recorded.
     if actor.paused and not isinstance(event, ContextRead | Decided):
         raise Refusal(Reason.PAUSED)
@@ -93,11 +112,22 @@ def may_change(actor: ActorRow, memory: MemoryRow) -> bool:
 
 def is_hidden_from(state: State, actor: ActorRow, memory: MemoryRow) -> bool:
     """Whether a key leads the actor to a memory that it could not have named."""
-    return state.format > 1 and memory.actor != actor.id and not actor.sees(memory)
+    return state.format > 1 and not actor.knows_as_writer(memory)
+
+
+def is_within_bounds(actor: ActorRow, decision: DecisionRow) -> bool:
+    """A narrowed token shares its actor with other users, so it has only the decisions of its own scope."""
+    if not isinstance(actor, NarrowedActor):
+        return True
+    return any(scope.startswith(actor.own) for scope in decision.scopes) and all(
+        scope.startswith(actor.own) or actor.reads(scope) for scope in decision.scopes
+    )
 
 
 def sees_decision(state: State, actor: ActorRow, decision: DecisionRow) -> bool:
     """A query or outcome may quote what was read, so a decision is as private as all that it saw."""
+    if not is_within_bounds(actor, decision):
+        return False
     if actor.reads_everything:
         return True
     if decision.actor != actor.id and not all(map(actor.reads, decision.scopes)):

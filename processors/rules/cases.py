@@ -52,7 +52,7 @@ def open_for(
         for case in state.cases.oldest_first()
         if case.selectors == tuple(sorted(selectors))
         and (not set(names).isdisjoint(case.subjects) if names else case.selectors and not case.subjects)
-        and (case.actor == actor.id or subjects.knows_aliases(actor))
+        and ((case.actor == actor.id and not actor.is_narrowed) or subjects.knows_aliases(actor))
     ]
 
 

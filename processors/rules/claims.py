@@ -198,6 +198,7 @@ def _draft(state: State, actor: ActorRow, claim: Claim) -> MemoryRow:
         fingerprint=fingerprint(claim),
         true_from=claim.valid_from,
         gist=claim.gist,
+        written_within=(*claim.bounds.own, *claim.bounds.also_read) if claim.bounds else (),
     )
     if cited:
         sources = (state.memories[id] for id in cited)

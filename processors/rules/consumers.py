@@ -11,6 +11,8 @@ from mnemolog.projections.rows import ActorRow, ConsumerRow
 
 @rule
 def add(state: State, actor: ActorRow, event: ConsumerAdded) -> Outcome:
+    if actor.is_narrowed:
+        raise Refusal(Reason.NARROWED)
     runner = event.run_by or actor.id
     if runner != actor.id:
         authority.require_owner(actor)
@@ -68,6 +70,8 @@ def remove(state: State, actor: ActorRow, event: ConsumerRemoved) -> Outcome:
 
 
 def _own(state: State, actor: ActorRow, id: str) -> ConsumerRow:
+    if actor.is_narrowed:
+        raise Refusal(Reason.NARROWED)
     consumer = state.consumers.current.get(id)
     if consumer is None:
         raise Refusal(Reason.NOT_FOUND, id)

@@ -18,13 +18,16 @@ def record_read(state: State, actor: ActorRow, event: ContextRead) -> Outcome:
         if decision.actor != actor.id:
             raise Refusal(Reason.NOT_OWN_DECISION, decision.id)
 
+    scopes = [scope_path(scope) for scope in (event.scope, *(event.other_scopes or ()))]
+    if event.bounds and not all(scope.startswith(event.bounds.own) for scope in scopes):
+        raise Refusal(Reason.SCOPE_NOT_GRANTED)
     shown = list(dict.fromkeys([*event.served, *(line.memory for line in event.frame if line.memory)]))
     surviving = state.memories.access_to(shown)
     # Access can have been withdrawn since the read, too.
     if len(surviving) < len(shown) or not all(map(actor.sees, surviving.values())):
         raise Refusal(Reason.READ_ERASED)
 
-    decision.scopes = tuple(dict.fromkeys((*decision.scopes, scope_path(event.scope))))
+    decision.scopes = tuple(dict.fromkeys((*decision.scopes, *scopes)))
     decision.session = decision.session or event.session
     state.decisions.add_read(decision, state.position, event, shown)
     state.hold(decision.id, event)

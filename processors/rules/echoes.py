@@ -38,9 +38,7 @@ class Repetition(NamedTuple):
         state.memories.load(ids)
         twins = (state.memories[id] for id in ids)
         return [
-            twin
-            for twin in twins
-            if self.claim.key in (None, twin.key) and (self.actor.sees(twin) or twin.actor == self.actor.id)
+            twin for twin in twins if self.claim.key in (None, twin.key) and self.actor.knows_as_writer(twin)
         ]
 
     def echoes(self, memory: MemoryRow) -> bool:

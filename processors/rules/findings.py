@@ -39,7 +39,7 @@ def find_outdated(state: State, event: FoundOutdated) -> Outcome:
 
 def may_outdate(state: State, old: MemoryRow, new: MemoryRow) -> bool:
     """Whether the pair is a judge's to consider."""
-    writer = state.actor(new.actor)
+    writer = authority.writer_of(state, new)
     return (
         old.phase == "live"
         and new.status == "active"

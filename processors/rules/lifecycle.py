@@ -309,5 +309,5 @@ def _start(state: State, memory: MemoryRow) -> None:
 def _gate_on_starting(state: State, memory: MemoryRow, live: MemoryRow) -> str | None:
     if live.is_endorsed and not memory.is_endorsed:
         return "persons_word"
-    writer = state.actor(memory.approved_by or memory.actor)
+    writer = state.actor(memory.approved_by) if memory.approved_by else authority.writer_of(state, memory)
     return "others_memory" if writer and authority.is_hidden_from(state, writer, live) else None

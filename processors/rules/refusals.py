@@ -16,6 +16,8 @@ class Reason(StrEnum):
 
     NO_ACCESS = "no_access"
     REVOKED = "revoked"
+    TOKEN_EXPIRED = "token_expired"
+    NARROWED = "narrowed"
     PAUSED = "paused"
     SCOPE_NOT_GRANTED = "scope_not_granted"
     PERSON_ONLY = "person_only"
@@ -49,7 +51,14 @@ class Reason(StrEnum):
 
 # These say nothing about the request itself, so they leave its id free for the resend.
 TRANSIENT = frozenset(
-    {Reason.RETIRED_TOKEN, Reason.EARLIER_REFUSED, Reason.READ_ERASED, Reason.PAUSED, Reason.NOT_AS_SHOWN}
+    {
+        Reason.RETIRED_TOKEN,
+        Reason.EARLIER_REFUSED,
+        Reason.READ_ERASED,
+        Reason.PAUSED,
+        Reason.NOT_AS_SHOWN,
+        Reason.TOKEN_EXPIRED,
+    }
 )
 
 

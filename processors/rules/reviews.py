@@ -72,9 +72,9 @@ def source_changed(state: State, actor: ActorRow, event: SourceChanged) -> Outco
 @rule
 def attest(state: State, actor: ActorRow, event: Attested) -> Outcome:
     memory = authority.surviving_memory(state, actor, event.target)
-    if not actor.may_attest:
-        if not actor.is_person:
-            raise Refusal(Reason.ATTEST_NOT_GRANTED)
+    if not (actor.may_attest or actor.is_person):
+        raise Refusal(Reason.ATTEST_NOT_GRANTED)
+    if actor.is_narrowed or not actor.may_attest:
         authority.require_write(actor, memory.scope)
     require_current(state, actor, memory)
     memory.attested_by, memory.attested_position = actor.id, state.position

@@ -59,4 +59,4 @@ def known_to(state: State, actor: ActorRow, names: Sequence[str]) -> list[str]:
 
 
 def knows_aliases(actor: ActorRow) -> bool:
-    return actor.is_person or actor.reads_everything
+    return (actor.is_person and not actor.is_narrowed) or actor.reads_everything

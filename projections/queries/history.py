@@ -96,6 +96,11 @@ def reads_of_each(
     return found
 
 
+def positions_of_reads(connection: Connection, space: int, ids: Collection[str]) -> list[tuple[str, int]]:
+    statement = _READS.with_only_columns(reads.c.decision, reads.c.position)
+    return [(row[0], row[1]) for row in connection.execute(statement, {"space": space, "decisions": ids})]
+
+
 def served_to(connection: Connection, space: int, ids: Collection[str]) -> list[Serving]:
     return [Serving(*row) for row in connection.execute(_SERVED_TO, {"space": space, "ids": ids})]
 

@@ -1,6 +1,6 @@
 """Lists and counts of what a space holds. A statement's rows are for the rules' state to load."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from typing import Any
 
 import sqlalchemy as sa
@@ -41,16 +41,31 @@ def latest_decisions(
     limit: int,
     actor: str | None,
     using: str | None,
+    labels: Sequence[str],
+    unlabelled_until: int,
     since: int | None,
     until: int | None,
 ) -> Select[Any]:
-    """`before` is a position, and `using` a token."""
+    """`before` is a position, and `using` and `labels` are tokens. Outcomes of format 1 have no labels."""
     conditions = [decisions.c.space == space, decisions.c.position < before]
     if actor is not None:
         conditions.append(decisions.c.actor == actor)
+
+    def holders(token: str) -> Select[Any]:
+        return sa.select(uses.c.holder).where(uses.c.token == token, uses.c.space == space)
+
     if using is not None:
-        holders = sa.select(uses.c.holder).where(uses.c.token == using, uses.c.space == space)
-        conditions.append(decisions.c.id.in_(holders))
+        conditions.append(decisions.c.id.in_(holders(using)))
+    if labels:
+        # By position, so that no planner prefers reading every decision in order.
+        other = decisions.table.alias("other")
+        found = sa.select(other.c.position).where(
+            in_space_unindexed(other, space), *(other.c.id.in_(holders(label)) for label in labels)
+        )
+        old = sa.select(other.c.position).where(
+            other.c.space == space, other.c.position < unlabelled_until, other.c.outcome_position.is_not(None)
+        )
+        conditions.append(decisions.c.position.in_(found.union_all(old) if unlabelled_until else found))
     if since is not None:
         conditions.append(decisions.c.at >= since)
     if until is not None:

@@ -46,6 +46,7 @@ if TYPE_CHECKING:
         Item,
         Lineage,
         Node,
+        ReplayIf,
         ReplayNow,
         Report,
         Section,
@@ -55,7 +56,7 @@ if TYPE_CHECKING:
         Why,
     )
     from mnemolog.ledger.imports.results import Imported, ImportedMemories, ImportedOrigins, ImportedRecords
-    from mnemolog.ledger.memories.results import Impact, Judgement, Memory, Page, Standing
+    from mnemolog.ledger.memories.results import Audience, Impact, Judgement, Memory, Page, Standing
     from mnemolog.ledger.opening import open
     from mnemolog.ledger.privacy.proofs import check_certificate, check_checkpoint
     from mnemolog.ledger.privacy.results import (
@@ -109,6 +110,7 @@ else:
 __all__ = [
     "Actor",
     "Answer",
+    "Audience",
     "Backup",
     "Certificate",
     "Check",
@@ -166,6 +168,7 @@ __all__ = [
     "Read",
     "Rebuilt",
     "Replay",
+    "ReplayIf",
     "ReplayNow",
     "Report",
     "Restored",

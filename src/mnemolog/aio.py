@@ -15,6 +15,7 @@ from anyio.lowlevel import RunVar
 from mnemolog.ledger import opening
 from mnemolog.ledger.api import Calls, Ledger, Method, with_calls
 from mnemolog.ledger.feed.results import Watch
+from mnemolog.ledger.inputs import Duration, ScopePath, Scopes
 from mnemolog.ledger.operations import Call
 
 Arguments = ParamSpec("Arguments")
@@ -76,6 +77,16 @@ class AsyncLedger(Calls):
 
     async def as_token(self, token: str) -> "AsyncLedger":
         return AsyncLedger(await _in_thread(self.blocking.as_token, token))
+
+    async def narrow(
+        self, scope: ScopePath, *, also_read: Scopes | None = None, expires_in: Duration | None = None
+    ) -> "AsyncLedger":
+        narrowed = await _in_thread(self.blocking.narrow, scope, also_read=also_read, expires_in=expires_in)
+        return AsyncLedger(narrowed)
+
+    @property
+    def token(self) -> str:
+        return self.blocking.token
 
     async def close(self) -> None:
         with anyio.CancelScope(shield=True):

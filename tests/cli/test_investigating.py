@@ -1,3 +1,13 @@
+import csv
+import os
+import re
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
 ESCAPE = "\x1b[2J"
 
 
@@ -7,7 +17,10 @@ def test_an_investigation_from_the_decision_to_the_report(cli, tmp_path):
     decision = cli.json("context", "ship")["decision"]
     cli("decide", decision, f"Deployed {ESCAPE}")
     assert "no fault" in cli("diagnose", decision)
-    assert cli.json("correct", report, "Tests failed", "--dry-run") == cli.json("impact", report)
+    preview = cli.json("correct", report, "Tests failed", "--dry-run")
+    assert preview.pop("correction")["text"] == "Tests failed" and preview == cli.json("impact", report)
+    printed = cli("correct", report, "Tests failed", "--dry-run")
+    assert all(words in printed for words in ("Tests failed", "superseded", "needs_review"))
     assert cli.json("show", report)["status"] == "active"
     cli("correct", report, "Tests failed", "--reason", f"See CI {ESCAPE}")
 
@@ -15,6 +28,8 @@ def test_an_investigation_from_the_decision_to_the_report(cli, tmp_path):
         ("decisions", "--affected", "--no-reviewed"): decision,
         ("replay", decision): "source superseded",
         ("replay", decision, "--now"): f"- - [{advice}]",
+        ("replay-if", decision, "--corrected", advice, f"Wait {ESCAPE}"): "1 in other words",
+        ("impact", report, "--csv"): "by,name,decisions",
         ("diagnose", decision): "A source was wrong.",
         ("why", advice): "superseded by owner",
         ("lineage", decision): f"{report} (derived)",
@@ -38,3 +53,31 @@ def test_undoing_an_actor_needs_a_yes(cli):
     assert bad in cli("undo-actor", "rogue", "--dry-run")
     assert cli.json("show", bad)["status"] == "active"
     assert cli.json("undo-actor", "rogue", "--yes")["retracted"] == [bad]
+
+
+@pytest.mark.skipif(not shutil.which("jq"), reason="the guide's commands use jq")
+def test_the_guide_goes_from_a_trace_id_to_the_customers(tmp_path):
+    guide = (Path(__file__).parents[2] / "docs" / "investigating.md").read_text(encoding="utf-8")
+    script = "".join(re.findall(r"(?s)```sh\n(.*?)```", guide.partition("## Close it")[0]))
+    path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
+    environment = os.environ | {"PATH": path, "MNEMOLOG_EMBEDDER": "none", "COLUMNS": "300"}
+    printed = subprocess.run(
+        ["bash", "-eo", "pipefail", "-c", script],
+        cwd=tmp_path,
+        env=environment,
+        capture_output=True,
+        text=True,
+        check=True,
+    ).stdout
+    assert "deployer: Deployed 2.4" in printed and "A source was wrong." in printed
+    assert re.search(r"(?m)^- - .* Ship 2.4 on Friday", printed)
+    assert re.search(r"(?m)^\+ - .* so we cannot ship", printed)
+    rows = csv.DictReader((tmp_path / "affected.csv").read_text(encoding="utf-8-sig").splitlines())
+    assert [row["name"] for row in rows if row["by"] == "scope"] == ["customers/acme", "customers/birch"]
+
+
+def test_the_weekly_check_folds_its_housekeeping(cli):
+    cli("add-actor", "bot")
+    bare = cli.id("remember", "The lift is broken", "--actor", "bot")
+    folded = cli("check")
+    assert "Unsourced claims: 1" in folded and bare not in folded and bare in cli("check", "--all")

@@ -35,7 +35,7 @@ def test_every_type_that_a_call_returns_is_exported():
 
 
 def test_every_operation_is_a_method_under_its_own_name():
-    assert set(OPERATIONS.values()) <= set(CALLS)
+    assert set(OPERATIONS) - {call.name for call in CALLS} == {"narrow"}  # Its method returns a handle.
     assert [call.name for call in CALLS if getattr(mnemolog.Ledger, call.name).__name__ != call.name] == []
 
 

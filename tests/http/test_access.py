@@ -7,10 +7,11 @@ import pytest
 
 import mnemolog
 from mnemolog.interfaces.http import openapi
+from mnemolog.ledger.actors.narrowing import narrow
 from tests.serving import serving
 
 # Each may do all that those before it may.
-CALLERS = ["nobody", "revoked", "guest", "agent", "user", "owner"]
+CALLERS = ["nobody", "revoked", "expired", "expired and narrowed", "guest", "agent", "user", "owner"]
 
 # The least caller that a route serves, and arguments that succeed for it. A value in <> is made afresh for
 # each request, by the `World` method of that name.
@@ -69,6 +70,7 @@ RULES = {
     "/v1/lag": ("agent", {}),
     "/v1/lift_hold": ("owner", {"id": "<hold>"}),
     "/v1/merge": ("agent", {"ids": ["<memory>", "<memory>"], "text": "<word>"}),
+    "/v1/narrow": ("agent", {"scope": "users/ana"}),
     "/v1/page": ("agent", {}),
     "/v1/pause": ("owner", {"name": "<actor>"}),
     "/v1/pending": ("agent", {}),
@@ -85,6 +87,7 @@ RULES = {
     "/v1/remove_policy": ("owner", {"scope": "<word>"}),
     "/v1/remove_retention": ("owner", {"kind": "source", "scope": "<retained_scope>"}),
     "/v1/replay": ("agent", {"decision": "<decision>"}),
+    "/v1/replay_if": ("agent", {"decision": "<decision>", "without": ["<served>"]}),
     "/v1/replay_now": ("agent", {"decision": "<decision>"}),
     "/v1/report": ("agent", {"decision": "<decision>"}),
     "/v1/resume": ("owner", {"name": "<actor>"}),
@@ -110,9 +113,12 @@ RULES = {
 class World:
     def __init__(self, owner, server, web):
         self.owner, self.server, self.web = owner, server, web
-        self.tokens = {role: owner.add_actor(f"the {role}", role=role).token for role in CALLERS[2:]}
+        self.tokens = {role: owner.add_actor(f"the {role}", role=role).token for role in CALLERS[4:]}
         self.tokens["revoked"] = owner.add_actor("a former owner", role="owner").token
         owner.revoke_token("a former owner")
+        self.tokens["expired"] = owner.add_actor("a brief owner", role="owner", expires_in=1e-6).token
+        # Issued and never used, since a handle would have to show it.
+        self.tokens["expired and narrowed"] = narrow(owner._performer, "users/ana", expires_in=1e-6).token
         self._agent = owner.as_actor("the agent")
         self._words = 0
         self.caller = "agent"
@@ -173,7 +179,7 @@ class World:
 def world(tmp_path_factory):
     with ExitStack() as stack:
         owner = stack.enter_context(mnemolog.open(tmp_path_factory.mktemp("ledger"), embedder="none"))
-        server = stack.enter_context(serving(owner))
+        server = stack.enter_context(serving(owner, refusals_per_second=1000))
         web = httpx.Client(base_url=server.url, trust_env=False, timeout=60, follow_redirects=True)
         yield World(owner, server, stack.enter_context(web))
 
@@ -193,10 +199,54 @@ def test_a_route_serves_those_that_its_rule_names_and_no_others(world, path):
     world.caller = "agent"
     arguments, before = world.fill(template), world.owner.feed(after="now").next
     for caller in CALLERS[:split]:
-        expected = 401 if caller in ("nobody", "revoked") else 403
+        expected = 401 if caller in CALLERS[:4] else 403
         assert world.status_for(caller, path, arguments) == (expected, "forbidden"), caller
     assert world.owner.feed(after=before).notices == []
 
     for caller in CALLERS[split:]:
         world.caller = caller
         assert world.status_for(caller, path, world.fill(template)) == (200, None), caller
+
+
+@pytest.mark.parametrize("path", [path for path, (least, _) in RULES.items() if least != "nobody"])
+def test_a_narrowed_token_neither_shows_nor_changes_another_users_memory(world, path):
+    """An owner's token is the most that could be narrowed, and both users share its actor."""
+    least, template = RULES[path]
+    owner = world.owner.as_token(world.tokens["owner"])
+    world.tokens["narrowed"] = owner.narrow("users/ana").token
+    bob, agent = owner.narrow("users/bob"), world._agent
+    secret = bob.remember(
+        f"fact {world.word()}", subjects=["Ada"], source="mail:1", end_condition="recovered"
+    )
+    decision = bob.context("fact").decision
+    world.caller, world._agent = "agent", agent.narrow("users/bob")
+    try:
+        arguments = world.fill(template)
+    finally:
+        world._agent = agent
+    before = world.owner.feed(after="now").next
+
+    if arguments is None:
+        assert world.status_for("narrowed", path, None) == (200, None)
+        return
+    headers = {"authorization": f"Bearer {world.tokens['narrowed']}"}
+    response = world.web.post(path, headers=headers, json=arguments)
+    names_bobs = any(f"<{name}>" in str(template) for name in ("memory", "pending", "decision", "erasure"))
+    if least == "owner" or path == "/v1/add_consumer":
+        assert response.status_code == 403
+    elif path == "/v1/answer":
+        assert "not_found" in response.text
+    else:
+        assert response.status_code == (404 if names_bobs else 200)
+    assert not any(each in response.text for each in (secret.id, secret.text, decision, "users/bob"))
+    assert {notice.scope for notice in world.owner.feed(after=before).notices} <= {"users/ana"}
+
+
+def test_requests_with_no_valid_token_are_limited_and_valid_ones_go_on(store, token):
+    with serving(store, refusals_per_second=0.3) as server, httpx.Client(trust_env=False) as web:
+
+        def ask(shown):
+            return web.get(f"{server.url}/v1/space", headers={"authorization": f"Bearer {shown}"})
+
+        assert [ask("guess").status_code for _ in range(5)] == [401, 401, 401, 429, 429]
+        assert int(ask("guess").headers["retry-after"]) >= 1 and ask(token).status_code == 200

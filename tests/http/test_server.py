@@ -12,7 +12,7 @@ import pytest
 import mnemolog
 from mnemolog.interfaces.http.bodies import Body
 from mnemolog.ledger.operations import OPERATIONS
-from tests.serving import Faulty, serving
+from tests.serving import faulty_on, serving
 
 SECRET = "swordfish"
 
@@ -189,7 +189,7 @@ def test_metrics_and_logs_count_requests_and_hold_nothing_that_was_typed(web, st
     web.post("/v1/remember", json={SECRET: SECRET})
     web.post(f"/v1/{SECRET}?q={SECRET}")
     web.post("/v1/whoami", headers={"authorization": f"Bearer {SECRET}"})
-    with serving(Faulty(store, "remember", ValueError(SECRET))) as faulty:
+    with serving(faulty_on(store, "remember", ValueError(SECRET))) as faulty:
         fault = web.post(f"{faulty.url}/v1/remember", json={"text": SECRET})
         metrics = web.get("/metrics").text + web.get(f"{faulty.url}/metrics").text
 

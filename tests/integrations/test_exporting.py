@@ -10,8 +10,9 @@ from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
 import mnemolog
-from mnemolog.integrations.exporting import cells, writers
+from mnemolog.integrations.exporting import writers
 from mnemolog.integrations.importing.pipeline import import_path
+from mnemolog.ledger import cells
 
 AWKWARD = [
     "=1+1",

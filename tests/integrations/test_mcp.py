@@ -14,7 +14,7 @@ from mnemolog.integrations.hosts.host import Host
 from mnemolog.integrations.hosts.settings import HostSettings
 from mnemolog.interfaces.cli import main
 from mnemolog.interfaces.mcp.connections import Connection, Reads
-from tests.serving import Faulty, serving
+from tests.serving import faulty_on, serving
 
 PING = {"jsonrpc": "2.0", "id": 1, "method": "ping"}
 
@@ -279,7 +279,7 @@ async def test_every_failure_of_a_call_is_a_tool_error(owner, server, token, mod
         assert (await agent.fails("remember", text="x" * 300_000))[0] == "too_large"
         assert (await agent.fails("get", id="m_0000000000000000"))[0] == "not_found"
         assert (await agent.fails("no_such_tool"))[0] == "invalid"
-    with serving(Faulty(owner, "get", RuntimeError(typed))) as faulty:
+    with serving(faulty_on(owner, "get", RuntimeError(typed))) as faulty:
         async with over_http(faulty, token, mode) as agent:
             code, text = await agent.fails("get", id="m_0000000000000000")
             assert code == "outcome_unknown" and "RuntimeError" in text

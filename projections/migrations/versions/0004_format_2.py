@@ -29,6 +29,11 @@ def upgrade() -> None:
     op.add_column("memories", sa.Column("upheld_position", sa.BigInteger))
     op.add_column("consumers", sa.Column("build", TOKEN))
     op.add_column("consumers", sa.Column("applied", sa.BigInteger, nullable=False, server_default="0"))
+    op.add_column("memories", sa.Column("written_within", TOKEN, nullable=False, server_default=""))
+    op.add_column("actors", sa.Column("credential_until", sa.BigInteger))
+    op.add_column("actors", sa.Column("credential_position", sa.BigInteger))
+    op.add_column("actors", sa.Column("overlapping", TOKEN, nullable=False, server_default=""))
+    op.add_column("actors", sa.Column("overlap_until", sa.BigInteger))
     op.add_column("policies", sa.Column("judging", TOKEN, nullable=False, server_default="on"))
 
     _add_pieces_to_vectors()
