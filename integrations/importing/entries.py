@@ -113,7 +113,18 @@ class Note:
     text: str
 
 
-Item = Entry | Skip | Note
+@dataclass(frozen=True, slots=True)
+class Either:
+    """Text that can be cut into entries in two ways. It stays cut as an earlier import cut it."""
+
+    usual: Sequence[Entry | Skip]
+    other: Sequence[Entry | Skip]
+    # The ids that show that it was imported the other way, and their format if that is another.
+    other_ids: Sequence[str]
+    other_format: str | None = None
+
+
+Item = Entry | Skip | Note | Either
 
 
 @dataclass(frozen=True)

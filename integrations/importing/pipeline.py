@@ -12,7 +12,8 @@ from typing import IO
 
 from mnemolog.events.errors import Invalid, TooLarge, Unavailable
 from mnemolog.integrations.importing import advice, dates, decoding, exports, plain
-from mnemolog.integrations.importing.entries import Entry, Note, Options, Reader, Skip, agent_for
+from mnemolog.integrations.importing.cuts import cut_otherwise
+from mnemolog.integrations.importing.entries import Either, Entry, Note, Options, Reader, Skip, agent_for
 from mnemolog.integrations.importing.preparing import prepare, with_times_read
 from mnemolog.integrations.importing.readers import READERS, documents
 from mnemolog.integrations.importing.report import COUNTS, Preview, Report, Skips
@@ -103,13 +104,21 @@ def checked(
         raise Invalid(
             f"--valid-from and --as are for --format document, and this is read as {reader.description}"
         )
+    with _staged(source, reader, options) as found:
+        yield found
+
+
+@contextmanager
+def _staged(
+    source: Source, reader: Reader, options: Options, others: frozenset[int] = frozenset()
+) -> Iterator["CheckedImport"]:
     try:
         with (
             closing(Staging(options.chunk_records, drops_absent_sources=reader.is_store)) as staging,
             closing(Vanished(source, reader, options)) as vanished,
         ):
             found = CheckedImport(source, reader, options, staging, vanished)
-            found.read()
+            found.read(others)
             yield found
     except sqlite3.OperationalError as error:
         raise Unavailable(f"the temporary folder cannot hold the import ({error}): set TMPDIR") from None
@@ -134,11 +143,21 @@ class CheckedImport:
         self._skips = Skips()
         self._preview: list[Preview] = []
         self._agents: set[str] = set()
+        self._choices: list[Either] = []
         # Whether a failure leaves part of it in the ledger.
         self.has_written = False
 
-    def read(self) -> None:
+    def _items(self, others: frozenset[int]) -> Iterator[Entry | Skip | Note]:
         for item in self._reader.read(self._source, self._options):
+            if isinstance(item, Either):
+                yield from item.other if len(self._choices) in others else item.usual
+                self._choices.append(item)
+            else:
+                yield item
+
+    def read(self, others: frozenset[int]) -> None:
+        """`others` are the indexes of the choices to read the other way."""
+        for item in self._items(others):
             if isinstance(item, Note):
                 self._source.note(item.text)
             elif isinstance(item, Skip):
@@ -177,6 +196,16 @@ class CheckedImport:
             self._preview.append(Preview.of(prepared))
 
     def write(self, ledger: Ledger, *, dry_run: bool = False, progress: Progress | None = None) -> Report:
+        store = self._vanished.store or "a pipe"
+        if not (others := cut_otherwise(ledger, store, self._choices, self._reader, self._options)):
+            return self._write(ledger, dry_run, progress)
+        with _staged(self._source, self._reader, self._options, others) as again:
+            try:
+                return again._write(ledger, dry_run, progress)
+            finally:
+                self.has_written = again.has_written
+
+    def _write(self, ledger: Ledger, dry_run: bool, progress: Progress | None) -> Report:
         me = ledger.whoami()
         is_unrestricted = "" in me.read and "" in me.write
         self._vanished.begin(ledger)

@@ -58,16 +58,16 @@ def prepare(entry: Entry, versions: list[dict[str, Any]], reader: Reader, option
     provenance: dict[str, Any] = {"place": entry.place.encode(errors="replace").decode()[-_LONGEST_LABEL:]}
     format = reader.ids or reader.name
     if entry.id is not None:
-        provenance["origin"] = _origin(entry.id, format, options.scope)
+        provenance["origin"] = origin_of(entry.id, format, options.scope)
         if ids.is_well_formed(entry.id):
             provenance["copy_of"] = entry.id
         # An id with a line break or a NUL is made of a file's name, and of words or a number within it.
         if entry.id.isprintable() and UNIQUE_ANYWHERE.search(entry.id):
-            provenance["unique_id"] = _origin(entry.id, format, None)
+            provenance["unique_id"] = origin_of(entry.id, format, None)
     if own_scope is not None:
         provenance["own_scope"] = own_scope
     if entry.replaces is not None:
-        provenance["replaces"] = _origin(entry.replaces, entry.replaces_in or format, options.scope)
+        provenance["replaces"] = origin_of(entry.replaces, entry.replaces_in or format, options.scope)
     if earlier:
         provenance["earlier"] = [without(past, *CITATIONS, "quote") for past in earlier]
     agent = _agent(entry, reader, options)
@@ -100,7 +100,7 @@ def _agent(entry: Entry, reader: Reader, options: Options) -> str | None:
     return entry.agent or (agent_for(reader.name) if reader.is_store else None)
 
 
-def _origin(id: str, format: str, scope: str | None) -> str:
+def origin_of(id: str, format: str, scope: str | None) -> str:
     return digest(f"{format}\0{scope or ''}\0{id}").hex()
 
 

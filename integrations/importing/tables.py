@@ -17,6 +17,7 @@ MAX_COLUMNS = 1000
 _SEPARATORS = ",\t;|"
 _EXCEL_SEPARATOR = re.compile(r'"?sep=([^\w" \n])"?\s*', re.IGNORECASE)
 _CELL = re.compile(r'[^"]*+|"(?:[^"]++|"")*+"')
+_DIGITS = re.compile(r"\d+")
 _WORD_BREAK = re.compile(r"(?<=[a-z])(?=[A-Z])|[\s_-]+")
 
 Lines = Callable[[], Iterator[tuple[int, str]]]
@@ -100,6 +101,12 @@ def rows(lines: Lines, header: Header, note: Callable[[str], None]) -> Iterator[
     try:
         for cells in reader:
             if not _repeats(header, cells) and (row := _named(start, header, cells)):
+                if header.line + reader.line_num > start and _holds_rows(header, cells):
+                    raise Invalid(
+                        f"line {start}: a quote opens a cell that takes in the rows up to line"
+                        f' {header.line + reader.line_num}: write a " that is text as "", in quotes.'
+                        " If those lines are one cell, import it as JSON"
+                    )
                 if len(cells) < named and not is_ragged:
                     is_ragged = True
                     note(
@@ -117,6 +124,17 @@ def rows(lines: Lines, header: Header, note: Callable[[str], None]) -> Iterator[
             f"line {start}: a quoted cell does not end at its closing quote:"
             ' put the whole cell in quotes, and write each " inside it as ""'
         ) from None
+
+
+def _holds_rows(header: Header, cells: list[str]) -> bool:
+    """A stray quote that another closes: each line is a whole row, and a column runs through them."""
+    lines = filter(str.strip, header.separator.join(cells).split("\n"))
+    table = [[cell.strip() for cell in line.split(header.separator)] for line in lines]
+    if len(header.names) < 2 or len(table) < 2 or any(len(row) != len(header.names) for row in table):
+        return False
+    # A column of ids, dates or one repeated word. Prose with the right number of commas has none.
+    forms = ({_DIGITS.sub("0", cell) for cell in column} for column in zip(*table, strict=True))
+    return any(len(form) == 1 and form != {""} for form in forms) or (len(table) > 2 and len(table[0]) > 2)
 
 
 def _has_literal_quotes(lines: Lines, header: Header) -> bool:

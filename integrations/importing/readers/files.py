@@ -1,5 +1,6 @@
 """What the readers of folders share: finding files, front matter, and giving each entry an identity."""
 
+import json
 import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
@@ -18,6 +19,8 @@ from mnemolog.integrations.importing.source import Source
 
 _LONGEST_FRONT_MATTER = 16 * 1024
 _FRONT_MATTER = re.compile(r"---[ \t]*\n([\w\"'-]+:(?:.*\n)*?)---[ \t]*(?:\n|\Z)")
+# Programs write these without quotes, though they may hold a colon.
+_PROSE = re.compile(r"^((?:summary|description|title|name|outcome): )(?![|>][-+]?$)(.+)", re.MULTILINE)
 # What a synced file has at the end of each line. A bare `[m_…]` is a citation, which anyone may write.
 LEDGER_TAG = re.compile(r"\[(m_[0-9a-f]{16}) [a-z]{1,12}\]")
 _UNREADABLE = "not readable as text: import it by name, to see why or to give its --encoding"
@@ -55,17 +58,29 @@ def if_readable(file: Source, read: Callable[[Source], Iterator[Item]]) -> list[
         return [Skip(file.name, _UNREADABLE, is_unread=True)]
 
 
-def front_matter(text: str) -> tuple[dict[str, str | list[str]], str]:
-    """Its fields that are text or lists of text, and the rest, on the lines where it was.
+def if_sound(database: Source, read: Callable[[Source], Iterator[Item]]) -> Iterator[Item]:
+    """One of a folder's databases, which must not stop the rest."""
+    try:
+        yield from read(database)
+    except Invalid:
+        yield Skip(database.name, "a damaged database: import it by name, to see why", is_unread=True)
 
-    What is not well-formed YAML is left in the text, so nothing is lost.
-    """
-    with suppress(yaml.YAMLError, RecursionError):
-        found = _FRONT_MATTER.match(text, endpos=_LONGEST_FRONT_MATTER)
-        # This loader leaves `no` and `2026-01-02` as they were typed.
-        if found and isinstance(loaded := yaml.load(found[1], yaml.BaseLoader), dict):
-            fields = {name: value for name, value in loaded.items() if value and _is_flat(value)}
-            return fields, "\n" * found[0].count("\n") + text[found.end() :]
+
+def front_matter(text: str) -> tuple[dict[str, str | list[str]], str]:
+    """Its fields that are text or lists of text, and the rest, on the lines where it was."""
+    fields, rest = whole_front_matter(text)
+    return {name: value for name, value in fields.items() if value and _is_flat(value)}, rest
+
+
+def whole_front_matter(text: str) -> tuple[dict[str, Any], str]:
+    """What is not well-formed YAML is left in the text, so nothing is lost."""
+    if found := _FRONT_MATTER.match(text, endpos=_LONGEST_FRONT_MATTER):
+        quoted = _PROSE.sub(lambda field: field[1] + json.dumps(field[2], ensure_ascii=False), found[1])
+        for written in (found[1], quoted):
+            # This loader leaves `no` and `2026-01-02` as they were typed.
+            with suppress(yaml.YAMLError, RecursionError):
+                if isinstance(loaded := yaml.load(written, yaml.BaseLoader), dict):
+                    return loaded, "\n" * found[0].count("\n") + text[found.end() :]
     return {}, text
 
 
@@ -83,7 +98,7 @@ def day_in(text: str | None) -> date | None:
 
 def entries_of(
     name: str, split: markdown.Split, describe: Callable[[markdown.Entry, str], Entry]
-) -> Iterator[Item]:
+) -> Iterator[Entry | Skip]:
     """An entry is known by its file and its own words, so moving it or renaming its heading keeps it.
 
     Words that stand under several headings are known by those too, or a new one would displace the others.

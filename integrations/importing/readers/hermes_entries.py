@@ -12,11 +12,11 @@ from mnemolog.integrations.importing.readers.markdown import (
 _LONGEST_ENTRY = 2200
 
 
-def split_hermes(text: str) -> Split:
+def split_hermes(text: str, *, has_one_entry: bool = False) -> Split:
     """People also write these files as Markdown, and Hermes then appends its entries to that."""
     lines = lines_of(text)
     borders = [at for at, line in enumerate(lines) if line.strip() == "§"]
-    if not borders:
+    if not (borders or has_one_entry):
         return split_markdown(text)
     split = Split()
     for before, after in zip([-1, *borders], [*borders, len(lines)], strict=True):
@@ -32,3 +32,14 @@ def split_hermes(text: str) -> Split:
         else:
             split.entries.append(Entry(body, filled[0] + 1, filled[-1] + 1))
     return split
+
+
+def is_one_entry(text: str) -> bool:
+    """Of a file with no §, which Hermes writes only with a second entry. A person's has more structure."""
+    lines = lines_of(text.strip())
+    return (
+        lines[0][:1].isalnum()
+        and not lines[0][0].isdigit()
+        and all(map(str.strip, lines))
+        and "\n#" not in text
+    )

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from mnemolog.integrations.importing.entries import Item, Options, Reader
-from mnemolog.integrations.importing.readers import files, pages
+from mnemolog.integrations.importing.readers import files, wikis
 from mnemolog.integrations.importing.source import Source
 
 
@@ -13,9 +13,10 @@ def _recognises(source: Source) -> bool:
 
 def _read(source: Source, options: Options) -> Iterator[Item]:
     if not source.path.is_dir():
-        yield from pages.read(source.path.name, source.text(), source.path.name)
+        yield from wikis.read(source.path.name, source.text(), set())
+    replaced = wikis.replaced_in(source)
     for file in files.files_in(source):
-        yield from files.if_readable(file, lambda file: pages.read(file.name, file.text(), file.name))
+        yield from files.if_readable(file, lambda file: wikis.read(file.name, file.text(), replaced))
 
 
 READER = Reader("markdown", "Markdown notes", _recognises, _read)

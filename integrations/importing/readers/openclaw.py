@@ -89,7 +89,7 @@ class _Reading:
         # Listed, since a disk that ignores case would give MEMORY.md twice.
         for name in sorted(path.name for path in folder.path.glob("*")):
             if name in _CURATED:
-                yield from self.file(folder / name, name)
+                yield from files.if_readable(folder / name, lambda file: self.file(file, file.path.name))
             elif is_alone:
                 continue
             elif name in _PERSONA:

@@ -14,7 +14,7 @@ from mnemolog.integrations.importing.readers.headings import meaning_of
 _DATED_BY = ("timestamp", "date", "updated", "updatedAt", "updated_at", "created", "created_at")
 _ENDINGS: dict[str, Literal["retracted", "expired"]] = {
     **dict.fromkeys(("superseded", "replaced", "deprecated", "obsolete", "expired"), "expired"),
-    **dict.fromkeys(("retracted", "invalidated", "refuted"), "retracted"),
+    **dict.fromkeys(("retracted", "invalidated", "refuted", "contradicted", "rolled_back"), "retracted"),
 }
 _ABOUT_ANYTHING = ("memory", "user", "readme", "index", "untitled")
 _TITLE = re.compile(r"\s*(?:# +(.+)|(.+)\n={3,})")
@@ -23,7 +23,7 @@ _LONGEST_TOPIC = 200
 _LINKS = "links that its store generates"
 # The links, indexes and reports that OpenClaw's wiki and Icarus write into a page, and write again.
 _GENERATED = re.compile(
-    r"\s*<!--\s*(?:openclaw:wiki:(?!generated)[\w:]+:|icarus_obsidian_links_)(start|end)\s*-->\s*",
+    r"\s*<!--\s*(?:openclaw:wiki:(?!generated)[\w:-]+:|icarus_obsidian_links_)(start|end)\s*-->\s*",
     re.IGNORECASE,
 )
 
@@ -42,7 +42,7 @@ class Page:
         return cls(
             topic=_topic(PurePosixPath(name), said, text),
             day=next(filter(None, days), None) or files.day_in(PurePosixPath(name).name),
-            ended=_ENDINGS.get(said.get("status", "").lower()),
+            ended=ending_of(said),
         )
 
     def applied_to(self, entry: Entry) -> Entry:
@@ -51,6 +51,11 @@ class Page:
         if self.topic and not _words(self.topic) <= _words(fields["text"]):
             fields["text"] = f"{self.topic}: {fields['text']}"
         return replace(entry, fields=fields, ended=entry.ended or self.ended)
+
+
+def ending_of(front: Mapping[str, object]) -> Literal["retracted", "expired"] | None:
+    states = (str(front.get(field)).strip().lower() for field in ("verified", "status", "lifecycle"))
+    return next(filter(None, map(_ENDINGS.get, states)), None)
 
 
 def read(

@@ -40,7 +40,8 @@ def text_files(path):
 
 def entries(path, encoding=None):
     source = Source(path, encoding)
-    return [item for item in reader_for(source, None).read(source, EVERYTHING) if isinstance(item, Entry)]
+    items = reader_for(source, None).read(source, EVERYTHING)
+    return [each for item in items for each in getattr(item, "usual", [item]) if isinstance(each, Entry)]
 
 
 @every_sample
