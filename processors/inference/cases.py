@@ -11,10 +11,11 @@ from mnemolog.processors.state import State
 from mnemolog.projections import contents
 from mnemolog.projections.queries import judging
 from mnemolog.projections.queries.judging import Arrival
-from mnemolog.projections.rows import MemoryRow
+from mnemolog.projections.rows import ActorRow, MemoryRow
+from mnemolog.projections.view import View
 
 # The positions of the best matches for a text, among the memories that a condition admits.
-Search = Callable[[Connection, State, str, ColumnElement[bool], int], list[int]]
+Search = Callable[[Connection, State, View, str, ColumnElement[bool], int], list[int]]
 
 # A scope with more memories than this is searched, and only its newest are read whatever they say.
 _WHOLE_SCOPE, _NEWEST, _NEAREST = 60, 25, 35
@@ -87,9 +88,13 @@ def _neighbours(
         judging.NEWEST_IN_SCOPE, scope=memory.scope, after=after, until=until, limit=_WHOLE_SCOPE + 1
     )
     if len(found) > _WHOLE_SCOPE:
+        # No other scope sways the search, or adds to its cost.
+        as_its_readers = View(
+            state.generation, ActorRow("", role="agent", read=(memory.scope, *memory.guards))
+        )
         allowed = judging.holding_in(state.generation, memory.scope, after, until)
         nearest = state.memories.at_positions(
-            search(connection, state, text[:_LONGEST_QUERY], allowed, _NEAREST)
+            search(connection, state, as_its_readers, text[:_LONGEST_QUERY], allowed, _NEAREST)
         )
         # In a scope that many people share, the newest notes are mostly about others.
         theirs = [other for other in found if findings.may_share_a_subject(other, memory)]

@@ -21,7 +21,7 @@ from mnemolog.events.types import FoundOutdated, FoundSources
 from mnemolog.processors.inference import cases
 from mnemolog.processors.inference.cases import Case
 from mnemolog.processors.inference.judging import ChangeJudge, SourceJudge, Verdict
-from mnemolog.processors.state import State, tokenless_owner
+from mnemolog.processors.state import State
 from mnemolog.projections.queries import judging
 from mnemolog.projections.queries.judging import Arrival, Cursor
 from mnemolog.projections.search import retrieval
@@ -119,11 +119,17 @@ class Processor:
             return judging.arrivals(connection, state.generation, after, until, _BATCH)
 
     def _search(
-        self, connection: Connection, state: State, text: str, allowed: ColumnElement[bool], limit: int
+        self,
+        connection: Connection,
+        state: State,
+        view: View,
+        text: str,
+        allowed: ColumnElement[bool],
+        limit: int,
     ) -> list[int]:
         hits = retrieval.find(
             connection,
-            View(state.generation, tokenless_owner()),
+            view,
             text,
             from_micros(state.head.time).date(),
             allowed,
