@@ -22,7 +22,7 @@ from mnemolog.ledger.inputs import checked_label
 from mnemolog.ledger.memories.presenting import present, present_one
 from mnemolog.ledger.memories.results import Memory
 from mnemolog.ledger.operations import Needs, Operation
-from mnemolog.ledger.privacy import suppressing
+from mnemolog.ledger.privacy import quoting, suppressing
 from mnemolog.ledger.privacy.erasure_report import describe_erasure
 from mnemolog.ledger.privacy.results import Erasure
 from mnemolog.ledger.refusals import error_for
@@ -167,10 +167,11 @@ class Store:
         """
         for draft in drafts:
             draft.checked_for_size()
-        if self.actor != OWNER or self.credential or any(draft.actor for draft in drafts):
+        if self.actor != OWNER or self.credential or any(d.actor or "quote" in d.payload for d in drafts):
             # The fold would refuse a guest or a revoked token too, but each refusal lengthens the log.
             with self.read() as snapshot:
                 suppressing.flag(snapshot, drafts)
+                quoting.refer(snapshot, drafts)
         self.respell()
         outcomes: list[Outcome] = []
         subjects: list[str | None] = []

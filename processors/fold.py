@@ -8,7 +8,15 @@ from sqlalchemy import Connection
 
 from mnemolog.events import chain
 from mnemolog.events.sealing import StoredEvent
-from mnemolog.events.types import FORMAT_VERSION, AppendAbandoned, Claim, Corrected, Event, Targeted
+from mnemolog.events.types import (
+    FORMAT_VERSION,
+    AppendAbandoned,
+    Claim,
+    Corrected,
+    Event,
+    SessionsCleared,
+    Targeted,
+)
 from mnemolog.processors import rules
 from mnemolog.processors.rules import outdating, requests
 from mnemolog.processors.rules.lifecycle import apply_deadlines
@@ -52,8 +60,8 @@ def fold(
     if released := state.names.released_events:
         generations.lock_spare(connection, space.number)
         _remove_text(connection, -state.generation, released.values())
-        if state.erasures.writes:
-            settings.note_leftovers(connection)
+        if state.erasures.writes or any(isinstance(stored.event, SessionsCleared) for stored in events):
+            settings.note_leftovers(connection, space.number, state.position - len(folded.events))
     vault.destroy_keys(connection, space, folded.gone)
     vault.forget(connection, space, state.names.retired_tokens)
     return folded
@@ -163,5 +171,6 @@ def project(connection: Connection, space: Space, folded: Folded) -> None:
 def _remove_text(connection: Connection, generation: int, positions: Collection[int]) -> None:
     if positions:
         search.remove(connection, generation, positions)
-        if contents.remove(connection, generation, positions):
+        # In PostgreSQL a scrub locks whole tables, so only an erasure asks for one.
+        if contents.remove(connection, generation, positions) and connection.dialect.name == "sqlite":
             settings.note_leftovers(connection)

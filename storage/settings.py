@@ -20,6 +20,7 @@ UNSCRUBBED = "unscrubbed"
 # Why a cluster's workers have stopped.
 STOP = "stop"
 
+_EVERY_SPACE = 0
 _SETTINGS = RowWriter(settings)
 _VALUE = sa.select(settings.c.value).where(settings.c.name == sa.bindparam("name"))
 
@@ -54,7 +55,26 @@ def remove_if(connection: Connection, name: str, value: str) -> None:
     connection.execute(sa.delete(settings).where(settings.c.name == name, settings.c.value == value))
 
 
-def note_leftovers(connection: Connection) -> None:
-    """Record that deleted bytes may linger in SQLite's files, so that even a crash cannot skip the scrub."""
+def note_leftovers(connection: Connection, space: int = _EVERY_SPACE, position: int = 0) -> None:
+    """Record that deleted bytes may linger in the files, so that even a crash cannot skip the scrub.
+
+    They are what a space erased after a position or, by default, the spaces' secrets.
+    """
     if connection.dialect.name == "sqlite":
         put(connection, UNSCRUBBED, new_token())
+    else:  # A row of its own, so that no fold waits for another's.
+        put(connection, f"{UNSCRUBBED} {space} {new_token()}", str(position))
+
+
+def leftovers(connection: Connection, space: int | None = None) -> dict[str, str]:
+    """PostgreSQL's marks, of one space or of all."""
+    return starting_with(connection, f"{UNSCRUBBED} " + ("" if space is None else f"{space} "))
+
+
+def is_about_secrets(mark: str) -> bool:
+    return mark.startswith(f"{UNSCRUBBED} {_EVERY_SPACE} ")
+
+
+def scrubbed_through(connection: Connection) -> list[tuple[int, int]]:
+    """For each of PostgreSQL's marks, its space and position."""
+    return [(int(mark.split()[1]), int(position)) for mark, position in leftovers(connection).items()]

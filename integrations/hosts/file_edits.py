@@ -1,11 +1,13 @@
 """What someone else changed in the memory files, and the proposals that carry it into the ledger."""
 
+import hashlib
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
+from itertools import count
 from typing import Any, Literal
 
-from mnemolog.events.errors import Conflict
+from mnemolog.events.errors import Conflict, Erased
 from mnemolog.integrations.hosts import file_entries
 from mnemolog.integrations.hosts.file_entries import Contents
 from mnemolog.integrations.importing.readers.openclaw_entries import remarks
@@ -81,8 +83,8 @@ def _removals(
                 yield Edit("remove", name, memory.text or "", memory)
 
 
-def propose(ledger: Ledger, edit: Edit, *, host: str, scope: str | None) -> Memory:
-    """Doing it again is an echo, so an interrupted sync can be repeated."""
+def propose(ledger: Ledger, edit: Edit, *, host: str, scope: str | None) -> Memory | None:
+    """Doing it again is an echo, so an interrupted sync can be repeated. None if it was erased."""
     target, source = edit.target, f"{host}:{edit.file}"
     # A target that waits as another agent's proposal cannot be changed, which must not stop every sync.
     if target and edit.action == "remove":
@@ -99,7 +101,29 @@ def propose(ledger: Ledger, edit: Edit, *, host: str, scope: str | None) -> Memo
         "derived_from": [target.id] if target else None,
         "metadata": {"comments": list(edit.comments)} if edit.comments else None,
     }
-    return ledger.remember(edit.text, scope=scope, source=source, propose=True, **fields)
+    return _remember_unless_erased(ledger, edit.text, scope=scope, source=source, **fields)
+
+
+def _remember_unless_erased(ledger: Ledger, text: str, **fields: Any) -> Memory | None:
+    """An old copy of a file may have an entry that an import or a sync brought in, and was erased since."""
+    described = {"text": text, "scope": fields["scope"], "subjects": fields["subjects"]}
+    if ledger.import_records([described], dry_run=True).erased:
+        return None
+    # Its request id is all that outlasts an erasure.
+    said = "\0".join((fields["scope"] or "", *text.split()))
+    entry = f"file entry {hashlib.blake2b(said.encode(), digest_size=16).hexdigest()}"
+    for number in count():
+        try:
+            memory = ledger.remember(text, propose=True, request_id=f"{entry} {number}", **fields)
+        except Erased:
+            return None
+        except Conflict as error:  # The same words came before, in another file or with other comments.
+            if "request_id" not in str(error):
+                raise
+        else:
+            if memory.status in _STANDING or memory.status.startswith("needs_"):
+                return memory
+    return None
 
 
 def _current_version(ledger: Ledger, memory: Memory) -> Memory | None:

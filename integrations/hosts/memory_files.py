@@ -130,6 +130,8 @@ class MemoryFiles:
         places, known = reading.comparison.places, reading.known
         for edit in reading.comparison.edits:
             memory = file_edits.propose(ledger, edit, host=self._host, scope=self._scope)
+            if memory is None:
+                continue
             known[memory.id] = memory
             if edit.action != "remove":
                 places[memory.id] = edit.file

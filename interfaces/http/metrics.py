@@ -2,7 +2,7 @@
 
 import threading
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import suppress
 from typing import TYPE_CHECKING, cast
 
@@ -14,6 +14,7 @@ from starlette.responses import Response
 from mnemolog.events.errors import MnemologError
 from mnemolog.interfaces.http import ledger_metrics
 from mnemolog.ledger.backends.base import Backend
+from mnemolog.ledger.privacy import backlog
 from mnemolog.processors.upkeep import vitals
 from mnemolog.projections.queries import judging
 from mnemolog.storage import settings
@@ -85,6 +86,7 @@ class _StoreMetrics(Collector):
                 ledger_metrics.refusals(self._refusals),
                 ledger_metrics.timer_delay(vitals.timer_delay(connection, database.now(connection))),
                 ledger_metrics.unjudged(judging.count_all_waiting(connection)),
+                *_erasures(backlog.open_erasures(connection).values(), database.now(connection)),
                 GaugeMetricFamily("mnemolog_stopped", "1 if workers have stopped on a fault.", has_stopped),
             ]
         return []
@@ -94,3 +96,11 @@ class _StoreMetrics(Collector):
             with suppress(MnemologError):
                 return [ledger_metrics.lag(cast("Cluster", self._backend).lag_by_partition())]
         return []
+
+
+def _erasures(asked_at: Collection[int], now: int) -> list[Metric]:
+    age = (now - min([now, *asked_at])) / 1e6
+    return [
+        GaugeMetricFamily("mnemolog_open_erasures", "Erasures that are not complete.", len(asked_at)),
+        GaugeMetricFamily("mnemolog_oldest_open_erasure_seconds", "How long the oldest has been open.", age),
+    ]

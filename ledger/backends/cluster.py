@@ -4,9 +4,11 @@ import time
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from operator import not_
 
 import sqlalchemy as sa
 from sqlalchemy import Connection
+from tenacity import Retrying, retry_if_result, stop_after_delay, wait_fixed
 
 from mnemolog.events.chain import Outcome
 from mnemolog.events.errors import OutcomeUnknown, Unavailable
@@ -20,7 +22,7 @@ from mnemolog.processors.worker.partitions import send_folded
 from mnemolog.projections import checkpoints, migrations
 from mnemolog.projections.checkpoints import set_aside
 from mnemolog.projections.tables import outcomes
-from mnemolog.storage import appends, records, settings, spaces, vault
+from mnemolog.storage import appends, records, scrubbing, settings, spaces, vault
 from mnemolog.storage.environment import with_password
 from mnemolog.storage.kafka.client import KafkaAddress, KafkaClient
 from mnemolog.storage.keyring import Keyring
@@ -34,6 +36,7 @@ _UNANNOUNCED_SECONDS = 0.5
 # Longer than a broker's failover takes.
 _LONGEST_KAFKA_SECONDS = 20.0
 _LONGEST_LAG_SECONDS = 5.0
+_LONGEST_SCRUB_WAIT_SECONDS = 5.0
 
 # In either generation, since a rebuild gives an event the outcome that it had.
 _OUTCOMES = Query(
@@ -190,8 +193,20 @@ class Cluster(Backend):
         return {each: max(0, offsets.stop - folded.get(each, 0)) for each, offsets in held.items()}
 
     def scrub(self, space: Space | None = None) -> bool:
-        # PostgreSQL's dead pages and WAL are its operator's to vacuum and recycle.
-        return True
+        """What cannot be done within a few seconds is left to the workers."""
+        number = space and space.number
+        marks = scrubbing.waiting(self.database, number)
+
+        def attempt() -> bool:
+            scrubbing.scrub(self.database)
+            return marks.isdisjoint(scrubbing.waiting(self.database, number))
+
+        return not marks or Retrying(
+            retry=retry_if_result(not_),
+            wait=wait_fixed(_LONGEST_POLL_SECONDS),
+            stop=stop_after_delay(min(self._timeout, _LONGEST_SCRUB_WAIT_SECONDS)),
+            retry_error_callback=lambda _: False,
+        )(attempt)
 
     def close(self) -> None:
         self._announcements.close()

@@ -21,6 +21,15 @@ def backups(connection: Connection, space: Space) -> list[KnownBackup]:
     )
 
 
+def oldest_positions(connection: Connection) -> dict[int, int]:
+    """By the number of each space that has a backup."""
+    oldest: dict[int, int] = {}
+    for name, stored in settings.starting_with(connection, "backup ").items():
+        space, position = int(name.split()[1]), KnownBackup.model_validate_json(stored).position
+        oldest[space] = min(position, oldest.get(space, position))
+    return oldest
+
+
 def note(connection: Connection, space: Space, backup: KnownBackup) -> None:
     settings.put(connection, _backup(space, backup.id), backup.model_dump_json())
 

@@ -8,6 +8,7 @@ from mnemolog.events.times import from_micros
 from mnemolog.events.types import AttestationPayload, ClaimPayload
 from mnemolog.ledger.memories.results import Memory
 from mnemolog.ledger.payloads import Payloads
+from mnemolog.ledger.privacy.quoting import quote_of
 from mnemolog.ledger.snapshot import Snapshot
 from mnemolog.processors.rules.outdating import OUTDATED
 from mnemolog.projections.rows import Certainty, ChangeRow, MemoryRow, pair
@@ -37,7 +38,9 @@ def present(snapshot: Snapshot, rows: Sequence[MemoryRow], view: View | None = N
         links = {id for row in rows for id in _links(row) if id}
         hidden = links.difference(snapshot.visible(links))
     snapshot.state.findings.load(id for row in rows for id in _findings_on(row))
-    return [_memory(row, payloads, actors, hidden, _judged(snapshot, row, view, hidden)) for row in rows]
+    return [
+        _memory(snapshot, row, payloads, actors, hidden, _judged(snapshot, row, view, hidden)) for row in rows
+    ]
 
 
 def _findings_on(row: MemoryRow) -> dict[str, str]:
@@ -111,7 +114,12 @@ def as_it_was(row: MemoryRow, change: ChangeRow) -> MemoryRow:
 
 
 def _memory(
-    row: MemoryRow, payloads: Payloads, actors: dict[str, str], hidden: set[str], judged: dict[str, object]
+    snapshot: Snapshot,
+    row: MemoryRow,
+    payloads: Payloads,
+    actors: dict[str, str],
+    hidden: set[str],
+    judged: dict[str, object],
 ) -> Memory:
     typed = payloads.at(row.position, ClaimPayload)
     if typed.text is None and row.phase != "erased":
@@ -129,6 +137,7 @@ def _memory(
             **vars(typed),
             **judged,
             "id": row.id,
+            "quote": quote_of(snapshot, row, typed),
             "status": row.status,
             "kind": row.kind,
             "subjects": typed.subjects or (),

@@ -15,7 +15,7 @@ from mnemolog.processors.worker.follower import Follower
 from mnemolog.projections.checkpoints import at_once, read_all
 from mnemolog.projections.queries import judging
 from mnemolog.projections.tables import heads
-from mnemolog.storage import records, spaces
+from mnemolog.storage import records, scrubbing, spaces
 from mnemolog.storage.database import Database
 from mnemolog.storage.kafka.client import KafkaClient
 from mnemolog.storage.sql import Query, among
@@ -50,6 +50,7 @@ class Timers:
         duties = {
             self._fire: _TICK_SECONDS,
             self._sweep: _SWEEP_SECONDS,
+            self._scrub: _SWEEP_SECONDS,
             self._count_unjudged: _COUNT_SECONDS,
         }
         await asyncio.gather(*(self._every(seconds, duty) for duty, seconds in duties.items()))
@@ -66,6 +67,9 @@ class Timers:
     def _count_unjudged(self, partitions: frozenset[int]) -> None:
         with at_once(self._database) as connection:
             self._follower.vitals.unjudged = judging.count_all_waiting(connection, partitions)
+
+    def _scrub(self, partitions: frozenset[int]) -> None:
+        scrubbing.scrub(self._database)
 
     def _sweep(self, partitions: frozenset[int]) -> None:
         with at_once(self._database) as connection:

@@ -1,6 +1,6 @@
 """Queries over decisions and erasures."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from typing import NamedTuple
 
 import sqlalchemy as sa
@@ -10,8 +10,11 @@ from mnemolog.events.chain import ACCEPTED, GENESIS
 from mnemolog.events.types import ContextRead
 from mnemolog.projections.rows import ErasureRow, OutcomeRow
 from mnemolog.projections.tables import (
+    cases,
+    consumers,
     decisions,
     erasures,
+    heads,
     holdings,
     memories,
     outcomes,
@@ -70,6 +73,12 @@ _ERASURE = (
     sa.select(erasures.table)
     .where(erasures.c.erasure == sa.bindparam("erasure"), in_space_unindexed(erasures.table))
     .order_by(erasures.c.position)
+)
+# An erased target no longer holds the request.
+_HAS_TARGET = sa.exists().where(
+    holdings.c.space == proposals.c.space,
+    holdings.c.position == proposals.c.position,
+    holdings.c.holder == sa.func.substr(proposals.c.targets, 1, 18),
 )
 _ASKED = (
     sa.select(proposals.c.id)
@@ -212,3 +221,37 @@ def latest_of_type(
 
 def written_under(connection: Connection, space: int, ids: Collection[str]) -> list[str]:
     return written_after_reading(connection, space, dict.fromkeys(ids, 0))
+
+
+def least_acknowledged(connection: Connection) -> list[tuple[int, int]]:
+    """Each space that has consumers, and how far the slowest has got."""
+    slowest = sa.select(heads.c.space, sa.func.min(consumers.c.through)).group_by(heads.c.space)
+    return [
+        (row[0], row[1])
+        for row in connection.execute(slowest.where(_serves(consumers.table), ~consumers.c.removed))
+    ]
+
+
+def unfinished_erasures(connection: Connection, done_through: Mapping[int, int]) -> dict[str, int]:
+    """In every space: those with an open case or request, or past a space's position. With their times."""
+    first = (outcomes.c.id == cases.c.id) & (outcomes.c.space == cases.c.space)
+    is_asked = (proposals.c.state == "open", proposals.c.erasure.is_not(None))
+    statements = [
+        sa.select(cases.c.id, outcomes.c.at).where(_serves(cases.table), ~cases.c.removed, first),
+        sa.select(proposals.c.erasure, proposals.c.at).where(
+            _serves(proposals.table), *is_asked, _HAS_TARGET
+        ),
+        *(
+            sa.select(erasures.c.erasure, erasures.c.at)
+            .where(_serves(erasures.table), heads.c.space == space)
+            .where(erasures.c.position > position, erasures.c.events != "")
+            for space, position in done_through.items()
+        ),
+    ]
+    rows = [(row[0], row[1]) for statement in statements for row in connection.execute(statement)]
+    return dict(sorted(rows, key=lambda row: -row[1]))
+
+
+def _serves(table: sa.Table) -> sa.ColumnElement[bool]:
+    generation = sa.case((heads.c.flipped, -heads.c.space), else_=heads.c.space)
+    return (heads.c.space > 0) & (table.c.space == generation)

@@ -1,7 +1,10 @@
 """Erasure, holds, retention, proofs, backups and master keys, as an operator types them."""
 
 import json
+import os
 import stat
+import subprocess
+import sys
 
 import pytest
 
@@ -129,3 +132,35 @@ def test_a_worker_takes_the_master_key_as_a_flag(cli, new_cluster, tmp_path):
     cluster.start_worker("--master-key-file", str(key))
     with mnemolog.open(cluster.url, database=cluster.database, master_key_file=key) as ledger:
         assert ledger.remember("Folded under the key").position == 1
+
+
+def test_at_a_terminal_each_mention_is_decided_and_no_more_goes_than_was_shown(cli, ids, folder):
+    pty = pytest.importorskip("pty")
+    near = cli.id("remember", "Ms Reyes rang")
+    command = [sys.executable, "-m", "mnemolog", "erase", "--subject", "@dana", "--ledger", folder]
+
+    def answering(meanwhile):
+        keyboard, terminal = pty.openpty()
+        with subprocess.Popen(command, stdin=terminal, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as run:
+            os.write(keyboard, b"what\ntake\nk\n")
+            shown = b""
+            while not shown.endswith(b"[y/N] "):
+                shown += run.stderr.read1() or pytest.fail(shown.decode())
+            meanwhile()
+            os.write(keyboard, b"y\n")
+            said = b"".join(run.communicate()).decode()
+        os.close(keyboard), os.close(terminal)
+        return shown.decode(), said
+
+    late = []
+    shown, said = answering(lambda: late.append(cli.id("remember", "Has a cat", "--subject", "@dana")))
+    assert "1 of 2" in shown and "has the surname" in shown
+    assert late[0] in said and cli.json("show", ids["note"])["status"] == "active"
+    assert "  complete" in answering(lambda: None)[1]
+    assert [cli.json("show", id)["status"] for id in (ids["mention"], near)] == ["erased", "active"]
+
+
+def test_a_mistyped_space_is_an_error_and_is_not_created(cli, ids, folder):
+    for verb in (["erase", "--subject", "@dana", "--yes"], ["export", "--subject", "@dana"], ["subjects"]):
+        assert "no space 'defualt'" in cli.fails(*verb, "--space", "defualt")
+    assert "Dana Reyes" in cli("subjects", "reyes", "--space", "default")

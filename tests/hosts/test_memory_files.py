@@ -266,3 +266,19 @@ def test_the_consumer_has_no_path_in_its_name_and_follows_a_folder_that_moves(le
     MemoryFiles(home.host, moved).sync(home.agent)
     assert [consumer.name for consumer in ledger.consumers()] == [name] and "/" not in name
     assert ledger.erasure(erasure.id).complete
+
+
+@both_hosts
+@pytest.mark.parametrize("came_by", ["sync", "import"])
+def test_an_old_copy_of_a_file_does_not_bring_erased_text_back(ledger, home, came_by):
+    home.sync()
+    if came_by == "import":
+        ledger.import_records([{"text": "Dana has asthma"}])
+    home.add("Dana has asthma")
+    home.sync()
+    ledger.erase(matching="asthma")
+    home.sync()
+
+    home.add("Dana has asthma")
+    assert home.sync().proposed == []
+    assert "asthma" not in home.on_disk()

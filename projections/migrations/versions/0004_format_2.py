@@ -9,7 +9,21 @@ down_revision = "0003"
 TOKEN = sa.Text().with_variant(sa.Text(collation="C"), "postgresql")
 
 
+_SAMPLED_NEVER = [
+    ("contents", "body"),
+    ("search_documents", "subjects"),
+    ("search_documents", "terms"),
+    ("search_words", "words"),
+    ("search_vectors", "vector"),
+    ("vault_keys", "key"),
+    ("vault_names", "digest"),
+    ("spaces", "secret"),
+]
+
+
 def upgrade() -> None:
+    if op.get_bind().dialect.name == "postgresql":
+        _forget_statistics()
     for name in ("format_1_until", "respelled_until"):
         op.add_column("heads", sa.Column(name, sa.BigInteger, nullable=False, server_default="0"))
     op.execute("UPDATE heads SET format_1_until = position")
@@ -98,3 +112,23 @@ def _add_pieces_to_vectors() -> None:
     )
     op.execute("INSERT INTO search_vectors SELECT space, position, vector, 0 FROM whole_vectors")
     op.drop_table("whole_vectors")
+
+
+def _forget_statistics() -> None:
+    """They hold samples of a column. Giving it its own type again drops those that were gathered."""
+    for table, column in _SAMPLED_NEVER:
+        declared = op.get_bind().scalar(
+            sa.text(
+                """SELECT format_type(atttypid, atttypmod) || coalesce(' COLLATE ' || nullif(attcollation, 0)
+                    ::regcollation::text, '')
+                FROM pg_attribute WHERE attrelid = CAST(:table AS regclass) AND attname = :column"""
+            ),
+            {"table": table, "column": column},
+        )
+        op.execute(f"ALTER TABLE {table} ALTER {column} TYPE {declared}")
+        op.execute(f"ALTER TABLE {table} ALTER {column} SET STATISTICS 0")
+    # What earlier erasures left in dead rows goes with the first scrub.
+    op.execute(
+        """INSERT INTO settings
+        SELECT 'unscrubbed ' || abs(space) || ' upgrade', '0' FROM erasures GROUP BY abs(space)"""
+    )
