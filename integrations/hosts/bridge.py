@@ -140,6 +140,12 @@ class Bridge:
         return {}
 
     @_method
+    def backup(self, home: Path) -> Json:
+        """A folder for the host to put in its own backup, and then delete."""
+        folder = self.host.back_up(home)
+        return {"folder": folder and str(folder)}
+
+    @_method
     def close(self, session: Label) -> Json:
         self.host.end_session(session)
         return {}

@@ -4,7 +4,7 @@ import threading
 from pathlib import Path
 
 from mnemolog.events.errors import Forbidden, MnemologError
-from mnemolog.integrations.hosts import commands
+from mnemolog.integrations.hosts import commands, host_backups
 from mnemolog.integrations.hosts.bookmarks import SavedBookmark
 from mnemolog.integrations.hosts.conversation import Answer, Conversation
 from mnemolog.integrations.hosts.identity import Sender, as_agent, as_person
@@ -41,6 +41,9 @@ class Host:
     def person(self, name: str) -> Ledger:
         self.watchdog.require_answering()
         return as_person(self._open()[0], name, self.settings.tokens.get(name))
+
+    def back_up(self, home: Path) -> Path | None:
+        return host_backups.make(self._open()[0], self.settings, home)
 
     def conversation(self, session: str) -> Conversation:
         with self._lock:
@@ -118,6 +121,7 @@ def _opened(settings: HostSettings) -> tuple[Ledger, Ledger]:
         master_key_file=settings.master_key_file,
     )
     try:
+        host_backups.restore(ledger, settings)
         agent = as_agent(ledger, settings.agent)
         if settings.capture:
             retain_turns(ledger, settings)

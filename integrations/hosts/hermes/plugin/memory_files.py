@@ -8,8 +8,8 @@ from pathlib import Path
 from . import client
 
 # This file is installed in HOME/plugins/mnemolog.
-_HOME = Path(__file__).parents[2]
-_FOLDER = _HOME / "memories"
+HOME = Path(__file__).parents[2]
+_FOLDER = HOME / "memories"
 # By the `target` of Hermes's memory tool.
 FILES = {"memory": _FOLDER / "MEMORY.md", "user": _FOLDER / "USER.md"}
 
@@ -32,5 +32,5 @@ def sync(seconds: float) -> None:
 def _are_synced() -> bool:
     """The bridge knows too, but starting it only to ask would slow every `hermes` command."""
     with suppress(OSError, ValueError, AttributeError):
-        return bool(json.loads((_HOME / "mnemolog.json").read_bytes()).get("sync_files"))
+        return bool(json.loads((HOME / "mnemolog.json").read_bytes()).get("sync_files"))
     return False

@@ -1,6 +1,9 @@
 """Hermes's calls to a memory provider, passed on to the bridge."""
 
+import atexit
 import json
+import shutil
+import sys
 from collections import deque
 from concurrent.futures import Future
 from dataclasses import dataclass
@@ -15,6 +18,7 @@ _PREFIX = "mnemolog_"
 # Hermes gives up on `prefetch` after eight seconds, and then tells the model nothing.
 _PREFETCH_SECONDS = 7
 _WAIT_SECONDS = 30
+_BACKUP_SECONDS = 3600
 
 
 @dataclass
@@ -114,6 +118,16 @@ class MnemologProvider(MemoryProvider):  # type: ignore[misc]
             self._session = new_session_id
         self._is_compacting = False
         self._loaded = memory_files.read()
+
+    def backup_paths(self) -> list[str]:
+        """A copy that lasts only until `hermes backup` has archived it, because its keys open the ledger."""
+        answer = client.within(_BACKUP_SECONDS, self._bridge.send("backup", home=memory_files.HOME))
+        if answer is None:  # Hermes would only log an error, and call its backup complete.
+            print("Mnemolog's ledger is not in this backup: run `mnemolog backup`.", file=sys.stderr)
+        if not (folder := answer and answer["folder"]):
+            return []
+        atexit.register(shutil.rmtree, folder, ignore_errors=True)
+        return [folder]
 
     def _begin(self, message: str, *, read: bool) -> _Turn:
         params = {"message": message, "sender": self._sender, "files": self._loaded, "read": read}
