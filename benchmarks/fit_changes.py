@@ -14,9 +14,9 @@ import numpy as np
 from benchmarks.changes import OWN_NOTES, Record, in_one_scope, read_cases
 from benchmarks.month import month
 from mnemolog.processors.inference.changes import lexicon
-from mnemolog.processors.inference.changes.evidence import Signs
+from mnemolog.processors.inference.changes.comparing import comparisons
+from mnemolog.processors.inference.changes.evidence import Signs, signs_of
 from mnemolog.processors.inference.changes.judge import RuleJudge
-from mnemolog.processors.inference.changes.replacing import comparisons
 from mnemolog.processors.inference.judging import Note
 from mnemolog.projections.search.embedders import LocalEmbedder
 
@@ -24,7 +24,7 @@ from mnemolog.projections.search.embedders import LocalEmbedder
 Example = tuple[list[Signs], bool]
 # No case of these contradicts another, so they also show what unrelated notes look like.
 _CAN_SHARE_A_SCOPE = ("people", "operations")
-_NOTES_OF_THE_MONTH = 220
+_NOTES_OF_THE_MONTH = 160
 _SHRINKAGE, _STEP, _ROUNDS = 0.7, 0.003, 4000
 _HEADING = "# What each sign adds to the log-odds of a change. benchmarks/fit_changes.py writes it.\n"
 
@@ -38,7 +38,7 @@ def examples(judge: RuleJudge, records: list[Record], *, across_cases: bool = Fa
             is_same_case = old.id.partition(".")[0] == new.id.partition(".")[0]
             if is_same_case != across_cases and (found := list(comparisons(pair))):
                 meaning = {"alike_in_meaning": pair.likeness()}
-                yield [each.signs() | meaning for each in found], old.id in stale
+                yield [signs_of(each) | meaning for each in found], old.id in stale
         earlier[:] = [*(old for old in earlier if old.id not in stale), new]
 
 
@@ -65,7 +65,8 @@ def main() -> None:
         known += examples(judge, records)
         if path.stem in _CAN_SHARE_A_SCOPE:
             known += examples(judge, in_one_scope(records), across_cases=True)
-    known += examples(judge, month(OWN_NOTES / "tuning" / "month.toml", seed=0)[:_NOTES_OF_THE_MONTH])
+    for path in sorted((OWN_NOTES / "tuning").glob("*.toml")):
+        known += examples(judge, month(path, seed=0)[:_NOTES_OF_THE_MONTH])
     names = list(known[0][0][0])
     tables = {"words": fit(known, names[:-1]), "meaning": fit(known, names)}
     text = "".join(

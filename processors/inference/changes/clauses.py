@@ -4,10 +4,12 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import pairwise
 
-from mnemolog.processors.inference.changes.tokens import Token, sentences
+from mnemolog.processors.inference.changes.tagging import tagged
+from mnemolog.processors.inference.changes.tokens import Token, roles_of, sentences
 
 _HARD_BREAKS = frozenset(";—–-()")
 _SOFT_BREAKS = frozenset([",", "and"])
+_TERSE = 5
 
 
 @dataclass(slots=True)
@@ -16,34 +18,44 @@ class Clause:
     roles: frozenset[str]
     # It is part of a question, or hangs on an "if".
     is_open: bool
-    # False for those, and for a plan or a supposition.
-    is_asserted: bool
     # Its sentence speaks of a change.
     tells_of_change: bool
 
+    @property
+    def is_asserted(self) -> bool:
+        is_supposed = "supposing" in self.roles and "preferring" not in self.roles
+        # With no listed word in it, it is probably not English.
+        is_foreign = (
+            len(self.tokens) > _TERSE
+            and self.roles <= {"particle"}
+            and all(each.word != ":" for each in self.tokens)
+        )
+        return not (self.is_open or is_supposed or is_foreign or self._is_plan())
+
+    def _is_plan(self) -> bool:
+        """A date can be set ahead, but who "is moving next month" has not moved."""
+        is_ahead = any(token.word in ("will", "moving", "relocating", "joining") for token in self.tokens)
+        return is_ahead and "later" in self.roles and any(token.attribute for token in self.tokens)
+
 
 def clauses(text: str) -> Iterator[Clause]:
-    for sentence in map(_without_aside, sentences(text)):
-        parts = [(part, _roles(part)) for part in _parts(sentence)]
-        tells_of_change = "change" in _roles(sentence)
-        is_conditional = any(
-            b.word in ("if", "unless", "suppose") and a.word != "even"
-            for a, b in pairwise([Token(""), *sentence])
-        )
-        is_open = sentence[-1].word == "?" or is_conditional
-        for part, roles in parts:
-            is_supposed = "supposing" in roles and "preferring" not in roles
-            yield Clause(part, roles, is_open, not (is_open or is_supposed), tells_of_change)
+    for tokens in sentences(text):
+        sentence = _without_aside(tagged(tokens))
+        is_open = sentence[-1].word == "?" or _is_conditional(sentence)
+        tells_of_change = "change" in roles_of(sentence)
+        for part in _parts(sentence):
+            yield Clause(part, roles_of(part), is_open, tells_of_change)
 
 
 def _without_aside(sentence: list[Token]) -> list[Token]:
     start = next((place for place, token in enumerate(sentence) if "aside" in token.roles), len(sentence))
-    end = next((place for place in range(start, len(sentence)) if sentence[place].word in ",;"), None)
-    return sentence[end + 1 :] or sentence if end else sentence
+    commas = (place for place in range(start, len(sentence) - 1) if sentence[place].word in (",", ";"))
+    return sentence[next(commas, -1) + 1 :]
 
 
-def _roles(tokens: list[Token]) -> frozenset[str]:
-    return frozenset(role for token in tokens for role in token.roles)
+def _is_conditional(sentence: list[Token]) -> bool:
+    words = pairwise(["", *(token.word for token in sentence)])
+    return any(word in ("if", "unless", "suppose") and before != "even" for before, word in words)
 
 
 def _parts(sentence: list[Token]) -> list[list[Token]]:
@@ -54,18 +66,18 @@ def _parts(sentence: list[Token]) -> list[list[Token]]:
         stretches[-1].append(token)
     parts: list[list[Token]] = []
     for stretch in filter(None, stretches):
-        if parts and not _is_hard_break(stretch[0]) and not (_says_much(parts[-1]) and _says_much(stretch)):
-            parts[-1] += stretch
-        else:
+        if not parts or _is_hard_break(stretch[0]) or (_can_stand(stretch) and _can_stand(parts[-1])):
             parts.append(stretch)
+        else:
+            parts[-1] += stretch
     return parts
 
 
 def _is_hard_break(token: Token) -> bool:
-    return token.word in _HARD_BREAKS or "breaking" in token.roles
+    return token.word in _HARD_BREAKS or token.roles & {"breaking", "holding"} == {"breaking"}
 
 
-def _says_much(tokens: list[Token]) -> bool:
+def _can_stand(tokens: list[Token]) -> bool:
     """Whether the words could be a clause by themselves."""
     if any(token.is_verb or token.word == ":" for token in tokens):
         return True

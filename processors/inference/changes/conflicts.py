@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from mnemolog.processors.inference.changes import lexicon
 from mnemolog.processors.inference.changes.meaning import Meaning
-from mnemolog.processors.inference.changes.reading import Reading
+from mnemolog.processors.inference.changes.reading import Reading, root
 from mnemolog.processors.inference.changes.statements import Statement
 from mnemolog.processors.inference.changes.values import Value
 
@@ -27,6 +27,12 @@ class Pair:
 
     def share(self, terms: frozenset[str], among: frozenset[str]) -> float:
         return self.weight(terms & among) / self.weight(terms) if terms else 1.0
+
+    def missing_in_old(self, terms: frozenset[str]) -> frozenset[str]:
+        return frozenset(term for term in terms - self.old.terms if root(term) not in self.old.roots)
+
+    def missing_in_new(self, terms: frozenset[str]) -> frozenset[str]:
+        return frozenset(term for term in terms - self.new.terms if root(term) not in self.new.roots)
 
     def likeness(self) -> float:
         return self.meaning.likeness(self.new.text, self.old.text) if self.meaning else 0.0

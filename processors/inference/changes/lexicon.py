@@ -1,39 +1,36 @@
 """The word lists beside this file, as tables to look phrases up in."""
 
 import tomllib
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from importlib.resources import files
 from typing import Any, Generic, TypeVar
 
 from mnemolog.projections.search.analyzer import text_terms
 
-Meaning = TypeVar("Meaning")
+Sense = TypeVar("Sense")
 
 
-@dataclass
-class Phrases(Generic[Meaning]):
-    meanings: dict[tuple[str, ...], list[Meaning]] = field(default_factory=dict)
-    _longest: dict[str, int] = field(default_factory=dict)
+class Phrases(Generic[Sense]):
+    def __init__(self, senses: Iterable[tuple[Sequence[str], Sense]]) -> None:
+        self._senses = {tuple(words): sense for words, sense in senses}
+        self._longest = {words[0]: len(words) for words in sorted(self._senses, key=len)}
 
-    def add(self, words: Sequence[str], meaning: Meaning) -> None:
-        self.meanings.setdefault(tuple(words), []).append(meaning)
-        self._longest[words[0]] = max(len(words), self._longest.get(words[0], 0))
-
-    def find(self, words: Sequence[str]) -> Iterator[tuple[int, int, list[Meaning]]]:
-        """The start, end and meanings of each phrase in the words. Of two that start together, the longer."""
+    def find(self, words: Sequence[str]) -> Iterator[tuple[int, int, Sense]]:
+        """The start, end and sense of each phrase in the words. Of two that start together, the longer."""
         start = 0
         while start < len(words):
             end = min(start + self._longest.get(words[start], 0), len(words))
-            while end > start and tuple(words[start:end]) not in self.meanings:
+            while end > start and tuple(words[start:end]) not in self._senses:
                 end -= 1
             if end > start:
-                yield start, end, self.meanings[tuple(words[start:end])]
+                yield start, end, self._senses[tuple(words[start:end])]
             start = max(end, start + 1)
 
 
 def stem(word: str) -> str:
     """Empty for a function word."""
+    if "-" in word:
+        return "-".join(stem(part) or part for part in word.split("-"))
     return "-".join(text_terms(word))
 
 
@@ -49,46 +46,41 @@ def _stems(phrase: str) -> list[str]:
     return [stem(word) or word for word in phrase.split()]
 
 
-def _by_stems(lists: Mapping[str, str]) -> Phrases[str]:
-    phrases = Phrases[str]()
-    for name, text in lists.items():
-        for phrase in _listed(text):
-            phrases.add(_stems(phrase), name)
-    return phrases
-
-
-def _roles() -> dict[str, Phrases[str]]:
-    roles = {}
-    for role, text in _load("grammar").items():
-        roles[role] = Phrases[str]()
-        for phrase in _listed(text):
-            roles[role].add(phrase.split(), role)
-    return roles
-
-
-def _choices() -> Phrases[tuple[str, str]]:
-    phrases = Phrases[tuple[str, str]]()
-    for kind, text in (_values["telling"] | _values["plain"]).items():
-        for choice in _listed(text):
-            for phrase in choice.split("/"):
-                phrases.add(phrase.split(), (kind, choice.partition("/")[0]))
-    return phrases
+def _phrases(lists: Mapping[str, str], words: Callable[[str], list[str]]) -> Phrases[str]:
+    return Phrases((words(phrase), name) for name, text in lists.items() for phrase in _listed(text))
 
 
 def _terms(text: str) -> frozenset[str]:
-    return frozenset(SYNONYMS.meanings.get((stem(word),), [stem(word)])[0] for word in _listed(text))
+    return frozenset(next(SYNONYMS.find([term]), (0, 0, term))[2] for term in map(stem, _listed(text)))
 
 
-_attributes, _values = _load("attributes"), _load("values")
-ROLES = _roles()
-CHOICES = _choices()
+_grammar, _ideas, _values = _load("grammar"), _load("attributes"), _load("values")
+_attributes, _kinds = _ideas["attributes"], _values["telling"] | _values["plain"]
+
+ROLES = {
+    role: _phrases({role: text}, str.split)
+    for role, text in (_grammar["manner"] | _grammar["matter"]).items()
+}
+ROLES_WITHOUT_TOPIC = frozenset(_grammar["manner"])
+ATTRIBUTES = _phrases({name: each["says"] for name, each in _attributes.items()}, _stems)
+ATTRIBUTE_OF_WORD: dict[str, str] = _ideas["exceptions"]
+KINDS_TAKEN = {name: frozenset(each["takes"]) for name, each in _attributes.items()}
+HELD_BY_PEOPLE = frozenset(name for name, each in _attributes.items() if each.get("person"))
+SYNONYMS = _phrases(_ideas["synonyms"], _stems)
+CONTRASTS = [_terms(text) for text in _ideas["contrasts"].values()]
+OTHERS = _terms(_ideas["others"]["words"])
+CHOICES = Phrases(
+    (phrase.split(), (kind, choice.partition("/")[0]))
+    for kind, text in _kinds.items()
+    for choice in _listed(text)
+    for phrase in choice.split("/")
+)
+LISTED_KINDS = frozenset(_kinds)
 TELLING_KINDS = frozenset(_values["telling"]) | {"address", "email", "phone"}
-LISTED_KINDS = frozenset(_values["telling"] | _values["plain"])
-MEASURES = {word: name for name, text in _values["measures"].items() for word in _listed(text)}
-HELD_BY_PEOPLE = frozenset(name for name, each in _attributes["attributes"].items() if each.get("person"))
-ATTRIBUTES = _by_stems({name: each["says"] for name, each in _attributes["attributes"].items()})
-KINDS_TAKEN = {name: frozenset(each["takes"]) for name, each in _attributes["attributes"].items()}
-SYNONYMS = _by_stems(_attributes["synonyms"])
-CONTRASTS = [_terms(text) for text in _attributes["contrasts"].values()]
-OTHERS = _terms(_attributes["others"]["words"])
+MEASURES = {
+    word: (name, size)
+    for name, units in _values["measures"].items()
+    for text, size in units.items()
+    for word in _listed(text)
+}
 WEIGHTS: dict[str, dict[str, float]] = _load("weights")

@@ -1,28 +1,54 @@
 """Finds the other notes that state a value which has been replaced."""
 
+from collections.abc import Iterator
+
+from mnemolog.processors.inference.changes import lexicon
 from mnemolog.processors.inference.changes.conflicts import Conflict, Pair
-from mnemolog.processors.inference.changes.lexicon import OTHERS
+from mnemolog.processors.inference.changes.reading import Reading
 from mnemolog.processors.inference.changes.statements import Statement
 from mnemolog.processors.inference.changes.values import Value
+
+_CONFIDENCE_OF_OWN_WORD = 0.8
+
+
+def given_up(reading: Reading) -> Iterator[Conflict]:
+    """What a note says that it replaces. The note that first gave that value may be gone."""
+    for new in reading.statements:
+        is_new_plan = any(value.kind == "tier" for value in new.values)
+        former = tuple(
+            each for each in new.former_values if each.is_telling or each.is_full_name or is_new_plan
+        )
+        if former and new.values and "change" in new.roles:
+            yield Conflict("restatement", new, new, _CONFIDENCE_OF_OWN_WORD, former)
+
+
+def departed(pair: Pair) -> Iterator[Conflict]:
+    """The rule that "Joan has left" outdates "the contact is Joan Wills"."""
+    for new in pair.new.statements:
+        if "departure" not in new.roles or not new.names:
+            continue
+        places = {part for value in (*new.values, *new.former_values) for part in value.parts} - pair.given
+        for old in pair.old.statements if places <= pair.old.terms else ():
+            posts = (value for value in old.values if value.attribute in lexicon.HELD_BY_PEOPLE)
+            if held := tuple(value for value in posts if new.names <= value.parts):
+                yield Conflict("departed", new, old, _CONFIDENCE_OF_OWN_WORD, held)
 
 
 def restatement(pair: Pair, conflict: Conflict, is_summary: bool) -> Statement | None:
     """The statement of the pair's old note that repeats what the conflict found replaced."""
     for value in conflict.old_values:
-        knows_new_value = any(
-            new.parts <= pair.old.terms for new in conflict.new.values if new.kind == value.kind
-        )
-        if not value.parts <= pair.old.terms or (knows_new_value and pair.old.tells_of_change):
+        if not value.parts <= pair.old.terms or _tells_of_same_change(pair, conflict, value):
             continue
         for old in pair.old.statements:
             is_current = not old.is_recollection and (is_summary or not old.is_event or bool(old.attributes))
-            if (
-                is_current
-                and _states(old, value)
-                and _is_of_same_matter(pair, old, conflict, value, is_summary)
-            ):
+            if is_current and _states(old, value) and _is_same_matter(pair, old, conflict, value, is_summary):
                 return old
     return None
+
+
+def _tells_of_same_change(pair: Pair, conflict: Conflict, old_value: Value) -> bool:
+    successors = (value for value in conflict.new.values if value.kind == old_value.kind or value.is_telling)
+    return pair.old.tells_of_change and any(value.parts <= pair.old.terms for value in successors)
 
 
 def _states(old: Statement, value: Value) -> bool:
@@ -30,24 +56,22 @@ def _states(old: Statement, value: Value) -> bool:
     return value.parts <= old.terms and not is_denied
 
 
-def _is_of_same_matter(
-    pair: Pair, old: Statement, conflict: Conflict, value: Value, is_summary: bool
-) -> bool:
-    known = pair.new.terms | pair.given | conflict.old.terms | conflict.old.names
+def _is_same_matter(pair: Pair, old: Statement, conflict: Conflict, value: Value, is_summary: bool) -> bool:
+    first = conflict.old
+    known = pair.new.terms | pair.given | first.terms | first.names
     is_of_other_thing = not old.names <= known and old.names.isdisjoint(known - value.parts)
-    if is_of_other_thing or (old.subject - known) & OTHERS:
+    if is_of_other_thing or (old.subject - known) & lexicon.OTHERS:
         return False
     stated = [each for each in old.values if each.agrees_with(value)]
-    is_other_attribute = any(each.attribute not in ("", value.attribute) for each in stated)
-    if value.is_telling or conflict.old is conflict.new:
-        # A summary that has the value at all has it as that attribute. Another note must be about no more.
-        is_about_it = bool(stated) or value.attribute in old.attributes
-        if is_summary or pair.old.clause_count > 2:
-            return True
+    if not (value.is_telling or first is conflict.new):
+        # Many things may be "open", or on a Monday.
+        matter = first.subject or first.topic or first.names
         return (
-            is_about_it
-            and not is_other_attribute
-            and (conflict.old.subject <= pair.old.terms or not old.topic - known)
+            bool(stated and matter) and matter <= old.terms | old.names and old.subject | old.names <= known
         )
-    matter = conflict.old.subject or conflict.old.topic or conflict.old.names
-    return bool(stated and matter) and matter <= old.terms | old.names and old.subject <= known
+    if is_summary or pair.old.clause_count > 2:
+        return True
+    if value.attribute and any(each.attribute not in ("", value.attribute) for each in stated):
+        return False
+    says_no_more = first.subject <= pair.old.terms or old.topic <= known
+    return says_no_more and (bool(stated) or value.attribute in old.attributes)

@@ -48,12 +48,15 @@ def _overlap(pair: Pair, new: Stance, old: Stance) -> float:
         of_new = max(of_new, 0.9)
     elif new.particulars and old.particulars - pair.new.terms:
         return 0
+    is_short = max(pair.new.clause_count, pair.old.clause_count) <= 2
     if new.is_turn:
-        is_enough = of_new >= 0.5 and _has_same_subject(pair, new, old)
+        # In a long note, one everyday word in common is chance.
+        is_specific = is_short or new.is_taste or bool(new.particulars) or len(new.terms & old_terms) > 1
+        is_enough = is_specific and of_new >= 0.5 and _has_same_subject(pair, new, old)
     elif new.is_taste and old.is_taste:
         is_enough = min(of_new, of_old) > 0.5 or (pair.new.tells_of_change and of_new >= 0.7)
     else:
-        is_short = max(pair.new.clause_count, pair.old.clause_count) <= 2
+        is_short = is_short and (pair.new.tells_of_change or not old.is_turn)
         is_enough = is_short and min(of_new, of_old) >= 0.75 and _has_same_subject(pair, new, old)
     return (3 * of_new + of_old) / 4 if is_enough else 0
 

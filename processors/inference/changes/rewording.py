@@ -8,8 +8,8 @@ from mnemolog.processors.inference.changes.reading import Reading
 
 _MOST_CLAUSES = 3
 _LONGEST_VALUE = 12
+_LONGEST_PLAIN_VALUE = 4
 _NOT_EXCLUSIVE = frozenset(["several", "addition", "like", "dislike", "negation"])
-_LINKS = frozenset(["is", "was", "are", "were"])
 
 
 def other_ending(pair: Pair) -> Iterator[Conflict]:
@@ -32,26 +32,23 @@ def _differ_in_value(new: Reading, old: Reading) -> bool:
     if any(each.roles & _NOT_EXCLUSIVE or each.is_about_self for each in lasts):
         return False
     shortest, longest = sorted(map(len, words))
-    # A longer note only adds detail, but "rugby union" is not "rugby".
+    # A note that goes on for longer only adds detail. One more word may make another value: "Studio Two".
     if len(opening) == longest or (len(opening) == shortest and longest - shortest > 1):
         return False
     kinds = [{value.kind for value in each.values} for each in lasts]
-    are_names = all(kinds) and "name" in kinds[0] | kinds[1]
-    for end in range(min(len(opening), shortest - 1), max(2, longest - _LONGEST_VALUE - 1), -1):
-        *_, third_last, _, last = frame = opening[:end]
-        if last == "of" and third_last == "the" and end > 4:
-            return True
-        if (
-            last == "is"
-            and (frame[0] == "the" or "'s" in frame)
-            and (are_names or ("of" in frame and all(kinds)))
-        ):
-            return True
-        if (
-            last in ("by", "for", "to", "in")
-            and are_names
-            and _LINKS & set(frame[-3:-1])
-            and frame[-2] not in _LINKS
-        ):
-            return True
+    ends = range(max(3, longest - _LONGEST_VALUE), min(len(opening), shortest - 1) + 1)
+    return any(_leads_to_one_value(opening[:end], longest - end, kinds) for end in ends)
+
+
+def _leads_to_one_value(frame: list[str], length: int, kinds: list[set[str]]) -> bool:
+    are_names = all(kinds) and any("name" in each for each in kinds)
+    match frame:
+        case [_, *_, "the", _, "of"]:
+            return are_names or length <= _LONGEST_PLAIN_VALUE
+        case [_, *_, "a", _, "of"]:
+            return are_names
+        case [first, *_, "is"] if first == "the" or "'s" in frame:
+            return are_names or ("of" in frame and all(kinds))
+        case [*_, "is" | "was" | "are" | "were", _, "by" | "for" | "to" | "in"]:
+            return are_names
     return False

@@ -27,8 +27,6 @@ _SPELLED = {word: str(number) for number, word in enumerate(_COUNTS, 2)} | {
     "sixty": "60",
     "ninety": "90",
     "twice": "2",
-    "noon": "12pm",
-    "midnight": "12am",
 }
 # In the order in which they are tried. Every repeat that can fail is bounded, so a scan is linear.
 _SHAPES = {
@@ -39,18 +37,20 @@ _SHAPES = {
     "date": rf"\d{{4}}-\d\d-\d\d|\d\d?/\d\d?(?:/\d{{2,4}})?\b|{_DAY} (?:of )?{_MONTH}(?:,? \d{{4}})?"
     rf"|{_MONTH}(?: {_DAY})?(?:,? \d{{4}})?|(?<=the )\d\d?(?:st|nd|rd|th)\b(?! floor| grade)",
     "phone": r"\+\d[\d ()-]{6,18}\d|\(?\d{3,5}\)?[ -]\d{3,4}[ -]?\d{3,4}\b|\d{3}-\d{4}\b",
-    "address": rf"\d{{1,5}}[a-z]? (?:(?-i:[A-Z])[\w']{{1,20}} ){{1,3}}(?:{_STREET})\b"
-    rf"|(?:(?<= at )|(?<= to )|(?<= of )|(?<=: )|(?<= is )|(?<=ess ))"
+    "address": rf"\d{{1,5}}[a-z]? (?:(?-i:[A-Z])[\w']{{0,20}} ){{1,3}}(?:{_STREET})\b"
+    rf"|(?:(?<= at )|(?<= to )|(?<= of )|(?<=: )|(?<= is )|(?<= as )|(?<= now )|(?<=ess ))"
     rf"\d{{1,5}}(?: {_PROPER}){{1,3}}(?=, {_PROPER}|[.;]|$)"
     rf"|\w{{2,20}}(?:strasse|straße|weg|gasse|straat|gatan|vej) \d{{1,4}}\b",
-    "time": r"\d\d?(?:[:.]\d\d)? ?[ap]\.?m\b|\d\d?:\d\d\b|noon\b|midnight\b",
+    "time": r"\d\d?(?:[:.]\d\d)? ?[ap]\.?m\b|\d\d?:\d\d\b|(?a:noon|midnight)\b",
     "weekday": r"(?:mon|tues|wednes|thurs|fri|satur|sun|week)days?\b|weekends\b"
     r"|(?:tues?|weds?|thurs?|fri|(?-i:Mon|Sat|Sun))\b",
-    "money": rf"[$€£¥₹] ?{_AMOUNT}(?:[km]\b| million\b)?|{_AMOUNT}k? ?(?:dollars|euros?|usd|eur|gbp|€)(?!\w)",
+    "money": rf"[$€£¥₹] ?{_AMOUNT}(?:[km]\b| million\b)?"
+    rf"|{_AMOUNT}k? ?(?:dollars|euros?|usd|eur|gbp|€|cents|pence|(?<=\d)p)(?!\w)",
     "percent": rf"{_AMOUNT} ?(?:%|percent\b)",
     "version": r"v\d{1,4}(?:\.\d{1,4}){0,3}\b|\d{1,4}(?:\.\d{1,4}){2}\b",
     "number": rf"{_AMOUNT}(?:k|(?-i:M)|st|nd|rd|th)?(?=(?:[kmgt]i?b|mg|mcg|kg|km|ms|ml|lbs?|[smhgx])?\b)"
-    rf"|(?:{'|'.join(_SPELLED)})\b|(?<!the )(?<!no )one(?= (?!of|to|is|day|thing|that|I)\w)",
+    rf"|(?a:{'|'.join(_SPELLED)})\b"
+    r"|(?<!the )(?<!no )one(?= (?!of|to|is|day|thing|that|I)\w)",
     "code": r"#[\w-]{1,40}|(?=[a-z_-]{0,30}\d|[a-z]{1,30}_\w|[a-z]{4,30}/\w)\w{1,40}(?:[-_/.]\w{1,40}){0,8}",
 }
 PIECE = re.compile(
@@ -66,7 +66,7 @@ def spelled(kind: str, text: str) -> frozenset[str]:
     if kind == "date":
         return _date(text)
     if kind == "time":
-        hour, *minutes = re.findall(r"\d+", text)
+        hour, *minutes = re.findall(r"\d+", text) or ["12"]
         return frozenset([f"{int(hour) % 12}:{minutes[0] if minutes else '00'}"])
     if kind in ("money", "number", "percent"):
         digits = re.sub(r"[^\d.]", "", text).partition(".")

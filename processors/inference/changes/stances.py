@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from mnemolog.processors.inference.changes.clauses import Clause
 from mnemolog.processors.inference.changes.statements import Statement
-from mnemolog.processors.inference.changes.tokens import Token
+from mnemolog.processors.inference.changes.tokens import Token, roles_of
 
 _TASTES = frozenset(["like", "dislike"])
 _PARTICULAR_KINDS = frozenset(["name", "number", "code", "address", "tier"])
@@ -21,10 +21,6 @@ class Stance:
     is_taste: bool
     # It says outright that the opposite held before, or is turned down.
     is_turn: bool
-
-
-def terms_of(tokens: list[Token]) -> frozenset[str]:
-    return frozenset(term for token in tokens for term in ([token.term] if token.term else token.value))
 
 
 def stances(clauses: Sequence[tuple[Clause, Statement]]) -> Iterator[Stance]:
@@ -47,7 +43,7 @@ def stances(clauses: Sequence[tuple[Clause, Statement]]) -> Iterator[Stance]:
 
 def _taken(clause: Clause, statement: Statement, before: list[Token]) -> Iterator[Stance]:
     tokens, rejected = _without_rejected(clause)
-    roles = {role for token in tokens for role in token.roles}
+    roles = roles_of(tokens)
     is_taste = bool(roles & _TASTES)
     is_negated = any(
         "negation" in token.roles and not token.roles & {"ending", "dislike"} for token in tokens
@@ -56,14 +52,16 @@ def _taken(clause: Clause, statement: Statement, before: list[Token]) -> Iterato
     has_ended = "ending" in roles or was_habit
     is_for = not (is_negated ^ ("dislike" in roles) ^ has_ended)
     is_turn = has_ended or (is_negated and statement.tells_of_change)
+    if "unchanged" in roles and is_negated:
+        return
     if (statement.is_event or statement.is_recollection) and not (is_turn or is_taste):
         return
     matter = _matter(tokens, statement, is_taste)
-    if (is_taste or is_turn) and (not matter or ("reference" in roles and not _particulars(matter))):
+    if (is_taste or has_ended) and (not matter or ("reference" in roles and not _particulars(matter))):
         matter += [token for token in before if is_taste or not matter]
-    if terms := terms_of(matter):
+    if terms := _terms(matter):
         yield Stance(statement, terms, _particulars(matter), is_for, is_taste, is_turn)
-    if terms := terms_of(rejected):
+    if terms := _terms(rejected):
         yield Stance(statement, terms, _particulars(rejected), not is_for, is_taste, is_turn=True)
 
 
@@ -80,7 +78,7 @@ def _matter(tokens: list[Token], statement: Statement, is_taste: bool) -> list[T
         after += _meaningful([token])
     ahead = _meaningful(tokens[:opening])
     if not is_taste:
-        return after or ahead
+        return after or (ahead if "ending" in statement.roles or statement.subject else [])
     ahead = [token for token in ahead if token.term not in statement.names]
     return [token for token in ahead if token.kind == "name" or not after] + after
 
@@ -89,18 +87,20 @@ def _meaningful(tokens: list[Token]) -> list[Token]:
     return [token for token in tokens if (token.term or token.value) and not token.roles & _TASTES]
 
 
+def _terms(tokens: list[Token]) -> frozenset[str]:
+    return frozenset(term for token in tokens for term in ([token.term] if token.term else token.value))
+
+
 def _particulars(tokens: list[Token]) -> frozenset[str]:
-    return terms_of([token for token in tokens if token.kind in _PARTICULAR_KINDS])
+    return _terms([token for token in tokens if token.kind in _PARTICULAR_KINDS])
 
 
 def _without_rejected(clause: Clause) -> tuple[list[Token], list[Token]]:
     """Parts "tea" from "coffee" in "prefers tea over coffee"."""
     tokens = clause.tokens
-    is_choice = "preferring" in clause.roles
+    contrasts = ("over", "without", "than") if "preferring" in clause.roles else ("than",)
     for place, token in enumerate(tokens):
-        is_contrast = token.word in ("over", "without", "than") and (
-            is_choice or (token.word == "than" and "like" in clause.roles)
-        )
+        is_contrast = token.word in contrasts and "like" in clause.roles and "idiom" not in token.roles
         is_afterthought = token.word == "not" and place > 2 and tokens[place - 1].word == ","
         if "rejection" in token.roles or is_contrast or is_afterthought:
             return tokens[:place], tokens[place:]

@@ -3,20 +3,19 @@
 from dataclasses import dataclass
 
 from mnemolog.processors.inference.changes import lexicon
-from mnemolog.processors.inference.changes.tokens import Token
+from mnemolog.processors.inference.changes.tokens import Token, at, roles_of
 
-_ARTICLES = frozenset(["the", "our", "their", "my", "his", "her", "its"])
 _IMPLIED_ATTRIBUTES = {"address": "place", "tier": "plan"}
-# Kinds that can stand in for each other.
-_ALIKE = [
-    {"date", "weekday"},
-    {"number", "version"},
-    {"number", "money"},
-    {"number", "time"},
-    {"number", "code"},
-    {"time", "daypart"},
-]
 _NAMED = frozenset(["name", "words", "code", "link"])
+_NAMEABLE = (_NAMED | lexicon.LISTED_KINDS | {"address"}) - {"status"}
+_INTERCHANGEABLE = [
+    {"time", "daypart"},
+    {"weekday", "frequency"},
+    {"date", "frequency"},
+    *({"number", kind} for kind in ("version", "money", "time", "code")),
+]
+# What follows one of these is where a change ends up, and not what it leaves.
+_ARRIVING = frozenset(["to", "with", "by", "for", "now", "until", "of"])
 
 
 @dataclass(frozen=True, slots=True)
@@ -33,78 +32,89 @@ class Value:
         """Whether it is plain, from the value alone, which attribute is meant."""
         return bool(self.attribute) or self.kind in lexicon.TELLING_KINDS
 
+    @property
+    def is_full_name(self) -> bool:
+        return self.kind == "name" and len(self.parts) > 1
+
     def rivals(self, other: "Value") -> bool:
-        if self.attribute and other.attribute:
+        """Whether the two are of a sort, so that one could take the other's place."""
+        if (self.attribute and other.attribute) or self.kind == other.kind == "name":
             return self.attribute == other.attribute
-        if self.kind == "name" and self.attribute != other.attribute:
-            return False
         if self.unit and other.unit:
             return self.unit == other.unit
         return self.kind == other.kind or {self.kind, other.kind} == {"date", "weekday"}
 
     def resembles(self, other: "Value") -> bool:
-        """Whether it could fill the same attribute, though it is of another kind."""
+        """Whether it could take the other's place, though nothing shows that they are of a sort."""
         kinds = {self.kind, other.kind}
-        if (self.attribute and other.attribute) or (self.is_telling and other.is_telling):
+        if self.is_telling and other.is_telling:
             return False
-        is_named = bool(kinds & _NAMED) and kinds <= _NAMED | lexicon.LISTED_KINDS | {"address"}
-        return (is_named and "status" not in kinds) or (kinds in _ALIKE and not (self.unit or other.unit))
+        if kinds & _NAMED and kinds <= _NAMEABLE:
+            return True
+        return kinds in _INTERCHANGEABLE and not (self.unit or other.unit)
 
     def agrees_with(self, other: "Value") -> bool:
-        return self.parts <= other.parts or other.parts <= self.parts
+        overlaps = self.kind == "words" and len(self.parts & other.parts) > 1
+        return overlaps or self.parts <= other.parts or other.parts <= self.parts
 
 
 def value_at(tokens: list[Token], start: int, end: int) -> Value:
-    kind = tokens[start].kind
+    kind, following = tokens[start].kind, at(tokens, end)
     parts = frozenset().union(*(token.value for token in tokens[start:end]))
-    following = tokens[end] if end < len(tokens) else Token("")
-    nearby = [following, *reversed(tokens[:start]), *tokens[end:][:3]]
-    taking = (each.attribute for each in nearby if kind in lexicon.KINDS_TAKEN.get(each.attribute, ()))
-    attribute = next(taking, _IMPLIED_ATTRIBUTES.get(kind, ""))
-    if kind == "name" and not attribute and start > 1:
-        before = tokens[start - 1]
-        if before.word == "at" and any(token.kind == "job" for token in tokens[:start]):
-            attribute = "employer"
-        elif before.word == "," and tokens[start - 2].kind == "address":
-            attribute = "place"
-    unit = lexicon.MEASURES.get(following.word, following.term) if kind == "number" else ""
-    return Value(kind, parts, attribute, unit)
+    unit = following.term if kind == "number" else ""
+    if kind == "number" and following.word in lexicon.MEASURES:
+        unit, size = lexicon.MEASURES[following.word]
+        parts = frozenset(f"{float(part) * size:.12g}" for part in parts)
+    return Value(kind, parts, _attribute(tokens, start, end), unit)
 
 
-def holder_of(tokens: list[Token], link: int) -> Value | None:
-    """The name in "Dana is our contact" or "Dana owns billing", which is the value and not the subject."""
-    start = max((place + 1 for place in range(link) if tokens[place].word in ":,"), default=0)
-    before = [token for token in tokens[start:link] if token.term or token.word == "'s"]
-    after = tokens[link:]
-    if not before or not after or any(token.kind != "name" for token in before):
-        return None
-    opening = [token for token in after if token.word not in ("now", "has", "been", "will", "still")][:4]
-    if len(opening) < 2 or any(token.kind not in ("", "name", "job") for token in opening[:3]):
-        return None
-    holds = any("holding" in token.roles for token in opening[:2]) and "several" not in opening[0].roles
-    is_the = opening[1].word in _ARTICLES or any(token.word == "'s" for token in opening)
-    if not (holds or (is_the and "copula" in opening[0].roles)):
-        return None
-    named = [token.attribute for token in after if token.attribute in lexicon.HELD_BY_PEOPLE]
-    attribute = named[-1] if named else "owner" if holds else ""
-    # Whoever "takes over" or "handles the account", with no more said, is the one to deal with.
-    if holds and not any(
-        token.term and not (token.kind or token.attribute or token.roles) for token in after
+def _attribute(tokens: list[Token], start: int, end: int) -> str:
+    kind = tokens[start].kind
+    if _is_town(tokens, start):
+        return "place"
+    before = at(tokens, start - 1)
+    if (
+        before.word == "with"
+        and kind == "name"
+        and not before.attribute
+        and any(each.kind for each in tokens[1 : start - 1])
     ):
-        attribute = "contact" if attribute == "owner" else attribute
-    return Value("name", frozenset(token.term for token in before), attribute)
+        return ""
+    if (
+        "department" in tokens[start].roles
+        and end == start + 1
+        and not any(each.attribute == "owner" for each in tokens)
+    ):
+        return ""
+    for token in (at(tokens, end), *reversed(tokens[:start]), *tokens[end : end + 3]):
+        if kind in lexicon.KINDS_TAKEN.get(token.attribute, ()):
+            return token.attribute
+    if kind == "name" and before.word == "at" and any(each.kind == "job" for each in tokens):
+        return "employer"
+    return _IMPLIED_ATTRIBUTES.get(kind, "")
+
+
+def _is_town(tokens: list[Token], start: int) -> bool:
+    follows_address = at(tokens, start - 1).word == "," and at(tokens, start - 2).kind == "address"
+    return follows_address and tokens[start].kind == "name"
 
 
 def is_former(tokens: list[Token], start: int) -> bool:
     """Whether the value is one that was given up, as in "from Gold" or "instead of email"."""
+    if _is_town(tokens, start):
+        return is_former(tokens, start - 2)
+    if at(tokens, start + 1).word in ("->", "→"):
+        return True
     for token in reversed(tokens[max(start - 4, 0) : start]):
-        if token.word == "from" and not token.roles & {"rejection", "ending", "change"}:
-            is_left = any(each.word == "to" or "holding" in each.roles for each in tokens)
-            return is_left and any("change" in each.roles for each in tokens) and not token.attribute
-        if token.word in ("to", "with", "by", "for", "now", "until", "of") and "rejection" not in token.roles:
+        if token.word in _ARRIVING and not token.roles & {"rejection", "ending"}:
             return False
-        if token.roles & {"rejection", "negation", "ending"} or token.word in ("replaced", "from", "was"):
-            return token.word != "was" and tokens[start].kind != "status"
+        if token.roles & {"rejection", "negation", "ending"} or token.word == "replaced":
+            return tokens[start].kind != "status"
+        if token.word == "from":
+            goes_on = any(each.word == "to" or "holding" in each.roles for each in tokens)
+            return (
+                goes_on and "change" in roles_of(tokens) and not (token.attribute or "change" in token.roles)
+            )
         if token.kind:
             return False
-    return start + 1 < len(tokens) and tokens[start + 1].word in ("->", "→")
+    return False
