@@ -209,6 +209,6 @@ assert "numpy" not in sys.modules
 @pytest.mark.parametrize("embedder", [None, LocalEmbedder()], ids=["words", "meaning"])
 def test_the_rates_on_the_held_out_notes_hold(embedder):
     tally = measure(change_judge(embedder), list(read_cases(OWN_NOTES / "held-out" / "everyday.txt")))
-    assert tally.found / tally.replacements >= 0.65
+    assert tally.found / tally.replacements >= 0.7
     assert len(tally.wrongly_marked) / tally.notes <= 0.05
     assert len(tally.wrongly_withheld) / tally.notes <= 0.01

@@ -24,13 +24,12 @@ class Clause:
     @property
     def is_asserted(self) -> bool:
         is_supposed = "supposing" in self.roles and "preferring" not in self.roles
-        # With no listed word in it, it is probably not English.
-        is_foreign = (
-            len(self.tokens) > _TERSE
-            and self.roles <= {"particle"}
-            and all(each.word != ":" for each in self.tokens)
-        )
-        return not (self.is_open or is_supposed or is_foreign or self._is_plan())
+        return not (self.is_open or is_supposed or self._is_plan() or self._is_foreign())
+
+    def _is_foreign(self) -> bool:
+        """So long a clause with no listed word is probably not English."""
+        is_a_record = any(token.word == ":" or token.kind == "address" for token in self.tokens)
+        return len(self.tokens) > _TERSE and self.roles <= {"particle"} and not is_a_record
 
     def _is_plan(self) -> bool:
         """A date can be set ahead, but who "is moving next month" has not moved."""

@@ -70,11 +70,12 @@ def _of_topics(each: Comparison) -> Signs:
 def _of_change(each: Comparison) -> Signs:
     new, old, pair = each.new, each.old, each.pair
     is_change = "change" in new.roles
+    has_result = new.values or "altering" in new.roles or not _RESULTS.isdisjoint(new.words)
     return {
         "says_change": is_change,
         "says_change_nearby": not is_change and pair.new.tells_of_change and bool(each.differing),
         "hints_at_change": not is_change and "novelty" in new.roles,
-        "says_change_of_no_value": -(is_change and not new.values and _RESULTS.isdisjoint(new.words)),
+        "says_change_of_no_value": -(is_change and not has_result),
         "says_only_now": -(not each.differing and "now" in new.words and not old.topic & new.topic),
     }
 
@@ -82,6 +83,7 @@ def _of_change(each: Comparison) -> Signs:
 def _of_manner(each: Comparison) -> Signs:
     new, old = each.new, each.old
     is_only_one = any(a.kind == b.kind in ("address", "tier") for a, b in each.rivals)
+    is_only_one |= "new" in new.words and bool(new.attributes & old.attributes - {"place"})
     return {
         "single_valued": "single" in new.roles & old.roles,
         "both_prefer": "preferring" in new.roles & old.roles,

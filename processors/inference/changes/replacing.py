@@ -13,6 +13,7 @@ from mnemolog.processors.inference.changes.evidence import Signs, signs_of
 # A mark hides nothing, so it is worth making at less than even odds.
 _LEAST_CONFIDENCE = 0.35
 _LEAST_CONFIDENCE_IF_ANNOUNCED = 0.1
+_LEAST_CONFIDENCE_IF_UNANNOUNCED = 0.5
 _LEAST_CONFIDENCE_IF_SURE = 0.7
 # Below this, hardly any likeness of meaning would be enough, so the model is spared.
 _HOPELESS = 0.01
@@ -46,7 +47,8 @@ def other_value(pair: Pair, least_confidence: float = _LEAST_CONFIDENCE) -> Iter
             confidence = _weighed(signs | {"alike_in_meaning": pair.likeness()}, "meaning")
         if each.is_telling and not each.new.is_event and not any(signs[name] for name in _EXCUSES):
             confidence = max(confidence, _LEAST_CONFIDENCE + confidence / 2)
-        if confidence >= least_confidence:
+        is_unannounced = not (pair.new.tells_of_change or each.is_telling)
+        if confidence >= (_LEAST_CONFIDENCE_IF_UNANNOUNCED if is_unannounced else least_confidence):
             is_sure = confidence >= _LEAST_CONFIDENCE_IF_SURE and is_plain(each, signs)
             old_values = tuple(old for _, old in each.rivals)
             yield Conflict("other-value", each.new, each.old, confidence, old_values, is_sure)

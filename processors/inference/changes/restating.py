@@ -18,7 +18,8 @@ def given_up(reading: Reading) -> Iterator[Conflict]:
         former = tuple(
             each for each in new.former_values if each.is_telling or each.is_full_name or is_new_plan
         )
-        if former and new.values and "change" in new.roles:
+        has_ended = "ending" in new.roles and all(each.is_telling for each in former)
+        if former and (has_ended or (new.values and "change" in new.roles)):
             yield Conflict("restatement", new, new, _CONFIDENCE_OF_OWN_WORD, former)
 
 
@@ -60,7 +61,9 @@ def _is_same_matter(pair: Pair, old: Statement, conflict: Conflict, value: Value
     first = conflict.old
     known = pair.new.terms | pair.given | first.terms | first.names
     is_of_other_thing = not old.names <= known and old.names.isdisjoint(known - value.parts)
-    if is_of_other_thing or (old.subject - known) & lexicon.OTHERS:
+    # In a summary of one thing, another name is more often that of someone who spoke of it.
+    is_only_speaker = is_summary and "reporting" in old.roles
+    if (is_of_other_thing and not is_only_speaker) or (old.subject - known) & lexicon.OTHERS:
         return False
     stated = [each for each in old.values if each.agrees_with(value)]
     if not (value.is_telling or first is conflict.new):

@@ -36,6 +36,8 @@ def _differ_in_value(new: Reading, old: Reading) -> bool:
     if len(opening) == longest or (len(opening) == shortest and longest - shortest > 1):
         return False
     kinds = [{value.kind for value in each.values} for each in lasts]
+    if lasts[0].topic != lasts[1].topic and opening[-1] == "is" and "of" not in opening:
+        return False
     ends = range(max(3, longest - _LONGEST_VALUE), min(len(opening), shortest - 1) + 1)
     return any(_leads_to_one_value(opening[:end], longest - end, kinds) for end in ends)
 

@@ -12,7 +12,7 @@ _STREET = (
     "street|st|road|rd|avenue|ave|lane|ln|drive|dr|way|boulevard|blvd|court|ct|place|pl|square|terrace"
     "|close|crescent|row|parkway|highway|quay|wharf|walk|hill|gardens|park|circle|plaza|parade|mews"
 )
-_PROPER = r"(?-i:[A-Z][a-z])\w{0,20}"
+_PROPER = r"(?-i:[A-Z][a-z])[\w']{0,20}"
 _COUNTS = "two three four five six seven eight nine ten eleven twelve".split()  # noqa: SIM905
 _SPELLED = {word: str(number) for number, word in enumerate(_COUNTS, 2)} | {
     "third": "3",
@@ -35,11 +35,11 @@ _SHAPES = {
     "path": r"(?<![\w/])(?:~|\.)?(?:/[\w.-]{0,60}\w){2,12}",
     "ip": r"\d{1,3}(?:\.\d{1,3}){3}\b",
     "date": rf"\d{{4}}-\d\d-\d\d|\d\d?/\d\d?(?:/\d{{2,4}})?\b|{_DAY} (?:of )?{_MONTH}(?:,? \d{{4}})?"
-    rf"|{_MONTH}(?: {_DAY})?(?:,? \d{{4}})?|(?<=the )\d\d?(?:st|nd|rd|th)\b(?! floor| grade)",
+    rf"|{_MONTH}(?! {_PROPER})(?: {_DAY})?(?:,? \d{{4}})?|(?<=the )\d\d?(?:st|nd|rd|th)\b(?! floor| grade)",
     "phone": r"\+\d[\d ()-]{6,18}\d|\(?\d{3,5}\)?[ -]\d{3,4}[ -]?\d{3,4}\b|\d{3}-\d{4}\b",
-    "address": rf"\d{{1,5}}[a-z]? (?:(?-i:[A-Z])[\w']{{0,20}} ){{1,3}}(?:{_STREET})\b"
+    "address": rf"\d{{1,5}}[a-z]? (?:(?-i:[A-Z]|\d\d?[a-z]{{2}})[\w']{{0,20}} ){{1,3}}(?:{_STREET})\b"
     rf"|(?:(?<= at )|(?<= to )|(?<= of )|(?<=: )|(?<= is )|(?<= as )|(?<= now )|(?<=ess ))"
-    rf"\d{{1,5}}(?: {_PROPER}){{1,3}}(?=, {_PROPER}|[.;]|$)"
+    rf"\d{{1,5}}(?: {_PROPER}){{1,3}}(?=[.;]|$)|\d{{1,5}}(?: {_PROPER}){{1,3}}(?=, {_PROPER})"
     rf"|\w{{2,20}}(?:strasse|straße|weg|gasse|straat|gatan|vej) \d{{1,4}}\b",
     "time": r"\d\d?(?:[:.]\d\d)? ?[ap]\.?m\b|\d\d?:\d\d\b|(?a:noon|midnight)\b",
     "weekday": r"(?:mon|tues|wednes|thurs|fri|satur|sun|week)days?\b|weekends\b"

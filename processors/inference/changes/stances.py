@@ -73,7 +73,8 @@ def _matter(tokens: list[Token], statement: Statement, is_taste: bool) -> list[T
         return _meaningful(tokens)
     after: list[Token] = []
     for token in tokens[opening:]:
-        if after and token.word in ("for", "as", "with", "at") and not is_taste:
+        has_object = any(not (each.is_verb or each.attribute) for each in after)
+        if has_object and token.word in ("for", "as", "with", "at") and not is_taste:
             break
         after += _meaningful([token])
     ahead = _meaningful(tokens[:opening])

@@ -53,6 +53,9 @@ def statement(clause: Clause, previous: Statement | None) -> Statement:
     topic, values = _topic(parts), parts.values
     if not values and subjects.is_equation(tokens[:link], tokens[link:]) and (rest := topic - parts.subject):
         topic, values = topic - rest, [Value("words", rest)]
+    if len({each.parts for each in values if each.kind == "tier"}) > 1 and "change" not in roles:
+        # It compares plans, and is on neither.
+        values = [each for each in values if each.kind != "tier"]
     if not topic and ("account" in (token.word for token in tokens) or not parts.names):
         # Whoever "takes over" or "handles the account", with no more said, is the one to deal with.
         values = [

@@ -49,7 +49,9 @@ def holder_of(subject: list[Token], predicate: list[Token]) -> Value | None:
     """The name in "Dana is our contact" or "Dana owns billing", which is the value and not the subject."""
     closing = takewhile(lambda token: token.word not in (":", ","), reversed(subject))
     name = [token for token in closing if token.term or token.word == "'s"]
-    opening = [token for token in predicate if token.word not in ("now", "has", "been", "will", "still")][:4]
+    opening = [
+        token for token in predicate if token.word not in ("now", "has", "been", "will", "still", "was")
+    ][:4]
     if not name or any(token.kind != "name" for token in name) or len(opening) < 2:
         return None
     if any(token.kind not in ("", "name", "job") for token in opening[:3]):
@@ -82,6 +84,8 @@ def identifies(tokens: list[Token], start: int, end: int, subject: range) -> boo
 def describes(tokens: list[Token], start: int, end: int, subject: range) -> bool:
     """Whether what could be a value is part of the topic, as in "the weekly sync is at 9" or "room 4"."""
     token = tokens[start]
+    if token.kind == "tier":
+        return start in subject and any(each.kind in ("money", "number", "percent") for each in tokens[end:])
     if token.kind != "name":
         return (
             start in subject

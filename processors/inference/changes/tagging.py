@@ -42,6 +42,11 @@ def _tag_roles(tokens: list[Token]) -> None:
             token.roles.add("past")
         if "command" in token.roles and "pronoun" in following.roles:
             token.term = ""
+        # Neither "the extended warranty" nor "raised $900" tells of a change.
+        if at(tokens, place - 1).word in ("the", "a", "an") or (
+            token.word == "raised" and following.kind == "money"
+        ):
+            token.roles -= {"change", "altering"} if token.word.endswith("ed") else set()
         if "reporting" in token.roles:
             token.roles -= {"past", "verb"}
         if token.roles & lexicon.ROLES_WITHOUT_TOPIC and not {"single", "like"} <= token.roles:

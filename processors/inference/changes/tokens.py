@@ -22,6 +22,7 @@ _RESPELLINGS = [
         r"(?i)\b(it|that|he|she|there|here|what|who)'s\b": r"\1 is",
         r"\b(Dr|Mr|Mrs|Ms|Prof|St|Inc|Ltd|Co|Jr|vs|approx|[A-Z])\.(?=[ ,A-Z])": r"\1 ",
         r"\b(\w{1,6})-(minute|hour|day|week|month|year|seat|person)\b": r"\1 \2",
+        r"(?m)^(\w{1,20}(?: \w{1,20})?) [-–—] ": r"\1: ",
         r"\bmid-": "mid ",
         r"\b1:1\b": "one-to-one",
     }.items()

@@ -105,6 +105,8 @@ def is_former(tokens: list[Token], start: int) -> bool:
         return is_former(tokens, start - 2)
     if at(tokens, start + 1).word in ("->", "→"):
         return True
+    if tokens[start].kind in ("address", "email") and at(tokens, 0).word == "stop":
+        return True
     for token in reversed(tokens[max(start - 4, 0) : start]):
         if token.word in _ARRIVING and not token.roles & {"rejection", "ending"}:
             return False
