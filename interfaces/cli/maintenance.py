@@ -146,4 +146,5 @@ def _search(search: SearchStatus) -> str:
     if search.mode == "keywords":
         return f"by keyword only: {search.reason}" if search.reason else "by keyword only"
     behind = f"; {views.memories_count(search.waiting)} still to read" if search.waiting else ""
+    behind += f"; {views.memories_count(search.skipped)} refused by it" if search.skipped else ""
     return f"by keyword and by meaning, with {search.embedder}{behind}"

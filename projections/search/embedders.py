@@ -1,6 +1,7 @@
 """What turns text into vectors. Heavy libraries are imported only when a model is first used."""
 
 import os
+import weakref
 from collections.abc import Sequence
 from contextlib import suppress
 from functools import cached_property
@@ -9,15 +10,18 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Protocol, runtime_checkable
 from urllib.parse import urlsplit
 
-import orjson
-
 from mnemolog.events.errors import Invalid, Unavailable
+from mnemolog.projections.search import model_config
+from mnemolog.projections.search.model_config import ModelConfig
 
 if TYPE_CHECKING:
     from mnemolog.projections.search.onnx_model import OnnxModel
 
 DEFAULT_MODEL = "Xenova/all-MiniLM-L6-v2"
 DEFAULT_FLOOR = 0.35
+# A search may be waiting. The index waits out longer limits itself.
+_PATIENCE_SECONDS = 2.0
+_MOST_BYTES = 64_000_000
 _EXTRA = ("numpy", "onnxruntime", "tokenizers", "huggingface_hub")
 
 
@@ -38,18 +42,27 @@ class Embedder(Protocol):
 
 
 class LocalEmbedder:
-    """A mean-pooled ONNX sentence model, named by its Hugging Face repository or its folder."""
+    """An ONNX sentence model, named by its Hugging Face repository or its folder."""
 
     def __init__(self, model: str = DEFAULT_MODEL, *, floor: float = DEFAULT_FLOOR) -> None:
         self.floor = floor
         folder = Path(model).expanduser()
-        self.name = str(folder.resolve()) if folder.is_dir() else model
+        self._source = str(folder.resolve()) if folder.is_dir() else model
+
+    @cached_property
+    def name(self) -> str:
+        return self._source + self._config.mark()
 
     def embed(self, texts: Sequence[str]) -> Any:
-        return [self._model.embed(text) for text in texts]
+        return [self._model.embed(text, self._config.text_prefix) for text in texts]
 
     def embed_query(self, text: str) -> Any:
-        return self._model.embed(text) if self._model.can_read(text) else None
+        return self._model.embed(text, self._config.query_prefix) if self._model.can_read(text) else None
+
+    @cached_property
+    def _config(self) -> ModelConfig:
+        # The default model needs none, and so asks nothing of the hub once it has been downloaded.
+        return ModelConfig() if self._source == DEFAULT_MODEL else model_config.read(self._source)
 
     @cached_property
     def _model(self) -> "OnnxModel":
@@ -57,7 +70,7 @@ class LocalEmbedder:
             raise Unavailable("Mnemolog's extra `semantic` is not installed")
         from mnemolog.projections.search import onnx_model
 
-        return onnx_model.load(self.name)
+        return onnx_model.load(self._source, self._config)
 
 
 class EndpointEmbedder:
@@ -73,39 +86,37 @@ class EndpointEmbedder:
         floor: float = DEFAULT_FLOOR,
     ) -> None:
         self.floor = floor
+        from mnemolog.projections.search.model_endpoint import ModelEndpoint
+
         try:
-            address = urlsplit(url)
-        except ValueError:
-            address = urlsplit("")
-        if address.scheme not in ("http", "https") or not address.hostname or address.username:
-            raise Invalid("an embedding endpoint is a URL like https://host/v1, with its key given apart")
+            self._endpoint = ModelEndpoint(
+                url,
+                "/embeddings",
+                key=key,
+                timeout=timeout,
+                patience=_PATIENCE_SECONDS,
+                most_bytes=_MOST_BYTES,
+            )
+        except Invalid as error:
+            raise Invalid(f"check the embedder's settings: {error}") from None
+        weakref.finalize(self, self._endpoint.close).atexit = False
         if not model:
             raise Invalid("an embedding endpoint needs the name of a model: set MNEMOLOG_EMBEDDER_MODEL")
-        self.name = f"{model} at {address.netloc}"
-        path = address.path.rstrip("/").removesuffix("/embeddings") + "/embeddings"
-        self._url = address._replace(path=path).geturl()
-        self._model, self._key, self._timeout = model, key, timeout
+        self.name, self._model = f"{model} at {urlsplit(url).netloc}", model
 
     def embed(self, texts: Sequence[str]) -> Any:
-        from urllib.error import HTTPError
-        from urllib.request import Request, urlopen
-
-        body = orjson.dumps({"model": self._model, "input": list(texts)})
-        request = Request(self._url, body, {"Content-Type": "application/json"})
-        if self._key:
-            request.add_unredirected_header("Authorization", f"Bearer {self._key}")
         try:
-            with urlopen(request, timeout=self._timeout) as response:
-                items = orjson.loads(response.read())["data"]
-            return [item["embedding"] for item in sorted(items, key=lambda item: item["index"])]
-        except HTTPError as error:
-            # Its body may quote the text that was sent.
-            error.close()
-            raise Unavailable(f"the endpoint answered with status {error.code}") from None
-        except OSError:
-            raise Unavailable("the endpoint could not be reached") from None
-        except (ValueError, LookupError, TypeError):
-            raise Unavailable("the endpoint's answer is not a list of embeddings") from None
+            answer = self._endpoint.post({"model": self._model, "input": list(texts)})
+        except Invalid as error:  # The settings are at fault, and not the call that needed a vector.
+            raise Unavailable(str(error)) from None
+        with suppress(LookupError, TypeError, AttributeError):
+            # Some services leave out an index of 0, and some every index.
+            found = {item.get("index", 0): item for item in answer["data"]}
+            is_numbered = any("index" in item for item in answer["data"])
+            items = [found[index] for index in range(len(texts))] if is_numbered else answer["data"]
+            if len(answer["data"]) == len(texts):
+                return [item["embedding"] for item in items]
+        raise Unavailable("the endpoint's answer is not a list of embeddings")
 
 
 def choose(setting: Embedder | str | None) -> Embedder | str:

@@ -1,6 +1,7 @@
 """Finds, loads and runs a sentence model. Needs the extra `semantic`."""
 
 import threading
+from collections.abc import Callable
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
@@ -11,19 +12,31 @@ import onnxruntime
 import tokenizers
 
 from mnemolog.events.errors import Unavailable
+from mnemolog.projections.search.model_config import HUB_SECONDS, ModelConfig
 
 _WEIGHTS = ("onnx/model_quantized.onnx", "onnx/model.onnx", "model_quantized.onnx", "model.onnx")
 _TOKENIZER = "tokenizer.json"
 _MOST_TOKENS = 256
-_HUB_SECONDS = 5
 # Multilingual models have vocabularies of over 100,000.
 _LARGEST_ENGLISH_VOCABULARY = 60_000
 _MOST_PIECES_A_WORD = 2
+_POOLINGS: dict[str, Callable[[Any], Any]] = {
+    "mean": lambda tokens: tokens.mean(axis=0),
+    "weightedmean_tokens": lambda tokens: np.average(tokens, axis=0, weights=np.arange(len(tokens)) + 1),
+    "max": lambda tokens: tokens.max(axis=0),
+    "cls": lambda tokens: tokens[0],
+    "lasttoken": lambda tokens: tokens[-1],
+}
 _loading = threading.Lock()
 
 
 class OnnxModel:
-    def __init__(self, weights: Path, tokenizer_file: Path) -> None:
+    def __init__(self, weights: Path, tokenizer_file: Path, config: ModelConfig) -> None:
+        if config.pooling not in _POOLINGS:
+            raise Unavailable(
+                f"its config is not valid, or asks for a pooling other than {', '.join(_POOLINGS)}"
+            )
+        self._config = config
         onnxruntime.disable_telemetry_events()
         options = onnxruntime.SessionOptions()
         # Indexing shares the machine with the application that it serves.
@@ -36,12 +49,16 @@ class OnnxModel:
         self._tokenizer = tokenizer.compile()
         self._only_english = self._tokenizer.get_vocab_size() <= _LARGEST_ENGLISH_VOCABULARY
 
-    def embed(self, text: str) -> Any:
+    def embed(self, text: str, prefix: str) -> Any:
         # One text a run: a quantised model scales by the whole batch, so company would change a vector.
-        ids = np.array([self._tokenizer.encode(text).ids], dtype=np.int64)
+        ids = np.array([self._tokenizer.encode(prefix + text).ids], dtype=np.int64)
         given = {"input_ids": ids, "attention_mask": np.ones_like(ids), "token_type_ids": np.zeros_like(ids)}
         output = self._session.run(None, {name: given[name] for name in self._inputs})[0][0]
-        return output.mean(axis=0) if output.ndim > 1 else output
+        if output.ndim == 1:  # The model has pooled them itself.
+            return output
+        if prefix and not self._config.pools_prefix and self._config.pooling != "cls":
+            output = output[len(self._tokenizer.encode(prefix).ids) - 1 :]
+        return _POOLINGS[self._config.pooling](output)
 
     def can_read(self, text: str) -> bool:
         """An English model shatters codes and other languages into pieces, and finds all such texts alike."""
@@ -54,19 +71,19 @@ class OnnxModel:
         return mostly_latin and pieces <= _MOST_PIECES_A_WORD * len(words) + 1
 
 
-def load(name: str) -> OnnxModel:
+def load(name: str, config: ModelConfig) -> OnnxModel:
     """The model in a folder or a hub repository. A process loads each once."""
     with _loading:
-        return _load(name)
+        return _load(name, config)
 
 
 @cache
-def _load(name: str) -> OnnxModel:
+def _load(name: str, config: ModelConfig) -> OnnxModel:
     folder = Path(name) if Path(name).is_dir() else _cached(name) or _download(name)
     weights = _weights_in(folder)
     if weights is None:
         raise Unavailable(f"its folder needs {_TOKENIZER} and one of {', '.join(_WEIGHTS)}")
-    return OnnxModel(weights, folder / _TOKENIZER)
+    return OnnxModel(weights, folder / _TOKENIZER, config)
 
 
 def _weights_in(folder: Path) -> Path | None:
@@ -90,7 +107,7 @@ def _download(repository: str) -> Path:
 
     try:
         # A download retries for half a minute when the hub is out of reach. This asks once.
-        get_hf_file_metadata(hf_hub_url(repository, _TOKENIZER), timeout=_HUB_SECONDS)
+        get_hf_file_metadata(hf_hub_url(repository, _TOKENIZER), timeout=HUB_SECONDS)
         for name in _WEIGHTS:
             with suppress(EntryNotFoundError):
                 hf_hub_download(repository, name)

@@ -31,5 +31,7 @@ class SearchStatus(BaseModel):
     reason: str | None
     # How many memories the embedder has yet to read. They are found by keyword meanwhile.
     waiting: int
+    # How many it has refused to read. They are found by keyword only.
+    skipped: int = 0
     # Where vectors are compared.
     vectors: Literal["pgvector", "process"]

@@ -5,11 +5,12 @@ A failing embedder never fails a recall. It is left alone for a while, and `stat
 
 import atexit
 import logging
+import sys
 import threading
 import time
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import contextmanager, suppress
-from typing import TYPE_CHECKING, Protocol, cast
+from typing import TYPE_CHECKING, Any, Protocol, cast
 
 from sqlalchemy import Connection
 
@@ -17,7 +18,9 @@ from mnemolog.events.errors import MnemologError, Unavailable
 from mnemolog.projections import generations
 from mnemolog.projections.search import vectors
 from mnemolog.projections.search.embedders import DEFAULT_FLOOR, Embedder
+from mnemolog.projections.search.failures import Throttled
 from mnemolog.projections.search.pieces import searched_pieces
+from mnemolog.projections.search.refusals import BATCH, MOST_CHARACTERS, blame_the_text, embed_pieces
 from mnemolog.projections.search.results import SearchStatus
 from mnemolog.storage import forks
 from mnemolog.storage.database import Database
@@ -25,12 +28,12 @@ from mnemolog.storage.database import Database
 if TYPE_CHECKING:
     from mnemolog.projections.search.similarity import Floats, VectorCache
 
-_BATCH = 32
 # While an embedder is this quick, more of its batches are stored in one commit.
 _MOST_A_COMMIT, _SECONDS_A_COMMIT = 1024, 0.1
-_MOST_CHARACTERS = 2000
 _PIECES_A_STEP = 256
 _PAUSE_SECONDS = 60
+# For a limit on the rate: the pause if none is asked for, and how many in a row indexing sits out.
+_THROTTLE_SECONDS, _MOST_THROTTLES = 5, 6
 # How long a recall waits for the indexing that it starts, so that a few new memories are searched in full.
 # The first wait also covers loading the model.
 _COURTESY_SECONDS, _FIRST_COURTESY_SECONDS = 0.25, 3.0
@@ -51,6 +54,10 @@ class _EmbedderFailed(Unavailable):
     """As against the database."""
 
 
+class _EmbedderThrottled(_EmbedderFailed):
+    """It will work again after a short pause."""
+
+
 class SemanticIndex:
     def __init__(
         self, database: Database, space: int, embedder: Embedder | str, admit: Callable[[Connection], object]
@@ -62,7 +69,7 @@ class SemanticIndex:
         self._problem = embedder if isinstance(embedder, str) else None
         self.floor: float = getattr(embedder, "floor", DEFAULT_FLOOR)
         self._paused_until = 0.0
-        self._step = _BATCH
+        self._step = BATCH
         # Whether the space has had this embedder's vectors, and whether the embedder has run, since opening.
         self._has_adopted = self._has_worked = False
         self._cache: VectorCache | None = None
@@ -132,8 +139,7 @@ class SemanticIndex:
             with self._calling(embedder):
                 from mnemolog.projections.search import similarity
 
-                embed = getattr(embedder, "embed_query", lambda text: embedder.embed([text])[0])
-                if (embedded := embed(query[:_MOST_CHARACTERS])) is None:
+                if (embedded := _embed_query(embedder, query[:MOST_CHARACTERS])) is None:
                     return None
                 [vector] = similarity.unit_vectors([embedded], 1)
                 _require_same_size(len(vector), now)
@@ -144,8 +150,12 @@ class SemanticIndex:
     def status(self) -> SearchStatus:
         """An embedder that has not run yet is tried, which loads its model."""
         if (embedder := self._usable()) and (self._problem or not self._has_worked):
-            with suppress(_EmbedderFailed), self._calling(embedder):
-                embedder.embed(["status"])
+            with suppress(_EmbedderFailed):
+                if self._problem:  # A word that it takes does not show that it takes what is waiting.
+                    with self._indexing:
+                        self._embed_batch(embedder, sys.maxsize)
+                with self._calling(embedder):
+                    embedder.embed(["status"])
         with self._database.reading() as connection:
             return self._status(connection)
 
@@ -154,8 +164,10 @@ class SemanticIndex:
         now = vectors.progress(connection, generation)
         name = self._embedder.name if self._embedder else None
         reason, waiting = self._problem, now.documents if name else 0
+        skipped = 0
         if name and name == now.embedder:
             waiting = vectors.count_waiting(connection, generation, now)
+            skipped = now.documents - waiting - vectors.count(connection, generation)
         elif name and now.embedder and self._has_adopted:
             reason = reason or f"another process has since indexed this space with {now.embedder}"
         return SearchStatus(
@@ -163,6 +175,7 @@ class SemanticIndex:
             embedder=name,
             reason=reason,
             waiting=waiting,
+            skipped=skipped,
             vectors="pgvector" if vectors.in_pgvector(connection) else "process",
         )
 
@@ -214,10 +227,17 @@ class SemanticIndex:
     def _embed_waiting(self, embedder: Embedder) -> None:
         with self._database.reading() as connection:
             goal = vectors.progress(connection, self._serving(connection)).last_position
+        throttles = 0
         while True:
-            with self._indexing:
-                if not self._embed_batch(embedder, goal) or self._closing.is_set():
-                    return
+            try:
+                with self._indexing:
+                    if not self._embed_batch(embedder, goal) or self._closing.is_set():
+                        return
+                throttles = 0
+            except _EmbedderThrottled:
+                self._step, throttles = BATCH, throttles + 1
+                if throttles > _MOST_THROTTLES or self._closing.wait(self._paused_until - time.monotonic()):
+                    raise
 
     def _embed_batch(self, embedder: Embedder, goal: int) -> bool:
         """One step, with no transaction open while the model runs. False when none is left."""
@@ -240,15 +260,16 @@ class SemanticIndex:
             with self._calling(embedder):
                 from mnemolog.projections.search.similarity import encode
 
-                matrix = _embed(embedder, [piece for pieces in texts.values() for piece in pieces])
-                _require_same_size(size := matrix.shape[1], start)
-            encoded = iter(encode(matrix, pgvector=pgvector))
-            made = {at: [next(encoded) for _ in pieces] for at, pieces in texts.items()}
+                found = embed_pieces(embedder, texts)
+                for size in {len(vector) for pieces in found.values() for vector in pieces}:
+                    _require_same_size(size, start)
+                    start = start._replace(dimensions=size)
+            made = {at: encode(pieces, pgvector=pgvector) for at, pieces in found.items()}
         through = seen.last_position
         if len(waiting) == self._step or len(texts) < len(waiting):
             through = max(texts)
             is_quick = time.monotonic() - began < _SECONDS_A_COMMIT
-            self._step = min(2 * self._step, _MOST_A_COMMIT) if is_quick else _BATCH
+            self._step = min(2 * self._step, _MOST_A_COMMIT) if is_quick else BATCH
         with self._database.writing() as connection:
             # The old vectors go only once the new embedder has shown that it works.
             stored = vectors.store(
@@ -266,8 +287,10 @@ class SemanticIndex:
             # Only our own messages are known to quote no memory.
             cause = str(error) if isinstance(error, Unavailable) else f"it raised {type(error).__name__}"
             self._problem = f"the embedder {embedder.name} is unavailable: {cause}"
-            self._paused_until = time.monotonic() + _PAUSE_SECONDS
-            raise _EmbedderFailed(self._problem) from None
+            is_brief = isinstance(error, Throttled) and error.seconds <= _PAUSE_SECONDS
+            pause = (error.seconds or _THROTTLE_SECONDS) if isinstance(error, Throttled) else _PAUSE_SECONDS
+            self._paused_until = time.monotonic() + min(pause, _PAUSE_SECONDS)
+            raise (_EmbedderThrottled if is_brief else _EmbedderFailed)(self._problem) from None
         self._problem, self._paused_until, self._has_worked = None, 0.0, True
 
 
@@ -281,14 +304,13 @@ def _in_pieces(texts: Mapping[int, str]) -> dict[int, list[str]]:
     return taken
 
 
-def _embed(embedder: Embedder, texts: Sequence[str]) -> "Floats":
-    import numpy as np
-
-    from mnemolog.projections.search.similarity import unit_vectors
-
-    cut = [text[:_MOST_CHARACTERS] for text in texts]
-    batches = (cut[start : start + _BATCH] for start in range(0, len(cut), _BATCH))
-    return np.concatenate([unit_vectors(embedder.embed(batch), len(batch)) for batch in batches])
+def _embed_query(embedder: Embedder, query: str) -> Any:
+    """None for one that it refuses, which must not end the search by meaning for other queries."""
+    try:
+        return getattr(embedder, "embed_query", lambda text: embedder.embed([text])[0])(query)
+    except Exception as error:
+        blame_the_text(embedder, error)
+    return None
 
 
 def _require_same_size(size: int, stored: vectors.Progress) -> None:

@@ -82,6 +82,12 @@ def in_pgvector(connection: Connection) -> bool:
     return bool(connection.info["pgvector"])
 
 
+def count(connection: Connection, space: int) -> int:
+    """How many texts have been embedded."""
+    firsts = sa.select(sa.func.count()).where(vectors.c.space == space, vectors.c.piece == 0)
+    return connection.execute(firsts).scalar_one()
+
+
 def count_waiting(connection: Connection, space: int, seen: Progress) -> int:
     waiting: int = _COUNT_LATER.value(connection, space=space, after=seen.embedded_through)
     return waiting

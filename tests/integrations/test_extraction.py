@@ -167,7 +167,7 @@ def test_a_turn_that_fails_is_left_for_the_next_start_and_holds_up_no_other(owne
     assert command().stdout == "Read 2 turns: kept 0, dropped 0.\n"
 
 
-@pytest.mark.parametrize(("status", "code"), [(401, "invalid"), (429, "unavailable"), (503, "unavailable")])
+@pytest.mark.parametrize(("status", "code"), [(401, "invalid"), (503, "unavailable")])
 def test_an_endpoint_that_refuses_everything_stops_it(owner, model, command, status, code):
     capture(owner, SAID, "Noted")
     model.answers.append(status)

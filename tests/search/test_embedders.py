@@ -6,11 +6,12 @@ import subprocess
 import sys
 import threading
 from http.server import BaseHTTPRequestHandler, HTTPServer
+from pathlib import Path
 
 import pytest
 
 import mnemolog
-from mnemolog.projections.search.embedders import DEFAULT_MODEL
+from mnemolog.projections.search.embedders import DEFAULT_MODEL, LocalEmbedder
 
 pytest.importorskip("onnxruntime")
 
@@ -150,7 +151,13 @@ def endpoint(monkeypatch):
                 {"index": index, "embedding": [1, 0] if text in ("A car", "vehicle") else [0, 1]}
                 for index, text in enumerate(asked["input"])
             ]
-            self.send_response(server.status)
+            del data[0]["index"]  # As services that are built on protobuf do.
+            is_refused = any("unspeakable" in text or len(text) > 600 for text in asked["input"])
+            server.throttles -= 1
+            self.send_response(
+                429 if server.throttles >= 0 else server.refusal if is_refused else server.status
+            )
+            self.send_header("Retry-After", "0.05")
             self.end_headers()
             self.wfile.write(server.body or json.dumps({"data": data[::-1]}).encode())
 
@@ -159,8 +166,13 @@ def endpoint(monkeypatch):
 
     with HTTPServer(("127.0.0.1", 0), Handler) as server:
         server.requests, server.status, server.body = [], 200, None
+        server.throttles, server.refusal = 0, 400
         threading.Thread(target=server.serve_forever, args=[0.01]).start()
-        monkeypatch.setenv("no_proxy", "127.0.0.1")
+        monkeypatch.setenv(
+            "http_proxy", f"http://127.0.0.1:{server.server_port}"
+        )  # It would change the path.
+        for name in ("no_proxy", "NO_PROXY"):
+            monkeypatch.delenv(name, raising=False)
         monkeypatch.setenv("MNEMOLOG_EMBEDDER", f"http://127.0.0.1:{server.server_port}/v1")
         monkeypatch.setenv("MNEMOLOG_EMBEDDER_MODEL", "small")
         monkeypatch.setenv("MNEMOLOG_EMBEDDER_KEY", "sesame")
@@ -194,7 +206,63 @@ def test_an_endpoint_embeds(endpoint, tmp_path):
     assert set(endpoint.requests) == {("/v1/embeddings", "Bearer sesame", "small")}
 
 
-@pytest.mark.parametrize(("status", "cause"), [(429, "status 429"), (200, "not a list of embeddings")])
+@pytest.mark.parametrize("refusal", [400, 500])
+def test_a_text_that_is_refused_costs_only_itself_the_search_by_meaning(endpoint, tmp_path, refusal):
+    endpoint.refusal = refusal
+    with mnemolog.open(tmp_path) as ledger:
+        refused, _, car = ledger.remember_many(
+            {"text": t} for t in ("An unspeakable", "Long " * 200, "A car")
+        )
+        status = ledger.index()
+
+        assert (status.mode, status.waiting, status.skipped) == ("hybrid", 0, 1)
+        assert ledger.recall("unspeakable") == [refused]
+        assert ledger.recall("vehicle") == [car]
+
+
+def test_an_endpoint_that_refuses_every_text_skips_none(endpoint, tmp_path):
+    endpoint.status = 400
+    with mnemolog.open(tmp_path) as ledger:
+        ledger.remember("A car")
+        status = ledger.index()
+
+        assert (status.mode, status.waiting, status.skipped) == ("keywords", 1, 0)
+
+
+def test_a_limit_on_the_rate_is_waited_out(endpoint, tmp_path):
+    endpoint.throttles = 6
+    with mnemolog.open(tmp_path) as ledger:
+        car = ledger.remember("A car")
+
+        assert ledger.index().waiting == 0
+        endpoint.throttles = 1
+        assert ledger.recall("vehicle") == [car]
+
+
+def test_a_local_model_is_used_as_its_config_says(with_model, tmp_path):
+    from huggingface_hub import try_to_load_from_cache
+
+    for file in Path(try_to_load_from_cache(DEFAULT_MODEL, "tokenizer.json")).parent.iterdir():
+        (tmp_path / file.name).symlink_to(file)
+    plain = LocalEmbedder(str(tmp_path))
+    names, (as_text, as_query) = {plain.name}, plain.embed(["passage: a car", "query: a car"])
+
+    prompts = {"prompts": {"query": "query: ", "passage": "passage: "}}
+    (tmp_path / "config_sentence_transformers.json").write_text(json.dumps(prompts))
+    prefixed = LocalEmbedder(str(tmp_path))
+    assert (prefixed.embed(["a car"])[0] == as_text).all()
+    assert (prefixed.embed_query("a car") == as_query).all()
+
+    (tmp_path / "1_Pooling").mkdir()
+    (tmp_path / "1_Pooling/config.json").write_text(
+        '{"pooling_mode_max_tokens": true, "include_prompt": true}'
+    )
+    by_maximum = LocalEmbedder(str(tmp_path))
+    assert (by_maximum.embed(["a car"])[0] > as_text).all()
+    assert len(names | {prefixed.name, by_maximum.name}) == 3
+
+
+@pytest.mark.parametrize(("status", "cause"), [(503, "status 503"), (200, "not a list of embeddings")])
 def test_a_failing_endpoint_is_left_alone_until_index_is_called(endpoint, tmp_path, status, cause):
     endpoint.status, endpoint.body = status, b"A car is no good"
     with mnemolog.open(tmp_path) as ledger:
