@@ -31,7 +31,7 @@ from mnemolog.ledger.upkeep.respelling import respell
 from mnemolog.processors.rules import authority
 from mnemolog.processors.rules.refusals import Reason, Refusal
 from mnemolog.processors.state import State, load_head
-from mnemolog.storage import spaces
+from mnemolog.storage import spaces, turns
 from mnemolog.storage.spaces import Space
 
 # Called with how much is done, and of how much.
@@ -114,6 +114,10 @@ class Store:
     def perform(self, operation: Operation, arguments: dict[str, Any]) -> Any:
         """Every public call passes through here, with its arguments validated."""
         self._require_open()
+        with turns.on_behalf_of(self.space.number):
+            return self._perform(operation, arguments)
+
+    def _perform(self, operation: Operation, arguments: dict[str, Any]) -> Any:
         self.refresh_space()
         try:
             if (self.actor != OWNER or self.own_scope) and operation.needs != "agent":

@@ -1,8 +1,8 @@
 """How far the workers have read each Kafka partition. They resume from here, never from Kafka's commits."""
 
 import hashlib
-from collections.abc import Collection, Iterator
-from contextlib import contextmanager
+from collections.abc import Collection
+from contextlib import AbstractContextManager
 from typing import NamedTuple, Self
 
 import sqlalchemy as sa
@@ -96,11 +96,9 @@ _EVICT_OVERTAKER = Query(
 )
 
 
-@contextmanager
-def at_once(database: Database) -> Iterator[Connection]:
+def at_once(database: Database) -> AbstractContextManager[Connection]:
     """Each statement commits by itself, so a process that is paused between two holds no lock."""
-    with database.connect() as connection:
-        yield connection.execution_options(isolation_level="AUTOCOMMIT")
+    return database.connect()
 
 
 def read_all(connection: Connection) -> dict[int, int]:
@@ -109,6 +107,11 @@ def read_all(connection: Connection) -> dict[int, int]:
 
 def read(connection: Connection, partition: int) -> int:
     return int(_OFFSET.value(connection, partition=partition) or 0)
+
+
+def offsets_set_aside(connection: Connection, partition: int | None) -> list[int]:
+    offsets = sa.select(set_aside.c.offset).where(set_aside.c.partition == partition)
+    return list(connection.scalars(offsets.order_by(set_aside.c.offset).limit(1000)))
 
 
 def create(connection: Connection, partitions: set[int]) -> None:

@@ -12,6 +12,8 @@ from mnemolog.storage.keyring import Keyring
 
 metadata = sa.MetaData()
 
+LONGEST_PAUSE_SECONDS = 60.0
+
 
 class Database(ABC):
     """Safe across threads and forks. Times are microseconds since the epoch, UTC."""
@@ -27,12 +29,15 @@ class Database(ABC):
         """A consistent snapshot."""
 
     @abstractmethod
-    def writing(self) -> AbstractContextManager[Connection]:
-        """A transaction that commits durably, or not at all."""
+    def writing(self, *, longest_pause: float = LONGEST_PAUSE_SECONDS) -> AbstractContextManager[Connection]:
+        """A transaction that commits durably, or not at all.
+
+        A server ends it after `longest_pause` seconds with no statement, so a frozen process frees its locks.
+        """
 
     @abstractmethod
     def connect(self) -> AbstractContextManager[Connection]:
-        """A connection on which the caller manages transactions."""
+        """A connection on which each statement commits by itself."""
 
     @abstractmethod
     def now(self, connection: Connection) -> int: ...
@@ -40,6 +45,9 @@ class Database(ABC):
     @abstractmethod
     def close(self) -> None:
         """Close the connections that are not in use."""
+
+    def hurry(self) -> None:  # noqa: B027
+        """The process is ending: from now on, a wait for a server is cut short."""
 
     def use_keyring(self, keyring: Keyring) -> None:
         """Every connection carries it, since any may have to load a space."""

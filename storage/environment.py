@@ -31,17 +31,3 @@ def setting(name: str) -> str | None:
     if len(lines) != 1 or "\0" in lines[0] or len(raw) > _MAX_SECRET_BYTES:
         raise Invalid(f"the file that {variable}_FILE names must hold one line of UTF-8 text")
     return lines[0]
-
-
-def with_password(database_url: str) -> str:
-    """A database's URL, with MNEMOLOG_DATABASE_PASSWORD in it unless it has a password of its own."""
-    import sqlalchemy as sa
-
-    try:
-        url = sa.make_url(database_url)
-    except (sa.exc.ArgumentError, ValueError):
-        return database_url  # Opening it says what is wrong.
-    if url.password is not None or (password := setting("DATABASE_PASSWORD")) is None:
-        return database_url
-    # Not before the host, where it would be dropped from a URL that names no user.
-    return url.update_query_dict({"password": password}).render_as_string(hide_password=False)

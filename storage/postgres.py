@@ -1,63 +1,117 @@
 """A PostgreSQL database as a `Database`."""
 
+import re
+import time
 from collections.abc import Iterator
-from contextlib import contextmanager
-from typing import Any
+from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
+from typing import TYPE_CHECKING, Any, cast
 
 import sqlalchemy as sa
-from sqlalchemy import Connection, Engine
+from sqlalchemy import Connection
 
 from mnemolog.events.errors import Invalid, MnemologError, Unavailable
 from mnemolog.storage import forks
-from mnemolog.storage.database import Database, damaged
+from mnemolog.storage.database import LONGEST_PAUSE_SECONDS, Database, damaged
+from mnemolog.storage.environment import setting
 from mnemolog.storage.keyring import Keyring
-from mnemolog.storage.sql import Query
+from mnemolog.storage.sql import Query, driver
+from mnemolog.storage.turns import Turns
+
+if TYPE_CHECKING:
+    from mnemolog.storage.postgres_session import Session, Sessions
+
+_CONNECTIONS = 20
+_FULL_RETRY_SECONDS = 0.1
+# A snapshot keeps no writer waiting, only a vacuum. `verify` and `backup` compute long between statements.
+_LONGEST_READ_PAUSE_SECONDS = 3600.0
+# A host that has vanished is given up after 8 s.
+_TCP = {"tcp_user_timeout": 8000, "keepalives_idle": 3, "keepalives_interval": 1, "keepalives_count": 5}
 
 _CLOCK = Query(sa.text("SELECT (extract(epoch FROM clock_timestamp()) * 1000000)::bigint"))
-# Every other value flushes a commit to disk already. It is set for one transaction, so a pooler keeps it.
-_COMMIT_DURABLY = Query(
-    sa.text(
-        """SELECT set_config('synchronous_commit', 'on', true)
-        WHERE current_setting('synchronous_commit') = 'off'"""
-    )
-)
+_SCHEME = re.compile(r"postgres(?:ql)?(?:\+\w+)?://")
+# An error in connecting has no code. The last is PgBouncer's.
+_IS_FULL = re.compile("too many clients|too many connections|connection slots|no more connections allowed")
+_LACKS_RIGHTS = "the database's user lacks a right ({}): it needs CREATE on its schema, and to own the tables"
+_CAUSES = {
+    "25006": "the database is read-only ({}): connect to the primary, or name every host in the URL",
+    "25P03": "the database ended a transaction in which this process had paused for too long ({})",
+    "3F000": _LACKS_RIGHTS,
+    "42501": _LACKS_RIGHTS,
+    "55P03": "another session of the database held a lock for longer than the timeout ({})",
+}
+# The classes of SQLSTATE for bad data, a broken constraint, a missing table or column, and corruption.
+_DAMAGE = ("21", "22", "23", "42", "XX001", "XX002")
 
 
 class Postgres(Database):
-    def __init__(self, engine: Engine, keyring: Keyring | None) -> None:
+    def __init__(self, sessions: "Sessions", keyring: Keyring | None) -> None:
+        self.sessions = sessions
+        self._turns = Turns(_CONNECTIONS)
+        engine = sa.create_engine(
+            "postgresql+psycopg://",
+            creator=sessions.open,
+            isolation_level="AUTOCOMMIT",
+            pool_size=_CONNECTIONS,
+            max_overflow=-1,  # The turns are the limit.
+            pool_use_lifo=True,
+            hide_parameters=True,
+            use_native_hstore=False,
+        )
+        sa.event.listen(engine, "checkout", _require_usable)
         super().__init__(engine, keyring)
         # A child's copy of a socket would keep its parent's session, and locks, alive after a crash.
         forks.before(self.close)
         forks.in_child(self._disown)
 
-    @contextmanager
-    def reading(self) -> Iterator[Connection]:
-        with forks.postponed(), self.connect() as connection:
-            connection.execution_options(isolation_level="REPEATABLE READ").begin()
-            yield connection
-            # A rollback would make psycopg forget its prepared statements.
-            connection.commit()
+    def reading(self) -> AbstractContextManager[Connection]:
+        return self._transaction(to_write=False, longest_pause=_LONGEST_READ_PAUSE_SECONDS)
+
+    def writing(self, *, longest_pause: float = LONGEST_PAUSE_SECONDS) -> AbstractContextManager[Connection]:
+        return self._transaction(to_write=True, longest_pause=longest_pause)
 
     @contextmanager
-    def writing(self) -> Iterator[Connection]:
+    def _transaction(self, *, to_write: bool, longest_pause: float) -> Iterator[Connection]:
         with forks.postponed(), self.connect() as connection:
             connection.begin()
-            _COMMIT_DURABLY.run(connection)
+            driver(connection).begin(to_write=to_write, longest_pause=longest_pause)
             yield connection
+            # Even after a read: a rollback would make psycopg forget its prepared statements.
             connection.commit()
 
     @contextmanager
     def connect(self) -> Iterator[Connection]:
         try:
-            with self.engine.connect() as connection:
-                yield connection
+            with ExitStack() as held:
+                session = driver(connection := self._take(held))
+                try:
+                    yield connection
+                finally:
+                    session.used_at = time.monotonic()
+                    if session.closed:  # Or the error of its rollback would hide the first.
+                        connection.invalidate()
         except self._failures as error:
             raise self._explained(error) from None
-        except sa.exc.TimeoutError:
-            raise Unavailable("every database connection is busy") from None
+
+    def _take(self, held: ExitStack) -> Connection:
+        """While the server has no room for another connection, this waits for one of those that are open."""
+        deadline = time.monotonic() + self.sessions.timeout
+        while True:
+            held.enter_context(self._turns.take(max(1, deadline - time.monotonic())))
+            try:
+                return held.enter_context(self.engine.connect())
+            except self._failures as error:
+                if not _IS_FULL.search(str(error)) or time.monotonic() > deadline or self.sessions.is_hurried:
+                    raise
+            pool = cast(sa.QueuePool, self.engine.pool)
+            self._turns.narrow(pool.checkedin() + pool.checkedout())
+            held.close()
+            time.sleep(_FULL_RETRY_SECONDS)
 
     def now(self, connection: Connection) -> int:
         return int(_CLOCK.value(connection))
+
+    def hurry(self) -> None:
+        self.sessions.is_hurried = True
 
     def close(self) -> None:
         self.engine.dispose()
@@ -65,43 +119,61 @@ class Postgres(Database):
     def _disown(self) -> None:
         forks.abandon(self.engine.pool)
         self.engine.dispose(close=False)
+        self._turns = Turns(_CONNECTIONS)
 
     def _explained_by_driver(self, error: BaseException) -> MnemologError:
         # Only the first line: the DETAIL lines quote the row.
-        cause = str(error).partition("\n")[0]
-        dbapi = self.engine.dialect.loaded_dbapi
-        if isinstance(error, dbapi.OperationalError | dbapi.InterfaceError):
-            return Unavailable(f"the database is unavailable: {cause}")
-        return damaged(cause)
-
-
-def open_postgres(url: str, *, timeout: float, keyring: Keyring | None = None) -> Database:
-    try:
-        address = sa.make_url(url)
-    except (sa.exc.ArgumentError, ValueError):
-        address = None
-    if address is None or address.get_backend_name() not in ("postgresql", "postgres"):
-        raise Invalid("the database must be a URL like postgresql://user:password@host:5432/name")
-    try:
-        engine = sa.create_engine(
-            address.set(drivername="postgresql+psycopg"),
-            connect_args={"connect_timeout": max(2, min(10, round(timeout))), "client_encoding": "utf8"},
-            pool_size=10,
-            max_overflow=10,
-            pool_timeout=timeout,
-            hide_parameters=True,
+        cause, code = str(error).partition("\n")[0], getattr(error, "sqlstate", None) or ""
+        if code in _CAUSES:
+            return Unavailable(_CAUSES[code].format(cause))
+        return (
+            damaged(cause)
+            if code.startswith(_DAMAGE)
+            else Unavailable(f"the database is unavailable: {cause}")
         )
+
+
+@contextmanager
+def between_transactions(connection: Connection) -> Iterator[None]:
+    """For a transaction that has done nothing yet: it ends before the block, and begins afresh after it."""
+    session: Session = driver(connection)
+    if is_open := bool(session.info.transaction_status):
+        session.commit()
+    yield
+    if is_open:
+        session.begin_again()
+
+
+def open_postgres(url: str, *, timeout: float, keyring: Keyring | None = None) -> Postgres:
+    try:
+        from mnemolog.storage.postgres_session import Sessions
     except ImportError:
         raise Unavailable("a cluster needs Mnemolog's extra `cluster`, which is not installed") from None
-    from mnemolog.storage.postgres_driver import speed_up
+    given = _parameters(url)
+    defaults: dict[str, Any] = {**_TCP, "connect_timeout": round(max(2, min(10, timeout)))}
+    if "," in str(given.get("host", "")):  # The timeout is for each host.
+        defaults |= {"target_session_attrs": "read-write", "connect_timeout": 3}
+    if "password" not in given and (password := setting("DATABASE_PASSWORD")):
+        defaults["password"] = password
+    return Postgres(Sessions(defaults | given | {"client_encoding": "utf8"}, timeout), keyring)
 
-    speed_up(engine)
-    sa.event.listen(engine, "connect", _tune_postgres)
-    return Postgres(engine, keyring)
+
+def _parameters(url: str) -> dict[str, Any]:
+    """SQLAlchemy's parser forgives a raw password, and libpq's knows lists of hosts and sockets."""
+    from psycopg import ProgrammingError
+    from psycopg.conninfo import conninfo_to_dict
+    from sqlalchemy.dialects.postgresql.psycopg import dialect
+
+    if scheme := _SCHEME.match(url):
+        url = "postgresql://" + url[scheme.end() :]
+        with suppress(sa.exc.ArgumentError, ValueError):
+            if not re.search("[,%]", (address := sa.make_url(url)).host or ""):
+                return dict(dialect().create_connect_args(address)[1])  # type: ignore[no-untyped-call]
+        with suppress(ProgrammingError):
+            return conninfo_to_dict(url)
+    raise Invalid("the database must be a URL like postgresql://user:password@host:5432/name")
 
 
-def _tune_postgres(connection: Any, _record: object) -> None:
-    # Statements here are index lookups. Statistics lag behind a fast-growing space, and a
-    # table scan planned while it was empty would be kept for the life of the connection.
-    connection.execute("SET enable_seqscan = off; SET jit = off")
-    connection.commit()
+def _require_usable(session: "Session", *_: object) -> None:
+    if not session.is_usable():
+        raise sa.exc.DisconnectionError

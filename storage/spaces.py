@@ -2,6 +2,7 @@
 
 import hmac
 import os
+from collections import Counter
 from collections.abc import Collection
 from dataclasses import dataclass
 from functools import cached_property
@@ -20,6 +21,7 @@ spaces = sa.Table(
     "spaces",
     metadata,
     sa.Column("number", sa.Integer, primary_key=True),
+    # Unique. On PostgreSQL a hash index sees to that, since a long name would not fit in a B-tree.
     sa.Column("name", sa.Text, nullable=False, unique=True),
     sa.Column("uid", Token, nullable=False, unique=True),
     sa.Column("secret", sa.LargeBinary, nullable=False),
@@ -105,6 +107,11 @@ def count(connection: Connection) -> int:
     return connection.execute(sa.select(sa.func.count()).select_from(spaces)).scalar_one()
 
 
+def count_by_partition(connection: Connection) -> Counter[int]:
+    counts = sa.select(spaces.c.partition, sa.func.count()).group_by(spaces.c.partition)
+    return Counter(dict(connection.execute(counts).all()))
+
+
 def _load(connection: Connection, query: Query, **parameters: object) -> list[Space]:
     keyring = keyring_of(connection)
     return [
@@ -118,7 +125,7 @@ def create(connection: Connection, name: str) -> Space:
     insert = import_module(f"sqlalchemy.dialects.{connection.dialect.name}").insert(spaces)
     secret = _stored(keyring_of(connection), new_secret())
     values = {"name": name, "uid": new_uid(), "restoring": False, "restored_until": 0, **secret}
-    connection.execute(insert.on_conflict_do_nothing(index_elements=["name"]), values)
+    connection.execute(insert.on_conflict_do_nothing(), values)
     return _load(connection, _BY_NAME, name=name)[0]
 
 

@@ -61,7 +61,7 @@ class Sqlite(Database):
     def reading(self) -> AbstractContextManager[Connection]:
         return self._lent("BEGIN")
 
-    def writing(self) -> AbstractContextManager[Connection]:
+    def writing(self, *, longest_pause: float = 0) -> AbstractContextManager[Connection]:
         return self._lent("BEGIN IMMEDIATE", self._writer_turn)
 
     def connect(self) -> AbstractContextManager[Connection]:

@@ -123,7 +123,6 @@ class Node:
             "inter.broker.listener.name": "PLAINTEXT",
             "listener.security.protocol.map": "PLAINTEXT:PLAINTEXT,CONTROLLER:PLAINTEXT",
             "log.dirs": self.segments.name,
-            "auto.create.topics.enable": "false",
             "offsets.topic.replication.factor": replicas,
             "offsets.topic.num.partitions": 1,
             "transaction.state.log.replication.factor": replicas,

@@ -55,9 +55,7 @@ class Postgres:
     def start(self) -> None:
         if self.process.running:
             return
-        programs = find_programs()
-        if programs is None:
-            raise ServiceError(f"this machine lacks {missing()[0]}")
+        programs = _programs()
         if not (self.data / "PG_VERSION").exists():
             self._initialise(programs)
         settings = {
@@ -70,7 +68,15 @@ class Postgres:
         }
         options = [f"--{name}={value}" for name, value in settings.items()]
         self.process.launch([programs / "postgres", "-D", self.data, *options], **as_server_account())
-        self.process.wait_until(lambda: "ready to accept connections" in self.process.output(), timeout=60)
+        self.process.wait_until(lambda: "system is ready to accept" in self.process.output(), timeout=60)
+
+    def follow(self, url: str) -> None:
+        """Start as a standby of that server, with a copy of its data in place of this one's."""
+        self._make_home()
+        options = ["--write-recovery-conf", "--checkpoint=fast", "--no-sync", f"--dbname={url}"]
+        program = _programs() / "pg_basebackup"
+        run("copy a PostgreSQL server", [program, "-D", self.data, *options], **as_server_account())
+        self.start()
 
     def stop(self) -> None:
         # SIGTERM would wait for every client to leave.
@@ -80,7 +86,7 @@ class Postgres:
         shutil.rmtree(self._home.resolve(), ignore_errors=True)
         self._home.unlink(missing_ok=True)
 
-    def _initialise(self, programs: Path) -> None:
+    def _make_home(self) -> None:
         self.delete_data()
         account = as_server_account()
         if "user" in account:
@@ -89,6 +95,10 @@ class Postgres:
             os.chown(self._home, account["user"], account["group"])
         else:
             self._home.mkdir(mode=0o700)
+
+    def _initialise(self, programs: Path) -> None:
+        self._make_home()
+        account = as_server_account()
         password_file = self._home.resolve() / "password"
         password_file.write_text(self._password)
         password_file.chmod(0o644)  # Its folder is private.
@@ -108,6 +118,12 @@ def as_server_account() -> dict[str, Any]:
     except KeyError:
         account = pwd.getpwnam("nobody")
     return {**options, "user": account.pw_uid, "group": account.pw_gid, "extra_groups": []}
+
+
+def _programs() -> Path:
+    if (programs := find_programs()) is None:
+        raise ServiceError(f"this machine lacks {missing()[0]}")
+    return programs
 
 
 def find_programs() -> Path | None:

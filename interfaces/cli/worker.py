@@ -120,7 +120,6 @@ def recover(cli: Invocation, accept_loss: bool) -> None:
 
 @contextmanager
 def _cluster(cli: Invocation, who: str) -> "Iterator[tuple[KafkaAddress, Database]]":
-    from mnemolog.storage.environment import with_password
     from mnemolog.storage.kafka.address import KafkaAddress
     from mnemolog.storage.keyring import Keyring
     from mnemolog.storage.postgres import open_postgres
@@ -129,7 +128,7 @@ def _cluster(cli: Invocation, who: str) -> "Iterator[tuple[KafkaAddress, Databas
     if not (given.ledger and given.database):
         raise click.UsageError(f"{who} needs --ledger (a kafka:// address) and --database")
     keyring, address = Keyring.load(given.master_key_file), KafkaAddress.parse(given.ledger)
-    database = open_postgres(with_password(given.database), timeout=_CALL_SECONDS, keyring=keyring)
+    database = open_postgres(given.database, timeout=_CALL_SECONDS, keyring=keyring)
     try:
         with closing(database):
             yield address, database

@@ -2,8 +2,10 @@
 
 import math
 import time
+from asyncio import Semaphore
 from collections.abc import Awaitable, Callable
 from typing import TypeVar
+from weakref import WeakValueDictionary
 
 from anyio import CapacityLimiter, to_thread
 from limits import RateLimitItemPerSecond
@@ -19,6 +21,7 @@ from mnemolog.interfaces.http.metrics import Metrics
 from mnemolog.interfaces.http.problems import Rejection, rejection_for, too_many
 from mnemolog.ledger import spans
 from mnemolog.ledger.api import Ledger
+from mnemolog.storage import turns
 
 Result = TypeVar("Result")
 Endpoint = Callable[[Request], Awaitable[Response]]
@@ -41,7 +44,9 @@ class Gate:
         )
         self._requests = MovingWindowRateLimiter(MemoryStorage())
         # Apart, so that writes which wait for a lock or a worker leave threads for reads.
-        self._readers, self._writers = CapacityLimiter(16), CapacityLimiter(64)
+        self._readers, self._writers = CapacityLimiter(24), CapacityLimiter(80)
+        # And a space whose calls are stuck leaves threads for the other spaces.
+        self._shares: WeakValueDictionary[tuple[int, bool], Semaphore] = WeakValueDictionary()
         self._suspects = CapacityLimiter(1)
 
     def guard(self, name: str, handler: Handler, *, writes: bool = False) -> Endpoint:
@@ -49,7 +54,9 @@ class Gate:
             started = time.perf_counter()
             with self.metrics.in_progress.track_inprogress(), spans.continuing_trace(request.headers):
                 try:
-                    response = await handler(request, await self._admit(request))
+                    ledger = await self._admit(request)
+                    with turns.on_behalf_of(caller_of(ledger)[0]):
+                        response = await handler(request, ledger)
                 except Exception as error:
                     response = rejection_for(error, writes=writes).response()
             self.metrics.count(name, response.status_code, time.perf_counter() - started)
@@ -58,7 +65,11 @@ class Gate:
         return endpoint
 
     async def run(self, work: Callable[[], Result], *, writes: bool = False) -> Result:
-        return await to_thread.run_sync(work, limiter=self._writers if writes else self._readers)
+        threads, share = (self._writers, 64) if writes else (self._readers, 16)
+        if (space := turns.current_space()) is None:
+            return await to_thread.run_sync(work, limiter=threads)
+        async with self._shares.setdefault((space, writes), Semaphore(share)):
+            return await to_thread.run_sync(work, limiter=threads)
 
     async def body(self, request: Request, ledger: Ledger) -> bytearray:
         body = Body(int(request.headers.get("content-length", 0)))

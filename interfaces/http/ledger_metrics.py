@@ -1,6 +1,6 @@
 """The metrics that a server and a worker both give."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
 
@@ -21,6 +21,12 @@ def refusals(by_reason: Mapping[str, int]) -> Metric:
 
 def timer_delay(seconds: float) -> Metric:
     return GaugeMetricFamily("mnemolog_timer_delay_seconds", "How long a timer has been overdue.", seconds)
+
+
+def topic_dangers(settings: Collection[str]) -> Metric:
+    return GaugeMetricFamily(
+        "mnemolog_unsafe_topic_settings", "Settings under which the topic would drop events.", len(settings)
+    )
 
 
 def unjudged(memories: int) -> Metric:

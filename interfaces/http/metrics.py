@@ -94,7 +94,11 @@ class _StoreMetrics(Collector):
     def _read_kafka(self) -> list[Metric]:
         if self._backend.name == "cluster":
             with suppress(MnemologError):
-                return [ledger_metrics.lag(cast("Cluster", self._backend).lag_by_partition())]
+                cluster = cast("Cluster", self._backend)
+                return [
+                    ledger_metrics.lag(cluster.lag_by_partition()),
+                    ledger_metrics.topic_dangers(cluster.topic_dangers()),
+                ]
         return []
 
 

@@ -31,6 +31,12 @@ class _WorkerMetrics(Collector):
         yield GaugeMetricFamily("mnemolog_worker_ready", "1 while /readyz passes.", not vitals.trouble())
         yield CounterMetricFamily("mnemolog_events", "Events folded.", sum(outcomes.values()))
         yield CounterMetricFamily("mnemolog_set_aside", "Records that were not authentic.", vitals.set_aside)
+        yield GaugeMetricFamily(
+            "mnemolog_fold_stalled_seconds",
+            "How long records have waited with none folded.",
+            vitals.stalled_seconds,
+        )
+        yield ledger_metrics.topic_dangers(vitals.topic_dangers)
         yield ledger_metrics.lag(vitals.lag)
         yield ledger_metrics.refusals({code: n for code, n in outcomes.items() if Outcome(code).refused})
         yield ledger_metrics.timer_delay(vitals.timer_delay)

@@ -1,23 +1,23 @@
 """Hears from PostgreSQL when a worker has committed a batch, so that a writer need not poll for it."""
 
 import threading
-from contextlib import suppress
+from contextlib import closing, suppress
 
-from mnemolog.events.errors import MnemologError
-from mnemolog.projections.checkpoints import CHANNEL, at_once, key_of
+import psycopg
+
+from mnemolog.projections.checkpoints import CHANNEL, key_of
 from mnemolog.storage import forks
-from mnemolog.storage.database import Database
-from mnemolog.storage.sql import driver
+from mnemolog.storage.postgres_session import Sessions
 
-_CLOSE_POLL_SECONDS = 0.25
+_PING_SECONDS = 1.0
 _RETRY_SECONDS = 1.0
 
 
 class Announcements:
     """Only a hint. None come through a pooler that shares connections, or while reconnecting."""
 
-    def __init__(self, database: Database) -> None:
-        self._database = database
+    def __init__(self, sessions: Sessions) -> None:
+        self._sessions = sessions
         self._start_afresh()
         forks.in_child(self._start_afresh)
 
@@ -51,15 +51,13 @@ class Announcements:
 
     def _listen(self) -> None:
         while not self._closed.is_set():
-            with suppress(MnemologError), at_once(self._database) as connection:
-                listener = driver(connection)
-                try:
-                    listener.execute(f"LISTEN {CHANNEL}")
-                    while not self._closed.is_set():
-                        for notice in listener.notifies(timeout=_CLOSE_POLL_SECONDS):
-                            self._hear(notice.payload)
-                finally:
-                    connection.invalidate()  # In the pool it would go on collecting notices.
+            with suppress(psycopg.Error), closing(self._sessions.open()) as listener:
+                if listener.is_pooled:  # The pooler's other clients would get the notices.
+                    return
+                listener.execute(f"LISTEN {CHANNEL}")
+                while not self._closed.is_set() and listener.answers():
+                    for notice in listener.notifies(timeout=_PING_SECONDS):
+                        self._hear(notice.payload)
             self._reached = {}
             self._closed.wait(_RETRY_SECONDS)
 

@@ -1,12 +1,10 @@
 """The cluster back end: a write goes to Kafka, and waits for a worker to fold it into PostgreSQL."""
 
 import time
-from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from operator import not_
 
-import sqlalchemy as sa
 from sqlalchemy import Connection
 from tenacity import Retrying, retry_if_result, stop_after_delay, wait_fixed
 
@@ -20,15 +18,12 @@ from mnemolog.processors.worker.admission import Admission, refuse_write_after
 from mnemolog.processors.worker.pairing import LogLost, check_topic
 from mnemolog.processors.worker.partitions import send_folded
 from mnemolog.projections import checkpoints, migrations
-from mnemolog.projections.checkpoints import set_aside
-from mnemolog.projections.tables import outcomes
+from mnemolog.projections.queries import outcomes
 from mnemolog.storage import appends, records, scrubbing, settings, spaces, vault
-from mnemolog.storage.environment import with_password
 from mnemolog.storage.kafka.client import KafkaAddress, KafkaClient
 from mnemolog.storage.keyring import Keyring
 from mnemolog.storage.postgres import open_postgres
 from mnemolog.storage.spaces import Space
-from mnemolog.storage.sql import SPACE, Query, among
 
 _SHORTEST_POLL_SECONDS = 0.002
 _LONGEST_POLL_SECONDS = 0.1
@@ -37,14 +32,8 @@ _UNANNOUNCED_SECONDS = 0.5
 _LONGEST_KAFKA_SECONDS = 20.0
 _LONGEST_LAG_SECONDS = 5.0
 _LONGEST_SCRUB_WAIT_SECONDS = 5.0
-
-# In either generation, since a rebuild gives an event the outcome that it had.
-_OUTCOMES = Query(
-    sa.select(outcomes.table).where(among(outcomes.c.id, "ids"), sa.func.abs(outcomes.c.space) == SPACE)
-)
-_SPACES_BY_PARTITION = Query(
-    sa.select(spaces.spaces.c.partition, sa.func.count()).group_by(spaces.spaces.c.partition)
-)
+# A writer holds its names locked while it seals. If it freezes, a retry through another waits this long.
+_LONGEST_PAUSE_SECONDS = 5.0
 
 
 class Cluster(Backend):
@@ -54,11 +43,11 @@ class Cluster(Backend):
         self, url: str, database_url: str, *, timeout: float, clock: Clock | None, keyring: Keyring
     ) -> None:
         address = KafkaAddress.parse(url)
-        super().__init__(open_postgres(with_password(database_url), timeout=timeout, keyring=keyring), clock)
+        super().__init__(database := open_postgres(database_url, timeout=timeout, keyring=keyring), clock)
         self._kafka = KafkaClient(address, min(timeout, _LONGEST_KAFKA_SECONDS))
         self._gauge = KafkaClient(address, min(timeout, _LONGEST_LAG_SECONDS))
         self._admission = Admission(self.database, self._kafka)
-        self._announcements = Announcements(self.database)
+        self._announcements = Announcements(database.sessions)
         self._timeout = timeout
         self._partitions: dict[int, int] = {}
         try:
@@ -72,7 +61,7 @@ class Cluster(Backend):
 
     def now(self, connection: Connection, *, to_write: bool = False) -> int:
         """Every read and write starts here, so this is where a restored database is kept from them."""
-        now = self._admission.admit(connection, to_write=to_write)
+        now = self._admission.admit(connection, to_write=to_write, is_first=True)
         return super().now(connection) if self._clock else now
 
     def fire_timers(self, space: Space) -> None:
@@ -80,7 +69,7 @@ class Cluster(Backend):
 
     def append(self, space: Space, run: Run | Sealed) -> list[Outcome]:
         partition = self.place(space)
-        with self.database.writing() as connection:
+        with self.database.writing(longest_pause=_LONGEST_PAUSE_SECONDS) as connection:
             events = run.seal(connection, space, self.now(connection, to_write=True))
             appends.note(connection, space, events)
             record = records.pack(space, (stored.data for stored in events))
@@ -114,9 +103,9 @@ class Cluster(Backend):
     def _choose_partition(self, space: Space) -> int:
         """One with the fewest spaces, so that added partitions fill first."""
         count = self._kafka.partitions(recount=True)
-        with self.database.writing() as connection:
+        with self.database.writing(longest_pause=_LONGEST_PAUSE_SECONDS) as connection:
             if (partition := spaces.lock(connection, space).partition) is None:
-                used = Counter(dict(_SPACES_BY_PARTITION.rows(connection)))
+                used = spaces.count_by_partition(connection)
                 # Spaces that are placed at the same moment start their search at different ones.
                 partition = min(
                     ((space.number + step) % count for step in range(count)), key=used.__getitem__
@@ -135,8 +124,7 @@ class Cluster(Backend):
                 with checkpoints.at_once(self.database) as connection:
                     if was_away:  # The caller is about to read what it wrote.
                         self._admission.admit(connection)
-                    rows = _OUTCOMES.rows(connection, ids=ids, space=space.number)
-                found = {row.id: row.outcome for row in map(outcomes.load, rows)}
+                    found = outcomes.of_events(connection, space.number, ids)
                 if len(found) == len(ids):
                     return [found[id] for id in ids]
             except (Unavailable, LogLost):
@@ -172,9 +160,7 @@ class Cluster(Backend):
                 yield from records.unpack(space, record) or ()
 
     def set_aside(self, connection: Connection, space: Space) -> list[int]:
-        partition = spaces.placement(connection, space).partition
-        offsets = sa.select(set_aside.c.offset).where(set_aside.c.partition == partition)
-        return list(connection.scalars(offsets.order_by(set_aside.c.offset).limit(1000)))
+        return checkpoints.offsets_set_aside(connection, spaces.placement(connection, space).partition)
 
     def lag(self, space: Space) -> int:
         with self.database.reading() as connection:
@@ -191,6 +177,10 @@ class Cluster(Backend):
         with self.database.reading() as connection:
             folded = checkpoints.read_all(connection)
         return {each: max(0, offsets.stop - folded.get(each, 0)) for each, offsets in held.items()}
+
+    def topic_dangers(self) -> list[str]:
+        """The topic's settings under which it could lose events."""
+        return list(self._gauge.dangers().settings)
 
     def scrub(self, space: Space | None = None) -> bool:
         """What cannot be done within a few seconds is left to the workers."""

@@ -51,9 +51,10 @@ def recover(database: Database, log: KafkaClient, *, accept_loss: bool) -> Recov
     log.ensure_topic(partitions=max(found.folded) + 1)
     log.grow_topic(max(found.folded) + 1)
     partitions = range(log.partitions(recount=True))
+    cut = log.offsets(found.losses)
     with database.writing() as connection:
         checkpoints.create(connection, set(partitions) - checkpoints.read_all(connection).keys())
-        for partition, held in log.offsets(found.losses).items():
+        for partition, held in cut.items():
             _start_again(connection, partition, held.start)
 
     recovered = Recovered(cut_partitions=sorted(found.losses))

@@ -17,6 +17,7 @@ from mnemolog.projections import checkpoints
 from mnemolog.storage import settings
 from mnemolog.storage.database import Database
 from mnemolog.storage.kafka.client import KafkaClient
+from mnemolog.storage.postgres import between_transactions
 from mnemolog.storage.sql import Query
 
 _TURN_SECONDS = 1.0
@@ -26,7 +27,8 @@ _STANDING = Query(
         f"""SELECT (extract(epoch FROM clock_timestamp()) * 1000000)::bigint,
         extract(epoch FROM pg_postmaster_start_time()) || ' ' || pg_relation_filepath('settings'),
         (SELECT value FROM settings WHERE name = '{_TRUSTED}'),
-        (SELECT value FROM settings WHERE name = '{settings.STOP}')"""
+        (SELECT value FROM settings WHERE name = '{settings.STOP}'),
+        txid_current_if_assigned() IS NOT NULL"""
     )
 )
 _CLOSED = (
@@ -44,13 +46,25 @@ class Admission:
 
     def trust_if_new(self) -> None:
         with checkpoints.at_once(self._database) as connection:
-            _, incarnation, trusted, _ = _STANDING.rows(connection)[0]
+            _, incarnation, trusted, *_ = _STANDING.rows(connection)[0]
             if trusted is None:
                 settings.put_once(connection, _TRUSTED, incarnation)
 
-    def admit(self, connection: Connection, *, to_write: bool = False) -> int:
-        """The database's clock, if what this transaction sees may be used."""
-        now, incarnation, trusted, stop = _STANDING.rows(connection)[0]
+    def admit(self, connection: Connection, *, to_write: bool = False, is_first: bool = False) -> int:
+        """The database's clock, if what this transaction sees may be used.
+
+        A transaction in which this `is_first` is not kept open while Kafka is asked.
+        """
+        now, incarnation, trusted, stop, has_written = _STANDING.rows(connection)[0]
+        if (
+            is_first
+            and not has_written
+            and incarnation != trusted
+            and self._goal_for != (incarnation, trusted)
+        ):
+            with between_transactions(connection):
+                self._has_caught_up(connection, incarnation, trusted)
+            return self.admit(connection, to_write=to_write)
         if incarnation != trusted and not self._has_caught_up(connection, incarnation, trusted):
             advice = (
                 f"the workers have stopped: {stop}" if stop else "check that `mnemolog worker` is running"
@@ -63,7 +77,7 @@ class Admission:
     def trust_if_caught_up(self) -> bool:
         """For whoever folds. It spares each reader asking Kafka, which may by then be down."""
         with checkpoints.at_once(self._database) as connection:
-            _, incarnation, trusted, _ = _STANDING.rows(connection)[0]
+            _, incarnation, trusted, *_ = _STANDING.rows(connection)[0]
             if incarnation != trusted:
                 if not self._has_caught_up(connection, incarnation, trusted):
                     return False
@@ -94,7 +108,7 @@ class Admission:
 
 def refuse_write_after(stop: str | None) -> None:
     if stop:
-        raise Unavailable(f"nothing was written, because the workers have stopped: {stop}")
+        raise Unavailable(f"nothing was written, because the workers have stopped taking writes: {stop}")
 
 
 def record_stop(database: Database, fault: Corrupt) -> None:
@@ -105,7 +119,11 @@ def record_stop(database: Database, fault: Corrupt) -> None:
         settings.put(connection, settings.STOP, str(fault))
 
 
-def clear_stop(database: Database) -> None:
+def clear_stop(database: Database, *, unless: str | None = None) -> None:
+    """`unless` is a reason to go on folding what has been written, but to take nothing more."""
     with checkpoints.at_once(database) as connection:
-        if stop := settings.get(connection, settings.STOP):
+        stop = settings.get(connection, settings.STOP)
+        if unless and stop != unless:
+            settings.put(connection, settings.STOP, unless)
+        elif stop and not unless:
             settings.remove_if(connection, settings.STOP, stop)

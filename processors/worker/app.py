@@ -19,6 +19,7 @@ from mnemolog.events.errors import MnemologError
 from mnemolog.processors.worker.follower import Follower
 from mnemolog.processors.worker.partitions import Record
 from mnemolog.storage.kafka.client import KafkaClient
+from mnemolog.storage.kafka.restraints import forbid_topic_creation
 from mnemolog.storage.kafka.security import KafkaSecurity
 
 # How long a killed worker's partitions wait. Brokers allow no less, by default.
@@ -55,6 +56,7 @@ class ConsumingApp(faust.App):
             stream_wait_empty=False,
             **settings,
         )
+        self.transport.Consumer = _RestrainedConsumer  # type: ignore[misc]
 
     def _create_directories(self) -> None:
         """There are no Faust tables to keep on disk."""
@@ -95,7 +97,12 @@ def _credentials(security: KafkaSecurity) -> Credentials | None:
     return SSLCredentials(security.tls) if security.tls else None
 
 
-class _Consumer(driver.Consumer):
+class _RestrainedConsumer(driver.Consumer):
+    def _new_consumer_thread(self) -> driver.AIOKafkaConsumerThread:
+        return _ConsumerThread(self, loop=self.loop, beacon=self.beacon)
+
+
+class _Consumer(_RestrainedConsumer):
     """Seeks only between two fetches, so that no record from before a seek is delivered after it."""
 
     app: LedgerApp
@@ -136,15 +143,13 @@ class _Consumer(driver.Consumer):
     def verify_event_path(self, now: float, tp: TP) -> None:
         """Faust would report a quiet partition, and the absence of commits, as errors."""
 
-    def _new_consumer_thread(self) -> driver.AIOKafkaConsumerThread:
-        return _ConsumerThread(self, loop=self.loop, beacon=self.beacon)
-
 
 class _ConsumerThread(driver.AIOKafkaConsumerThread):
     def _create_worker_consumer(self, transport: driver.Transport) -> Any:
         consumer = super()._create_worker_consumer(transport)
         # A busy partition can be left out of a fetch that then waits on idle ones: for 1.5 s, in Faust.
         consumer._fetch_max_wait_ms = _FETCH_WAIT_MS
+        forbid_topic_creation(consumer._client)
         return consumer
 
     async def on_thread_stop(self) -> None:

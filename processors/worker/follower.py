@@ -33,7 +33,9 @@ logger = logging.getLogger("mnemolog.worker")
 
 _LOCK_POLL_SECONDS = 0.1
 _FIRST_RETRY_SECONDS = 0.05
-_LONGEST_RETRY_SECONDS = 2.0
+_LONGEST_RETRY_SECONDS = 1.0
+# A large erasure computes long between statements. A frozen fold is ended by its partition's next owner.
+_LONGEST_PAUSE_SECONDS = 3600.0
 
 
 class Follower:
@@ -130,15 +132,28 @@ class Follower:
         await self.ready.wait()
         await asyncio.sleep(self._timing.first_watch)
         waiting: dict[int, int] = {}
+        looked = time.monotonic()
         while True:
             found = await _until_available(self.check_in)
-            await _until_available(admission.clear_stop, self._database)
+            await _until_available(self._check_settings)
             lag = {each: held.stop - found.folded[each] for each, held in found.held.items()}
             self.vitals.lag, self.vitals.last_contact = lag, time.monotonic()
             before, waiting = waiting, {each: found.folded[each] for each in lag if lag[each]}
             stuck = [each for each, offset in waiting.items() if before.get(each) == offset]
+            self.vitals.stuck_since = {each: self.vitals.stuck_since.get(each, looked) for each in stuck}
+            looked = time.monotonic()
             self.rewind([each for each in stuck if each not in self.backlog and each not in self._detours])
             await asyncio.sleep(self._timing.watch)
+
+    def _check_settings(self) -> None:
+        """Stopping would save nothing: what the topic still holds is safest once it has been folded."""
+        dangers = self._log.dangers()
+        if dangers.settings and list(dangers.settings) != self.vitals.topic_dangers:
+            logger.error("%s", dangers)
+        elif self.vitals.topic_dangers and not dangers.settings:
+            logger.info("the topic's settings are safe again")
+        self.vitals.topic_dangers = list(dangers.settings)
+        admission.clear_stop(self._database, unless=str(dangers) if dangers.lose_events else None)
 
     def check_in(self) -> pairing.Survey:
         """Compare the checkpoints with the topic, then leave them there as its marks."""
@@ -171,7 +186,7 @@ class Follower:
 
     def _commit(self, partition: int, records: list[Record]) -> FoldedBatch:
         try:
-            with self._database.writing() as connection:
+            with self._database.writing(longest_pause=_LONGEST_PAUSE_SECONDS) as connection:
                 result = fold_batch(connection, partition, records, self._detours.get(partition))
                 _require_keys(result, partition, records)
         except Unavailable:
@@ -180,7 +195,7 @@ class Follower:
         return result
 
     def _overtake(self, partition: int, records: list[Record], start: int) -> FoldedBatch:
-        with self._database.writing() as connection:
+        with self._database.writing(longest_pause=_LONGEST_PAUSE_SECONDS) as connection:
             result = fold_ahead(connection, partition, records, start)
             _require_keys(result, partition, records)
         return result

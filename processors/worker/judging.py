@@ -14,6 +14,7 @@ from faust.types import TP, StreamT
 
 from mnemolog.events.errors import MnemologError, Unavailable
 from mnemolog.processors.inference.processor import Found, Processor
+from mnemolog.processors.worker import contact
 from mnemolog.processors.worker.app import ConsumingApp
 from mnemolog.processors.worker.outbox import address_beside
 from mnemolog.projections.queries import judging
@@ -72,15 +73,26 @@ class Judging:
     def stop(self) -> None:
         """Safe from any thread, and from a signal handler."""
         self._is_stopping = True
+        self._database.hurry()
 
     async def _work(self) -> None:
         while not (self._is_stopping or await asyncio.to_thread(self._has_topic)):
             await asyncio.sleep(_GATHER_SECONDS)
+        while not self._is_stopping:
+            await self._work_in_group()
+            while not self._is_stopping:
+                if await asyncio.to_thread(contact.answers, self._database):
+                    break
+                await asyncio.sleep(_GATHER_SECONDS)
+
+    async def _work_in_group(self) -> None:
+        """Returns once the database is out of reach."""
         app = JudgingApp(self._notices)
+        losing = asyncio.create_task(contact.until_lost(self._database))
         starting = asyncio.create_task(app.start())
         swept: tuple[float, frozenset[int]] = (0.0, frozenset())
         try:
-            while not self._is_stopping:
+            while not (self._is_stopping or losing.done()):
                 if app.crashed or (starting.done() and starting.exception()):
                     raise Unavailable("the stream processors' Kafka consumer failed")
                 if not self._unfinished:
@@ -94,6 +106,7 @@ class Judging:
                     logger.warning("the stream processors are waiting: %s", error)
         finally:
             starting.cancel()
+            losing.cancel()
             await asyncio.wait([asyncio.gather(app.stop(), return_exceptions=True)], timeout=_LEAVE_SECONDS)
 
     def _has_topic(self) -> bool:

@@ -107,7 +107,7 @@ def inspect(
     count, marks = log.marks()
     # A topic's marks are deleted with it.
     thorough = thorough or any(partition not in marks for partition in partitions or ())
-    with database.reading() as connection:
+    with checkpoints.at_once(database) as connection:  # No transaction waits for Kafka.
         found = survey(connection, log, count, partitions, thorough=thorough)
         check_topic(found.facts, log.address.topic)
         is_ours = all(mark.ledger == found.facts.get(_LEDGER) for mark in marks.values())

@@ -8,7 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, suppress
 
 from mnemolog.events.errors import Corrupt, MnemologError, Unavailable
-from mnemolog.processors.worker import admission, pairing
+from mnemolog.processors.worker import admission, contact, pairing
 from mnemolog.processors.worker.app import LedgerApp
 from mnemolog.processors.worker.follower import Follower
 from mnemolog.processors.worker.outbox import Outbox, address_beside
@@ -28,7 +28,7 @@ _JOIN_SECONDS = 90.0
 _LEAVE_SECONDS = 5.0
 # Batches that are folded at once, so that a long one does not hold up the rest.
 _LANES = 8
-_OTHER_THREADS = 8
+_OTHER_THREADS = 10
 
 
 class Worker:
@@ -84,8 +84,11 @@ class Worker:
         self._interrupt = lambda: loop.call_soon_threadsafe(work.cancel)
         if self._is_stopping:
             work.cancel()
-        with suppress(asyncio.CancelledError):
-            await work
+        try:
+            with suppress(asyncio.CancelledError):
+                await work
+        finally:
+            self._database.hurry()  # The runner waits for every thread.
 
     def _prepare(self) -> None:
         """All before joining the group, so that a worker with the wrong database takes no partition."""
@@ -100,6 +103,12 @@ class Worker:
 
     async def _work(self) -> None:
         await asyncio.to_thread(self._prepare)
+        while True:
+            await self._work_in_group()
+            await contact.until_back(self._database)
+
+    async def _work_in_group(self) -> None:
+        """Returns once the database is out of reach."""
         notices = KafkaClient(address_beside(self._log.address), _CALL_SECONDS)
         outbox = Outbox(self._database, notices)
         follower = Follower(self._database, self._log, self.vitals, outbox.expect, self._timing)
@@ -112,7 +121,8 @@ class Worker:
         duties = [
             asyncio.create_task(duty)
             for duty in (
-                self._join(app),
+                contact.until_lost(self._database),
+                self._stay_joined(app),
                 _raise_on_crash(app),
                 *(follower.fold_forever() for _ in range(_LANES)),
                 follower.end_detours_forever(),
@@ -122,9 +132,9 @@ class Worker:
             )
         ]
         try:
-            await asyncio.gather(*duties)
+            await next(asyncio.as_completed(duties))
         finally:
-            self.vitals.has_joined = False
+            self.vitals.has_joined, self.vitals.lag, self.vitals.stuck_since = False, {}, {}
             for duty in duties:
                 duty.cancel()
             # Leaving the group hands the partitions over at once, but needs the broker.
@@ -132,7 +142,7 @@ class Worker:
             await asyncio.wait([leaving], timeout=_LEAVE_SECONDS)
             notices.close()
 
-    async def _join(self, app: LedgerApp) -> None:
+    async def _stay_joined(self, app: LedgerApp) -> None:
         try:
             async with asyncio.timeout(_JOIN_SECONDS):
                 await app.start()
@@ -141,6 +151,7 @@ class Worker:
             raise Unavailable(f"the worker could not join its Kafka group in {_JOIN_SECONDS:g} s") from None
         self.vitals.has_joined = True
         logger.info("worker ready on the topic %s", app.ledger_topic)
+        await asyncio.Future()
 
 
 async def _raise_on_crash(app: LedgerApp) -> None:

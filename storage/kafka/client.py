@@ -5,11 +5,10 @@ import atexit
 from collections.abc import Awaitable, Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Any, TypeVar
 
-from aiokafka import AIOKafkaConsumer, AIOKafkaProducer, TopicPartition
+from aiokafka import AIOKafkaConsumer, TopicPartition, errors
 from aiokafka.admin import AIOKafkaAdminClient
-from aiokafka.errors import OffsetOutOfRangeError
 
-from mnemolog.events.errors import Corrupt, OutcomeUnknown, TooLarge, Unavailable
+from mnemolog.events.errors import Corrupt, Invalid, OutcomeUnknown, TooLarge, Unavailable
 from mnemolog.storage import forks
 from mnemolog.storage.kafka import marks as kafka_marks
 from mnemolog.storage.kafka import topic as kafka_topic
@@ -17,7 +16,8 @@ from mnemolog.storage.kafka.address import KafkaAddress
 from mnemolog.storage.kafka.connection import FAILURES, KafkaConnection, briefly
 from mnemolog.storage.kafka.loop_thread import LoopThread
 from mnemolog.storage.kafka.marks import Mark
-from mnemolog.storage.kafka.topic import MAX_BATCH_BYTES
+from mnemolog.storage.kafka.restraints import Producer, forbid_topic_creation
+from mnemolog.storage.kafka.topic import MAX_BATCH_BYTES, Dangers
 from mnemolog.storage.records import MAX_RECORD_BYTES
 
 __all__ = ["MAX_RECORD_BYTES", "KafkaAddress", "KafkaClient"]
@@ -25,6 +25,14 @@ __all__ = ["MAX_RECORD_BYTES", "KafkaAddress", "KafkaClient"]
 Result = TypeVar("Result")
 
 _METADATA_RETRY_SECONDS = 0.05
+# The answers that a broker gives before it has stored anything.
+_REFUSALS = {
+    errors.MessageSizeTooLargeError: "it is larger than the topic's max.message.bytes",
+    errors.RecordListTooLargeError: "it is larger than the topic's segment.bytes",
+    errors.TopicAuthorizationFailedError: "this user may not write to the topic",
+    errors.ClusterAuthorizationFailedError: "this user may not write to the cluster",
+    errors.InvalidTimestampError: "this machine's clock is too far from the broker's",
+}
 
 
 class KafkaClient:
@@ -41,7 +49,7 @@ class KafkaClient:
 
     def _start_afresh(self) -> None:
         self._thread = LoopThread("mnemolog-kafka")
-        self._producer: AIOKafkaProducer | None = None
+        self._producer: Producer | None = None
         self._producer_turn = asyncio.Lock()
         self._consumers: set[AIOKafkaConsumer] = set()
 
@@ -52,15 +60,17 @@ class KafkaClient:
 
     def ensure_topic(self, *, partitions: int, replication: int | None = None, is_log: bool = True) -> None:
         """Create the topic if it is missing. Raises `Invalid` if it is the log and would drop events."""
-        topic = self.address.topic
+        self._administer(
+            lambda admin: kafka_topic.create_topic(
+                admin, self.address.topic, partitions=partitions, replication=replication
+            )
+        )
+        if is_log and (dangers := self.dangers(is_new=True)).settings:
+            raise Invalid(str(dangers))
 
-        async def ensure(admin: AIOKafkaAdminClient) -> dict[str, str]:
-            await kafka_topic.create_topic(admin, topic, partitions=partitions, replication=replication)
-            return await kafka_topic.read_settings(admin, topic)
-
-        settings = self._administer(ensure)
-        if is_log:
-            kafka_topic.check_keeps_events(self.address, settings)
+    def dangers(self, *, is_new: bool = False) -> Dangers:
+        """There are none in a topic that is gone, unless it `is_new`: then this waits for it."""
+        return self._administer(lambda admin: kafka_topic.find_dangers(admin, self.address, is_new=is_new))
 
     def grow_topic(self, partitions: int) -> None:
         """Add partitions until there are at least this many."""
@@ -89,7 +99,7 @@ class KafkaClient:
         self._administer(lambda admin: kafka_marks.write_marks(admin, self.address.topic, marks))
 
     def send(self, partition: int, value: bytes) -> int:
-        """Append a record and return its offset. After `Unavailable` it was certainly not sent."""
+        """Append a record and return its offset. After `Unavailable` it was certainly not stored."""
         if len(value) > MAX_RECORD_BYTES:
             raise TooLarge(f"a record is at most {MAX_RECORD_BYTES:,} bytes, and this is {len(value):,}")
         return self._thread.run(self._send(partition, value), if_interrupted=OutcomeUnknown)
@@ -167,6 +177,7 @@ class KafkaClient:
                 while partition not in await producer.partitions_for(self.address.topic):  # It is new.
                     await asyncio.sleep(_METADATA_RETRY_SECONDS)
                     await producer.client.force_metadata_update()
+                retries = producer.retries
                 delivery = await producer.send(self.address.topic, value, partition=partition)
         except Unavailable:
             self._retire(producer)
@@ -177,6 +188,8 @@ class KafkaClient:
                 return int((await delivery).offset)
         except FAILURES as error:
             self._retire(producer)
+            if (cause := _REFUSALS.get(type(error))) and producer.retries == retries:
+                raise Unavailable(f"nothing was written, because Kafka refused the record: {cause}") from None
             raise OutcomeUnknown(f"Kafka did not confirm the write ({self._kafka.cause(error)})") from None
 
     async def _send_all(self, partition: int, values: Sequence[bytes], key: bytes) -> None:
@@ -190,10 +203,10 @@ class KafkaClient:
             self._retire(producer)
             raise
 
-    async def _started_producer(self) -> AIOKafkaProducer:
+    async def _started_producer(self) -> Producer:
         async with self._producer_turn:
             if self._producer is None:
-                producer = AIOKafkaProducer(
+                producer = Producer(
                     **self._kafka.options,
                     enable_idempotence=True,
                     max_batch_size=256 * 1024,
@@ -207,7 +220,7 @@ class KafkaClient:
                 self._producer = producer
             return self._producer
 
-    def _retire(self, producer: AIOKafkaProducer | None) -> None:
+    def _retire(self, producer: Producer | None) -> None:
         # A failed delivery can leave a hole in a producer's sequence numbers, which fails all later ones.
         if producer is not None and producer is self._producer:
             self._producer = None
@@ -257,7 +270,7 @@ class KafkaClient:
             while True:
                 try:
                     fetched = await consumer.getmany(timeout_ms=1000, max_records=end - start)
-                except OffsetOutOfRangeError:
+                except errors.OffsetOutOfRangeError:
                     raise self._lost(partition, start) from None
                 if records := [record for batch in fetched.values() for record in batch]:
                     return records
@@ -266,6 +279,7 @@ class KafkaClient:
         consumer = AIOKafkaConsumer(
             **self._kafka.options, fetch_max_wait_ms=20, enable_auto_commit=False, auto_offset_reset="none"
         )
+        forbid_topic_creation(consumer._client)
         self._consumers.add(consumer)
         return consumer
 
@@ -286,7 +300,7 @@ class KafkaClient:
         )
 
 
-def _batches(producer: AIOKafkaProducer, key: bytes, values: Sequence[bytes]) -> Iterator[Any]:
+def _batches(producer: Producer, key: bytes, values: Sequence[bytes]) -> Iterator[Any]:
     batch = producer.create_batch()
     for value in values:
         while batch.append(key=key, value=value, timestamp=None) is None:  # An empty one takes any record.
@@ -296,7 +310,7 @@ def _batches(producer: AIOKafkaProducer, key: bytes, values: Sequence[bytes]) ->
         yield batch
 
 
-async def _stop_producer(producer: AIOKafkaProducer) -> None:
+async def _stop_producer(producer: Producer) -> None:
     if await briefly(producer.flush()):
         await briefly(producer.stop())
     else:

@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Mapping
 from contextlib import suppress
+from dataclasses import dataclass
 
 from aiokafka import errors
 from aiokafka.admin import AIOKafkaAdminClient, NewPartitions, NewTopic
@@ -22,18 +23,46 @@ _SETTINGS = {
     "cleanup.policy": "delete",
     "unclean.leader.election.enable": "false",
     "max.message.bytes": "1048588",
+    "min.insync.replicas": "2",
 }
 _RETRY_SECONDS = 0.05
 
 
+@dataclass(frozen=True)
+class Dangers:
+    """The settings under which a topic would drop events. As text, it also says how to put them right."""
+
+    address: KafkaAddress
+    # By name, each with its value and what that does.
+    settings: dict[str, str]
+
+    @property
+    def lose_events(self) -> bool:
+        """As against only refusing some."""
+        return bool(self.settings.keys() - {"max.message.bytes"})
+
+    def __str__(self) -> str:
+        topic, cure = self.address.topic, ",".join(f"{name}={_SETTINGS[name]}" for name in self.settings)
+        return (
+            f"the topic {topic} would drop events: {'; '.join(self.settings.values())}. Name a new topic, or "
+            f"fix this one with: kafka-configs.sh --bootstrap-server {self.address.servers[0]} --alter "
+            f"--topic {topic} --add-config {cure}"
+        )
+
+
 async def count_partitions(admin: AIOKafkaAdminClient, topic: str) -> int:
     """Zero if there is no such topic."""
+    return len(await _copies(admin, topic))
+
+
+async def _copies(admin: AIOKafkaAdminClient, topic: str) -> list[int]:
+    """How many each partition has."""
     # The admin client's own call could make the broker create it, with a week's retention.
     answer = await admin._send_request(MetadataRequest([topic], allow_auto_topic_creation=False))
     code, *_, partitions = answer.topics[0]
     if (failure := errors.for_code(code)) not in (errors.NoError, errors.UnknownTopicOrPartitionError):
         raise failure
-    return len(partitions)
+    return [len(replicas) for _, _, _, replicas, *_ in partitions]
 
 
 async def create_topic(
@@ -44,7 +73,7 @@ async def create_topic(
         return
     if replication is None:
         replication = min(3, len((await admin.describe_cluster())["brokers"]))
-    settings = {**_SETTINGS, "min.insync.replicas": "2" if replication >= 3 else "1"}
+    settings = {**_SETTINGS, "min.insync.replicas": str(min(2, replication))}
     response = await admin.create_topics([NewTopic(topic, partitions, replication, topic_configs=settings)])
     _, code, message = response.topic_errors[0]
     failure = errors.for_code(code)
@@ -65,36 +94,37 @@ async def grow_topic(admin: AIOKafkaAdminClient, topic: str, partitions: int) ->
         await asyncio.sleep(_RETRY_SECONDS)
 
 
-async def read_settings(admin: AIOKafkaAdminClient, topic: str) -> dict[str, str]:
+async def find_dangers(admin: AIOKafkaAdminClient, address: KafkaAddress, *, is_new: bool) -> Dangers:
+    topic = address.topic
     while True:
         (response,) = await admin.describe_configs([ConfigResource(ConfigResourceType.TOPIC, topic)])
         code, message, _, _, entries = response.resources[0]
         failure = errors.for_code(code)
         if failure is errors.NoError:
-            return {name: value for name, value, *_ in entries}
-        # A new topic takes a moment to reach every broker.
+            settings = {name: value for name, value, *_ in entries}
+            effects = _effects(settings, max(await _copies(admin, topic), default=1))
+            return Dangers(address, {name: f"{name}={settings[name]} {effects[name]}" for name in effects})
         if failure is not errors.UnknownTopicOrPartitionError:
+            if failure.retriable:
+                raise failure
             raise Invalid(f"Kafka would not show the settings of the topic {topic}: {message}")
-        await asyncio.sleep(_RETRY_SECONDS)
+        if not is_new:
+            return Dangers(address, {})
+        await asyncio.sleep(_RETRY_SECONDS)  # A new topic takes a moment to reach every broker.
 
 
-def check_keeps_events(address: KafkaAddress, settings: Mapping[str, str]) -> None:
-    dangers = {}
+def _effects(settings: Mapping[str, str], copies: int) -> dict[str, str]:
+    effects = {}
     if int(settings["retention.ms"]) >= 0:
-        dangers["retention.ms"] = "deletes old events"
+        effects["retention.ms"] = "deletes old events"
     if int(settings["retention.bytes"]) >= 0:
-        dangers["retention.bytes"] = "deletes events when the log grows"
+        effects["retention.bytes"] = "deletes events when the log grows"
     if "compact" in settings["cleanup.policy"]:
-        dangers["cleanup.policy"] = "compacts events away"
+        effects["cleanup.policy"] = "compacts events away"
     if settings.get("unclean.leader.election.enable") == "true":
-        dangers["unclean.leader.election.enable"] = "loses events when a broker fails"
+        effects["unclean.leader.election.enable"] = "loses events when a broker fails"
+    if copies > 1 and settings.get("min.insync.replicas") == "1":
+        effects["min.insync.replicas"] = "acknowledges events that only one broker has"
     if int(settings["max.message.bytes"]) < MAX_BATCH_BYTES:
-        dangers["max.message.bytes"] = "refuses large events"
-    if dangers:
-        causes = "; ".join(f"{name}={settings[name]} {effect}" for name, effect in dangers.items())
-        cure = ",".join(f"{name}={_SETTINGS[name]}" for name in dangers)
-        raise Invalid(
-            f"the topic {address.topic} would drop events: {causes}. Name a new topic, or fix this one with: "
-            f"kafka-configs.sh --bootstrap-server {address.servers[0]} --alter --topic {address.topic} "
-            f"--add-config {cure}"
-        )
+        effects["max.message.bytes"] = "refuses large events"
+    return effects

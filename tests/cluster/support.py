@@ -5,6 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager
 
 import pytest
+from aiokafka.admin.config_resource import ConfigResource, ConfigResourceType
 
 import mnemolog
 from mnemolog.processors.upkeep import recovery
@@ -64,6 +65,19 @@ def open_ledger(cluster, space="default", **options):
 
 def open_log(cluster, timeout=30):
     return closing(KafkaClient(KafkaAddress.parse(cluster.url), timeout))
+
+
+def topic_settings(cluster):
+    topic = ConfigResource(ConfigResourceType.TOPIC, cluster.topic)
+    [answer] = cluster.servers.admin(lambda admin: admin.describe_configs([topic]))
+    return {name: value for name, value, *_ in answer.resources[0][4]}
+
+
+def set_topic(cluster, settings):
+    """Every other setting goes back to the broker's default, but for the retention."""
+    topic = ConfigResource(ConfigResourceType.TOPIC, cluster.topic, {"retention.ms": "-1"} | settings)
+    cluster.servers.admin(lambda admin: admin.alter_configs([topic]))
+    eventually(lambda: topic_settings(cluster).items() >= settings.items())
 
 
 def query(cluster, statement):

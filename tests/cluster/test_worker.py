@@ -22,7 +22,6 @@ from mnemolog.processors.worker.timing import Timing
 from mnemolog.projections.checkpoints import read_to_overtake
 from mnemolog.storage import records, spaces
 from mnemolog.storage.kafka.client import KafkaAddress
-from mnemolog.storage.kafka.topic import read_settings
 from tests.cluster.support import (
     checkpoints,
     eventually,
@@ -33,6 +32,7 @@ from tests.cluster.support import (
     refusal_to_start,
     samples,
     texts,
+    topic_settings,
     working,
 )
 
@@ -80,7 +80,7 @@ def writers(cluster, spaces):
 
 
 def test_it_creates_its_topic_with_unlimited_retention(cluster):
-    settings = cluster.servers.admin(lambda admin: read_settings(admin, cluster.topic))
+    settings = topic_settings(cluster)
     assert (settings["retention.ms"], settings["retention.bytes"]) == ("-1", "-1")
     assert settings["cleanup.policy"] == "delete"
 

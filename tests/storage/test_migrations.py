@@ -19,6 +19,11 @@ def is_declared(name, kind, parents):
     return kind != "table" or not (name == migrations.VERSION_TABLE or name.startswith("search_words"))
 
 
+def is_compared(item, name, kind, *_):
+    # On PostgreSQL, an exclusion constraint keeps the names of spaces unique.
+    return not (kind == "unique_constraint" and item.table.name == "spaces" and "name" in item.columns)
+
+
 def compare_type(context, stored, declared, *_):
     # pgvector, where it is installed, gives this column its type.
     return False if (declared.table.name, declared.name) == ("search_vectors", "vector") else None
@@ -27,7 +32,7 @@ def compare_type(context, stored, declared, *_):
 @pytest.mark.filterwarnings("ignore:Did not recognize type 'vector'")
 def test_the_migrations_give_exactly_the_declared_tables(database):
     with database.reading() as connection:
-        options = {"include_name": is_declared, "compare_type": compare_type}
+        options = {"include_name": is_declared, "include_object": is_compared, "compare_type": compare_type}
         assert compare_metadata(MigrationContext.configure(connection, opts=options), schema.metadata) == []
 
         # Alembic compares neither, and rows are written as tuples and upserted by key.

@@ -24,6 +24,9 @@ _SAMPLED_NEVER = [
 def upgrade() -> None:
     if op.get_bind().dialect.name == "postgresql":
         _forget_statistics()
+        # A B-tree holds no key above 2,704 bytes.
+        op.execute("ALTER TABLE spaces DROP CONSTRAINT spaces_name_key, ADD EXCLUDE USING hash (name WITH =)")
+
     for name in ("format_1_until", "respelled_until"):
         op.add_column("heads", sa.Column(name, sa.BigInteger, nullable=False, server_default="0"))
     op.execute("UPDATE heads SET format_1_until = position")

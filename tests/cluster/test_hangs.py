@@ -1,0 +1,104 @@
+"""Connections that go silent, locks that are kept, and who gets the next connection."""
+
+import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, closing
+
+import psycopg
+import pytest
+import sqlalchemy as sa
+
+import mnemolog
+from deploy.services.relay import Relay
+from mnemolog.processors.worker.vitals import Vitals
+from mnemolog.storage import turns
+from mnemolog.storage.postgres import open_postgres
+from tests.cluster.support import eventually, open_ledger, query, texts, working
+
+
+@pytest.fixture
+def relayed(new_cluster):
+    cluster = new_cluster()
+    url = sa.make_url(cluster.database)
+    with closing(Relay(url.port)) as relay:
+        yield cluster, relay, url.set(port=relay.port).render_as_string(False)
+
+
+def test_a_silent_connection_is_given_up_and_its_locks_are_freed(relayed):
+    cluster, relay, url = relayed
+    with closing(open_postgres(url, timeout=200)) as database:
+        with pytest.raises(mnemolog.Unavailable, match="went silent"), database.writing() as connection:
+            connection.exec_driver_sql("SELECT pg_advisory_xact_lock(7)")
+            relay.silence()
+            database.now(connection)
+        eventually(lambda: query(cluster, "SELECT pg_try_advisory_lock(7)")[0][0])
+        with database.reading() as connection:
+            assert database.now(connection)
+
+
+def test_the_timeout_ends_a_wait_for_a_lock_and_not_a_statement_at_work(new_cluster):
+    cluster = new_cluster()
+    with closing(open_postgres(cluster.database, timeout=1)) as database:
+        with psycopg.connect(cluster.database) as other:
+            other.execute("SELECT pg_advisory_lock(7)")
+            with (
+                pytest.raises(mnemolog.Unavailable, match=r"lock|no answer"),
+                database.reading() as connection,
+            ):
+                connection.exec_driver_sql("SELECT pg_advisory_xact_lock(7)")
+        with database.reading() as connection:
+            assert connection.exec_driver_sql("SELECT 1 FROM pg_sleep(2.5)").scalar() == 1
+
+
+def test_a_transaction_whose_process_pauses_is_ended_and_says_so(new_cluster):
+    cluster = new_cluster()
+    with (
+        closing(open_postgres(cluster.database, timeout=30)) as database,
+        pytest.raises(mnemolog.Unavailable, match="paused for too long"),
+        database.writing(longest_pause=0.2) as connection,
+    ):
+        connection.exec_driver_sql("SELECT pg_advisory_xact_lock(7)")
+        eventually(lambda: query(cluster, "SELECT pg_try_advisory_lock(7)")[0][0])
+        database.now(connection)
+
+
+def test_a_worker_that_is_cut_off_from_the_database_leaves_its_group_and_comes_back(relayed):
+    cluster, relay, url = relayed
+    with working(cluster, database=url) as worker, open_ledger(cluster) as ledger:
+        ledger.remember("Before")
+        relay.is_cut = True
+        relay.silence()
+        assert "not in its group" in eventually(worker.vitals.trouble)
+        relay.is_cut = False
+        relay.hang_up()
+        ledger.remember("After")
+        assert texts(ledger) == ["After", "Before"]
+        relay.is_cut = True
+        relay.silence()
+        worker.stop()
+
+
+def test_a_worker_that_folds_nothing_of_what_waits_is_not_ready():
+    vitals = Vitals(has_joined=True, stuck_since={2: time.monotonic()})
+    assert vitals.trouble() is None
+    vitals.stuck_since[2] -= 60
+    assert "partitions [2]" in vitals.trouble()
+
+
+def test_a_space_whose_calls_are_stuck_leaves_connections_for_the_others():
+    pool, released, served = turns.Turns(8), threading.Event(), []
+
+    def call(space):
+        with turns.on_behalf_of(space), pool.take(60):
+            served.append(space)
+            released.wait()
+
+    with ThreadPoolExecutor(12) as threads, ExitStack() as after:
+        after.callback(released.set)
+        calls = [threads.submit(call, 1) for _ in range(10)]
+        eventually(lambda: len(served) == 4)
+        calls.append(threads.submit(call, 2))
+        eventually(lambda: 2 in served)
+        assert served == [1, 1, 1, 1, 2]
+    assert [each.result() for each in calls] == [None] * 11 and len(served) == 11
