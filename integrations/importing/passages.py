@@ -23,6 +23,7 @@ _NUMBER = re.compile(
 _BARE_NUMBER = re.compile(rf"(?:{_LABEL})?(\d{{1,3}}) +(?=\S)")
 _ITEM = re.compile(r"(?:[-*+•]|\(?[a-z]\)|\([ivx]+\)) ")
 _SENTENCE_END = re.compile(r"[.!?;:。！？][\"'”’)*_]*$")
+_NAME_AND_STOP = re.compile(r"\w+(?: \w+)?\.")
 _RULE = re.compile(r"[-=_*\s]+")
 _RUN_IN = re.compile(r"\*\*([^*]{1,60}?)[.:]?\*\*|([^.:\n]{1,40})[.:] ")
 # Below those that a format marks.
@@ -73,13 +74,8 @@ def paragraph(text: str, place: str, depth: int | None = None) -> Block:
     words = body.strip("*_")
     is_short = len(words) <= _LONGEST_HEADING and len(words.split()) <= _MOST_WORDS_IN_HEADING
     is_marked = depth is not None or words.isupper() or body == f"**{words}**"
-    if (
-        is_short
-        and is_marked
-        and "\n" not in body
-        and not _SENTENCE_END.search(body)
-        and not _ITEM.match(body)
-    ):
+    is_sentence = _SENTENCE_END.search(body) and not (depth is not None and _NAME_AND_STOP.fullmatch(words))
+    if is_short and is_marked and "\n" not in body and not is_sentence and not _ITEM.match(body):
         return Block(words, place, _GUESSED_LEVEL + (depth or 0), depth)
     return Block(body, place, None, depth)
 
@@ -166,5 +162,5 @@ def _joined(blocks: Sequence[Block]) -> Iterator[Passage]:
             parts.append(blocks[at].text)
             at += 1
         title = next((each.text for each in above if each.level == 0), None)
-        headings = tuple(each.text for each in above if each.level and each.text)
+        headings = tuple(each.text.removesuffix(".") for each in above if each.level and each.text)
         yield Passage("\n".join(parts), block.place, title, headings, block.depth is not None)

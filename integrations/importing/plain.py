@@ -120,6 +120,7 @@ def _read_table(source: Source, options: Options) -> Iterator[Item]:
         raise Invalid(
             f"none of its first {tables.MAX_TITLE_LINES} lines is a header with a column named"
             f" {', '.join(_TEXT_NAMES[:-1])} or {_TEXT_NAMES[-1]}, and it is in no other known format"
+            " (for prose, give --format document)"
         )
     yield from (Skip(f"line {line}", "above the header") for line in header.titles)
     meanings = _meanings(tuple(dict.fromkeys(filter(None, header.names))))

@@ -6,6 +6,7 @@ is harmless, and the position need only be saved after the view has been flushed
 
 import logging
 import math
+import shlex
 import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable
@@ -14,6 +15,7 @@ from contextlib import suppress
 from tenacity import RetryCallState, Retrying, retry_if_exception_type, wait_fixed
 
 from mnemolog.events.errors import Conflict, Forbidden, Invalid, NotFound, OutcomeUnknown, Unavailable
+from mnemolog.ledger.actors.calls import whoami
 from mnemolog.ledger.feed.consumers import add_consumer
 from mnemolog.ledger.feed.positions import projection_changes, save_projection
 from mnemolog.ledger.feed.results import Projected, ProjectionChanges
@@ -102,10 +104,12 @@ class _Run:
             return self._changes(None)
         try:
             add_consumer(self._performer, self._name)
-        except Forbidden as error:
+        except Forbidden:
+            if (me := whoami(self._performer)).write:
+                raise
             raise Forbidden(
-                f"the projection {self._name!r} is not registered, and this actor cannot do that "
-                f"({error}). An owner can run `mnemolog add-consumer NAME --by ACTOR`"
+                "an actor that may write nowhere cannot register a projection, since erasures wait for one. "
+                f"An owner can: mnemolog add-consumer {shlex.quote(self._name)} --by {shlex.quote(me.name)}"
             ) from None
         except Conflict:
             raise Conflict(

@@ -192,3 +192,9 @@ def test_a_reworded_line_with_no_id_is_a_correction(ledger, load, tmp_path, name
     assert [version.text for version in ledger.history(van.id)] == [white, blue, white]
     assert again(white, blue, "Bo likes tea", others[1]) == (2, 0, 0, 2)
     assert texts(ledger) == sorted([white, blue, "Bo likes tea", *others])
+
+
+def test_a_numbered_name_with_a_full_stop_is_a_heading(ledger, load, tmp_path):
+    (path := tmp_path / "terms.txt").write_text("1. Definitions.\n\nA day is a working day.\n\n2. No pets.\n")
+    load(path)
+    assert texts(ledger) == ["Definitions: A day is a working day.", "No pets."]
