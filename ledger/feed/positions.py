@@ -14,6 +14,7 @@ from mnemolog.ledger.feed.results import ProjectionChanges, ProjectionStatus
 from mnemolog.ledger.inputs import Label, Position
 from mnemolog.ledger.operations import operation
 from mnemolog.ledger.snapshot import Snapshot
+from mnemolog.processors.rules.refusals import Reason, Refusal
 from mnemolog.projections.queries import history, projecting
 from mnemolog.projections.queries.conditions import all_of
 from mnemolog.projections.rows import ActorRow, ConsumerRow
@@ -92,8 +93,10 @@ def _status(snapshot: Snapshot, consumer: ConsumerRow) -> ProjectionStatus:
 
 def _run_by_caller(snapshot: Snapshot, name: str) -> ConsumerRow:
     """Not even an owner's will do for another's, since the two may read different things."""
+    if snapshot.actor.is_narrowed:
+        raise Refusal(Reason.NARROWED)
     token = snapshot.token("consumer", name)
-    for id in snapshot.state.names.holders(token) if token and not snapshot.actor.is_narrowed else ():
+    for id in snapshot.state.names.holders(token) if token else ():
         if (consumer := snapshot.state.consumers.current[id]).actor == snapshot.actor.id:
             return consumer
     raise NotFound(f"the caller has no consumer named {name!r}")

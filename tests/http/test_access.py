@@ -236,7 +236,7 @@ def test_a_narrowed_token_neither_shows_nor_changes_another_users_memory(world, 
     headers = {"authorization": f"Bearer {world.tokens['narrowed']}"}
     response = world.web.post(path, headers=headers, json=arguments)
     names_bobs = any(f"<{name}>" in str(template) for name in ("memory", "pending", "decision", "erasure"))
-    if least == "owner" or path == "/v1/add_consumer":
+    if least == "owner" or path in ("/v1/add_consumer", "/v1/projection_changes", "/v1/save_projection"):
         assert response.status_code == 403
     elif path == "/v1/answer":
         assert "not_found" in response.text

@@ -198,3 +198,13 @@ def test_a_numbered_name_with_a_full_stop_is_a_heading(ledger, load, tmp_path):
     (path := tmp_path / "terms.txt").write_text("1. Definitions.\n\nA day is a working day.\n\n2. No pets.\n")
     load(path)
     assert texts(ledger) == ["Definitions: A day is a working day.", "No pets."]
+
+
+def test_a_documents_passages_do_not_outdate_each_other(ledger, load, tmp_path):
+    clauses = ["The rent is 900 pounds.", "The rent has changed, and is now 950 pounds."]
+    (path := tmp_path / "lease.txt").write_text("\n\n".join(clauses))
+    load(path)
+    for text in clauses:
+        ledger.remember(text, kind="source", scope="chat")
+    ledger.process()
+    assert [memory.scope for memory in ledger.memories() if memory.outdated_by] == ["chat"]
