@@ -6,7 +6,7 @@ from typing import Any
 from sqlalchemy import Connection
 
 from mnemolog.events.text import as_meant, gist, normalized
-from mnemolog.events.types import AliasesSet, Claim, Event, Selecting
+from mnemolog.events.types import RESTRICTED, AliasesSet, Claim, Event, Selecting
 from mnemolog.projections import contents
 from mnemolog.storage.vault import Name
 
@@ -32,6 +32,8 @@ def standardised(event: type[Event], fields: dict[str, Any]) -> dict[str, Any]:
         typed += (name for name in names if name not in standards)
     if issubclass(event, Claim):
         changed["gist"] = standard(fields["text"])
+        if "scope" in fields and fields["scope"][0].text == RESTRICTED:
+            changed["is_restricted"] = True
     elif typed and issubclass(event, Selecting | AliasesSet):
         changed["spellings"] = sorted(typed)
     return changed

@@ -26,6 +26,8 @@ Status = Literal[
 Phase = Literal["pending", "scheduled", "live", "rejected", "superseded", "retracted", "expired", "erased"]
 
 ROOT = "/"
+# Before a path, last among an actor's grants to read: all but that scope.
+BUT = "!"
 # As `true_until`: the memory did not hold at any time.
 NEVER = -(2**62)
 
@@ -59,6 +61,8 @@ class HeadRow:
     # The last event of format 1, and how far such events' names have been given their standard spelling.
     format_1_until: int = 0
     respelled_until: int = 0
+    # The path of the scope `restricted`, once anything has been written below it.
+    restricted: str | None = None
 
     @property
     def has_old_spellings(self) -> bool:
@@ -268,6 +272,8 @@ class ActorRow:
     # What that event replaced, if it goes on for a while, and until when.
     overlapping: tuple[str, ...] = ()
     overlap_until: int | None = None
+    # Nobody chose what it reads, so that leaves out `restricted`.
+    reads_by_default: bool = False
 
     is_narrowed: ClassVar[bool] = False
 
@@ -309,10 +315,12 @@ class ActorRow:
 
     @property
     def reads_everything(self) -> bool:
-        return self.reads(ROOT)
+        return self.reads(ROOT) and self.read[-1][0] != BUT
 
     def reads(self, scope: str) -> bool:
-        return self.role != "guest" and scope.startswith(self.read)
+        if self.role == "guest" or not scope.startswith(self.read):
+            return False
+        return self.read[-1][0] != BUT or not scope.startswith(self.read[-1][1:])
 
     def writes(self, scope: str) -> bool:
         return self.role != "guest" and scope.startswith(self.write)
@@ -338,7 +346,8 @@ def narrowed_role(role: str) -> str:
 
 def shared_paths(ours: Sequence[str], theirs: Sequence[str]) -> tuple[str, ...]:
     both = (path for path in (*ours, *theirs) if path.startswith((*ours,)) and path.startswith((*theirs,)))
-    return tuple(dict.fromkeys(both))
+    barred = [path for path in (*ours, *theirs) if path[0] == BUT]
+    return (*dict.fromkeys(path for path in both if path[0] != BUT), *barred[:1])
 
 
 @dataclass(slots=True)

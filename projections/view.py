@@ -9,7 +9,7 @@ from typing import Any
 import sqlalchemy as sa
 from sqlalchemy import ColumnElement, Connection
 
-from mnemolog.projections.rows import ROOT, ActorRow, ChangeRow, Status, scope_path
+from mnemolog.projections.rows import BUT, ROOT, ActorRow, ChangeRow, Status, scope_path
 from mnemolog.projections.tables import changes, guards, memories, uses
 from mnemolog.storage.sql import among, in_space_unindexed
 
@@ -177,13 +177,15 @@ class View:
         )
 
     def _granted(self, scope: ColumnElement[str]) -> ColumnElement[bool]:
-        paths = defaultdict(list)
+        paths, barred = defaultdict(list), []
         for path in self.reader.read if self.reader.role != "guest" else ():
-            paths[len(path)].append(path)
+            if path[0] == BUT:
+                barred.append(~_below(scope, path[1:]))
+            else:
+                paths[len(path)].append(path)
         # One test for each depth of grant, however many grants there are.
-        return sa.or_(
-            sa.false(), *(among(sa.func.substr(scope, 1, size), found) for size, found in paths.items())
-        )
+        granted = (among(sa.func.substr(scope, 1, size), found) for size, found in paths.items())
+        return sa.and_(sa.or_(sa.false(), *granted), *barred)
 
 
 def _below(scope: ColumnElement[str], path: str) -> ColumnElement[bool]:

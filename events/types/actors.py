@@ -45,6 +45,9 @@ class GrantsSet(Targeted):
     scopes: tuple[tuple[Tokens, ...], tuple[Tokens, ...]] | None = None  # to read, and to write
     may_attest: bool | None = None
     paused: bool | None = None
+    # Whether what it reads is the default, and the token of the scope that this leaves out, if it has one.
+    reads_by_default: bool | None = None
+    restricted: str | None = None
 
     def names(self) -> Iterable[str | None]:
         return [token for scopes in self.scopes or () for scope in scopes for token in scope]

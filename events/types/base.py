@@ -9,6 +9,8 @@ from pydantic import BaseModel, ConfigDict, Field
 from mnemolog.events.ids import EVENT
 
 FORMAT_VERSION = 2
+# The scope that default grants leave out.
+RESTRICTED = "restricted"
 
 Kind = Literal[
     "report", "evidence", "preference", "inference", "summary", "instruction", "skill", "pointer", "source"

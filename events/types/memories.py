@@ -55,6 +55,7 @@ class Claim(Event):
     valid_until: int | None = None
     review_after: int | None = None
     proposed: bool = False  # an agent asks for a person's approval, though it may not need it
+    is_restricted: bool = False  # its scope is `restricted`, or below it
     suppressed: bool = False  # it names someone who was erased, and asked not to be written in again
 
     def names(self) -> Iterable[str | None]:

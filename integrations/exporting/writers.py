@@ -33,10 +33,10 @@ def as_json_lines(memories: Iterable[Memory]) -> Iterator[str]:
 
 def as_csv(memories: Iterable[Memory]) -> Iterator[str]:
     # Without a byte order mark, Excel does not read it as UTF-8.
-    yield "\ufeff" + _row([*COLUMNS, *STANDING_COLUMNS])
+    yield "\ufeff" + _row([*COLUMNS, *STANDING_COLUMNS, "restricted"])
     for memory in memories:
         values = [getattr(memory, name) for name in COLUMNS]
-        values += [getattr(memory.standing, name) for name in STANDING_COLUMNS]
+        values += [getattr(memory.standing, name) for name in STANDING_COLUMNS] + [memory.restricted]
         yield _row(cells.guarded(_spelled(value)) for value in values)
 
 

@@ -3,8 +3,8 @@
 import re
 from collections.abc import Collection, Iterator
 
+from mnemolog.events.types import RESTRICTED
 from mnemolog.integrations.importing.entries import Options
-from mnemolog.integrations.importing.preparing import RESTRICTED
 from mnemolog.integrations.importing.vanished import Findings
 from mnemolog.ledger.actors.results import Actor
 from mnemolog.ledger.api import Ledger
@@ -29,7 +29,7 @@ def on_restricted(ledger: Ledger, me: Actor, count: int, importers: Collection[s
         return
     yield (
         f"Entries that only some could read: {count:,}. They go below the scope {RESTRICTED}/, outside any"
-        " --scope. Every actor that may read all scopes can read them, and by default a new actor may."
+        " --scope. Default grants leave that out, but an actor that was granted all scopes can read them."
     )
     if me.role != "owner":  # Nobody else may list the actors.
         return
@@ -38,6 +38,7 @@ def on_restricted(ledger: Ledger, me: Actor, count: int, importers: Collection[s
         for actor in ledger.actors()
         if actor.role in ("user", "agent")
         and not {"", RESTRICTED}.isdisjoint(actor.read)
+        and not actor.reads_by_default
         and actor.name not in importers
     ]
     if readers:

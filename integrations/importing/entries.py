@@ -92,6 +92,8 @@ class Entry:
     approved: bool = False
     # The only readers that the store allowed, like "role:owner". It goes in a scope of their own.
     grants: Sequence[str] = ()
+    # Only those who could read its sources could read it.
+    is_restricted: bool = False
 
 
 @dataclass(frozen=True, slots=True)

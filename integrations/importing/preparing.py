@@ -7,11 +7,11 @@ from typing import Any
 
 from mnemolog.events import ids
 from mnemolog.events.errors import Invalid
+from mnemolog.events.types import RESTRICTED
 from mnemolog.integrations.importing import dates
 from mnemolog.integrations.importing.entries import UNIQUE_ANYWHERE, Entry, Options, Reader, agent_for
 from mnemolog.ledger.memories.batch import CITATIONS, checked_alone
 
-RESTRICTED = "restricted"
 TIMES = ("observed_at", "valid_from", "valid_until", "review_after")
 _LONGEST_LABEL = 200
 
@@ -73,6 +73,7 @@ def prepare(entry: Entry, versions: list[dict[str, Any]], reader: Reader, option
     agent = _agent(entry, reader, options)
     described = {"ended": entry.ended, "partial": entry.partial, "agent": agent}
     described |= {"only_forward": entry.only_forward, "approved": entry.approved and not options.agent}
+    described["needs_its_sources"] = entry.is_restricted
     described["known_by_words"] = entry.known_by_words
     described["is_passage"] = entry.is_passage
     described["only_if_held"] = entry.unless_held is not None

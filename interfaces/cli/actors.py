@@ -169,7 +169,12 @@ def _traits(actor: Actor) -> str:
 
 def _actor(actor: Actor) -> Iterator[str]:
     yield terminal.joined(Styled(actor.name, "bold"), actor.role)
-    pairs = [("reads", _scopes(actor.read)), ("writes", _scopes(actor.write)), ("notes", _traits(actor))]
+    pairs = [
+        ("reads", _scopes(actor.read)),
+        ("but not", "restricted/" if actor.reads_by_default else None),
+        ("writes", _scopes(actor.write)),
+        ("notes", _traits(actor)),
+    ]
     yield from terminal.fields(pairs, indent=2)
     if actor.token:  # On a line of its own and unwrapped, to be copied.
         yield from ("", "Its token, which cannot be shown again:", terminal.paint(actor.token))

@@ -8,6 +8,7 @@ from pydantic import StrictBool
 from mnemolog.events.errors import Conflict
 from mnemolog.events.ids import OWNER, is_well_formed
 from mnemolog.events.types import (
+    RESTRICTED,
     ActorAdded,
     CredentialSet,
     GrantsPayload,
@@ -43,17 +44,22 @@ def add_actor(
 ) -> Actor:
     """Add a person or an agent, with the scopes that it may read and write: by default all.
 
-    Its token is in this result, and cannot be shown again. It ends after `expires_in` seconds, if given.
+    The default does not read `restricted/`. Its token is in this result, and cannot be shown again.
+    It ends after `expires_in` seconds, if given.
     """
     if name == OWNER or is_well_formed(name):
         raise Conflict(f"the name {name!r} is reserved")
     token = credentials.issue(store.space)
+    reads_by_default = read is None
     read, write = (EVERYTHING if scopes is None else scopes for scopes in (read, write))
     drafts = [
         _naming(name),
         _granting(Earlier(0), (read, write), role=role, may_attest=may_attest),
         _issuing(Earlier(0), token, expires_in),
     ]
+    if reads_by_default:
+        with store.read() as snapshot:
+            drafts[1].fields |= {"reads_by_default": True, "restricted": snapshot.token("scope", RESTRICTED)}
     # Each part stands only for what it holds, so that erasing the name leaves no digest of it.
     contents = [name, (role, read, write, may_attest), () if expires_in is None else expires_in]
     for number, draft in enumerate(drafts):
@@ -82,6 +88,8 @@ def grant(
     if read is not None or write is not None:
         scopes = (actor.read if read is None else read, actor.write if write is None else write)
     draft = _granting(actor.id, scopes, role=role, may_attest=may_attest)
+    if read is not None:
+        draft.fields["reads_by_default"] = False
     store.write(draft.identify(store.actor, request_id, (actor.id, role, read, write, may_attest)))
     return _describe_actor(store, actor.id)
 

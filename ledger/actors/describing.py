@@ -30,6 +30,7 @@ def describe_actors(snapshot: Snapshot, rows: Sequence[ActorRow]) -> list[Actor]
                 "name": names[row.id],
                 "role": row.role,
                 "read": (granted(row).read or []) if row.role != "guest" else [],
+                "reads_by_default": row.reads_by_default and not row.is_officer,
                 "write": (granted(row).write or []) if row.role != "guest" else [],
                 "may_attest": row.role not in ("guest", "privacy") and (row.may_attest or row.is_person),
                 "paused": row.paused,

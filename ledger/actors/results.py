@@ -13,6 +13,8 @@ class Actor(Result):
     # Scopes, each with all below it. The empty scope is the whole space.
     read: list[str]
     write: list[str]
+    # Nobody chose what it reads, so that leaves out `restricted/`.
+    reads_by_default: bool = False
     may_attest: bool
     paused: bool
     has_token: bool

@@ -29,7 +29,7 @@ class Past:
         """The memories that the reader was shown or wrote in it, and that are erased. Latest first."""
         if not self.space_has_erasures:
             return []
-        reader = replace(snapshot.actor, read=(*snapshot.actor.read, *self.nameless))
+        reader = replace(snapshot.actor, read=(*self.nameless, *snapshot.actor.read))
         view = replace(snapshot.view, reader=reader)
         return conversations.known_and_erased(snapshot.connection, view, self.session, self.decisions)
 

@@ -54,7 +54,7 @@ def import_records(
     if absent := rounds.absent_agents():
         for name in absent:
             with suppress(Conflict):  # Another import has just added it.
-                add_actor(ledger, name)
+                add_actor(ledger, name, read=[""])
         with ledger.read() as snapshot:
             plan = ImportPlan(snapshot, batch, provenance)
             rounds = Rounds(snapshot, batch, plan.steps)

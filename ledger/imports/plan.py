@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from mnemolog.events.errors import Invalid
+from mnemolog.events.types import RESTRICTED
 from mnemolog.ledger.imports.history import History, completed, gone_request, settled_requests, since, trace
 from mnemolog.ledger.imports.marks import Marks
 from mnemolog.ledger.imports.results import ImportedRecords
@@ -57,6 +58,7 @@ class ImportPlan:
             _require_distinct(batch, provenance)
             self._adopt_predecessors(snapshot)
             self._follow_rewordings(snapshot)
+            self._restrict(snapshot)
             self._compare(snapshot)
         self._marks = Marks(snapshot, [(step.versions, step.provenance) for step in self.steps])
         for step in self.steps:
@@ -89,6 +91,15 @@ class ImportPlan:
                 and snapshot.memory(step.memory).phase != "erased"
             ):
                 step.history.memory, step.history.is_own = None, False
+
+    def _restrict(self, snapshot: Snapshot) -> None:
+        """In the ledger that it came from, a memory still has the sources that restrict it."""
+        for index, step in enumerate(self.steps):
+            if step.provenance.is_unguarded and not (
+                step.memory and snapshot.state.memories[step.memory].guards
+            ):
+                scope = "/".join(filter(None, (RESTRICTED, "unknown", step.record.scope)))
+                self._batch.records[index] = step.record = step.record.model_copy(update={"scope": scope})
 
     def _compare(self, snapshot: Snapshot) -> None:
         """Find what is due for each record that the ledger has a version of."""

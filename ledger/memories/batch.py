@@ -53,6 +53,8 @@ class Provenance(BaseModel):
     own_scope: ScopePath | None = None
     # Take it though it was erased where another import had put it.
     allow_erased_elsewhere: StrictBool = False
+    # It was restricted by sources that do not come with it, so it goes below `restricted/unknown`.
+    is_unguarded: bool = False
     # The origin of a record that it took the place of.
     replaces: Label | None = None
     # The memory that it was exported from, which may be in this ledger.

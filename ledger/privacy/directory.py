@@ -17,7 +17,7 @@ def known_subjects(snapshot: Snapshot) -> list[KnownSubject]:
     tagged: dict[int, tuple[list[str], str]] = {}
     withheld = set(snapshot.state.names.released_events.values())
     for position, payload in contents.scan(snapshot.connection, snapshot.generation):
-        if "aliases" in payload:
+        if "aliases" in payload and subjects.knows_aliases(snapshot.actor):
             aliases.append([payload["subject"], *payload["aliases"]])
         elif "text" in payload and "subjects" in payload and position not in withheld:
             tagged[position] = payload["subjects"], payload.get("scope", "")

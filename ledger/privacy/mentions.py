@@ -23,7 +23,7 @@ _FREE_TEXT = ("text", "quote", "reason", "against", "query", "outcome", *DETAILS
 _SCOPES = ("scope", "scopes", "narrowed_to")
 _LABELS = (*_SCOPES, "key", "source", "session", "tags", "subjects", "end_condition", "request_id")
 # Of an actor, a consumer or a legal hold.
-_SETTINGS = ("name", "tag")
+_SETTINGS = ("name", "subject", "tag")
 # Between two values, so that no name is found half in each.
 _APART = " ||| "
 

@@ -7,7 +7,8 @@ from mnemolog.processors.rules import authority
 from mnemolog.processors.rules.refusals import Reason, Refusal
 from mnemolog.processors.rules.registry import rule
 from mnemolog.processors.state import State
-from mnemolog.projections.rows import ActorRow, PolicyRow, scope_path
+from mnemolog.projections.queries import listings
+from mnemolog.projections.rows import BUT, ROOT, ActorRow, PolicyRow, scope_path
 
 
 @rule
@@ -38,8 +39,28 @@ def set_grants(state: State, actor: ActorRow, event: GrantsSet) -> Outcome:
         state.hold_instead(f"grants:{target.id}", event)
     elif event.content:
         state.names.hold(target.id, state.position, None, [event.content])
-    state.actors.save(target)
+    if event.reads_by_default is not None:
+        target.reads_by_default = event.reads_by_default
+    _keep_out(state, target)
+    if event.restricted and state.names.is_used(event.restricted):
+        note_restricted(state, event.restricted)
     return Outcome(ACCEPTED, target.id)
+
+
+def note_restricted(state: State, token: str) -> None:
+    """Until a space uses that scope, default grants cover all of it, and cost nothing to check."""
+    if state.head.restricted != (path := scope_path([token])):
+        state.head.restricted = path
+        state.actors.flush()
+        for actor in state.actors.select(listings.actors(state.generation)):
+            _keep_out(state, actor)
+
+
+def _keep_out(state: State, actor: ActorRow) -> None:
+    if actor.reads_by_default:
+        is_barred = state.head.restricted and not actor.is_officer
+        actor.read = (ROOT, f"{BUT}{state.head.restricted}") if is_barred else (ROOT,)
+    state.actors.save(actor)
 
 
 @rule

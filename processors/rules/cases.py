@@ -118,7 +118,9 @@ def record(state: State, actor: ActorRow, event: ErasureRequested, case: CaseRow
 
 
 def _reads_scope(actor: ActorRow, event: ErasureRequested) -> bool:
-    return any(path.endswith(f"/{token}/") for path in actor.read for token in event.using)
+    return any(
+        path.endswith(f"/{token}/") and actor.reads(path) for path in actor.read for token in event.using
+    )
 
 
 def _written_meanwhile(state: State, event: ErasureRequested) -> list[str]:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from mnemolog.events.chain import ACCEPTED, ECHO, Outcome
 from mnemolog.events.types import Asserted, Claim, Corrected
-from mnemolog.processors.rules import authority, backfill, lifecycle, lineage, standing
+from mnemolog.processors.rules import actors, authority, backfill, lifecycle, lineage, standing
 from mnemolog.processors.rules.echoes import Repetition, fingerprint, was_ended_by_person
 from mnemolog.processors.rules.lineage import current_version
 from mnemolog.processors.rules.refusals import Reason, Refusal
@@ -250,6 +250,8 @@ def _admit(
     for source in sources:
         state.memories.link(source, memory)
     state.keeps_key = True
+    if claim.is_restricted:
+        actors.note_restricted(state, claim.scope[0])
     state.names.use(memory.id, memory.position, memory.tokens())
     if claim.content:
         state.names.hold(memory.id, memory.position, None, [claim.content])

@@ -33,6 +33,8 @@ def request_erasure(state: State, actor: ActorRow, event: ErasureRequested) -> O
         authority.require_officer(state, actor)
     if event.kept or event.suppress:
         authority.require_person(actor)
+    if event.suppress and actor.is_narrowed:  # It would hold up writes in the whole space.
+        authority.require_officer(state, actor)
     selection.check_named(state, actor, event.ids or ())
     names = subjects.known_to(state, actor, event.subject_names)
     found = selection.matching(state, event.ids, names, event.using, event.among)

@@ -8,7 +8,7 @@ import sqlalchemy as sa
 from cachetools import LRUCache
 from sqlalchemy import ColumnElement, Connection
 
-from mnemolog.projections.rows import ActorRow, scope_tokens
+from mnemolog.projections.rows import BUT, ROOT, ActorRow, scope_tokens
 from mnemolog.projections.tables import changes, memories, outcomes, uses
 from mnemolog.projections.view import View
 from mnemolog.storage.sql import SPACE, Query, WarmingQuery, among
@@ -94,11 +94,17 @@ def _brought_up_to_date(
 @lru_cache(maxsize=1024)
 def _statements(space: int, role: str, grants: tuple[str, ...]) -> _Statements:
     condition = View(space, ActorRow("", role=role, read=grants)).readable()
-    # Until it is erased, a memory uses the token of its scope, and of each scope above that.
-    below_a_grant = among(uses.c.token, [scope_tokens(grant)[-1] for grant in grants])
-    listing = sa.select(uses.c.position).where(
-        below_a_grant, uses.c.space == SPACE, may_read(condition, uses)
-    )
+    listed = memories.table if ROOT in grants else uses
+    if ROOT in grants:  # All but one scope.
+        listing = sa.select(memories.c.position).where(
+            memories.c.space == SPACE, memories.c.phase != "erased", condition
+        )
+    else:
+        # Until it is erased, a memory uses the token of its scope, and of each scope above that.
+        below_a_grant = among(uses.c.token, [scope_tokens(grant)[-1] for grant in grants if grant[0] != BUT])
+        listing = sa.select(uses.c.position).where(
+            below_a_grant, uses.c.space == SPACE, may_read(condition, uses)
+        )
     return _Statements(
-        condition, WarmingQuery(listing), WarmingQuery(listing.where(among(uses.c.position, "positions")))
+        condition, WarmingQuery(listing), WarmingQuery(listing.where(among(listed.c.position, "positions")))
     )

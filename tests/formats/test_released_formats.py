@@ -46,5 +46,5 @@ def test_a_folder_opens(sample, tmp_path):
 def test_a_backup_restores_to_a_cluster(sample, cluster):
     space = uuid.uuid4().hex
     with mnemolog.open(cluster.url, database=cluster.database, space=space, embedder="none") as ledger:
-        ledger.restore(sample)
+        ledger.restore(sample, accept_tokens=True)
         assert_is_whole(ledger, sample)

@@ -140,3 +140,16 @@ def test_nothing_typed_becomes_markup_in_markdown(varied):
     assert set(re.findall(r"<(\w+)", page)) == {"h1", "h2", "pre", "code", "ul", "li"}
     assert (page.count("<h1>"), page.count("<h2>")) == (1, len(described(varied)))
     assert "```\n# &lt;b&gt;x&lt;/b&gt;\n</code></pre>" in page and "\x1b" not in page
+
+
+@pytest.mark.parametrize("format", ["jsonl", "csv"])
+def test_a_restricted_memory_stays_so_without_its_sources(new_ledger, format, tmp_path):
+    ledger, other = new_ledger(), new_ledger()
+    secret = ledger.remember("Margin is 4%", scope="finance")
+    ledger.remember("Discount at most 3%", scope="desk", derived_from=[secret.id])
+    path, before = saved(ledger, format, tmp_path, scope="desk"), list(ledger.memories())
+    for target in (ledger, other, other):
+        import_path(target, path)
+    assert list(ledger.memories()) == before
+    assert [memory.scope for memory in other.memories()] == ["restricted/unknown/desk"]
+    assert list(other.as_token(other.add_actor("clerk").token).memories()) == []

@@ -51,6 +51,10 @@ def upgrade() -> None:
     op.add_column("actors", sa.Column("credential_position", sa.BigInteger))
     op.add_column("actors", sa.Column("overlapping", TOKEN, nullable=False, server_default=""))
     op.add_column("actors", sa.Column("overlap_until", sa.BigInteger))
+    op.add_column(
+        "actors", sa.Column("reads_by_default", sa.Boolean, nullable=False, server_default=sa.false())
+    )
+    op.add_column("heads", sa.Column("restricted", TOKEN))
     op.add_column("policies", sa.Column("judging", TOKEN, nullable=False, server_default="on"))
 
     _add_pieces_to_vectors()

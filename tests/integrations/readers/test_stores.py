@@ -216,7 +216,8 @@ def test_an_obligation_that_is_restored_and_pinned_later(take, samples, held):
 
 
 def test_the_user_is_told_who_can_read_what_openhermit_restricted(take, ledger):
-    ledger.add_actor("wide")
+    ledger.add_actor("wide", read=[""])
+    ledger.add_actor("usual")
     ledger.add_actor("narrow", read=["agents"])
     for _ in range(2):
         where, who = take("openhermit/dump.sql").notes
