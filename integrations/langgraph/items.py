@@ -21,11 +21,11 @@ from mnemolog.integrations.hosts.turns import CAPTURED
 from mnemolog.ledger.inputs import explain
 from mnemolog.ledger.memories.fields import Record
 from mnemolog.ledger.memories.results import Memory
+from mnemolog.projections.search.values import NOTES
 
 # A value's field that is fit to stand as the memory's text, in order of preference.
 TEXT_FIELDS = ("text", "content", "memory")
 
-_OURS = "langgraph"
 _NEEDS_ESCAPE = re.compile("/|%(?=2F|25)")
 _ESCAPE = re.compile("%(2F|25)")
 
@@ -96,14 +96,15 @@ def record_of(put: PutOp) -> dict[str, Any]:
 
     if field := _text_field(value, put.index or ()):
         rest = {name: held for name, held in value.items() if name != field}
+        only = {"index": [field]} if rest and put.index and list(put.index) == [field] else {}
         readable = record | {
             "text": value[field],
-            "metadata": {_OURS: notes | {"field": field, "rest": rest}},
+            "metadata": {NOTES: notes | only | {"field": field, "rest": rest}},
         }
         with suppress(ValidationError):  # Metadata has tighter limits than text.
             Record.model_validate(readable)
             return readable
-    record |= {"text": whole, "metadata": {_OURS: notes}}
+    record |= {"text": whole, "metadata": {NOTES: notes}}
     try:
         Record.model_validate(record)
     except ValidationError as error:
@@ -142,7 +143,7 @@ def _after(minutes: float) -> datetime:
 
 
 def _notes(memory: Memory) -> dict[str, Any]:
-    notes = memory.metadata.get(_OURS)
+    notes = memory.metadata.get(NOTES)
     return notes if isinstance(notes, dict) else {}
 
 

@@ -16,6 +16,7 @@ from mnemolog.projections.search.analyzer import subject_term, text_terms
 from mnemolog.projections.search.dates import day_terms
 from mnemolog.projections.search.spellings import other_terms, part_terms
 from mnemolog.projections.search.tables import documents, state
+from mnemolog.projections.search.values import other_strings
 from mnemolog.projections.tables import memories
 from mnemolog.storage.sql import SPACE, Query, RowWriter, among
 
@@ -108,7 +109,9 @@ def _row(space: int, memory: MemoryRow, payload: Payload) -> _Row:
     text: str = payload["text"]
     words = text_terms(text)
     subjects = text_terms(" ".join(payload["subjects"])) if payload.get("subjects") else []
-    names = "; ".join([payload.get("key") or "", *(payload.get("tags") or ())])
+    names = "; ".join(
+        [payload.get("key") or "", *(payload.get("tags") or ()), *sorted(other_strings(payload))]
+    )
     labels = {
         *subjects,
         *part_terms(words),

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from datetime import date
+from itertools import islice, pairwise
 
 from mnemolog.projections.search import spellings
 from mnemolog.projections.search.analyzer import query_terms, subject_term, text_terms, words_of
@@ -12,7 +13,7 @@ from mnemolog.projections.search.vocabulary import ASKING_WHAT_HAPPENED
 # For each group of terms, the positions that hold any of them.
 LookUp = Callable[[Sequence[Sequence[str]]], list[set[int]]]
 
-_MOST_GUESSES = 2
+_MOST_GUESSES, _MOST_PAIRS = 2, 16
 
 
 def match(query: str, today: date, look_up: LookUp, documents: int) -> Matches | None:
@@ -25,9 +26,10 @@ def match(query: str, today: date, look_up: LookUp, documents: int) -> Matches |
     )
     holders = dict(zip(groups, found, strict=False))
     about = most_fully_named(found[len(groups) :])
-    of_date = holders.keys() & text_terms(dates.words)
+    of_date = holders.keys() & {*text_terms(dates.words), *spellings.identifiers(dates.words)}
     if guesses := _guesses(query, holders, of_date):
-        holders |= zip(guesses, look_up(list(guesses.values())), strict=True)
+        for term, guessed in zip(guesses, look_up(list(guesses.values())), strict=True):
+            holders[term] = holders.get(term, set()) | guessed
 
     matches = Matches(holders, about, documents)
     # A match observed on the named date need not also spell that date out.
@@ -52,11 +54,28 @@ def _spelled(query: str) -> dict[str, list[str]]:
 def _guesses(query: str, holders: dict[str, set[int]], of_date: set[str]) -> dict[str, list[str]]:
     missing = {term for term, found in holders.items() if not found} - of_date
     guesses: dict[str, list[str]] = {}
-    for word in words_of(query) if missing else ():
+    if not missing:
+        return guesses
+    words, spelled_out = words_of(query), words_of(spellings.with_digraphs(query))
+    for at, word in enumerate(words):
         terms = text_terms(word)
-        if len(terms) == 1 and terms[0] in missing and (near := spellings.near_terms(word)):
+        if len(terms) != 1 or terms[0] not in missing:
+            continue
+        missing.remove(terms[0])
+        near = spellings.near_terms(word)
+        if len(spelled_out) == len(words) and spelled_out[at] != word:
+            near += text_terms(spelled_out[at])
+        if near:
             guesses[terms[0]] = near
-            missing.remove(terms[0])
             if len(guesses) == _MOST_GUESSES:
                 break
+    # A word that is written as two, and a name in code that is written as words.
+    for first, second in islice(pairwise(words), _MOST_PAIRS):
+        terms = [term for term in text_terms(f"{first} {second}") if term in holders]
+        if min(len(first), len(second)) > 1 and not all(holders[term] for term in terms):
+            for term in terms:
+                guesses.setdefault(term, []).extend(text_terms(first + second)[:1])
+    for name, humps in islice(spellings.humps_of(query), _MOST_GUESSES):
+        if not any(holders.get(term) for term in text_terms(name)):
+            guesses |= {term: [term] for term in text_terms(" ".join(humps)) if term not in holders}
     return guesses

@@ -21,6 +21,9 @@ def test_an_identifier_ranks_above_its_own_pieces_in_another_order(ledger):
         "2.11.5": ("Pin 2.11.5", "Pin 2.5.11"),
         "Kim.Lee@dock.example": ("Mail kim.lee@dock.example.", "Mail lee.kim@dock.example"),
         "C++": ("Knows C++, badly", "Knows C"),
+        ".NET": ("Runs .NET", "Mend the net"),
+        "fe80::1:2": ("Link fe80::1:2", "Link fe80::2:1"),
+        "3.12": ("Needs 3.12.1", "Needs 12.3.1"),
         "f#": ("Likes F#", "Likes plan F"),
     }
     ledger.remember_many([{"text": text} for pair in pairs.values() for text in pair])
@@ -44,6 +47,14 @@ def test_other_spellings_find_a_memory_and_no_other(ledger):
         "הפגישה בירושלים": ["ירושלים", "לירושלים"],
         '{"note": "first\\nbollard"}': ["bollard"],
         "Frau Röhrmüller": ["Roehrmueller"],
+        "Nach Köln": ["Koeln"],
+        "Herr Jaeger": ["Jäger"],
+        "Runs Docker": ["dokcer"],
+        "Built on Vue.js": ["vuejs"],
+        "Plan the rollout": ["roll out"],
+        "Fetch the tide table": ["fetchTideTable"],
+        "Die Rechnung kam": ["Stromrechnung"],
+        "Pay NL91 ABNA 0417 1643 00": ["NL91ABNA0417164300"],
     }
     ledger.remember_many([{"text": text} for text in found_by])
 
@@ -83,7 +94,16 @@ def test_a_date_alone_finds_its_day_and_a_relative_one_ranks_it_first(ledger, cl
     ledger.remember("It happened long ago", observed_at="2001-01-01")
 
     assert texts(ledger, "weather today") == []
-    for query in ("2099-12-31", "What happened on 31 December?", "yesterday"):
+    for query in (
+        "2099-12-31",
+        "31.12.2099",
+        "12/31/2099",
+        "Dec. 31",
+        "last night",
+        "past 2 days",
+        "What happened on 31 December?",
+        "yesterday",
+    ):
         assert "Bought paint" in texts(ledger, query), query
     assert texts(ledger, "What did we buy today?")[0] == "Bought rope"
 

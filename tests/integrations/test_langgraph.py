@@ -311,6 +311,15 @@ def test_it_answers_as_langgraphs_own_store_does(store):
         assert store.list_namespaces(**options) == tidy.list_namespaces(**options) != []
 
 
+def test_a_value_is_found_by_any_of_its_strings_unless_one_field_is_indexed(store):
+    value = {"text": "Likes tea", "more": {"pets": ["Two ferrets"]}}
+    store.put(ANA, "all", value)
+    store.put(ANA, "one", value | {"text": "Likes cocoa"}, index=["text"])
+    store.put(ANA, "decomposed", {"town": "Besanc\u0327on"})
+    for query, key in (("ferret", "all"), ("Besançon", "decomposed")):
+        assert [hit.key for hit in store.search(ANA, query=query) if hit.score] == [key]
+
+
 def test_search_ranks_matches_first_filters_before_the_limit_and_stays_in_its_namespace(store):
     store.batch(PutOp(ANA, f"tea {n}", {"text": f"Green tea {n}", "n": n}) for n in range(12))
     store.put(ANA, "unindexed", {"text": "Green tea", "n": 99}, index=False)
