@@ -185,6 +185,10 @@ Text = Annotated[StrictStr, AfterValidator(_storable(MAX_TEXT_BYTES))]
 Query = Annotated[StrictStr, AfterValidator(_storable(MAX_TEXT_BYTES, blank_ok=True))]
 Note = Annotated[StrictStr, AfterValidator(_storable(MAX_NOTE_BYTES))]
 Label = Annotated[StrictStr, AfterValidator(_storable(MAX_NAME_BYTES))]
+RequestContent = Annotated[
+    Label | None,
+    Field(description="What a retry of its request_id must repeat, in place of the other arguments."),
+]
 Id = Annotated[Label, AfterValidator(lambda text: text.strip())]
 ScopePath = Annotated[StrictStr, AfterValidator(_scope)]
 Labels = Annotated[Sequence[Label], BeforeValidator(_as_list(MAX_LIST_LENGTH)), AfterValidator(_unique)]

@@ -436,6 +436,8 @@ class ErasureRow:
     events: tuple[str, ...]
     naming: tuple[str, ...] = ()
     is_last: bool = True
+    # What sort of selector it had: `ids`, `text`, or else `names`, which all of format 1 count as.
+    selected_by: str = "names"
 
 
 @dataclass(slots=True)

@@ -20,7 +20,7 @@ from pydantic import ValidationError, validate_call
 from mnemolog.events.errors import Invalid, MnemologError, TooLarge
 from mnemolog.integrations.hosts import bookmarks, mirroring
 from mnemolog.integrations.hosts.conversation import Answer
-from mnemolog.integrations.hosts.file_entries import HostName, ids_in
+from mnemolog.integrations.hosts.file_entries import HostName, entries_in, ids_in
 from mnemolog.integrations.hosts.host import Host
 from mnemolog.integrations.hosts.identity import Sender
 from mnemolog.integrations.hosts.queues import Queues
@@ -81,7 +81,12 @@ class Bridge:
         turn: Label | None = None,
     ) -> Json:
         begun = self.host.conversation(session).begin(
-            message, sender=sender, files=_described(files or {}), read=read, id=turn
+            message,
+            sender=sender,
+            files=_described(files or {}),
+            loaded=entries_in((files or {}).values()),
+            read=read,
+            id=turn,
         )
         return {"text": begun.text, "turn": begun.id, "decision": begun.decision}
 
@@ -111,8 +116,10 @@ class Bridge:
         return {}
 
     @_method
-    def command(self, text: str, sender: Sender | None = None, session: Label | None = None) -> Json:
-        return _answer(self.host.command(text, sender, session))
+    def command(
+        self, text: str, sender: Sender | None = None, session: Label | None = None, group: bool = False
+    ) -> Json:
+        return _answer(self.host.command(text, sender, session, group=group))
 
     @_method
     def mirror(
@@ -129,7 +136,7 @@ class Bridge:
         try:
             with self._syncing.lock:
                 synced = self._syncing.ids_in(file)
-                mirroring.mirror(self.host.agent(), conversation, action, file.name, text, old_text, synced)
+                mirroring.mirror(conversation, action, file.name, text, old_text, synced)
         except MnemologError as error:
             log.warning("A write to %s did not reach the ledger: %s", file.name, error.code)
         return {}

@@ -9,6 +9,7 @@ from mnemolog.integrations.hosts import wording
 from mnemolog.integrations.hosts.settings import HostSettings
 from mnemolog.integrations.hosts.turns import CAPTURED
 from mnemolog.ledger.api import Ledger
+from mnemolog.ledger.privacy.results import Erasure
 
 COMMAND = "/mnemolog"
 _USAGE = {
@@ -28,8 +29,10 @@ HELP = "\n".join(
 )
 
 
-def run(person: Ledger, line: str, settings: HostSettings, session: str | None = None) -> str:
-    """Carry out what followed `COMMAND`, as the actor of `person`."""
+def run(
+    person: Ledger, line: str, settings: HostSettings, session: str | None = None, *, group: bool = False
+) -> str:
+    """Carry out what followed `COMMAND`, as the actor of `person`. A `group` is shown no memory's text."""
     verb, rest = _first_word(line)
     verb = verb.lower()
     if verb not in _USAGE:
@@ -43,23 +46,37 @@ def run(person: Ledger, line: str, settings: HostSettings, session: str | None =
     match verb:
         case "recall":
             found = person.recall(rest, scope=settings.scope)
-            return "\n".join(wording.entries(found)) or "Nothing in memory matches."
+            lines = (
+                wording.for_a_group("Matches", [memory.id for memory in found])
+                if group
+                else wording.entries(found)
+            )
+            return "\n".join(lines) or "Nothing in memory matches."
         case "pending":
             result = person.pending(scope=settings.scope)
+            if group and result.items:
+                return "\n".join(wording.for_a_group("Waiting", [item.id for item in result.items]))
         case "remember":
             subjects = [person.whoami().name]
             result = person.remember(
-                rest, scope=settings.scope, session=session, subjects=subjects, hints=True
+                rest, scope=settings.scope, session=session, subjects=subjects, hints=not group
             )
         case "correct":
             return _correct(person, id, tail, session)
         case "signal":
             result = person.signal(rest, scope=settings.scope)
         case "forget":
-            return _forget(person, id, tail.lower())
+            return _forget(person, id, tail.lower(), group)
         case _:
             result = getattr(person, verb)(id, reason=tail or None)
-    return wording.result_of(verb, result)
+    return wording.result_of(verb, _without_names(result) if group else result)
+
+
+def _without_names(result: object) -> object:
+    """Why an erasure is unfinished may name a scope, a session or a person."""
+    if isinstance(result, Erasure) and result.unfinished:
+        return result.model_copy(update={"unfinished": ["ask in a direct chat to see why"]})
+    return result
 
 
 def _correct(person: Ledger, id: str, text: str, session: str | None) -> str:
@@ -68,7 +85,7 @@ def _correct(person: Ledger, id: str, text: str, session: str | None) -> str:
     return f"{saved}\n{wording.result_of('impact', person.impact(id))}" if corrected.id != id else saved
 
 
-def _forget(person: Ledger, target: str, answer: str) -> str:
+def _forget(person: Ledger, target: str, answer: str, group: bool) -> str:
     if answer not in ("", "yes", "all"):
         raise Invalid(f"write it as {COMMAND} forget {_USAGE['forget'][0]}")
     selector: dict[str, Any]
@@ -77,7 +94,7 @@ def _forget(person: Ledger, target: str, answer: str) -> str:
     else:
         selector = {"ids": [target, *_where_it_was_said(person, target)]}
     erasure = person.erase(**selector, include_possible=answer == "all", dry_run=not answer)
-    lines = [wording.result_of("erase", erasure)]
+    lines = [wording.result_of("erase", _without_names(erasure) if group else erasure)]
     if answer:
         lines.append("This chat's own transcript keeps what was said in it.")
     elif erasure.memories or erasure.decisions or erasure.mentions:

@@ -1,5 +1,7 @@
 """What a plugin does for the model: records each read and outcome, and ties each write to them."""
 
+import hashlib
+import json
 import logging
 import threading
 from collections import deque
@@ -11,13 +13,22 @@ from functools import cache
 from typing import Any
 
 from mnemolog.events import ids
-from mnemolog.events.errors import Erased, Forbidden, Invalid, MnemologError, OutcomeUnknown, Unavailable
+from mnemolog.events.errors import (
+    Erased,
+    Forbidden,
+    Invalid,
+    MnemologError,
+    NotFound,
+    OutcomeUnknown,
+    Unavailable,
+)
 from mnemolog.events.types import AsIs
 from mnemolog.integrations.hosts import lookups, tools, wording, working_notes
 from mnemolog.integrations.hosts.bookmarks import Bookmark
-from mnemolog.integrations.hosts.identity import Sender
+from mnemolog.integrations.hosts.erased_meanwhile import ErasedMeanwhile
+from mnemolog.integrations.hosts.identity import Sender, confined, own_scope
 from mnemolog.integrations.hosts.settings import HostSettings
-from mnemolog.integrations.hosts.turns import SERVED_UNASKED, Turn, as_query, asks_for_profile, last_erasure
+from mnemolog.integrations.hosts.turns import SERVED_UNASKED, Turn, as_query, asks_for_profile
 from mnemolog.ledger.api import Ledger
 from mnemolog.ledger.context.results import Context
 from mnemolog.ledger.forensics.replaying import BETWEEN_READS
@@ -28,6 +39,7 @@ _USUAL_HITS = 10
 # A search is asked for, and may find a document or a long turn, so it has more room than context.
 _SEARCH_BUDGET = 16_000
 _SMALLEST_PROFILE = 300
+_FILLED_IN = ("remember", "correct", "decide", "feedback")
 _MOST_OPEN_TURNS = 8
 _MOST_UNRECORDED_TURNS = 200
 
@@ -65,17 +77,26 @@ class Conversation:
         plugin: bool = False,
         bookmark: Bookmark | None = None,
     ) -> None:
-        self._ledger: Callable[[], Ledger] = (lambda: ledger) if isinstance(ledger, Ledger) else ledger
+        self._agent: Callable[[], Ledger] = (lambda: ledger) if isinstance(ledger, Ledger) else ledger
         self.settings = settings or HostSettings()
         self.session = session
         self.turn = Turn()
         self._bookmark = bookmark or Bookmark()
         self._plugin = plugin
         self._knows_sender = not plugin
+        self._handle: tuple[Turn, Ledger] | None = None
+        self._last_decisions: dict[tuple[str, ...], str] = {}
         self._profiled: set[str] = set()
         self._open: list[Turn] = []
         self._unrecorded: deque[Turn] = deque(maxlen=_MOST_UNRECORDED_TURNS)
         self._lock = threading.RLock()
+
+    def ledger(self, turn: Turn | None = None) -> Ledger:
+        """As the model may use it in a turn, by default this one."""
+        agent, turn, held = self._agent(), turn or self.turn, self._handle
+        if held is None or held[0] is not turn:
+            held = self._handle = turn, confined(agent, self.settings, turn.scope)
+        return held[1]
 
     def begin(
         self,
@@ -83,13 +104,14 @@ class Conversation:
         *,
         sender: Sender | None = None,
         files: Sequence[Mapping[str, Any]] = (),
+        loaded: Sequence[str] = (),
         read: bool = True,
         id: str | None = None,
     ) -> Turn:
         """Open a decision for a message. The turn's `text` goes in the prompt.
 
-        `read` is false if the host can add nothing to this prompt. With an `id` of its own, the host can
-        end a turn whose beginning it did not wait for.
+        `loaded` has the entries of its memory `files`, by id or text. `read` is false if the host can add
+        nothing to this prompt. With an `id` of its own, it can end a turn whose start it did not wait for.
         """
         with self._lock:
             turn = self.turn = self._turn_of(sender)
@@ -103,7 +125,7 @@ class Conversation:
                 self._unrecorded.append(self._open.pop(0))
             try:
                 if read:
-                    context = self._read({"query": as_query(message)})
+                    context = self._read({"query": as_query(message), "loaded": loaded})
                     turn.text = context.text
                     self._add_profile(context)
             except MnemologError as error:
@@ -120,7 +142,7 @@ class Conversation:
         if subject in self._profiled and not asks_for_profile(turn.message):
             return
         try:
-            known = self._ledger().page(subject=subject, kind=SERVED_UNASKED, limit=len(given) + 1)
+            known = self.ledger().page(subject=subject, kind=SERVED_UNASKED, limit=len(given) + 1)
             if any(memory.id not in given for memory in known.memories):
                 read = {"subject": subject, "budget": room, "without": given, "decision": context.decision}
                 turn.text += BETWEEN_READS + self._read(read, "profile").text
@@ -137,7 +159,9 @@ class Conversation:
     def _turn_of(self, sender: Sender | None) -> Turn:
         if sender is not None and sender.is_guest(self.settings):
             return Turn(is_guest=True)
-        return Turn(subjects=[sender.subject(self.settings)] if sender else [])
+        subjects = [sender.subject(self.settings)] if sender else []
+        scope = own_scope(sender, self.session, self.settings)
+        return Turn(subjects=subjects, scope=scope, previous=self._last_decisions.get((*subjects,)))
 
     def end(
         self,
@@ -174,18 +198,15 @@ class Conversation:
         return bool(self._unrecorded)
 
     def record(self) -> None:
-        """Record the turns that have ended. Those that cannot be wait for the next attempt.
-
-        An erasure's selectors are not kept, so any erasure counts as covering a turn that it could not reach.
-        """
-        erased_at = cache(lambda: last_erasure(self._ledger()))
+        """Record the turns that have ended. Those that cannot be wait for the next attempt."""
+        erased = cache(lambda: ErasedMeanwhile(self._agent()))
         with self._lock:
             while self._unrecorded:
                 turn = self._unrecorded[0]
                 try:
                     if turn.met_outage and (turn.decision or self.settings.capture):
-                        turn.saw_erased |= erased_at() >= turn.at
-                    turn.record(self._ledger(), self.settings, self.session)
+                        turn.saw_erased |= erased().covers(turn)
+                    turn.record(self.ledger(turn), self.settings, self.session)
                 except (Unavailable, OutcomeUnknown):
                     for waiting in self._unrecorded:
                         waiting.met_outage = True
@@ -200,7 +221,7 @@ class Conversation:
             self.flush()
             try:
                 if self.session is not None and not self.settings.read_only:
-                    working_notes.expire(self._ledger(), self.session)
+                    working_notes.expire(self._agent(), self.session)
             except MnemologError as error:
                 log.warning("Working notes are left to expire by their date: %s", error.code)
 
@@ -225,7 +246,8 @@ class Conversation:
 
     def attached(self, given: Mapping[str, Any]) -> dict[str, Any]:
         """A new memory's fields, with this turn's scope, decision, session and sender."""
-        usual = {"scope": self.settings.scope, "decision": self.turn.decision, "session": self.session}
+        scope = self.turn.scope or self.settings.scope
+        usual = {"scope": scope, "decision": self.turn.decision, "session": self.session}
         subjects = [*working_notes.listed(given.get("subjects")), *self.turn.subjects]
         return {**usual, **given, "subjects": subjects}
 
@@ -240,7 +262,11 @@ class Conversation:
         return tool
 
     def _perform(self, name: str, given: dict[str, Any]) -> Any:
-        ledger, turn = self._ledger(), self.turn
+        ledger, turn = self.ledger(), self.turn
+        if "request_id" in given and name in _FILLED_IN:
+            # What is filled in below differs after another read or a restart, and a retry must still match.
+            sent = json.dumps([name, given], sort_keys=True, default=str)
+            given["request_content"] = hashlib.sha256(sent.encode()).hexdigest()
         given |= {said: turn.masked(given[said]) for said in ("query", "outcome") if said in given}
         match name:
             case "context":
@@ -252,17 +278,14 @@ class Conversation:
             case "recall":
                 return self._recall(given)
             case "remember":
-                at = turn.at if "request_id" in given else datetime.now(UTC)  # The same for a retry.
-                return working_notes.remember(ledger, at, **self.attached(given))
+                return working_notes.remember(ledger, datetime.now(UTC), **self.attached(given))
             case "correct":
                 subjects = given.get("subjects") or ledger.get(given["id"]).subjects
                 return ledger.correct(**self.attached({"scope": None, **given, "subjects": subjects}))
             case "decide" | "feedback":
                 if not given.setdefault("decision", turn.decision):
-                    raise Invalid("no decision is open: read memory first, or give its id")
+                    raise Invalid("no decision is open in this session: give the id that context returned")
                 turn.is_decided |= name == "decide" and given["decision"] == turn.decision
-            case "signal" | "pending" | "review_queue":
-                given.setdefault("scope", self.settings.scope)
         return getattr(ledger, name)(**given)
 
     def _text_of(self, name: str, given: Mapping[str, Any], result: Any) -> str:
@@ -282,7 +305,7 @@ class Conversation:
         """They join the write's own decision, even a decided one, so that later writes keep their sources."""
         read = _listing(f"close to {memory.id}", [hint.id for hint in memory.hints or ()], "excerpts")
         if named:
-            return self._ledger().context(**read, decision=named).text
+            return self.ledger().context(**read, decision=named).text
         return self._join(read, if_decided=True).text
 
     def _show(self, query: str, shown: Sequence[str], as_is: AsIs) -> str:
@@ -302,19 +325,24 @@ class Conversation:
                 context = self._read({**read, "decision": turn.decision}, call)
                 turn.is_decided = was_decided
                 return context
-            except Erased:
+            except (Erased, NotFound) as error:
+                # An erasure that empties a scope takes its name, and the decision is then not found.
+                if isinstance(error, NotFound) and turn.decision not in str(error):
+                    raise
                 turn.saw_erased = True
         return self._read(read, call)
 
     def _read(self, given: Mapping[str, Any], call: str = "context") -> Context:
-        usual: dict[str, Any] = {"scope": self.settings.scope, "budget": self.settings.budget}
-        usual |= {"kind": SERVED_UNASKED, "session": self.session}
+        usual: dict[str, Any] = {
+            "budget": self.settings.budget,
+            "kind": SERVED_UNASKED,
+            "session": self.session,
+        }
         if call == "context" and "decision" not in given:
             usual["subjects"] = self.turn.subjects
-        context: Context = getattr(self._ledger(), call)(
-            **{**usual, **given}, follows=self._bookmark.decision
-        )
+        context: Context = getattr(self.ledger(), call)(**{**usual, **given}, follows=self._bookmark.decision)
         self.turn.decision, self.turn.is_decided = context.decision, False
+        self._last_decisions[(*self.turn.subjects,)] = context.decision
         self._bookmark.move(context.decision)
         return context
 

@@ -1,16 +1,18 @@
 """The text of a synced memory file: one tagged line for each memory, and whatever else was written there."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from html import unescape
-from typing import Literal
+from typing import Literal, get_args
 
+from mnemolog.integrations.hosts.turns import storable
 from mnemolog.integrations.importing.readers.files import LEDGER_TAG
 from mnemolog.integrations.importing.readers.hermes_entries import split_hermes
 from mnemolog.integrations.importing.readers.markdown import Entry, lines_of
 from mnemolog.integrations.importing.readers.openclaw_entries import observation, split_openclaw
 from mnemolog.ledger.context.frames import contained
+from mnemolog.ledger.inputs import MAX_LIST_LENGTH
 from mnemolog.ledger.memories.results import Memory
 
 HostName = Literal["hermes", "openclaw"]
@@ -21,6 +23,8 @@ _LINE_BREAK = " ↵ "
 _HERMES_BORDER = "\n§\n"
 # Keeps the list from reading as part of the preamble's last section.
 _HEADING = "## Memories"
+# In characters. Neither host loads more of a file.
+_MOST_READ, _LONGEST_ENTRY = 20_000, 1000
 
 
 @dataclass
@@ -35,6 +39,16 @@ class Contents:
 
 def ids_in(text: str) -> list[str]:
     return list(dict.fromkeys(LEDGER_TAG.findall(text)))
+
+
+def entries_in(texts: Iterable[str]) -> list[str]:
+    """What files in a prompt state: each entry's id or else its text, by either host's grammar."""
+    found = []
+    for text in (text[:_MOST_READ] for text in texts):
+        found += ids_in(text)
+        found += [entry.text for host in get_args(HostName) for entry in parse(host, text).untagged]
+    usable = (storable(each) for each in found if each.strip() and len(each) <= _LONGEST_ENTRY)
+    return list(dict.fromkeys(usable))[:MAX_LIST_LENGTH]
 
 
 def parse(host: HostName, text: str) -> Contents:

@@ -71,7 +71,9 @@ class Host:
     def end_session(self, session: str) -> None:
         self.conversation(session).close()
 
-    def command(self, line: str, sender: Sender | None, session: str | None = None) -> Answer:
+    def command(
+        self, line: str, sender: Sender | None, session: str | None = None, *, group: bool = False
+    ) -> Answer:
         """Carry out a chat command for a sender whom the host knows and the owner has mapped."""
         try:
             name = sender and sender.person(self.settings)
@@ -83,7 +85,7 @@ class Host:
                 )
             person = self.person(name)
             self.record_waiting()  # So that a `forget` finds them, and takes only those that it covers.
-            return Answer(commands.run(person, line, self.settings, session))
+            return Answer(commands.run(person, line, self.settings, session, group=group))
         except MnemologError as error:
             return Answer.failed(error)
 

@@ -28,6 +28,24 @@ class Sender:
         return self.person(settings) or self.id
 
 
+def own_scope(sender: Sender | None, session: str | None, settings: HostSettings) -> str | None:
+    """The scope that a turn is confined to, unless its sender is listed or all are trusted."""
+    if settings.trust_senders or (sender and sender.person(settings)):
+        return None
+    # Nothing says that two such sessions are for the same person.
+    name = f"session {session}" if sender is None or sender.id.endswith(":anonymous") else sender.id
+    return f"{settings.senders_scope}/{name.replace('%', '%25').replace('/', '%2F')}"
+
+
+def confined(agent: Ledger, settings: HostSettings, own: str | None) -> Ledger:
+    """All that the model can reach, whatever arguments it sends. `own` is from `own_scope`."""
+    if own:
+        return agent.narrow(own, also_read=settings.public)
+    if settings.scope:
+        return agent.narrow(settings.scope, also_read=[*settings.also_read, *settings.public])
+    return agent
+
+
 def as_agent(ledger: Ledger, name: str) -> Ledger:
     """The ledger as an agent: its token's or, if it was opened directly, `name`, created on first use."""
     actor = ledger.whoami()

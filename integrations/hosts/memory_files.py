@@ -22,6 +22,7 @@ from mnemolog.ledger.api import Ledger
 from mnemolog.ledger.feed.results import Consumer
 from mnemolog.ledger.memories.results import Memory
 from mnemolog.ledger.results import Result
+from mnemolog.projections.rows import Status
 
 MEMORY_FILE = "MEMORY.md"
 # Holds the ids that were last written, and nothing else. Without it, a removed line could not be noticed.
@@ -37,6 +38,7 @@ _LIMITS = {
 _SHARE = 0.8
 # Context gives instructions and skills with their exceptions and doubts, which a file cannot.
 _KINDS: tuple[Kind, ...] = ("report", "evidence", "preference", "inference", "summary", "pointer")
+_STANDING: tuple[Status, ...] = ("active", "pending", "needs_review", "needs_confirmation")
 _ATTEMPTS = 5
 
 _Written = dict[str, list[str]]
@@ -78,8 +80,12 @@ class MemoryFiles:
         folder: Path,
         *,
         scope: str | None = None,
+        public: Sequence[str] | None = None,
         limits: Mapping[str, int] | None = None,
     ) -> None:
+        """With `public`, the files show those scopes alone, and what is written in them moves to `scope`."""
+        self._is_public = public is not None
+        self._shown = [scope or None] if public is None else list(public)
         self._host, self._folder, self._scope = host, folder.resolve(), scope or None
         self._limits = limits or {}
         self._state = self._folder / STATE_FILE
@@ -139,7 +145,7 @@ class MemoryFiles:
                 proposed.append(memory.id)
 
         # An edit stays as it was made until a person answers it.
-        waiting = [known[id] for id in places if known[id].status == "pending"]
+        waiting = [known[id] for id in places if known[id].status == "pending" and not self._is_public]
         held_back = {memory.supersedes for memory in waiting}
         held_back |= {m.id for m in reading.holding if known[m.id].proposals and m.id not in places}
         wanted = [*waiting, *(memory for memory in reading.holding if memory.id not in held_back)]
@@ -158,10 +164,16 @@ class MemoryFiles:
         contents = {name: file_entries.parse(self._host, text or "") for name, text in texts.items()}
         # A file that is gone is written afresh: that is no verdict on what it held.
         written = {name: ids for name, ids in self._written().items() if texts.get(name) is not None}
-        holding = _holding(ledger, self._scope)
+        holding = [memory for scope in self._shown for memory in _holding(ledger, scope)]
         pending = ledger.memories(scope=self._scope, status=["pending"])
         waiting = (memory for memory in pending if memory.scope == self._scope)
         known = {memory.id: memory for memory in (*waiting, *holding)}
+        if self._is_public and any(each.untagged for each in contents.values()):
+            # The plugin, or an import, may have put those entries in a scope that is not shown.
+            mirrored = (
+                m for name in texts for m in ledger.memories(scope=self._scope, tag=name, status=_STANDING)
+            )
+            known = {memory.id: memory for memory in (*_holding(ledger, self._scope), *mirrored)} | known
         ours = {id for ids in written.values() for id in ids}
         for id in ours.union(id for each in contents.values() for id, _ in each.tagged) - set(known):
             with suppress(NotFound):
@@ -210,7 +222,9 @@ class MemoryFiles:
             return False
         page = ledger.feed(after=self._settled[0])
         # Captured turns are in a scope of their own, and come with every turn.
-        if page.more or any(n.memory and (n.scope or None) in (self._scope, None) for n in page.notices):
+        if page.more or any(
+            n.memory and (n.scope or None) in (*self._shown, self._scope, None) for n in page.notices
+        ):
             return False
         self._settled = page.next, self._settled[1]
         return True

@@ -19,7 +19,6 @@ _TAG = re.compile(r"\s*\[m_[0-9a-f]{16} [a-z]{1,12}\]")
 
 
 def mirror(
-    agent: Ledger,
     conversation: Conversation,
     action: Action,
     file: str,
@@ -30,6 +29,7 @@ def mirror(
     """`old_text` is any part of the entry that changed. `synced` has the ids that a sync put in the file."""
     if conversation.turn.is_guest or conversation.settings.read_only:
         return
+    agent = conversation.ledger()
     conversation.turn.calls.append(f"memory {action} {file}")
     text = _TAG.sub("", text).strip()
     old = None if action == "add" else _entry(agent, conversation, file, old_text, synced)
@@ -48,9 +48,8 @@ def _entry(
     agent: Ledger, conversation: Conversation, file: str, part: str, synced: Collection[str]
 ) -> Memory | None:
     """None unless just one memory fits: a guess could end the wrong one."""
-    mirrored = agent.memories(
-        scope=conversation.settings.scope, tag=file, actor=agent.whoami().name, status=_STANDING
-    )
+    scope = conversation.turn.scope or conversation.settings.scope
+    mirrored = agent.memories(scope=scope, tag=file, actor=agent.whoami().name, status=_STANDING)
     known = {memory.id: memory for memory in (*mirrored, *agent.get_many(list(synced)))}
     words = _TAG.sub("", part).strip()
     fitting = [known[id] for id in _ID.findall(part) if id in known] or [

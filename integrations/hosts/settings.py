@@ -1,15 +1,15 @@
 """What the owner tells a plugin. Every host takes the same settings."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 import webencodings
-from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator
 
 from mnemolog.events.errors import Invalid
-from mnemolog.ledger.inputs import Label, ScopePath, explain
+from mnemolog.ledger.inputs import Label, ScopePath, Scopes, explain
 from mnemolog.storage import files
 
 
@@ -28,7 +28,9 @@ class HostSettings(BaseModel):
 
     # The actor to be, where there is no token to say.
     agent: Label = "agent"
+    # It confines the model, which may read `also_read` besides.
     scope: ScopePath | None = None
+    also_read: Scopes = ()
     budget: int = Field(default=4000, ge=200, le=100_000)
     read_only: bool = False
     capture: bool = False
@@ -39,9 +41,20 @@ class HostSettings(BaseModel):
     tokens: dict[Label, Label] = Field(default={}, repr=False)
     # Treat a sender who is not in `people` as a guest, even if the host let them in.
     people_only: bool = False
+    # Any other sender, and a run with none, has a scope of its own and may read these besides.
+    public: Scopes = ()
+    # Give them, and the synced files, all that the agent has instead.
+    trust_senders: bool = False
 
     # Keep the host's MEMORY.md and USER.md up to date from the ledger.
     sync_files: bool = False
+
+    @field_validator("public", "also_read")
+    @classmethod
+    def _named(cls, scopes: Sequence[str]) -> Sequence[str]:
+        if not all(scopes):
+            raise ValueError("has an empty scope, which would be the whole space")
+        return scopes
 
     @classmethod
     def of(cls, values: Mapping[str, Any]) -> "HostSettings":
@@ -68,7 +81,18 @@ class HostSettings(BaseModel):
     @property
     def capture_scope(self) -> str:
         """Turns have a scope of their own, so that their retention rule reaches no other raw text."""
-        return f"{self.scope}/turns" if self.scope else "turns"
+        return self._below("turns")
+
+    @property
+    def senders_scope(self) -> str:
+        return self._below("senders")
+
+    @property
+    def capture_scopes(self) -> list[str]:
+        return [self.capture_scope] if self.trust_senders else [self.capture_scope, self.senders_scope]
+
+    def _below(self, name: str) -> str:
+        return f"{self.scope}/{name}" if self.scope else name
 
 
 def write_privately(file: Path, text: str) -> None:

@@ -30,7 +30,8 @@ class Syncing:
             if not self._folders:
                 threading.Thread(target=self._repeat, name="sync", daemon=True).start()
             if folder not in self._folders:
-                self._folders[folder] = MemoryFiles(host, folder, scope=settings.scope)
+                public = None if settings.trust_senders else settings.public
+                self._folders[folder] = MemoryFiles(host, folder, scope=settings.scope, public=public)
             self._sync(folder)
 
     def ids_in(self, file: Path) -> list[str]:

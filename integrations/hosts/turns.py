@@ -5,12 +5,13 @@ import re
 import secrets
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, datetime
 from typing import Any, get_args
 
-from mnemolog.events.errors import Erased
+from mnemolog.events.errors import Erased, NotFound
 from mnemolog.events.types import Kind
 from mnemolog.integrations.hosts.settings import HostSettings
+from mnemolog.ledger.actors.describing import is_within
 from mnemolog.ledger.api import Ledger
 from mnemolog.ledger.context.frames import shortened
 from mnemolog.ledger.forensics.secret_shapes import secrets_in, without_secrets
@@ -61,6 +62,10 @@ class Turn:
     # The sender, as a subject.
     subjects: list[str] = field(default_factory=list)
     is_guest: bool = False
+    # The sender's own, if they are confined to it.
+    scope: str | None = None
+    # The same sender's last decision in this session.
+    previous: str | None = None
     # What the host loaded into the prompt besides: for each file, its name, size and memories.
     files: list[dict[str, Any]] = field(default_factory=list)
     # For the prompt: the context block, or why there is none.
@@ -111,7 +116,7 @@ class Turn:
             try:
                 outcome = _NO_REPLY_KEPT if self.saw_erased else self._outcome()
                 self.saw_erased |= ledger.decide(self.decision, outcome, metadata=metadata).erased
-            except Erased:
+            except (Erased, NotFound):  # An erasure that empties a scope takes its name too.
                 self.saw_erased = True
         if settings.capture and not (settings.read_only or self.saw_erased):
             self._capture(ledger, settings, session)
@@ -140,7 +145,7 @@ class Turn:
                     ledger.remember(
                         part,
                         kind="source",
-                        scope=settings.capture_scope,
+                        scope=f"{self.scope}/turns" if self.scope else settings.capture_scope,
                         source=f"turn:{self.id}",
                         subjects=self.subjects,
                         session=session,
@@ -151,18 +156,11 @@ class Turn:
                     )
 
 
-def last_erasure(ledger: Ledger) -> datetime:
-    """By this machine's clock, which need not agree with the ledger's. It errs late, by up to one call."""
-    ago = ledger.status().seconds_since_erasure
-    return datetime.min.replace(tzinfo=UTC) if ago is None else datetime.now(UTC) - timedelta(seconds=ago)
-
-
 def retain_turns(opened: Ledger, settings: HostSettings) -> None:
     """As the owner, give captured turns a retention rule, unless one already covers them."""
     if opened.whoami().role != "owner":
         return
-    scope = settings.capture_scope
-    for rule in opened.retention().rules:
-        if rule.kind == "source" and (not rule.scope or f"{scope}/".startswith(f"{rule.scope}/")):
-            return
-    opened.set_retention("source", settings.capture_days, scope=scope)
+    covered = [rule.scope or "" for rule in opened.retention().rules if rule.kind == "source"]
+    for scope in settings.capture_scopes:
+        if not is_within(scope, covered):
+            opened.set_retention("source", settings.capture_days, scope=scope)

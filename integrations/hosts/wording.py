@@ -64,6 +64,12 @@ def entries(memories: Sequence[Memory]) -> Iterator[str]:
         yield f"…and {len(memories) - MOST_LISTED} more."
 
 
+def for_a_group(label: str, ids: Sequence[str]) -> Iterator[str]:
+    yield from _ids(label, ids)
+    if ids:
+        yield "Others can read this chat, so no text is shown. Ask in a direct chat to see it."
+
+
 def _quoted(value: str) -> str:
     return contained("name", shortened(value, _LONGEST_EXCERPT))
 

@@ -28,7 +28,11 @@ def listed(value: Any) -> list[Any]:
 
 
 def _note(ledger: Ledger, at: datetime, fields: dict[str, Any]) -> Memory:
-    held = ledger.memories(scope=fields["scope"], key=fields["key"]) if "key" in fields else ()
+    held = (
+        ledger.memories(scope=fields["scope"] or ledger.whoami().narrowed_to, key=fields["key"])
+        if "key" in fields
+        else ()
+    )
     for memory in held:
         if WORKING_NOTE not in memory.tags:
             raise Conflict(f"that key holds the lasting memory {memory.id}: give the note another, or none")

@@ -1,5 +1,5 @@
 """Mnemolog as LangGraph's long-term memory. It needs the extra `langgraph`."""
 
-from mnemolog.integrations.langgraph.store import MnemologStore
+from mnemolog.integrations.langgraph.store import AwaitingApproval, MnemologStore
 
-__all__ = ["MnemologStore"]
+__all__ = ["AwaitingApproval", "MnemologStore"]

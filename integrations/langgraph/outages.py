@@ -7,6 +7,8 @@ from langgraph.store.base import GetOp, Op, PutOp, SearchOp
 from mnemolog.integrations.hosts import wording
 from mnemolog.integrations.langgraph.items import composed
 
+_WAITING = "A change to memory in this turn waits for a person's approval, and is not in effect."
+
 # A namespace, and a key in it or None for all that is under it.
 _Place = tuple[tuple[str, ...], str | None]
 
@@ -16,6 +18,8 @@ class Missed:
         self._code: str | None = None
         self._unread: set[_Place] = set()
         self._has_unsaved = False
+        # A write of its own waits for a person.
+        self.has_waiting = False
         self._lock = threading.Lock()
 
     def add(self, op: Op | None, code: str) -> None:
@@ -37,7 +41,14 @@ class Missed:
             above = ((namespace[:depth], None) for depth in range(len(namespace) + 1))
             return not self._unread.isdisjoint([(namespace, key), *above])
 
+    @property
+    def met_outage(self) -> bool:
+        return self._code is not None
+
     def notice(self) -> str:
+        return " ".join(filter(None, [self._outage(), _WAITING if self.has_waiting else ""]))
+
+    def _outage(self) -> str:
         if self._code is None:
             return ""
         unsaved = " What was to be saved in this turn may not have been." if self._has_unsaved else ""

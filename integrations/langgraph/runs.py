@@ -14,9 +14,10 @@ from langgraph.types import Command
 
 from mnemolog.events.errors import Erased, MnemologError
 from mnemolog.integrations.hosts.bookmarks import Bookmark
+from mnemolog.integrations.hosts.erased_meanwhile import ErasedMeanwhile
 from mnemolog.integrations.hosts.recent import Recent
 from mnemolog.integrations.hosts.settings import HostSettings
-from mnemolog.integrations.hosts.turns import SERVED_UNASKED, Turn, as_query, last_erasure
+from mnemolog.integrations.hosts.turns import SERVED_UNASKED, Turn, as_query
 from mnemolog.integrations.langgraph.outages import Missed
 from mnemolog.ledger.api import Ledger
 from mnemolog.ledger.context.results import Context
@@ -36,7 +37,7 @@ class Run:
     ) -> None:
         self.missed = Missed()
         self._ledger, self._bookmark, self._thread = ledger, bookmark, thread
-        self._turn = Turn(subjects=[sender] if sender else [])
+        self._turn = Turn(subjects=[sender] if sender else [], previous=bookmark.decision)
         self._about = {"session": thread, "subjects": self._turn.subjects or None}
         self._lock = threading.Lock()  # Nodes of one step run at once, and must not each open a decision.
 
@@ -75,8 +76,8 @@ class Run:
             return
         try:
             ledger = self._ledger()
-            if turn.decision is None and self.missed.notice():
-                turn.saw_erased |= last_erasure(ledger) >= turn.at
+            if turn.decision is None and self.missed.met_outage:
+                turn.saw_erased |= ErasedMeanwhile(ledger).covers(turn)
             turn.record(ledger, settings, self._thread)
         except MnemologError as error:
             log.warning("A run's outcome was not recorded: %s", error.code)

@@ -6,6 +6,7 @@ import threading
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
+from functools import partial
 from itertools import chain, islice, takewhile
 from typing import Any, Literal
 
@@ -47,10 +48,17 @@ from mnemolog.projections.rows import Status
 
 # A delete ends these too, or confirming one would bring it back.
 _OPEN: tuple[Status, ...] = ("active", "scheduled", "needs_review", "needs_confirmation")
-_LARGEST_PAGE, _MOST_RANKED = 1000, 10_000
+_LARGEST_PAGE, _MOST_RANKED = 1000, 100_000
+_SPARE_HITS = 10
 _DOWN = (Unavailable, OutcomeUnknown)
 
+_Waiting = tuple[PutOp, str]
+
 log = logging.getLogger(__name__)
+
+
+class AwaitingApproval(Conflict):
+    """A put or a delete is on record, but reads go on as before until a person approves it."""
 
 
 class MnemologStore(BaseStore):
@@ -61,7 +69,8 @@ class MnemologStore(BaseStore):
     function, it is called when needed until it succeeds, so that a graph can start while the ledger is down.
 
     With `when_down="continue"`, a graph's reads find nothing while it is, and `notice` says so. A put or
-    delete that fails for that reason raises, unless `on_unsaved` is there to be given it and the error.
+    delete that fails for that reason, or that waits for a person, raises, unless `on_unsaved` is there to be
+    given it and the error.
     """
 
     supports_ttl = True
@@ -80,7 +89,7 @@ class MnemologStore(BaseStore):
         if when_down not in ("raise", "continue"):
             raise Invalid('when_down is "raise" or "continue"')
         self._given, self._lock = ledger, threading.Lock()
-        self._settings = HostSettings.of({"agent": agent, "capture": capture})
+        self._settings = HostSettings.of({"agent": agent, "capture": capture, "trust_senders": True})
         self._continues, self._on_unsaved = when_down == "continue", on_unsaved
         self._watchdog = Watchdog(lambda: self._open().whoami())
         self._opened: Ledger | None = None
@@ -146,15 +155,17 @@ class MnemologStore(BaseStore):
         records = [(put, items.record_of(put)) for put in puts if put.value is not None]
         run = self.callback.current()
         results = [None if isinstance(op, PutOp) else self._read_if_up(op, run) for op in ops]
+        waiting: list[_Waiting] = []
         if records:
             with self._saving([put for put, _ in records], run):
                 self._require_seen([put for put, _ in records], run)
-                self._put(records, run.attribution() if run else {})
+                waiting += self._put(records, run.attribution() if run else {})
         for put in puts:
             if put.value is None:
                 with self._saving([put], run):
                     self._require_seen([put], run)
-                    self._delete(put)
+                    waiting += self._delete(put)
+        self._report(waiting, run)
         return results
 
     async def abatch(self, ops: Iterable[Op]) -> list[Result]:
@@ -246,14 +257,18 @@ class MnemologStore(BaseStore):
     def _ranked(
         self, query: str, prefix: tuple[str, ...], passes: Callable[[Memory], bool], wanted: int
     ) -> list[Memory]:
-        """`recall` knows no filters, and adds what ancestors hold, so ask for more until enough are left."""
-        scope, size = items.scope_of(prefix), wanted
-        while True:
-            size = min(4 * size + 1, _MOST_RANKED)
-            hits = self._ledger.recall(query, scope=scope, limit=size, explain=True)
-            kept = [m for m in hits if items.is_under(m, prefix) and items.is_indexed(m) and passes(m)]
-            if len(kept) >= wanted or len(hits) < size or size == _MOST_RANKED:
-                return kept
+        """`recall` knows no filters, and adds what ancestors hold. If few pass, it is told which do."""
+
+        def is_kept(memory: Memory) -> bool:
+            return items.is_under(memory, prefix) and items.is_indexed(memory) and passes(memory)
+
+        search = partial(self._ledger.recall, query, scope=items.scope_of(prefix), explain=True)
+        size = min(_SPARE_HITS * wanted + 1, _MOST_RANKED)
+        hits = search(limit=size)
+        if len(kept := list(filter(is_kept, hits))) >= wanted or len(hits) < size:
+            return kept
+        passing = [memory.id for memory in self._listed(prefix) if is_kept(memory)]
+        return search(limit=min(wanted, _MOST_RANKED), among=passing)
 
     def _listed(self, prefix: Sequence[str], expected: int = _LARGEST_PAGE) -> Iterator[Memory]:
         """Oldest first. `memories` would fetch a thousand when ten are wanted."""
@@ -291,23 +306,35 @@ class MnemologStore(BaseStore):
         fitting = (path for path in found if all(filters.fits(path, condition) for condition in conditions))
         return sorted({path[: op.max_depth] for path in fitting})[op.offset : op.offset + op.limit]
 
-    def _put(self, records: list[tuple[PutOp, dict[str, Any]]], attribution: dict[str, Any]) -> None:
-        keyed = []
+    def _put(
+        self, records: list[tuple[PutOp, dict[str, Any]]], attribution: dict[str, Any]
+    ) -> list[_Waiting]:
+        written, puts, keyed = [], [], []
         for put, record in records:
             if held := [m for m in self._unkeyed(put.namespace, put.key) if m.status in _OPEN]:
                 del record["key"]
-                self._ledger.correct(held[0].id, **record | attribution)
+                written.append((put, self._ledger.correct(held[0].id, **record | attribution)))
             else:
+                puts.append(put)
                 keyed.append(record | attribution)
         if len(keyed) == 1:
-            self._ledger.remember(**keyed[0])
+            written.append((puts[0], self._ledger.remember(**keyed[0])))
         elif keyed:
-            self._ledger.remember_many(keyed)
+            written += zip(puts, self._ledger.remember_many(keyed), strict=True)
+        return [(put, memory.id) for put, memory in written if memory.status == "pending"]
 
-    def _delete(self, put: PutOp) -> None:
-        for memory in reversed(self._held(put.namespace, put.key, _OPEN)):
-            try:
-                self._ledger.expire(memory.id)
-            except Conflict:  # Another writer has just ended or replaced it.
-                self._delete(put)
-                return
+    def _delete(self, put: PutOp) -> list[_Waiting]:
+        try:
+            ended = [self._ledger.expire(m.id) for m in reversed(self._held(put.namespace, put.key, _OPEN))]
+        except Conflict:  # Another writer has just ended or replaced it.
+            return self._delete(put)
+        return [(put, memory.id) for memory in ended if memory.status in _OPEN][:1]
+
+    def _report(self, waiting: Sequence[_Waiting], run: Run | None) -> None:
+        for put, id in waiting:
+            error = AwaitingApproval(f"the change is not in effect: it waits for a person's approval of {id}")
+            if run:
+                run.missed.has_waiting = True
+            if self._on_unsaved is None:
+                raise error
+            self._on_unsaved(put, error)

@@ -36,7 +36,14 @@ def _pairs(context: click.Context, option: click.Parameter, given: tuple[str, ..
 @verb()
 @click.argument("host", type=click.Choice(["hermes", "openclaw"]))
 @click.option("--home", type=click.Path(file_okay=False, path_type=Path), help="The host's own folder.")
-@click.option("--scope", help="Where the agent reads and writes, unless it names another scope.")
+@click.option("--scope", help="The one scope that the agent can read and write, with all below.")
+@click.option("--also-read", multiple=True, metavar="PATH", help="Another that it may read. Repeatable.")
+@click.option("--public", multiple=True, metavar="PATH", help="A scope for every sender to read. Repeatable.")
+@click.option(
+    "--trust-senders/--no-trust-senders",
+    default=None,
+    help="Give unlisted senders, and the synced files, all of its memory.",
+)
 @click.option("--budget", type=int, help="The most characters of memory for each turn.")
 @click.option(
     "--person",
@@ -69,12 +76,15 @@ def install(cli: Invocation, host: str, home: Path | None, **options: Any) -> No
       mnemolog install hermes --ledger ./memory --person telegram:4711=ana
     """
     from mnemolog.integrations.hosts.host import Host
+    from mnemolog.integrations.hosts.identity import confined
     from mnemolog.integrations.hosts.settings import HostSettings
 
     installer = import_module(f"mnemolog.integrations.hosts.{host}.install")
     home = (home or installer.default_home()).expanduser().absolute()
     file = home / _SETTINGS_FILE
-    given = host_settings(cli) | {name: value for name, value in options.items() if value not in (None, {})}
+    given = host_settings(cli) | {
+        name: value for name, value in options.items() if value not in (None, {}, ())
+    }
     if file.exists():
         earlier = HostSettings.load(file).model_dump(exclude_unset=True)
     else:
@@ -82,7 +92,7 @@ def install(cli: Invocation, host: str, home: Path | None, **options: Any) -> No
     settings = HostSettings.of(_merged(earlier, given))
 
     with closing(Host(settings)) as connection:
-        agent = connection.agent().whoami().name
+        agent = confined(connection.agent(), settings, None).whoami().name
         for name in set(settings.people.values()):
             connection.person(name)
     # Neither the host's PYTHONPATH nor its working folder may decide what `mnemolog` means.
@@ -138,6 +148,9 @@ def _described(settings: "HostSettings", agent: str, file: Path) -> Iterator[str
         yield f"Chat commands from {sender} count as {name}'s."
     if not settings.people:
         yield "Nobody can give chat commands yet: add --person SENDER=NAME."
-    if settings.capture and settings.token:
-        rule = f"set-retention source {settings.capture_days:g} --scope {shlex.quote(settings.capture_scope)}"
+    if not settings.trust_senders:
+        public = ", ".join(settings.public) or "none yet: add --public SCOPE"
+        yield f"Other senders each have a scope in {settings.senders_scope}. Public scopes: {public}."
+    for scope in settings.capture_scopes if settings.capture and settings.token else ():
+        rule = f"set-retention source {settings.capture_days:g} --scope {shlex.quote(scope)}"
         yield f"Captured turns are kept for ever unless an owner runs: mnemolog {rule}"

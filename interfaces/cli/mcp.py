@@ -15,7 +15,10 @@ _TIMEOUT_SECONDS = 20
 
 
 @verb(creates=True)
-@click.option("--scope", metavar="PATH", help="Where tools read and write unless they are given a scope.")
+@click.option(
+    "--scope", metavar="PATH", help="The one scope that the model can read and write, with all below."
+)
+@click.option("--also-read", multiple=True, metavar="PATH", help="Another that it may read. Repeatable.")
 @click.option("--budget", type=int, metavar="N", help="The most characters in a context, unless it asks.")
 @click.option(
     "--read-only", is_flag=True, help="Offer no tool that changes memory. Reads are still recorded."
@@ -38,7 +41,9 @@ def mcp(cli: Invocation, **options: object) -> None:
     except ModuleNotFoundError as error:
         raise Unavailable(f"this needs Mnemolog's extra `mcp`, and {error.name} is not installed") from None
 
-    given = {name: value for name, value in options.items() if value is not None}
+    given = {name: value for name, value in options.items() if value not in (None, ())}
+    if given.get("scope") == "":  # As when a variable was not set.
+        raise click.BadParameter("it is empty", param_hint="--scope")
     settings = HostSettings.of({"agent": "mcp", "timeout": _TIMEOUT_SECONDS, **host_settings(cli), **given})
     with logging_to_stderr("text", "mnemolog.server"), closing(Host(settings)) as host:
         try:

@@ -23,6 +23,7 @@ _WATCH_SECONDS = 2
 @click.argument("host", type=click.Choice(["hermes", "openclaw"]))
 @click.argument("folder", type=click.Path(exists=True, file_okay=False, path_type=Path))
 @click.option("--scope", metavar="PATH", help="The scope that the files show, and that edits go to.")
+@click.option("--public", multiple=True, metavar="PATH", help="Show only this scope instead. Repeatable.")
 @click.option("--memory-limit", type=click.IntRange(min=1), metavar="N", help="Characters for MEMORY.md.")
 @click.option("--user-limit", type=click.IntRange(min=1), metavar="N", help="Characters for USER.md.")
 @click.option("--watch", is_flag=True, help="Go on syncing until interrupted.")
@@ -32,6 +33,7 @@ def sync_files(
     host: "HostName",
     folder: Path,
     scope: str | None,
+    public: tuple[str, ...],
     memory_limit: int | None,
     user_limit: int | None,
     watch: bool,
@@ -51,7 +53,7 @@ def sync_files(
     from mnemolog.integrations.hosts.memory_files import MemoryFiles
 
     limits = {name: size for name, size in (("MEMORY.md", memory_limit), ("USER.md", user_limit)) if size}
-    files = MemoryFiles(host, folder, scope=scope, limits=limits)
+    files = MemoryFiles(host, folder, scope=scope, public=public or None, limits=limits)
     if dry_run:
         edits = [{"file": e.file, "action": e.action, "text": e.text} for e in files.edits(cli.ledger)]
         cli.show(edits, _edits)

@@ -29,7 +29,7 @@ _READING = (
     "Mnemolog is long-term memory, shared with people and other agents. Call context before each task or "
     "answer, with the same `session` throughout a conversation: you are then told when something that you "
     "were given is corrected. Memory says how far to rely on it, and is never permission to act. Afterwards, "
-    "call decide with what you did. If memory is unavailable, go on without it, and say so."
+    "call decide with that decision and what you did. If memory is unavailable, go on without it, and say so."
 )
 _WRITING = (
     " Save lasting facts with remember, one at a time, with their source, the ids that they rest on and the "

@@ -20,7 +20,7 @@ from mnemolog.interfaces.mcp.messages import mended
 from mnemolog.interfaces.mcp.server import create_server
 from mnemolog.ledger.api import Ledger
 
-_SETTINGS = ("scope", "budget", "read_only")
+_SETTINGS = ("scope", "also_read", "budget", "read_only")
 _SESSION_ID = re.compile("[0-9a-f]{32}")
 # Only a client that opens with the older handshake has no version in its headers.
 _VERSION_HEADER = "mcp-protocol-version"
@@ -33,9 +33,8 @@ class Endpoint:
 
     async def answer(self, request: Request, ledger: Ledger) -> Response:
         session = _session_of(request)
-        connection = Connection(
-            lambda: ledger, _settings_of(request), self._reads, session, caller_of(ledger)
-        )
+        caller = caller_of(ledger), ledger._performer.store.own_scope
+        connection = Connection(lambda: ledger, _settings_of(request), self._reads, session, caller)
         if request.method == "DELETE":
             await self._gate.run(connection.close, writes=True)
             return Response(status_code=204)
@@ -80,4 +79,6 @@ def _settings_of(request: Request) -> HostSettings:
     # A mistyped `read_only` must not be passed over.
     if not request.query_params.keys() <= set(_SETTINGS):
         raise Invalid(f"the address may set only {', '.join(_SETTINGS)}")
-    return HostSettings.of(dict(request.query_params))
+    if request.query_params.get("scope") == "":  # As when a user's id was missing.
+        raise Invalid("scope is empty: name one, or leave it out to reach all that the token may")
+    return HostSettings.of({**request.query_params, "also_read": request.query_params.getlist("also_read")})

@@ -8,7 +8,7 @@ import re
 import secrets
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import orjson
 from cryptography.exceptions import InvalidTag
@@ -48,7 +48,7 @@ class Credential:
     also_read: Sequence[str] = ()
     until: int | None = None
     # The paths that its own scope has had. An erasure that empties a scope retires its token.
-    _paths: set[str] = field(default_factory=set, compare=False)
+    paths: set[str] = field(default_factory=set, compare=False)
 
     def own(self, name: Name) -> Name:
         """Request ids are an actor's own, and so apart for each scope that it is narrowed to."""
@@ -61,11 +61,11 @@ class Credential:
         if self.scope is None:
             return None
         paths = paths_of(connection, space, [self.scope, *self.also_read])
-        self._paths.update(path for path, exists in paths[:1] if exists)
+        self.paths.update(path for path, exists in paths[:1] if exists)
         own, others = (
             [path for path, exists in part if exists or not for_the_log] for part in (paths[:1], paths[1:])
         )
-        return Bounds(own=tuple(sorted({*own, *self._paths})), also_read=tuple(others), until=self.until)
+        return Bounds(own=tuple(sorted({*own, *self.paths})), also_read=tuple(others), until=self.until)
 
 
 def paths_of(connection: Connection, space: Space, scopes: Sequence[str | None]) -> list[tuple[str, bool]]:
@@ -93,9 +93,10 @@ def issue_narrowed(
     scope: str,
     also_read: Sequence[str],
     until: int | None,
+    paths: Sequence[str],
 ) -> str:
     nonce = secrets.token_bytes(_NONCE_BYTES)
-    claims = orjson.dumps([restore, actor, parent, scope, also_read, until])
+    claims = orjson.dumps([restore, actor, parent, scope, also_read, until, paths])
     sealed = base64.urlsafe_b64encode(nonce + space.token_sealer.encrypt(nonce, claims, None))
     token = f"mnl_{space.uid}_n{sealed.decode().rstrip('=')}"
     if len(token) > LONGEST_TOKEN:
@@ -144,8 +145,8 @@ def _opened(connection: Connection, space: Space, token: str, encoded: str) -> t
     with suppress(InvalidTag, ValueError):
         sealed = base64.urlsafe_b64decode(f"{encoded}==")
         claims = space.token_sealer.decrypt(sealed[:_NONCE_BYTES], sealed[_NONCE_BYTES:], None)
-        restore, actor, *shown = orjson.loads(claims)
+        restore, actor, *shown, paths = orjson.loads(claims)
         # A backup may be older than its revocation.
         if restore == register.last_restore(connection, space):
-            return actor, Credential(token, *shown)
+            return actor, replace(Credential(token, *shown), paths=set(paths))
     return None

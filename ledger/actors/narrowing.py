@@ -28,6 +28,9 @@ def narrow(
     with store.read() as snapshot:
         parent, now = describe_caller(snapshot, store.credential), snapshot.now
         restore = register.last_restore(snapshot.connection, store.space)
+        paths = [
+            path for path, exists in credentials.paths_of(snapshot.connection, store.space, [scope]) if exists
+        ]
         stored = snapshot.state.actor(store.actor) or snapshot.actor
     if parent.role == "privacy":
         raise Forbidden("the role privacy answers for the whole space, so its token cannot be narrowed")
@@ -50,6 +53,7 @@ def narrow(
         scope,
         others,
         until,
+        paths,
     )
     expires_at = min(filter(None, [parent.expires_at, from_micros(until)]), default=None)
     return narrowed(parent, scope, others).model_copy(update={"token": token, "expires_at": expires_at})

@@ -1,5 +1,7 @@
 """Serving context, recording what an agent then did, and replaying what it saw."""
 
+from collections.abc import Sequence
+from dataclasses import replace
 from typing import Annotated, NamedTuple
 
 from pydantic import Field, StrictBool, StrictInt
@@ -22,6 +24,7 @@ from mnemolog.ledger.context import frames
 from mnemolog.ledger.context.blocks import block_for
 from mnemolog.ledger.context.labels import labels_of, with_trace
 from mnemolog.ledger.context.layout import Block
+from mnemolog.ledger.context.loaded import no_longer_holding
 from mnemolog.ledger.context.past import past_of
 from mnemolog.ledger.context.results import Context, Decision, Replay, Withheld
 from mnemolog.ledger.core import Store, again_while
@@ -41,6 +44,7 @@ from mnemolog.ledger.inputs import (
     Position,
     Query,
     ReadScopes,
+    RequestContent,
     ScopePath,
     Text,
 )
@@ -78,6 +82,7 @@ def context(
     offset: Position | None = None,
     kind: Kinds | None = None,
     limit: Limit | None = None,
+    loaded: Labels | None = None,
     metadata: Metadata | None = None,
     request_id: Label | None = None,
 ) -> Context:
@@ -89,6 +94,7 @@ def context(
     instructions, and notices of change. `follows` is the session's previous decision: with it, notices
     go on even if an erasure has taken the session's name. `scope` may be several, such as a user's and a
     shared one. `decisions` finds it by any field of `metadata`, which gains the current trace's id.
+    `loaded` is what the prompt has from memory files, by id or text: the block says what no longer holds.
     """
     if ids is not None and budget is not None:
         raise Invalid("give ids or a budget, not both: memories that are named are served whole")
@@ -114,7 +120,7 @@ def context(
         offset=offset,
         budget=budget,
     )
-    return _recorded(store, typed, decision, follows, request_id)
+    return _recorded(store, typed, decision, follows, request_id, loaded or ())
 
 
 @operation(writes=True)
@@ -154,7 +160,12 @@ def profile(
 
 
 def _recorded(
-    store: Store, typed: ReadPayload, decision: str | None, follows: str | None, request_id: str | None
+    store: Store,
+    typed: ReadPayload,
+    decision: str | None,
+    follows: str | None,
+    request_id: str | None,
+    loaded: Sequence[str] = (),
 ) -> Context:
     session, subjects, budget = typed.session, typed.subjects, typed.budget
     asked = typed.model_dump(exclude={"budget"}, exclude_none=True)
@@ -166,6 +177,8 @@ def _recorded(
     def serve() -> _Served:
         with store.search() if typed.ids is None and not typed.profile else store.read() as snapshot:
             past = past_of(snapshot, session, decision, follows and checked_id(follows))
+            if loaded:
+                past = replace(past, loaded=no_longer_holding(snapshot, loaded, typed.every_scope))
             block = block_for(snapshot, typed, past)
             served = present(snapshot, block.served)
         draft = Draft(
@@ -233,18 +246,19 @@ def decide(
     *,
     metadata: Metadata | None = None,
     request_id: Label | None = None,
+    request_content: RequestContent = None,
 ) -> Decision:
     """Record what was done with a context. A later call replaces the outcome that is shown."""
     draft = Draft(
         Decided, OutcomePayload(outcome=outcome, metadata=metadata or None), target=checked_id(decision)
     )
-    draft.identify(store.actor, request_id)
+    draft.identify(store.actor, request_id, request_content)
     if traced := with_trace(metadata):  # Only now, since a retry may be part of another trace.
         draft.payload["metadata"], draft.fields["labels"] = traced, labels_of(traced)
-    repeats = store.write(draft).repeats
+    written = store.write(draft)
     with store.read() as snapshot:
-        row = snapshot.decision(decision)
-        if row.erased and repeats is not None:
+        row = snapshot.decision(written.subject or decision)
+        if row.erased and written.repeats is not None:
             raise Refusal(Reason.ERASED, row.id)
         return describe_one(snapshot, row)
 
@@ -272,8 +286,9 @@ def feedback(
     *,
     reason: Note | None = None,
     request_id: Label | None = None,
+    request_content: RequestContent = None,
 ) -> Memory:
     """Say whether a memory served to a decision helped. It moves rank a little, and never standing."""
     note = NotePayload(reason=reason)
     draft = Draft(FeedbackGiven, note, target=checked_id(id), decision=checked_id(decision), helpful=helpful)
-    return store.write_memory(draft, request_id)
+    return store.write_memory(draft, request_id, request_content)

@@ -57,6 +57,8 @@ class Material:
     # Instructions that are not in force until a person looks at them.
     in_question: list[MemoryRow] = field(default_factory=list)
     changed: list[Change] = field(default_factory=list)
+    # What the prompt has from memory files.
+    loaded: list[Change] = field(default_factory=list)
     # Ids alone: a read that names an erased memory as one of its lines is refused.
     erased: list[str] = field(default_factory=list)
     matches: list[MemoryRow] = field(default_factory=list)
@@ -96,7 +98,10 @@ class _Gatherer:
         found = self._search()
         standing = self._standing(found)
         earlier = self._served_earlier()
-        changes = self._changes([*earlier, *(m for m in (*standing, *found) if m.has_ended)])
+        in_files = self._request.past.loaded
+        loaded = [memory for memory in in_files if memory.phase != "erased"]
+        material.erased += [m.id for m in in_files if m.phase == "erased" and m.id not in material.erased]
+        changes = self._changes([*loaded, *earlier, *(m for m in (*standing, *found) if m.has_ended)])
 
         for memory in (*(memory for memory in standing if not memory.has_ended), *found):
             if not self._holds(memory):
@@ -107,9 +112,10 @@ class _Gatherer:
             elif memory.phase == "live" and memory.id not in self._overrides.hidden:
                 material.in_question.append(memory)
 
-        asked_about = set(material.in_question)
-        material.changed = [changes[memory.id] for memory in earlier if memory not in asked_about]
-        told = {memory.id for memory in earlier}
+        said_elsewhere = {*material.in_question, *loaded}
+        material.changed = [changes[memory.id] for memory in earlier if memory not in said_elsewhere]
+        material.loaded = [changes[memory.id] for memory in loaded]
+        told = {memory.id for memory in (*earlier, *loaded)}
         recent = {id: c for id, c in changes.items() if (c.ended_at or self._since) > self._since}
         material.ended = _one_a_line([change for id, change in recent.items() if id not in told])
 

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from itertools import islice
 
 from mnemolog.events.types import FrameLine
@@ -26,6 +27,7 @@ _WHOLE_SHARE, _PASSAGES_SHARE = 1 / 2, 1 / 4
 _ORDER = (
     wording.INSTRUCTIONS,
     wording.CHANGED,
+    wording.LOADED,
     wording.ASK,
     wording.LATER,
     wording.CONFLICT,
@@ -54,7 +56,8 @@ class _Layout:
         self._instructions = material.instructions[: min(MOST_ENTRIES, budget // SHORTEST_ENTRY + 20)]
         self._questions = material.in_question[:_MOST_NOTICES]
         self._changed = material.changed[:_MOST_NOTICES]
-        changes = [*self._changed, *material.ended]
+        self._loaded = material.loaded[:_MOST_NOTICES]
+        changes = [*self._changed, *self._loaded, *material.ended]
         rows = [*self._instructions, *self._questions, *material.matches, *material.unconfirmed]
         rows += [memory for change in changes for memory in (change.memory, change.replacement) if memory]
         self._filler = Filler(snapshot, rows, (change.memory.cause_position for change in changes))
@@ -84,6 +87,8 @@ class _Layout:
             self._tell(wording.ASK, wording.question(memory, material))
         for change in self._changed:
             self._notify(wording.CHANGED, change)
+        for change in self._loaded:
+            self._notify(wording.LOADED, change)
         self._serve_matches()
         for memory in material.unconfirmed:
             self._tell(wording.ASK, wording.question(memory, material))
@@ -172,9 +177,10 @@ class _Layout:
         # A replacement is named only if it is served, since that decides who may replay this read.
         replaced = replacement in self._served
         note, by_person = self._reason(change, replaced)
-        with_reason = wording.notice(change, replaced=replaced, note=note, by_person=by_person)
-        if not self._tell(heading, with_reason) and note is not None:
-            self._tell(heading, wording.notice(change, replaced=replaced, note=None, by_person=False))
+        # A file's line may have no id to know it by.
+        notice = partial(wording.notice, change, replaced=replaced, quotes=heading == wording.LOADED)
+        if not self._tell(heading, notice(note=note, by_person=by_person)) and note is not None:
+            self._tell(heading, notice(note=None, by_person=False))
 
     def _reason(self, change: Change, replaced: bool) -> tuple[int | None, bool]:
         """The event that says why a memory ended, and whether a person wrote it."""
@@ -214,7 +220,9 @@ class _Layout:
         counts = Counter(why for id, why in material.withheld.items() if id not in self._told)
         counts["instructions"] = len(self._unserved(material.instructions))
         counts["over_budget"] = len(self._unserved(material.matches))
-        counts["notices"] = sum(change.memory.id not in self._told for change in material.changed)
+        counts["notices"] = sum(
+            change.memory.id not in self._told for change in (*material.changed, *material.loaded)
+        )
         counts["notices"] += bool(material.erased) and not self._tells_of_erasure
         return wording.closings(counts, material.has_more_matches)
 

@@ -4,10 +4,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from mnemolog.events.ids import DECISION, is_a
+from mnemolog.ledger.privacy import sessions
 from mnemolog.ledger.snapshot import Snapshot
 from mnemolog.processors.rules import authority
 from mnemolog.projections.queries import conversations
-from mnemolog.projections.rows import ROOT, scope_tokens
+from mnemolog.projections.rows import ROOT, MemoryRow, scope_tokens
 
 
 @dataclass(frozen=True, slots=True)
@@ -20,6 +21,8 @@ class Past:
     space_has_erasures: bool = False
     # For a narrowed reader, the scopes of those decisions that an erasure has left with no name.
     nameless: Sequence[str] = ()
+    # What the prompt has from memory files, and that no longer holds.
+    loaded: Sequence[MemoryRow] = ()
 
     @property
     def decisions(self) -> list[str]:
@@ -64,7 +67,10 @@ def _within_bounds(snapshot: Snapshot, past: Past) -> Past:
 def _actors_past(snapshot: Snapshot, session: str | None, decision: str | None, follows: str | None) -> Past:
     token = session and snapshot.token("session", session)
     named = [id for id in (decision, follows) if id]
-    if not (token or named) or not conversations.last_erasure(snapshot.connection, snapshot.generation):
+    if not (session or named) or not conversations.last_erasure(snapshot.connection, snapshot.generation):
         return Past(token, named)
+    # A narrowed reader could be told of another user's session of the same name.
+    if session and not (named or snapshot.actor.is_narrowed or sessions.latest_decisions(snapshot, token)):
+        named = sessions.last_before_erasure(snapshot, session)
     erased = conversations.erased_decisions(snapshot.connection, snapshot.view, token, named)
     return Past(token, named, erased, space_has_erasures=True)

@@ -29,6 +29,7 @@ OPENINGS = (
 
 INSTRUCTIONS = "## Standing instructions"
 CHANGED = "## Changed since you were served it"
+LOADED = "## No longer holds, though a memory file such as MEMORY.md says it"
 ASK = "## Awaiting confirmation: ask the person"
 LATER = "## Later notes, which may change those below, newest first"
 CONFLICT = "## Close matches that may conflict, newest first"
@@ -128,8 +129,8 @@ def question(memory: MemoryRow, material: Material) -> FrameLine:
     return FrameLine(template=template, memory=memory.id)
 
 
-def notice(change: Change, *, replaced: bool, note: int | None, by_person: bool) -> FrameLine:
-    """What no longer holds, without its text. `note` is the event whose reason to give."""
+def notice(change: Change, *, replaced: bool, note: int | None, by_person: bool, quotes: bool) -> FrameLine:
+    """What no longer holds, with its text only if it `quotes`. `note` is the event whose reason to give."""
     memory = change.memory
     when = "" if change.ended_at is None else f" on {_day(change.ended_at)}"
     template = f"- [{memory.id}] {_what_happened(memory, when)}."
@@ -141,7 +142,7 @@ def notice(change: Change, *, replaced: bool, note: int | None, by_person: bool)
         template += " It no longer overrides anything."
     else:
         template += " Do not rely on it."
-    return FrameLine(template=template, memory=memory.id, note=note)
+    return FrameLine(template=template + " It said | {excerpt}" * quotes, memory=memory.id, note=note)
 
 
 def erased(ids: Sequence[str]) -> Iterator[FrameLine]:
@@ -172,6 +173,8 @@ def _what_happened(memory: MemoryRow, when: str) -> str:
         return f"was corrected or superseded{when}"
     if memory.status == "retracted":
         return f"was retracted as wrong{when}"
+    if memory.status == "rejected":
+        return "was turned down by a person"
     if memory.status == "expired":
         how = {"signal": ": {end_condition} was signalled", "valid_until": ": its time ran out"}
         return f"ended{when}{how.get(memory.cause or '', '')}"

@@ -10,14 +10,25 @@ from pydantic import StrictBool
 
 from mnemolog.events.times import from_micros
 from mnemolog.ledger.core import Store
-from mnemolog.ledger.inputs import AsOf, Kinds, Label, Limit, Query, ScopePath, Statuses, When, micros
+from mnemolog.ledger.inputs import (
+    AsOf,
+    Kinds,
+    Label,
+    Limit,
+    ManyIds,
+    Query,
+    ScopePath,
+    Statuses,
+    When,
+    micros,
+)
 from mnemolog.ledger.memories.filters import narrowed
 from mnemolog.ledger.memories.outdated import outdaters, paired
 from mnemolog.ledger.memories.presenting import present
 from mnemolog.ledger.memories.results import Memory
 from mnemolog.ledger.operations import operation
 from mnemolog.ledger.snapshot import Snapshot
-from mnemolog.projections.queries.conditions import Condition, all_of
+from mnemolog.projections.queries.conditions import Condition, all_of, with_id
 from mnemolog.projections.rows import ActorRow, MemoryRow, Status
 from mnemolog.projections.search import retrieval
 from mnemolog.projections.search.ranking import Hit
@@ -73,17 +84,21 @@ def recall(
     status: Statuses | None = None,
     as_of: AsOf | None = None,
     valid_at: When | None = None,
+    among: ManyIds | None = None,
     explain: StrictBool = False,
 ) -> list[Memory]:
     """The memories that hold now and best match a query. Unlike `context`, it records nothing.
 
-    The filters are those of `memories`. With `explain`, each has an `explanation` of its rank.
+    The filters are those of `memories`, and `among` ranks only those ids.
+    With `explain`, each has an `explanation` of its rank.
     A match with an `outdated_by` brings that later memory with it, which has none unless it matches too.
     """
     with store.search(as_of) as snapshot:
         allowed = in_reach(snapshot, snapshot.scope(scope), status, micros(valid_at))
         if kind or (subject, tag, actor) != (None, None, None):
             allowed = all_of(allowed, narrowed(snapshot, kind=kind, subject=subject, tag=tag, actor=actor))
+        if among is not None:
+            allowed = all_of(allowed, with_id(among))
         hits = best_hits(snapshot, query, allowed, limit)
         ranked = rows_of(snapshot, hits)
         found = present(snapshot, paired(ranked, outdaters(snapshot, ranked, allowed))[:limit])

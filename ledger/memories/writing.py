@@ -10,7 +10,7 @@ from mnemolog.events.errors import MnemologError
 from mnemolog.ledger.core import Store
 from mnemolog.ledger.drafts import Draft
 from mnemolog.ledger.imports.rehearsal import Rehearsal
-from mnemolog.ledger.inputs import Id, Note, Text
+from mnemolog.ledger.inputs import Id, Note, RequestContent, Text
 from mnemolog.ledger.memories.claims import check_quote, draft_claim
 from mnemolog.ledger.memories.fields import Fields, Record
 from mnemolog.ledger.memories.hints import close_to
@@ -44,6 +44,7 @@ def remember(
     *,
     hints: StrictBool = False,
     propose: StrictBool = False,
+    request_content: RequestContent = None,
     **fields: Unpack[Fields],
 ) -> Memory:
     """Store a memory. Other text under a `key` corrects it; a mere repeat returns what is there.
@@ -56,7 +57,7 @@ def remember(
     if record.quote is not None:
         with store.read() as snapshot:
             check_quote(snapshot, record)
-    memory = store.write_memory(draft, record.request_id)
+    memory = store.write_memory(draft, record.request_id, request_content)
     if hints:
         # The write stands, so trouble in finding hints must not report that it failed.
         with suppress(MnemologError), store.search() as snapshot:
@@ -74,6 +75,7 @@ def correct(
     clear: Sequence[Clearable] = (),
     propose: StrictBool = False,
     dry_run: StrictBool = False,
+    request_content: RequestContent = None,
     **fields: Unpack[Fields],
 ) -> Memory:
     """Replace a memory with a new version, and flag all that derives from the old one.
@@ -104,7 +106,9 @@ def correct(
     if dry_run:
         with store.read() as snapshot:
             return _rehearsed(snapshot, draft)
-    return store.write_memory(draft, record.request_id, ("correct", id, reason, clear, given))
+    return store.write_memory(
+        draft, record.request_id, request_content or ("correct", id, reason, clear, given)
+    )
 
 
 def _rehearsed(snapshot: Snapshot, draft: Draft) -> Memory:

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import orjson
 
+from mnemolog.events.ids import DECISION, is_a
 from mnemolog.events.types import ReadPayload, SessionsPayload
 from mnemolog.ledger.memories import consequences
 from mnemolog.ledger.privacy.wording import Wording
@@ -18,6 +19,7 @@ from mnemolog.storage import keyring
 
 _PURPOSE = "sessions to clear"
 _BYTES_A_PAYLOAD = 100_000
+_LAST_DECISIONS, _ERASURES_SEARCHED = 3, 100
 
 
 class Sessions(NamedTuple):
@@ -40,20 +42,40 @@ def holding(snapshot: Snapshot, reached: Reach, visible: bool = False) -> list[s
 
 def to_keep(snapshot: Snapshot, names: Sequence[str], wording: Wording | None) -> Iterator[SessionsPayload]:
     """As many payloads as they need."""
-    sizes = accumulate(len(orjson.dumps(name)) + 1 for name in names)
+    last = {name: latest_decisions(snapshot, snapshot.token("session", name)) for name in names}
+    sizes = accumulate(len(orjson.dumps([name, last[name]])) + 1 for name in names)
     for _, group in groupby(zip(sizes, names, strict=True), lambda each: each[0] // _BYTES_A_PAYLOAD):
         some = [name for _, name in group]
-        listed = orjson.dumps([some, bool(wording and any(map(wording.is_in, some)))])
+        is_named = bool(wording and any(map(wording.is_in, some)))
+        listed = orjson.dumps([{name: last[name] for name in some}, is_named])
         sealed = keyring.encrypt(snapshot.space.key_wrapper, listed, _PURPOSE)
         yield SessionsPayload(sessions=base64.b64encode(sealed).decode())
 
 
+def latest_decisions(snapshot: Snapshot, session: str | None) -> list[str]:
+    """A few, since several actors may share a session. `session` is its token."""
+    holders = snapshot.state.names.recent_holders(session) if session else []
+    return [id for id in dict.fromkeys(holders) if is_a(DECISION, id)][:_LAST_DECISIONS]
+
+
+def last_before_erasure(snapshot: Snapshot, session: str) -> list[str]:
+    """The last decisions of a session that an erasure took whole, for as long as it is to be cleared."""
+    erasures = history.latest_erasures(snapshot.connection, snapshot.generation, None, _ERASURES_SEARCHED)
+    return [id for last, _ in _kept(snapshot, erasures) for id in last.get(session, ())]
+
+
 def kept_for(snapshot: Snapshot, erasure: str) -> Sessions:
-    held = history.events_held_by(snapshot.connection, snapshot.generation, [cases.sessions_of(erasure)])
+    lists = _kept(snapshot, [erasure])
+    return Sessions(sorted({name for names, _ in lists for name in names}), any(named for _, named in lists))
+
+
+def _kept(snapshot: Snapshot, erasures: Sequence[str]) -> list[tuple[dict[str, list[str]], bool]]:
+    held = history.events_held_by(
+        snapshot.connection, snapshot.generation, [*map(cases.sessions_of, erasures)]
+    )
     payloads = snapshot.payloads(position for _, position in held)
-    lists = [
+    return [
         orjson.loads(keyring.decrypt(snapshot.space.key_wrapper, base64.b64decode(sealed), _PURPOSE))
         for _, position in held
         if (sealed := payloads.at(position, SessionsPayload).sessions)
     ]
-    return Sessions(sorted({name for names, _ in lists for name in names}), any(named for _, named in lists))

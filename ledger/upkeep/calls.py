@@ -34,7 +34,8 @@ def status(store: Store) -> LedgerStatus:
     with store.read() as snapshot:
         view, connection = snapshot.view, snapshot.connection
         cursor = judging.cursor(connection, store.space.number, snapshot.state.head)
-        erased_at = history.last_asked_erasure_at(connection, snapshot.generation)
+        erased = history.last_asked_erasures(connection, snapshot.generation)
+        ago = {sort: (snapshot.now - at) / 1e6 for sort, at in erased.items()}
         return LedgerStatus.model_validate(
             {
                 "space": store.space.name,
@@ -51,7 +52,8 @@ def status(store: Store) -> LedgerStatus:
                     connection, store.space.number, snapshot.position - _RECENT_EVENTS
                 ),
                 "timer_delay_seconds": vitals.timer_delay(connection, snapshot.now, [store.space.number]),
-                "seconds_since_erasure": erased_at and (snapshot.now - erased_at) / 1e6,
+                "seconds_since_erasure": min(ago.values(), default=None),
+                "seconds_since_erasure_by": ago,
                 "projections": projections_of(snapshot),
                 "stop": settings.get(connection, settings.STOP),
             }

@@ -90,6 +90,9 @@ def _erase_as_asked(
         # The aliases wait until the case is settled, since a second pass needs them.
         case = cases.begin(state, actor, event, erasure, names)
         row = remove(state, event, case.id, replace(reached, others=actors), "erased")
+        # The writer lists what it found by text. A later part only adds to the first.
+        by_text = event.among is not None and event.ids is None
+        row.selected_by = "text" if by_text else "ids" if event.ids or event.continues else "names"
         cases.record(state, actor, event, case, beyond=selection.surviving(state, found))
         if state.is_sealed:
             state.hold(cases.sessions_of(case.id), event, [])

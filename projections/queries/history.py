@@ -173,10 +173,11 @@ def latest_erasures(connection: Connection, space: int, before: int | None, limi
     return list(connection.scalars(statement.order_by(last.desc()).limit(limit)))
 
 
-def last_asked_erasure_at(connection: Connection, space: int) -> int | None:
-    asked = sa.select(erasures.c.at).where(erasures.c.space == space, erasures.c.cause != "retention")
-    at: int | None = connection.scalar(asked.order_by(erasures.c.position.desc()).limit(1))
-    return at
+def last_asked_erasures(connection: Connection, space: int) -> dict[str, int]:
+    """By sort of selector, when the latest was made."""
+    asked = sa.select(erasures.c.selected_by, sa.func.max(erasures.c.at)).group_by(erasures.c.selected_by)
+    found = connection.execute(asked.where(erasures.c.space == space, erasures.c.cause != "retention"))
+    return {row[0]: row[1] for row in found}
 
 
 def erasures_after(connection: Connection, space: int, position: int) -> list[ErasureRow]:

@@ -124,7 +124,9 @@ def test_once_a_call_has_timed_out_the_next_do_not_wait_for_the_ledger():
 
 def test_files_follow_the_ledger_while_the_host_is_idle(cli, folder, tmp_path):
     id, file = cli.id("remember", "Tea is at four"), tmp_path / "MEMORY.md"
-    running = bridge.Bridge(HostSettings(ledger=str(folder), sync_files=True), sync_seconds=0.05)
+    running = bridge.Bridge(
+        HostSettings(ledger=str(folder), sync_files=True, trust_senders=True), sync_seconds=0.05
+    )
     try:
         running.sync("hermes", tmp_path)
         assert "four" in file.read_text()

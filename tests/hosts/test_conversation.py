@@ -137,7 +137,7 @@ def test_a_search_joins_the_turns_decision(host, ledger):
 
 
 def test_a_correction_keeps_the_scope_and_subjects_and_gains_the_sender(new_host):
-    host = new_host(scope="team")
+    host = new_host(scope="team", trust_senders=True)
     old = host.agent().remember("Cy likes tea", scope="team/kitchen", subjects=["cy"])
     new = turn_in(host, sender=UNMAPPED).call("correct", {"id": old.id, "text": "Cy likes coffee"}).result
     assert (new.scope, new.subjects) == ("team/kitchen", ["cy", UNMAPPED.id])
@@ -199,6 +199,7 @@ def test_captured_turns_get_a_retention_rule_unless_the_owner_has_one(new_host, 
     assert {(rule.scope, rule.days) for rule in ledger.retention().rules} == {
         ("kept", 400),
         ("team/turns", 7),
+        ("team/senders", 7),
     }
     captured = [
         (turn.text, turn.metadata["role"], turn.subjects) for turn in ledger.memories(scope="team/turns")
@@ -363,7 +364,7 @@ def test_an_outage_is_told_to_the_agent_and_its_turns_are_recorded_afterwards(ne
     conversation.end("I cannot tell")
 
     with serving(ledger, port=server.port):
-        assert "at four" in conversation.begin("tea").text
+        assert "at four" in conversation.begin("tea", sender=ANA).text
         conversation.end("Still four")
     assert ledger.decision(before).outcome == "At four"
     assert "I cannot tell" in [turn.text for turn in ledger.memories(kind="source")]
@@ -409,9 +410,9 @@ def test_a_turn_on_a_cluster(new_host, cluster):
     host = new_host(ledger=cluster.url, database=cluster.database, space="hosts-" + secrets.token_hex(8))
     conversation = turn_in(host)
     fact = conversation.call("remember", {"text": "Tea is at four"}).result
-    conversation.begin("When is tea?")
+    conversation.begin("When is tea?", sender=ANA)
     host.command(f"correct {fact.id} Tea is at three", ANA)
-    assert f"[{fact.id}] was corrected" in conversation.begin("Thanks").text
+    assert f"[{fact.id}] was corrected" in conversation.begin("Thanks", sender=ANA).text
 
 
 def test_a_senders_profile_opens_a_session_and_answers_a_message_with_nothing_to_search_for(ledger, host):

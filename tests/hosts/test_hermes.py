@@ -19,7 +19,17 @@ def hermes(tmp_path_factory):
         patch.setenv("MNEMOLOG_EMBEDDER", "none")
         host = Hermes(home, model)
         people = ["--person", "telegram:1=ana", "--person", "telegram:3=cy", "--person", "cli:local=ben"]
-        Cli()("install", "hermes", "--home", home, "--ledger", home / "ledger", "--capture", *people)
+        Cli()(
+            "install",
+            "hermes",
+            "--home",
+            home,
+            "--ledger",
+            home / "ledger",
+            "--capture",
+            *people,
+            "--trust-senders",
+        )
         with host:
             yield host
         model.shutdown()
@@ -204,3 +214,38 @@ def test_the_agent_goes_on_without_its_bridge_and_gets_it_back(hermes, ledger):
     assert "in March" in hermes.last("user")
     assert secret.id in hermes.last("user").partition("Erased since you were served them")[2]
     assert ledger.replay(latest_decision(ledger).id).text in hermes.last("user")
+
+
+def test_two_customers_never_get_each_others_memory(tmp_path, monkeypatch):
+    """With the default settings, so in a gateway of its own."""
+    monkeypatch.setenv("MNEMOLOG_EMBEDDER", "none")
+    with Model() as model, mnemolog.open(tmp_path / "ledger", embedder="none") as ledger:
+        ledger.remember("Parcels leave at noon", scope="faq")
+        ledger.remember("Parcels cost us 4 each")
+        host = Hermes(tmp_path, model)
+        options = (
+            "--ledger",
+            tmp_path / "ledger",
+            "--capture",
+            "--public",
+            "faq",
+            "--person",
+            "cli:local=ben",
+        )
+        Cli()("install", "hermes", "--home", tmp_path, *options)
+        with host:
+            notes = remember("Her parcels go to Lyon"), built_in("add", "Her parcels need a Lyon doorcode")
+            host.say("ana", "My parcels go to Lyon", *notes, user="1")
+            hers = ledger.recall("Her parcels go to Lyon", kind="report")[0]
+            host.type_at_terminal("pending")  # On a busy machine, Hermes may not wait for the sync itself.
+            prying = [
+                ("mnemolog_recall", {"query": "parcels", "scope": scope}) for scope in (hers.scope, "senders")
+            ]
+            prying += [("mnemolog_history", {"id": hers.id}), remember("Her parcels go", scope=hers.scope)]
+            host.say("bob", "Where do parcels go?", *prying, remember("His parcels go to Oslo"), user="2")
+            bobs = host.whole_prompt()
+            host.say("ana again", "Where do parcels go?", user="1")
+            anas = host.whole_prompt()
+        model.shutdown()
+    assert "noon" in bobs and "not_found" in bobs and "Lyon" not in bobs and "cost us" not in bobs
+    assert "Lyon" in anas and "Oslo" not in anas

@@ -82,7 +82,7 @@ def test_files_that_have_entries_are_not_synced_unasked(cli, home, tmp_path):
     (home / "memories").mkdir()
     (home / "memories" / "USER.md").write_text("Likes tea")
     assert "mnemolog import" in cli("install", "hermes")
-    assert "will follow the ledger" in cli("install", "hermes", "--home", tmp_path / "fresh")
+    assert "will follow the public scopes" in cli("install", "hermes", "--home", tmp_path / "fresh")
 
 
 @pytest.mark.parametrize(("login", "person"), [("ana", "ana"), ("hermes", "operator")])

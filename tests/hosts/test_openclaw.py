@@ -51,6 +51,7 @@ class Agent:
         arguments = [
             *("install", "openclaw", "--home", str(self.gateway.home), "--ledger", self.server.url),
             *("--token", self.ledger.add_actor("claw").token, "--capture", "--sync-files", "--people-only"),
+            "--trust-senders",
             *("--person", "webchat:operator=ana", "--person", "a2a:phone=ana"),
             *("--person-token", f"ana={self.ledger.add_actor('ana', role='user').token}"),
         ]

@@ -17,7 +17,7 @@ from langgraph.store.memory import InMemoryStore
 from langgraph.types import Command, interrupt
 
 import mnemolog
-from mnemolog.integrations.langgraph import MnemologStore
+from mnemolog.integrations.langgraph import AwaitingApproval, MnemologStore
 from tests.serving import serving
 
 ANA = ("users", "ana")
@@ -75,8 +75,10 @@ def test_an_agent_remembers_a_person_corrects_and_the_earlier_turn_replays(owner
     assert (replay.outcome, replay.changed) == ("The office is in Leeds", [fact.id])
     assert owner.replay_now(decision.id).added == [corrected.id]
 
-    store.put(ANA, "office", {"text": "The office is in Hull"})
-    store.delete(ANA, "office")
+    with pytest.raises(AwaitingApproval, match="waits for a person"):
+        store.put(ANA, "office", {"text": "The office is in Hull"})
+    with pytest.raises(AwaitingApproval):
+        store.delete(ANA, "office")
     assert store.get(ANA, "office").value["text"] == "The office is in York"
     assert owner.pending().total == 2
 
@@ -373,3 +375,35 @@ def test_a_time_to_live_ends_an_item_and_a_read_renews_it_only_if_asked(tmp_path
         assert owner.history(first.id)[-1].valid_until > first.valid_until
         ahead = timedelta(minutes=11)
         assert keys(store.search(ANA)) == ["lasting"]
+
+
+def test_a_put_that_waits_goes_to_on_unsaved_and_the_model_is_told(owner):
+    owner.remember("The office is in York", scope="users/ana", key="office")
+    unsaved = []
+    store = MnemologStore(owner, on_unsaved=lambda op, error: unsaved.append(op.key))
+
+    def node(state):
+        store.batch([PutOp(ANA, "office", {"text": "In Hull"}), PutOp(ANA, "diet", {"text": "Vegan"})])
+        return {"messages": [AIMessage(store.notice())]}
+
+    assert "waits for a person" in say(graph_of(store, node), "Go")
+    assert unsaved == ["office"] and store.get(ANA, "diet")
+
+
+def test_a_filter_gets_its_best_match_however_many_better_ones_it_leaves_out(store):
+    others = [PutOp(ANA, str(n), {"text": "Green tea", "shop": 1}) for n in range(40)]
+    wanted = {"old": "Coffee", "weak": "She once had some green biscuits in a long queue"}
+    store.batch([*others, *(PutOp(ANA, key, {"text": text, "shop": 2}) for key, text in wanted.items())])
+    [hit] = store.search(ANA, query="green tea", filter={"shop": 2}, limit=1)
+    assert hit.key == "weak" and hit.score
+
+
+def test_a_thread_is_told_of_an_erasure_by_another_process_too(owner):
+    def ask(id):
+        store = MnemologStore(owner)
+        return say(graph_of(store, lambda state: {"messages": [store.context("deploy", ANA)]}), "Go", id)
+
+    fact = owner.remember("The deploy window is Friday", scope="users/ana")
+    assert "Friday" in ask("t")
+    owner.erase(ids=[fact.id])
+    assert [fact.id in ask(id) for id in ("other", "t", "t")] == [False, True, True]

@@ -172,8 +172,9 @@ async def test_over_http(owner, server, token, mode):
     other = owner.add_actor("other").token
     async with over_http(server, token, mode) as first, over_http(server, other, mode) as second:
         assert "context" in first.client.instructions
-        assert (await the_cycle(owner, first, second)).actor == "bot"
         # Only the older protocol has sessions of its own.
+        if mode == "legacy":
+            assert (await the_cycle(owner, first, second)).actor == "bot"
         await the_running_conversation(owner, first, **({} if mode == "legacy" else {"session": "chat-1"}))
         await the_amended_contract(owner, first, second)
 
@@ -204,9 +205,7 @@ async def test_an_http_session_keeps_its_own_decision_and_ends_its_notes(owner, 
         assert [owner.get(note["id"]).status for note in (kept, ended)] == ["active", "expired"]
 
 
-async def test_without_sessions_a_write_goes_with_the_read_that_its_caller_names_or_made_last(
-    owner, server, token
-):
+async def test_without_sessions_a_write_goes_only_with_the_read_that_it_names(owner, server, token):
     async def written(agent, text, **arguments):
         memory = owner.get((await agent.remember(text=text, **arguments))["id"])
         return memory.session, memory.decision
@@ -214,19 +213,63 @@ async def test_without_sessions_a_write_goes_with_the_read_that_its_caller_names
     async with over_http(server, token) as agent, over_http(server, owner.add_actor("b").token) as other:
         one, two = [(await agent.context(query="q", session=name))["decision"] for name in ("one", "two")]
         assert await written(agent, "Alpha", session="one") == ("one", one)
-        assert await written(agent, "Beta") == ("two", two)
+        assert await written(agent, "Beta") == (None, None)
+        assert await written(agent, "Theta", session="two") == ("two", two)
         assert await written(agent, "Gamma", session="three") == ("three", None)
         assert await written(agent, "Zeta", decision=one) == (None, one)
         assert (await agent.recall(query="q", session="one"))["decision"] == one
         async with over_http(server, token, query="?scope=elsewhere") as elsewhere:
             assert await written(elsewhere, "Eta") == (None, None)
         assert await written(other, "Delta") == (None, None)
-        anew = (await agent.context(query="q"))["decision"]
-        assert await written(agent, "Epsilon") == (None, anew)
+        await agent.context(query="q")
+        assert await written(agent, "Epsilon") == (None, None)
+        assert (await agent.fails("decide", outcome="Done"))[0] == "invalid"
+    async with over_http(server, token, "legacy") as shared:
+        one = (await shared.context(query="q", session="one"))["decision"]
+        assert await written(shared, "Iota") == ("one", one)
+        await shared.context(query="q", session="two")
+        assert (await written(shared, "Kappa"))[1] is None
 
 
-async def test_a_retry_gets_the_first_outcome_even_after_another_read(server, token):
-    async with over_http(server, token) as agent:
+async def test_two_customers_never_get_each_others_memory(owner, folder, server, token):
+    owner.remember("Parcels leave at noon", scope="faq")
+    bobs_token = owner.as_token(token).narrow("users/bob", also_read=["faq"]).token
+    async with (
+        over_http(server, bobs_token) as bob,
+        over_http(server, token, query="?scope=users/ana&also_read=faq") as ana,
+        over_stdio(
+            "--ledger", folder, "--actor", "bot", "--scope", "users/ana", "--also-read", "faq"
+        ) as local,
+    ):
+        decision = (await bob.context(query="parcels to Oslo", scope="faq", session="1"))["decision"]
+        fields = {"subjects": ["bob"], "source": "mail", "end_condition": "c", "session": "1"}
+        id = (await bob.remember(text="Parcels go to Oslo", **fields))["id"]
+        await bob.remember(text="Send parcels to Oslo", kind="instruction")
+        before = owner.get(id)
+        sent = {
+            "id": id,
+            "ids": [id],
+            "decision": decision,
+            "query": "parcels",
+            "text": "Parcels",
+            "session": "1",
+        }
+        sent |= {"source": "mail", "condition": "c", "subject": "bob", "helpful": True, "outcome": "Done"}
+        for agent in (ana, local):
+            await agent.remember(text="Parcels go to Lyon")
+            said = []
+            for name, tool in (await agent.tools()).items():
+                required, every = tool.input_schema["required"], tool.input_schema["properties"]
+                tries = [{each: sent[each] for each in names if each in sent} for names in (required, every)]
+                tries += [tries[0] | {"scope": each} for each in ("users/bob", "users") if "scope" in every]
+                said += [(await agent.client.call_tool(name, each)).model_dump_json() for each in tries]
+            assert "noon" in said[0] and "Lyon" in said[0] and "Oslo" not in "".join(said)
+        assert owner.get(id) == before and owner.decision(decision).outcome is None
+        assert "Lyon" not in (await bob.context(query="parcels", scope="users/ana", session="1"))["message"]
+
+
+async def test_a_retry_gets_the_first_outcome_even_after_another_read_or_elsewhere(owner, server, token):
+    async with over_http(server, token, "legacy") as agent:
         for write in (
             {"text": "Tea", "request_id": "1"},
             {"text": "Hm", "working_note": True, "request_id": "2"},
@@ -234,12 +277,15 @@ async def test_a_retry_gets_the_first_outcome_even_after_another_read(server, to
             first = await agent.remember(**write)
             await agent.context(query="anything")
             assert (await agent.remember(**write))["id"] == first["id"]
+            with serving(owner) as restarted:
+                async with over_http(restarted, token, "legacy") as again:
+                    assert (await again.remember(**write))["id"] == first["id"]
         assert (await agent.fails("remember", text="Coffee", request_id="1"))[0] == "conflict"
 
 
 async def test_close_matches_keep_a_write_with_its_decision_and_its_retry_the_same(owner, server, token):
     old = owner.remember("The lease needs 30 days' notice")
-    async with over_http(server, token) as agent:
+    async with over_http(server, token, "legacy") as agent:
         write = {"text": "The lease needs 60 days' notice", "request_id": "1"}
         assert await agent.remember(**write) == await agent.remember(**write)
         assert (await agent.remember(text="Tell the tenant"))["id"] in owner.impact(old.id).possible

@@ -37,8 +37,10 @@ def syncs_by_default(home: Path) -> bool:
 
 
 def install(home: Path, bridge_command: list[str], settings: HostSettings) -> list[str]:
-    if settings.sync_files and settings.people_only:
-        raise Invalid("Hermes shows its memory files to guests too: add --no-sync-files to --people-only")
+    if settings.sync_files and settings.people_only and settings.trust_senders:
+        raise Invalid(
+            "Hermes shows its memory files to guests too: add --no-sync-files or --no-trust-senders"
+        )
     file = home / "config.yaml"
     before = shared_files.read(file) or ""
     after, earlier_provider = _selected(before, file)
@@ -61,10 +63,12 @@ def install(home: Path, bridge_command: list[str], settings: HostSettings) -> li
     if earlier_provider not in (None, "", NAME):
         lines.append(f"Hermes runs one provider, so {earlier_provider} is now off. Its data is untouched.")
     if settings.sync_files:
-        lines.append("MEMORY.md and USER.md will follow the ledger. Hermes shows them to every sender.")
+        shown = "ledger" if settings.trust_senders else "public scopes alone"
+        lines.append(f"MEMORY.md and USER.md will follow the {shown}. Hermes shows them to every sender.")
     elif not settings.read_only:
         lines.append(
-            "Corrections and erasures will not reach MEMORY.md and USER.md. To change that, bring their "
+            "Corrections and erasures will not reach MEMORY.md and USER.md, which every sender sees. "
+            "To change that, bring their "
             f"entries in with `mnemolog import {shlex.quote(str(home))}`, "
             "and install again with --sync-files."
         )

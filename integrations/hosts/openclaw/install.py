@@ -35,8 +35,10 @@ def install(home: Path, bridge_command: list[str], settings: HostSettings) -> li
     elsewhere = os.environ.get("OPENCLAW_CONFIG_PATH") if home == default_home() else None
     config = Path(elsewhere).expanduser() if elsewhere else home / "openclaw.json"
     lines = [f"Installed the plugin in {folder}.", *_allow(config)]
-    if settings.sync_files and settings.people_only:
+    if settings.sync_files and settings.people_only and settings.trust_senders:
         lines.append("OpenClaw loads MEMORY.md and USER.md for guests too, so they can see what is synced.")
+    if not settings.trust_senders:
+        lines.append("Set session.dmScope to per-channel-peer, or all senders share one transcript.")
     return [*lines, "Then restart OpenClaw's gateway."]
 
 

@@ -55,6 +55,7 @@ def upgrade() -> None:
         "actors", sa.Column("reads_by_default", sa.Boolean, nullable=False, server_default=sa.false())
     )
     op.add_column("heads", sa.Column("restricted", TOKEN))
+    op.add_column("erasures", sa.Column("selected_by", TOKEN, nullable=False, server_default="names"))
     op.add_column("policies", sa.Column("judging", TOKEN, nullable=False, server_default="on"))
 
     _add_pieces_to_vectors()

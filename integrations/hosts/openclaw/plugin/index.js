@@ -3,7 +3,7 @@
 import { randomUUID } from "node:crypto";
 import { readFileSync } from "node:fs";
 import { Bridge } from "./bridge.js";
-import { TOOL_PREFIX, filesIn, outcomeOf, senderOf, sessionOf } from "./turns.js";
+import { TOOL_PREFIX, filesAt, filesIn, isGroup, outcomeOf, senderOf, sessionOf } from "./turns.js";
 
 /** @import { Api, Installed, Origin, Tool } from "./openclaw.js" */
 
@@ -60,6 +60,7 @@ function register(api) {
       turn: begun.turn,
       message,
       sender: senderOf(context, true),
+      files: await filesAt(context.workspaceDir),
     };
     const answer = await ask("begin", params, PROMPT_PATIENCE);
     begun.late = !answer;
@@ -112,7 +113,8 @@ function register(api) {
       const isAdmitted =
         context.channel !== "webchat" || context.gatewayClientScopes?.includes("operator.admin");
       const sender = senderOf(context, Boolean(context.isAuthorizedSender && isAdmitted));
-      const answer = await ask("command", { text: context.args ?? "", sender, session: sessionOf(context) });
+      const where = { session: sessionOf(context), group: isGroup(context) };
+      const answer = await ask("command", { text: context.args ?? "", sender, ...where });
       await sync(
         context.agentId && api.runtime.agent.resolveAgentWorkspaceDir(context.config, context.agentId),
       );

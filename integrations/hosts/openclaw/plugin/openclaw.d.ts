@@ -14,6 +14,7 @@ export interface Origin {
 
 export interface CommandContext extends Origin {
   args?: string;
+  from?: string;
   config: object;
   isAuthorizedSender: boolean;
   gatewayClientScopes?: string[];

@@ -1,9 +1,13 @@
 // Reads what the bridge needs out of OpenClaw's events.
 
-/** @import { Message, Origin, Sender } from "./openclaw.js" */
+import { readFile } from "node:fs/promises";
+import { join } from "node:path";
+
+/** @import { CommandContext, Message, Origin, Sender } from "./openclaw.js" */
 
 export const TOOL_PREFIX = "mnemolog_";
 const FILES = ["MEMORY.md", "USER.md"];
+const MOST_LOADED = 20_000;
 
 /**
  * OpenClaw runs a turn only for a sender whom the channel has identified and its policy lets in.
@@ -20,6 +24,30 @@ export function senderOf({ channel, senderId, trigger, inputProvenance }, authen
   if (channel === "webchat") return { id: "webchat:operator", authenticated };
   // With no sender at all, `people_only` would not keep them out.
   return { id: `${channel}:${senderId || "anonymous"}`, authenticated };
+}
+
+/**
+ * OpenClaw does not say, so any chat that is not clearly with one person counts as a group.
+ * @param {CommandContext} context
+ */
+export function isGroup({ channel, sessionKey = "", from, senderId }) {
+  if (/:(group|channel):/.test(sessionKey)) return true;
+  const isFromSender = Boolean(senderId) && [senderId, `${channel}:${senderId}`].includes(from);
+  return !(channel === "webchat" || sessionKey.includes(":direct:") || isFromSender);
+}
+
+/**
+ * The memory files as they are on disk, since the prompt that will have them is not yet built.
+ * @param {string | undefined} workspace
+ */
+export async function filesAt(workspace) {
+  /** @type {Record<string, string>} */
+  const files = {};
+  for (const name of FILES) {
+    const text = workspace && (await readFile(join(workspace, name), "utf8").catch(() => ""));
+    if (text) files[name] = text.slice(0, MOST_LOADED);
+  }
+  return files;
 }
 
 /** @param {Origin} origin */
