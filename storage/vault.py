@@ -17,7 +17,7 @@ from mnemolog.events.text import normalized
 from mnemolog.storage.database import metadata
 from mnemolog.storage.keyring import decrypt, encrypt
 from mnemolog.storage.spaces import Space
-from mnemolog.storage.sql import SPACE, Query, RowWriter, Token, among
+from mnemolog.storage.sql import SPACE, Query, RowWriter, Token, among, in_space_unindexed
 
 keys = sa.Table(
     "vault_keys",
@@ -57,8 +57,11 @@ _NAMES = RowWriter(names)
 _OF_EVENTS = (among(keys.c.event, "events"), keys.c.space == SPACE)
 _KEYS_OF = Query(sa.select(keys.c.event, keys.c.key).where(*_OF_EVENTS))
 _KEYED = Query(sa.select(keys.c.event).where(*_OF_EVENTS, keys.c.key.is_not(None)))
+# PostgreSQL has no statistics on digests, and would scan the space for a long list of them.
 _TOKENS_OF = Query(
-    sa.select(names.c.digest, names.c.token).where(among(names.c.digest, "digests"), names.c.space == SPACE)
+    sa.select(names.c.digest, names.c.token).where(
+        among(names.c.digest, "digests"), in_space_unindexed(names)
+    )
 )
 _KNOWN = Query(sa.select(names.c.token).where(among(names.c.token, "tokens"), names.c.space == SPACE))
 _FORGET = Query(sa.delete(names).where(among(names.c.token, "tokens"), names.c.space == SPACE))

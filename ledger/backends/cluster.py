@@ -184,7 +184,7 @@ class Cluster(Backend):
 
     def scrub(self, space: Space | None = None) -> bool:
         """What cannot be done within a few seconds is left to the workers."""
-        number = space and space.number
+        number = space.number if space else None
         marks = scrubbing.waiting(self.database, number)
 
         def attempt() -> bool:

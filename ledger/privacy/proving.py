@@ -132,13 +132,13 @@ def _check_stores(
         ),
         (
             "mentions",
-            f"Of all else that may concern the request, {len(report.kept)} were kept "
-            f"and {len(report.undecided)} are undecided.",
+            f"All else that may concern the request was looked up. Kept: {len(report.kept)}. "
+            f"Undecided: {len(report.undecided)}.",
             not report.undecided,
         ),
         (
             "backups",
-            f"{len(report.backups)} of the backups that the ledger made have keys from before the erasure.",
+            f"Backups on record with keys from before the erasure: {len(report.backups)}.",
             not report.backups,
         ),
     ]
