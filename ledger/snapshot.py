@@ -26,9 +26,10 @@ from mnemolog.processors.state import State
 from mnemolog.projections import contents
 from mnemolog.projections.queries import listings
 from mnemolog.projections.queries.conditions import Condition
+from mnemolog.projections.queries.reach import if_few
 from mnemolog.projections.rows import ActorRow, DecisionRow, MemoryRow, shared_paths
 from mnemolog.projections.search.semantic import SemanticIndex
-from mnemolog.projections.view import Scope, Scopes, View
+from mnemolog.projections.view import Reach, Scope, Scopes, View
 from mnemolog.storage import vault
 from mnemolog.storage.spaces import Space
 from mnemolog.storage.vault import Name
@@ -140,6 +141,10 @@ class Snapshot:
     def select(self, *conditions: Condition, limit: int | None = None) -> list[MemoryRow]:
         """Memories, oldest first. One of the conditions must come from `view.allows`."""
         return self.state.memories.select(listings.oldest_memories(*conditions, limit=limit))
+
+    def if_few(self, reach: Reach, wanted: int, after: int = 0) -> Condition | None:
+        """A condition that leads straight to the memories in reach, unless there are many."""
+        return if_few(self.connection, self.generation, reach, head=self.position, wanted=wanted, after=after)
 
     def at_positions(self, positions: Sequence[int]) -> list[MemoryRow]:
         """In the order given. This does not check access."""

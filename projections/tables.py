@@ -36,10 +36,11 @@ outcomes = MappedTable(
     _sparse_index("outcomes_by_request", "request", "space", unless_null="request"),
 )
 
-# A query must repeat these word for word to use their indexes.
 IS_LIVE = "phase = 'live'"
+# A query must repeat these word for word to use their indexes.
 IS_DIRECTIVE = "kind = 'instruction' OR overrides <> ''"
-IS_EXCEPTION = "overrides <> ''"
+IS_HELD_BY_ALIASES = "substr(holder, 1, 2) = 'n_'"
+IS_ADMITTED_DIRECTIVE = f"({IS_DIRECTIVE}) AND phase <> 'pending'"
 
 memories = MappedTable(
     "memories",
@@ -50,8 +51,8 @@ memories = MappedTable(
     _sparse_index("memories_by_due", "space", "due", unless_null="due"),
     _sparse_index("memories_by_decision", "decision", "space", unless_null="decision"),
     partial_index("memories_that_direct", "space", "phase", where=IS_DIRECTIVE),
-    partial_index("memories_that_hold", "scope", "space", "position", where=IS_LIVE),
-    partial_index("memories_that_override", "scope", "space", "position", where=IS_EXCEPTION),
+    partial_index("memories_that_direct_by_scope", "scope", "space", "position", where=IS_ADMITTED_DIRECTIVE),
+    sa.Index("memories_by_scope", "scope", "space", "phase", "position"),
 )
 
 changes = MappedTable(
@@ -129,7 +130,12 @@ votes = _link_table(
 
 # Which memory, decision, grant or policy uses each token. A token with no row here is retired.
 uses = _link_table(
-    "uses", _key("token"), _key("space", sa.Integer), _key("position", sa.BigInteger), _key("holder")
+    "uses",
+    _key("token"),
+    _key("space", sa.Integer),
+    _key("position", sa.BigInteger),
+    _key("holder"),
+    partial_index("uses_by_aliases", "token", "space", "holder", where=IS_HELD_BY_ALIASES),
 )
 
 # The later events and tokens that must go when their holder does, such as a retraction's reason.

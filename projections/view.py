@@ -9,12 +9,40 @@ from typing import Any
 import sqlalchemy as sa
 from sqlalchemy import ColumnElement, Connection
 
-from mnemolog.projections.rows import BUT, ROOT, ActorRow, ChangeRow, Status, scope_path
+from mnemolog.projections.rows import BUT, ROOT, ActorRow, ChangeRow, Status, scope_path, shared_paths
 from mnemolog.projections.tables import changes, guards, memories, uses
 from mnemolog.storage.sql import among, in_space_unindexed
 
 # Those in which a memory can be said to hold over its period.
 _TRUSTED: tuple[Status, ...] = ("active", "scheduled", "superseded", "expired")
+# Each scope that is listed with all below it takes a statement.
+_MOST_LISTED = 16
+
+
+@dataclass(frozen=True, slots=True)
+class Reach:
+    """The paths of the scopes that a read covers: with all `below` them, or `exactly`. None is in another."""
+
+    below: tuple[str, ...] = ()
+    exactly: tuple[str, ...] = ()
+    # Below one of the others, and barred to the reader. A listing has these too.
+    but: tuple[str, ...] = ()
+
+    @property
+    def is_everything(self) -> bool:
+        return ROOT in self.below and not self.but
+
+    @property
+    def is_wide(self) -> bool:
+        return ROOT in self.below or len(self.below) > _MOST_LISTED
+
+    def lists(self, path: str) -> bool:
+        return path.startswith(self.below) or path in self.exactly
+
+    def parts(self) -> list["Reach"]:
+        """Those that other reads may well have in common with this one."""
+        below = [Reach(self.below)] if self.is_wide else [Reach((path,)) for path in self.below]
+        return [*below, Reach(exactly=self.exactly)] if self.exactly else below
 
 
 @dataclass(frozen=True, slots=True)
@@ -29,6 +57,11 @@ class Scope:
         """Its own path or, if nothing has used it, its nearest known ancestor's."""
         return scope_path(self.known)
 
+    @property
+    def ancestors(self) -> list[str]:
+        """Their paths, and last its own `path`."""
+        return [scope_path(self.known[:depth]) for depth in range(len(self.known) + 1)]
+
     def and_below(self) -> ColumnElement[bool]:
         return _below(memories.c.scope, self.path) if self.is_complete else sa.false()
 
@@ -36,8 +69,7 @@ class Scope:
         """The scope, all below it, and what its ancestors hold directly."""
         if self.is_complete and not self.known:
             return sa.true()
-        ancestors = [scope_path(self.known[:depth]) for depth in range(len(self.known) + 1)]
-        return sa.or_(self.and_below(), among(memories.c.scope, ancestors))
+        return sa.or_(self.and_below(), among(memories.c.scope, self.ancestors))
 
 
 @dataclass(frozen=True, slots=True)
@@ -92,6 +124,19 @@ class View:
         )
         return sa.and_(self._granted(memories.c.scope), ~barred)
 
+    def reach(self, *scopes: Scope, ancestors: bool = True) -> Reach:
+        """What the reader is granted of `with_ancestors`, or else of `and_below`."""
+        reader = self.reader
+        shared = shared_paths([scope.path for scope in scopes if scope.is_complete], reader.read)
+        below: list[str] = []
+        for path in sorted(path for path in shared if path[0] != BUT and reader.reads(path)):
+            if not (below and path.startswith(below[-1])):
+                below.append(path)
+        above = {path for scope in scopes for path in scope.ancestors} if ancestors else ()
+        exactly = (path for path in above if reader.reads(path) and not path.startswith(tuple(below)))
+        but = (path[1:] for path in shared if path[0] == BUT and path[1:].startswith(tuple(below)))
+        return Reach(tuple(below), tuple(sorted(exactly)), tuple(but))
+
     def status(self) -> ColumnElement[str]:
         if self.is_past:
             withheld = [position for position, status in self.overdue.items() if status == "erased"]
@@ -121,10 +166,21 @@ class View:
             conditions.append(~self._is_filled_over(valid_at))
         return sa.and_(*conditions)
 
-    def uses(self, token: str | None) -> ColumnElement[bool]:
-        """Memories with this subject, tag, source or session. A name with no token matches nothing."""
+    def uses(self, token: str | None, *, leads: bool = True) -> ColumnElement[bool]:
+        """Memories with this subject, tag, source or session. A name with no token matches nothing.
+
+        Unless it `leads` the way to them, each memory is looked up, which suits few and a common name.
+        """
         if token is None:
             return sa.false()
+        if not leads:
+            its_use = (
+                uses.c.token == token,
+                uses.c.space == self.space,
+                uses.c.position == memories.c.position,
+            )
+            found = sa.select(uses.c.position).where(*its_use).correlate(memories.table).limit(1)
+            return found.scalar_subquery().is_not(None)
         users = sa.select(uses.c.position).where(uses.c.token == token, in_space_unindexed(uses, self.space))
         return memories.c.position.in_(users)
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, partial
 
 from mnemolog.ledger.context.later_notes import later_notes
 from mnemolog.ledger.context.overriding import Overrides
@@ -14,7 +14,7 @@ from mnemolog.ledger.snapshot import Snapshot
 from mnemolog.processors.rules.lineage import current_version
 from mnemolog.processors.rules.outdating import OUTDATED
 from mnemolog.projections.queries import context as queries
-from mnemolog.projections.queries.conditions import Condition, all_of, of_kind, saying_other_than
+from mnemolog.projections.queries.conditions import Condition, all_of, any_of, of_kind, saying_other_than
 from mnemolog.projections.rows import MemoryRow, Status
 
 DEFAULT_BUDGET = 8000
@@ -85,9 +85,13 @@ class _Gatherer:
         self._limit = min(request.limit or by_budget, _MOST_MATCHES)
         self._since = snapshot.now - RECENT_MICROS
         self._allowed = self._allowing((*_LIVE, *_ENDED, "pending", "scheduled"))
-        self._directives = snapshot.state.memories.select(
-            queries.directives(self._allowed), since=self._since
-        )
+        self._reach = snapshot.view.reach(*self._scopes.each)
+        self._directives: list[MemoryRow] = []
+        if positions := queries.directives_in(snapshot.connection, snapshot.generation, self._reach):
+            statement = queries.directives(self._allowed)
+            self._directives = snapshot.state.memories.select(
+                statement, positions=positions, since=self._since
+            )
         exceptions = [memory for memory in self._directives if memory.overrides and memory.phase == "live"]
         self._overrides = Overrides(snapshot, exceptions, self._scopes.paths)
 
@@ -174,11 +178,12 @@ class _Gatherer:
 
     def _search(self) -> list[MemoryRow]:
         """Matches of any status, best first. Neither repeats nor those that do not hold crowd others out."""
-        snapshot, query, size = self._snapshot, self._request.query, self._limit + _SPARE_MATCHES
+        snapshot, size = self._snapshot, self._limit + _SPARE_MATCHES
+        best = partial(best_matches, snapshot, self._reach, self._request.query)
         kinds = self._request.kinds
         wanted = narrowed(snapshot, kind=kinds, subject=None, tag=None, actor=None)
         # The search's statement is kept for as long as its condition is the very same one.
-        found = best_matches(snapshot, query, all_of(self._allowed, wanted) if kinds else self._allowed, size)
+        found = best(all_of(self._allowed, wanted) if kinds else self._allowed, size)
         is_cut = len(found) == size
         for _ in range(_MOST_SEARCHES if is_cut else 0):
             said = {memory.gist or memory.text or "" for memory in found if self._is_plain_match(memory)}
@@ -187,15 +192,15 @@ class _Gatherer:
             plain = all_of(
                 self._allowing(["active"]), wanted, queries.IS_NOT_INSTRUCTION, saying_other_than(said)
             )
-            found += (more := best_matches(snapshot, query, plain, size))
+            found += (more := best(plain, size))
             if len(more) < size:
                 break
         if self._request.subjects and self._subjects:
             about = [memory for memory in found if not self._subjects.isdisjoint(memory.subjects)]
             if is_cut and len(about) < self._limit // 2:
-                theirs = queries.using_any(snapshot.generation, self._subjects)
+                theirs = any_of(*(snapshot.view.uses(token, leads=False) for token in self._subjects))
                 allowed = all_of(self._allowing(["active"]), wanted, theirs)
-                about += best_matches(snapshot, query, allowed, size)
+                about += best(allowed, size)
             found = [*list(dict.fromkeys(about))[: self._limit // 2], *found]
         return list(dict.fromkeys(found))
 

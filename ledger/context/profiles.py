@@ -95,7 +95,12 @@ class _Profile:
     def _chosen(self) -> Condition:
         snapshot, scope = self._snapshot, self._scope
         subject = next(iter(self._asked.subjects or ()), None)
-        wanted = narrowed(snapshot, kind=self._asked.kind, subject=subject, tag=None, actor=None)
+        few = snapshot.if_few(snapshot.view.reach(scope, ancestors=subject is not None), layout.MOST_ENTRIES)
+        wanted = narrowed(
+            snapshot, kind=self._asked.kind, subject=subject, tag=None, actor=None, leads=few is None
+        )
+        if few is not None:
+            return all_of(wanted, few)
         if subject is not None:
             return all_of(wanted, scope.with_ancestors())
         if not scope.is_complete:

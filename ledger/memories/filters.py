@@ -17,16 +17,23 @@ from mnemolog.projections.queries.conditions import (
 
 
 def narrowed(
-    snapshot: Snapshot, *, kind: Sequence[str] | None, subject: str | None, tag: str | None, actor: str | None
+    snapshot: Snapshot,
+    *,
+    kind: Sequence[str] | None,
+    subject: str | None,
+    tag: str | None,
+    actor: str | None,
+    leads: bool = True,
 ) -> Condition:
+    """`leads` is that of `View.uses`."""
     conditions: list[Condition] = []
     if kind:
         conditions.append(of_kind(kind))
     if subject is not None:
         names = subjects.known_to(snapshot.state, snapshot.actor, snapshot.subject_tokens([subject]))
-        conditions.append(any_of(*map(snapshot.view.uses, names)))
+        conditions.append(any_of(*(snapshot.view.uses(name, leads=leads) for name in names)))
     if tag is not None:
-        conditions.append(snapshot.view.uses(snapshot.token("tag", tag)))
+        conditions.append(snapshot.view.uses(snapshot.token("tag", tag), leads=leads))
     if actor is not None:
         try:
             conditions.append(written_by(snapshot.actor_named(actor).id))

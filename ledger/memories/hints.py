@@ -16,9 +16,9 @@ _CLOSE_IN_WORDS, _CLOSE_IN_MEANING = 0.5, 0.75
 
 def close_to(snapshot: Snapshot, memory: Memory) -> list[Memory]:
     """Current memories in its scope, above or below it, other than raw text and what it cites."""
-    text = memory.text or ""
+    text, scope = memory.text or "", snapshot.scope(memory.scope)
     allowed = all_of(
-        in_reach(snapshot, snapshot.scope(memory.scope), None),
+        in_reach(snapshot, scope, None),
         not_raw_text(),
         other_than([memory.id, *memory.derived_from]),
     )
@@ -29,5 +29,5 @@ def close_to(snapshot: Snapshot, memory: Memory) -> list[Memory]:
         overlap = len(why.terms) / math.sqrt(length * max(hit.candidate.length, 1))
         return overlap >= _CLOSE_IN_WORDS or (why.meaning or 0) >= _CLOSE_IN_MEANING
 
-    hits = list(filter(is_close, best_hits(snapshot, text, allowed, _CONSIDERED)))
+    hits = list(filter(is_close, best_hits(snapshot, snapshot.view.reach(scope), text, allowed, _CONSIDERED)))
     return present(snapshot, rows_of(snapshot, hits[:_MOST_HINTS]))

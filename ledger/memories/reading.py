@@ -68,10 +68,13 @@ def page(
 ) -> Page:
     """One page of `memories`, after a position."""
     with store.read(as_of) as snapshot:
+        within = snapshot.scope(scope)
+        reach = snapshot.view.reach(within, ancestors=False)
+        few = snapshot.if_few(reach, limit, after) if key is None else None
         rows = snapshot.select(
             snapshot.view.allows(status, micros(valid_at)),
-            snapshot.scope(scope).and_below(),
-            narrowed(snapshot, kind=kind, subject=subject, tag=tag, actor=actor),
+            within.and_below() if few is None else few,
+            narrowed(snapshot, kind=kind, subject=subject, tag=tag, actor=actor, leads=few is None),
             under_key(snapshot, scope, key),
             written_after(after),
             limit=limit + 1,

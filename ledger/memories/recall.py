@@ -33,7 +33,7 @@ from mnemolog.projections.rows import ActorRow, MemoryRow, Status
 from mnemolog.projections.search import retrieval
 from mnemolog.projections.search.ranking import Hit
 from mnemolog.projections.search.results import SearchStatus
-from mnemolog.projections.view import Scope, Scopes, View
+from mnemolog.projections.view import Reach, Scope, Scopes, View
 
 _reader_fields = attrgetter(*(field.name for field in fields(ActorRow)))
 
@@ -55,15 +55,19 @@ def _in_reach_now(
     return all_of(View(space, ActorRow(*reader)).allows(status), scope.with_ancestors())
 
 
-def best_hits(snapshot: Snapshot, query: str, allowed: Condition, limit: int) -> list[Hit]:
+def best_hits(snapshot: Snapshot, reach: Reach, query: str, allowed: Condition, limit: int) -> list[Hit]:
     """Best first. `allowed` must include a condition from `snapshot.view.allows`."""
     today = from_micros(snapshot.now).date()
-    return retrieval.find(snapshot.connection, snapshot.view, query, today, allowed, limit, snapshot.semantic)
+    return retrieval.find(
+        snapshot.connection, snapshot.view, reach, query, today, allowed, limit, snapshot.semantic
+    )
 
 
-def best_matches(snapshot: Snapshot, query: str, allowed: Condition, limit: int) -> list[MemoryRow]:
+def best_matches(
+    snapshot: Snapshot, reach: Reach, query: str, allowed: Condition, limit: int
+) -> list[MemoryRow]:
     """The memories of `best_hits`."""
-    return rows_of(snapshot, best_hits(snapshot, query, allowed, limit))
+    return rows_of(snapshot, best_hits(snapshot, reach, query, allowed, limit))
 
 
 def rows_of(snapshot: Snapshot, hits: list[Hit]) -> list[MemoryRow]:
@@ -94,12 +98,15 @@ def recall(
     A match with an `outdated_by` brings that later memory with it, which has none unless it matches too.
     """
     with store.search(as_of) as snapshot:
-        allowed = in_reach(snapshot, snapshot.scope(scope), status, micros(valid_at))
+        within = snapshot.scope(scope)
+        allowed = in_reach(snapshot, within, status, micros(valid_at))
         if kind or (subject, tag, actor) != (None, None, None):
-            allowed = all_of(allowed, narrowed(snapshot, kind=kind, subject=subject, tag=tag, actor=actor))
+            allowed = all_of(
+                allowed, narrowed(snapshot, kind=kind, subject=subject, tag=tag, actor=actor, leads=False)
+            )
         if among is not None:
             allowed = all_of(allowed, with_id(among))
-        hits = best_hits(snapshot, query, allowed, limit)
+        hits = best_hits(snapshot, snapshot.view.reach(within), query, allowed, limit)
         ranked = rows_of(snapshot, hits)
         found = present(snapshot, paired(ranked, outdaters(snapshot, ranked, allowed))[:limit])
     if not explain:

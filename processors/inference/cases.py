@@ -12,10 +12,10 @@ from mnemolog.projections import contents
 from mnemolog.projections.queries import judging
 from mnemolog.projections.queries.judging import Arrival
 from mnemolog.projections.rows import ActorRow, MemoryRow
-from mnemolog.projections.view import View
+from mnemolog.projections.view import Reach, View
 
-# The positions of the best matches for a text, among the memories that a condition admits.
-Search = Callable[[Connection, State, View, str, ColumnElement[bool], int], list[int]]
+# The positions of the best matches for a text, among the memories in reach that a condition admits.
+Search = Callable[[Connection, State, View, Reach, str, ColumnElement[bool], int], list[int]]
 
 # A scope with more memories than this is searched, and only its newest are read whatever they say.
 _WHOLE_SCOPE, _NEWEST, _NEAREST = 60, 25, 35
@@ -94,7 +94,15 @@ def _neighbours(
         )
         allowed = judging.holding_in(state.generation, memory.scope, after, until)
         nearest = state.memories.at_positions(
-            search(connection, state, as_its_readers, text[:_LONGEST_QUERY], allowed, _NEAREST)
+            search(
+                connection,
+                state,
+                as_its_readers,
+                Reach(exactly=(memory.scope,)),
+                text[:_LONGEST_QUERY],
+                allowed,
+                _NEAREST,
+            )
         )
         # In a scope that many people share, the newest notes are mostly about others.
         theirs = [other for other in found if findings.may_share_a_subject(other, memory)]

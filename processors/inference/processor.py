@@ -27,7 +27,7 @@ from mnemolog.projections.queries.judging import Arrival, Cursor
 from mnemolog.projections.search import retrieval
 from mnemolog.projections.search.embedders import Embedder
 from mnemolog.projections.search.semantic import SemanticIndex
-from mnemolog.projections.view import View
+from mnemolog.projections.view import Reach, View
 from mnemolog.storage import forks
 from mnemolog.storage.database import Database
 from mnemolog.storage.spaces import Space
@@ -123,6 +123,7 @@ class Processor:
         connection: Connection,
         state: State,
         view: View,
+        reach: Reach,
         text: str,
         allowed: ColumnElement[bool],
         limit: int,
@@ -130,6 +131,7 @@ class Processor:
         hits = retrieval.find(
             connection,
             view,
+            reach,
             text,
             from_micros(state.head.time).date(),
             allowed,

@@ -3,7 +3,6 @@
 from collections.abc import Iterable, Sequence
 
 from mnemolog.events.chain import ACCEPTED, Outcome
-from mnemolog.events.ids import ALIASES, is_a
 from mnemolog.events.types import AliasesSet, SubjectExported, SuppressionLifted
 from mnemolog.processors.rules import authority
 from mnemolog.processors.rules.refusals import Reason, Refusal
@@ -44,7 +43,7 @@ def lift_suppression(state: State, actor: ActorRow, event: SuppressionLifted) ->
 
 def aliases_of(state: State, names: Iterable[str]) -> list[AliasesRow]:
     """Oldest first. One name has several sets only if format 1 gave its spellings one each."""
-    ids = {holder for name in names for holder in state.names.holders(name) if is_a(ALIASES, holder)}
+    ids = {holder for name in names for holder in state.names.aliases_holding(name)}
     return sorted((state.aliases[id] for id in ids), key=lambda aliases: aliases.position)
 
 

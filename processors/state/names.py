@@ -6,7 +6,7 @@ import sqlalchemy as sa
 from sqlalchemy import Connection
 
 from mnemolog.projections.rows import MemoryRow
-from mnemolog.projections.tables import holdings, retired, uses
+from mnemolog.projections.tables import IS_HELD_BY_ALIASES, holdings, retired, uses
 from mnemolog.storage.sql import SPACE, Query, RowWriter, among, text_list
 
 # How far back `recent_holders` looks. Outcomes depend on it, so it is part of the format.
@@ -17,6 +17,7 @@ _HOLDINGS = RowWriter(holdings)
 _RETIRED = RowWriter(retired)
 _USING = sa.select(uses.c.holder).where(uses.c.token == sa.bindparam("token"), uses.c.space == SPACE)
 _HOLDERS = Query(_USING)
+_ALIASES = Query(_USING.where(sa.text(IS_HELD_BY_ALIASES)))
 _RECENT_HOLDERS = Query(_USING.order_by(uses.c.position.desc()).limit(RECENT))
 _HELD_BY = Query(
     sa.select(holdings.c.holder, holdings.c.position, holdings.c.event, holdings.c.tokens).where(
@@ -72,6 +73,11 @@ class NameStore:
             return set()
         self.flush()
         return set(_HOLDERS.column(self._connection, space=self._space, token=token))
+
+    def aliases_holding(self, token: str) -> list[str]:
+        """Those of its `holders` that are sets of aliases, however many memories have it."""
+        self.flush()
+        return _ALIASES.column(self._connection, space=self._space, token=token)
 
     def recent_holders(self, token: str) -> list[str]:
         """The last few to use a token, newest first."""

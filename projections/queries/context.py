@@ -7,23 +7,38 @@ import sqlalchemy as sa
 from sqlalchemy import ColumnElement, Connection
 
 from mnemolog.projections.queries.conversations import OWN_DECISIONS
+from mnemolog.projections.queries.reach import InReach
 from mnemolog.projections.rows import ChangeRow, MemoryRow
-from mnemolog.projections.tables import IS_DIRECTIVE, IS_LIVE, changes, memories, sightings, uses
-from mnemolog.projections.view import View
+from mnemolog.projections.tables import (
+    IS_ADMITTED_DIRECTIVE,
+    IS_DIRECTIVE,
+    IS_LIVE,
+    changes,
+    memories,
+    sightings,
+)
+from mnemolog.projections.view import Reach, View
 from mnemolog.storage.sql import SPACE, Query, WarmingQuery, among, in_space_unindexed
 
 IS_NOT_INSTRUCTION = memories.c.kind != "instruction"
 
-_directive = memories.table.alias("directive")
 _ENDINGS = sa.select(changes.table).where(
     changes.c.space == SPACE,
     among(changes.c.memory, "positions"),
     changes.c.status.in_([sa.literal_column(f"'{end}'") for end in ("superseded", "retracted", "expired")]),
 )
-# Every phase passes this test, but with it SQLite prefers the index to reading the whole space.
-_DIRECTIVES = memories.c.position.in_(
-    sa.select(_directive.c.position).where(
-        _directive.c.space == SPACE, _directive.c.phase > "", sa.text(f"({IS_DIRECTIVE})")
+_DIRECTIVES = sa.select(memories.c.position)
+_DIRECTIVES_IN_REACH = InReach(_DIRECTIVES.where(sa.text(IS_ADMITTED_DIRECTIVE)))
+_DIRECTIVES_IN_SPACE = Query(
+    _DIRECTIVES.where(
+        memories.c.space == SPACE,
+        memories.c.phase.in_(
+            [
+                sa.literal_column(f"'{phase}'")
+                for phase in ("live", "scheduled", "superseded", "retracted", "expired")
+            ]
+        ),
+        sa.text(f"({IS_DIRECTIVE})"),
     )
 )
 _IS_OPEN = memories.c.phase.in_([sa.literal_column("'live'"), sa.literal_column("'scheduled'")])
@@ -47,12 +62,21 @@ _LAST_SEEN = (
 )
 
 
+def directives_in(connection: Connection, space: int, reach: Reach) -> list[int]:
+    """The positions of instructions and exceptions, other than pending ones. It may give more."""
+    if reach.is_wide:
+        return _DIRECTIVES_IN_SPACE.column(connection, space=space)
+    return [position for (position,) in _DIRECTIVES_IN_REACH.rows(connection, space, reach)]
+
+
 @lru_cache(maxsize=256)
 def directives(allowed: ColumnElement[bool]) -> Query:
-    """Instructions and exceptions that are open, or have changed `since` a time. Oldest first."""
+    """Those at some `positions` that are open, or have changed `since` a time. Oldest first."""
     is_recent = sa.or_(_IS_OPEN, _CHANGED.where(changes.c.at > sa.bindparam("since")))
     return WarmingQuery(
-        sa.select(memories.table).where(allowed, _DIRECTIVES, is_recent).order_by(memories.c.position)
+        sa.select(memories.table)
+        .where(allowed, among(memories.c.position, "positions"), is_recent)
+        .order_by(memories.c.position)
     )
 
 
@@ -68,11 +92,6 @@ def newest(allowed: ColumnElement[bool]) -> Query:
         .order_by(memories.c.position.desc())
         .limit(sa.bindparam("limit"))
     )
-
-
-def using_any(space: int, tokens: Collection[str]) -> ColumnElement[bool]:
-    users = sa.select(uses.c.position).where(among(uses.c.token, tokens), in_space_unindexed(uses, space))
-    return memories.c.position.in_(users)
 
 
 def served_and_changed(

@@ -8,7 +8,7 @@ from sqlalchemy import Select
 
 from mnemolog.projections.queries.conditions import Condition
 from mnemolog.projections.rows import Status
-from mnemolog.projections.tables import IS_EXCEPTION, memories
+from mnemolog.projections.tables import IS_ADMITTED_DIRECTIVE, memories
 from mnemolog.storage.sql import among, in_space_unindexed
 
 IN_QUESTION: tuple[Status, ...] = ("needs_review", "needs_confirmation", "pending", "scheduled")
@@ -26,7 +26,9 @@ def exceptions_over(allowed: Condition, space: int, scopes: Collection[str]) -> 
     """Those in these scopes or their ancestors, oldest first."""
     paths = {scope[: end + 1] for scope in scopes for end, mark in enumerate(scope) if mark == "/"}
     there = sa.select(_exception.c.position).where(
-        among(_exception.c.scope, paths), in_space_unindexed(_exception, space), sa.text(IS_EXCEPTION)
+        among(_exception.c.scope, paths),
+        in_space_unindexed(_exception, space),
+        sa.text(f"{IS_ADMITTED_DIRECTIVE} AND overrides <> ''"),
     )
     return (
         sa.select(memories.table).where(allowed, memories.c.position.in_(there)).order_by(memories.c.position)

@@ -2,7 +2,7 @@
 
 The indexes propose positions, best first, and SQL admits them in growing pages until there are enough.
 So a filter costs nothing where most memories pass it, and loses nothing where few do.
-What the reader's grants hide is dropped before anything is counted, so it changes no score and no cut-off.
+What is hidden or out of reach is dropped before anything is counted, so it changes no score and no cut-off.
 """
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
@@ -19,7 +19,7 @@ from mnemolog.projections.search.ranking import Candidate, Hit, Matches
 from mnemolog.projections.search.results import SearchStatus
 from mnemolog.projections.search.semantic import SemanticIndex, Similarities
 from mnemolog.projections.search.sight import sight_of
-from mnemolog.projections.view import View
+from mnemolog.projections.view import Reach, Scope, View
 
 # How many of the best matches by keyword, and by meaning, are scored in full.
 BY_KEYWORD, BY_MEANING = 50, 20
@@ -29,18 +29,21 @@ _GROWTH, _LARGEST_PAGE = 4, 20_000
 def find(
     connection: Connection,
     view: View,
+    reach: Reach,
     query: str,
     today: date,
     allowed: ColumnElement[bool],
     limit: int,
     semantic: SemanticIndex | None = None,
 ) -> list[Hit]:
-    """The best hits among the memories that `allowed` admits.
+    """The best hits among the memories in reach that `allowed` admits.
 
     Each holds a word of the query, is close to it in meaning, or is of the date that is all it asks for.
     """
     space = view.space
-    progress, sight = vectors.progress(connection, space), sight_of(connection, view)
+    if not (progress := vectors.progress(connection, space)).documents:
+        return []
+    sight = sight_of(connection, view, reach)
     few = sight.positions if sight and sight.is_small_part(progress.documents) else None
 
     def look_up(groups: Sequence[Sequence[str]]) -> list[set[int]]:
@@ -70,7 +73,7 @@ def find(
 
 def status_for(connection: Connection, view: View, status: SearchStatus) -> SearchStatus:
     """The status of a space, with only those memories waiting that this reader may read."""
-    if not status.waiting or (sight := sight_of(connection, view)) is None:
+    if not status.waiting or (sight := sight_of(connection, view, view.reach(Scope()))) is None:
         return status
     progress = vectors.progress(connection, view.space)
     done = progress.embedded_through if progress.embedder == status.embedder else 0

@@ -1,6 +1,7 @@
-"""What a reader with narrow grants may read. A search for that reader goes as if the space held no more."""
+"""What a search may look at: the readable memories in its scopes. It goes as if the space held no more."""
 
 import threading
+from collections import defaultdict
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -8,10 +9,11 @@ import sqlalchemy as sa
 from cachetools import LRUCache
 from sqlalchemy import ColumnElement, Connection
 
-from mnemolog.projections.rows import BUT, ROOT, ActorRow, scope_tokens
-from mnemolog.projections.tables import changes, memories, outcomes, uses
-from mnemolog.projections.view import View
-from mnemolog.storage.sql import SPACE, Query, WarmingQuery, among
+from mnemolog.projections.queries.reach import InReach
+from mnemolog.projections.rows import ActorRow
+from mnemolog.projections.tables import changes, memories, outcomes
+from mnemolog.projections.view import Reach, View
+from mnemolog.storage.sql import SPACE, Query, among
 
 # Reading a memory's terms or vector from its row costs about as much as this many cost in an index.
 _ROW_COST = 20
@@ -25,48 +27,62 @@ _CHANGED = Query(
     .where(changes.c.space == SPACE, changes.c.position > sa.bindparam("after"))
     .limit(sa.bindparam("count"))
 )
+_SURVIVING = sa.select(memories.c.position, memories.c.guards).where(memories.c.phase != "erased")
+_IN_REACH = InReach(_SURVIVING)
+_AT = Query(
+    _SURVIVING.add_columns(memories.c.scope).where(
+        memories.c.space == SPACE, among(memories.c.position, "positions")
+    )
+)
 
 
 class Sight(NamedTuple):
-    # On `memories`.
-    condition: ColumnElement[bool]
+    # On `memories`, unless the reader may read them all.
+    condition: ColumnElement[bool] | None
     positions: frozenset[int]
-    # The position and hash of the last event that it takes account of.
-    head: tuple[int, str]
 
     def is_small_part(self, documents: int) -> bool:
         """Whether to read these rows, and not the space's indexes, whose cost grows with other scopes."""
         return len(self.positions) * _ROW_COST < documents
 
 
-class _Statements(NamedTuple):
-    condition: ColumnElement[bool]
-    every_position: Query
-    among_positions: Query
+class _Listing(NamedTuple):
+    """It is the same for every reader, so a scope that many share is listed once."""
+
+    # By their guards, joined as they are stored.
+    positions: dict[str, frozenset[int]]
+    # The position and hash of the last event that it takes account of.
+    head: tuple[int, str]
+
+    @property
+    def size(self) -> int:
+        return sum(map(len, self.positions.values()))
 
 
-_latest: LRUCache[_Statements, Sight] = LRUCache(
-    _MOST_POSITIONS_KEPT, lambda sight: min(len(sight.positions) + _LEAST_SIZE, _MOST_POSITIONS_KEPT)
+_latest: LRUCache[tuple[int, Reach], _Listing] = LRUCache(
+    _MOST_POSITIONS_KEPT, lambda listing: min(listing.size + _LEAST_SIZE, _MOST_POSITIONS_KEPT)
 )
 _using_latest = threading.Lock()
 
 
-def sight_of(connection: Connection, view: View) -> Sight | None:
-    """None for a reader from whom nothing is hidden."""
-    if view.reader.reads_everything:
+def sight_of(connection: Connection, view: View, reach: Reach) -> Sight | None:
+    """None if nothing is out of sight. The reach must lie within the reader's grants."""
+    if reach.is_everything:
         return None
-    space, statements = view.space, _statements(view.space, view.reader.role, view.reader.read)
-    [head] = _HEAD.rows(connection, space=space)
-    with _using_latest:
-        earlier = _latest.get(statements)
-    if earlier and earlier.head == head:
-        return earlier
-    positions = _brought_up_to_date(connection, space, statements, earlier) if earlier else None
-    if positions is None:
-        positions = frozenset(statements.every_position.column(connection, space=space))
-    with _using_latest:
-        sight = _latest[statements] = Sight(statements.condition, positions, head)
-    return sight
+    reader, [head] = view.reader, _HEAD.rows(connection, space=view.space)
+    seen = [
+        positions
+        for part in reach.parts()
+        for guards, positions in _listing(connection, view.space, part, head).positions.items()
+        if all(map(reader.reads, guards.split()))
+    ]
+    condition = None if reader.reads_everything else _readable(view.space, reader.role, reader.read)
+    positions = seen[0] if len(seen) == 1 else frozenset().union(*seen)
+    if reach.but:
+        positions = positions.difference(
+            *_listing(connection, view.space, Reach(reach.but), head).positions.values()
+        )
+    return Sight(condition, positions)
 
 
 def may_read(condition: ColumnElement[bool], rows: sa.FromClause) -> ColumnElement[bool]:
@@ -76,35 +92,44 @@ def may_read(condition: ColumnElement[bool], rows: sa.FromClause) -> ColumnEleme
     return found.scalar_subquery().is_not(None)
 
 
+def _listing(connection: Connection, space: int, reach: Reach, head: tuple[int, str]) -> _Listing:
+    with _using_latest:
+        earlier = _latest.get((space, reach))
+    if earlier and earlier.head == head:
+        return earlier
+    positions = _brought_up_to_date(connection, space, reach, earlier) if earlier else None
+    if positions is None:
+        found = defaultdict(list)
+        for position, guards in _IN_REACH.rows(connection, space, reach):
+            found[guards].append(position)
+        positions = {guards: frozenset(each) for guards, each in found.items()}
+    with _using_latest:
+        listing = _latest[space, reach] = _Listing(positions, head)
+    return listing
+
+
 def _brought_up_to_date(
-    connection: Connection, space: int, statements: _Statements, earlier: Sight
-) -> frozenset[int] | None:
+    connection: Connection, space: int, reach: Reach, earlier: _Listing
+) -> dict[str, frozenset[int]] | None:
     """None if it is not of this read's past, or if listing afresh is less work."""
-    after, most = earlier.head[0], len(earlier.positions)
-    if _LINK.rows(connection, space=space, position=after) != [earlier.head]:
+    after, most = earlier.head[0], earlier.size + _ROW_COST * len(reach.below)
+    if most <= _LEAST_SIZE or _LINK.rows(connection, space=space, position=after) != [earlier.head]:
         return None
     changed = _CHANGED.column(connection, space=space, after=after, count=most + 1)
     if len(changed) > most:
         return None
-    readable = frozenset(statements.among_positions.column(connection, space=space, positions=changed))
-    differences = readable ^ earlier.positions.intersection(changed)
-    return earlier.positions ^ differences if differences else earlier.positions
+    now = defaultdict(set)
+    for position, guards, scope in _AT.rows(connection, space=space, positions=changed) if changed else ():
+        if reach.lists(scope):
+            now[guards].add(position)
+    positions = {}
+    for guards in earlier.positions.keys() | now.keys():
+        before = earlier.positions.get(guards, frozenset())
+        differences = now[guards] ^ before.intersection(changed)
+        positions[guards] = before ^ differences if differences else before
+    return {guards: each for guards, each in positions.items() if each}
 
 
 @lru_cache(maxsize=1024)
-def _statements(space: int, role: str, grants: tuple[str, ...]) -> _Statements:
-    condition = View(space, ActorRow("", role=role, read=grants)).readable()
-    listed = memories.table if ROOT in grants else uses
-    if ROOT in grants:  # All but one scope.
-        listing = sa.select(memories.c.position).where(
-            memories.c.space == SPACE, memories.c.phase != "erased", condition
-        )
-    else:
-        # Until it is erased, a memory uses the token of its scope, and of each scope above that.
-        below_a_grant = among(uses.c.token, [scope_tokens(grant)[-1] for grant in grants if grant[0] != BUT])
-        listing = sa.select(uses.c.position).where(
-            below_a_grant, uses.c.space == SPACE, may_read(condition, uses)
-        )
-    return _Statements(
-        condition, WarmingQuery(listing), WarmingQuery(listing.where(among(listed.c.position, "positions")))
-    )
+def _readable(space: int, role: str, grants: tuple[str, ...]) -> ColumnElement[bool]:
+    return View(space, ActorRow("", role=role, read=grants)).readable()

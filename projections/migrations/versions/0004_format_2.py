@@ -60,15 +60,25 @@ def upgrade() -> None:
 
     _add_pieces_to_vectors()
 
-    partial = {"memories_that_hold": "phase = 'live'", "memories_that_override": "overrides <> ''"}
-    for name, where in partial.items():
-        op.create_index(
-            name,
-            "memories",
-            ["scope", "space", "position"],
-            sqlite_where=sa.text(where),
-            postgresql_where=sa.text(where),
-        )
+    op.create_index("memories_by_scope", "memories", ["scope", "space", "phase", "position"])
+    directs = sa.text("(kind = 'instruction' OR overrides <> '') AND phase <> 'pending'")
+    op.create_index(
+        "memories_that_direct_by_scope",
+        "memories",
+        ["scope", "space", "position"],
+        sqlite_where=directs,
+        postgresql_where=directs,
+    )
+    by_aliases = sa.text("substr(holder, 1, 2) = 'n_'")
+    op.create_index(
+        "uses_by_aliases",
+        "uses",
+        ["token", "space", "holder"],
+        sqlite_where=by_aliases,
+        postgresql_where=by_aliases,
+    )
+    if op.get_bind().dialect.name == "sqlite":
+        _describe_memories_to_the_planner()
     op.create_table(
         "findings",
         sa.Column("space", sa.Integer, nullable=False),
@@ -102,6 +112,26 @@ def upgrade() -> None:
         sa.Column("position", sa.BigInteger, nullable=False),
         sa.Column("includes_format_1", sa.Boolean, nullable=False),
     )
+
+
+def _describe_memories_to_the_planner() -> None:
+    """With no statistics SQLite takes a space to have ten memories, and would rather read them all."""
+    # The rows in an index, and then those that share its first column, its first two, and so on.
+    rows = {
+        "memories": "1000000 1000000 1",
+        "memories_by_id": "1000000 1 1",
+        "memories_by_line": "1000000 2 2 1 1",
+        "memories_by_scope": "1000000 100 100 50 1",
+        "memories_by_due": "10000 10000 1",
+        "memories_by_decision": "100000 2 2",
+        "memories_that_direct": "10000 10000 2000",
+        "memories_that_direct_by_scope": "10000 2 2 1",
+    }
+    op.execute("ANALYZE sqlite_master")  # Makes the table of statistics, or loads it.
+    op.execute("DELETE FROM sqlite_stat1")
+    for index, counts in rows.items():
+        op.execute(f"INSERT INTO sqlite_stat1 VALUES ('memories', '{index}', '{counts}')")
+    op.execute("ANALYZE sqlite_master")
 
 
 def _add_pieces_to_vectors() -> None:
