@@ -157,7 +157,7 @@ def test_an_amended_contract_shows_as_a_conflict_and_then_needs_review(hermes, l
 
     hermes.say("ask", "How much notice does the lease need?")
     together = hermes.last("user").partition("## Close matches that may conflict")[2]
-    assert re.search(rf"{first.id}.*2025-05-01.*30 days.*\n.*{second}.*\d{{4}}-\d\d-\d\d.*60 days", together)
+    assert re.search(rf"{second}.*\d{{4}}-\d\d-\d\d.*60 days.*\n.*{first.id}.*2025-05-01.*30 days", together)
 
     hermes.say("ask", "It was signed again", ("mnemolog_source_changed", {"source": "lease.pdf"}))
     assert {memory.status for memory in ledger.get_many([first.id, second])} == {"needs_review"}

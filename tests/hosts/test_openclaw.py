@@ -66,7 +66,8 @@ class Agent:
         assert reply == Model.REPLY
         first, last = self.model.requests[0]["messages"], self.model.requests[-1]["messages"]
         sent = "\n".join(m["content"] if isinstance(m["content"], str) else json.dumps(m) for m in first)
-        blocks = re.findall(r"<memory>\n.*?</memory>", sent, re.DOTALL)
+        # The sender's profile may follow a turn's context.
+        blocks = re.findall(r"<memory>\n.*?</memory>(?:\n\n<memory>\nProfile.*?</memory>)?", sent, re.DOTALL)
         results = [message["content"] for message in last[len(first) :] if message["role"] == "tool"]
         return Turn(sent, "".join(blocks[-1:]), results)
 
@@ -179,7 +180,7 @@ def test_a_second_agent_is_shown_the_first_and_an_amended_contract_flags_both(ag
     block = agent.turn(
         "What notice does the lease need?", ("mnemolog_source_changed", {"source": "lease.pdf"})
     ).block
-    assert re.search(r"may conflict.*\n.*2025-05-01.*30 days.*\n.*60 days", block)
+    assert re.search(r"may conflict.*\n.*60 days.*\n.*2025-05-01.*30 days", block)
     assert {agent.ledger.get(id).status for id in (first.id, writing.saved)} == {"needs_review"}
 
 
@@ -258,3 +259,8 @@ def test_the_bridge_is_started_again_after_a_crash(agent):
     _eventually(lambda: not agent.gateway.children("mnemolog bridge"))
 
     _eventually(lambda: "in March" in agent.command("recall lift"))
+
+
+def test_a_sender_who_asks_about_themselves_gets_their_profile(agent):
+    agent.ledger.remember("Keeps bees", kind="preference", subjects=["ana"])
+    assert "Keeps bees" in agent.turn("What do you know about me?").block.partition("Profile")[2]
