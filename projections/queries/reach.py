@@ -21,7 +21,9 @@ class InReach:
     """A statement over `memories`, run for the scopes of any reach."""
 
     def __init__(self, statement: sa.Select[Any]) -> None:
-        is_below = memories.c.scope.between(sa.bindparam("first"), sa.bindparam("last"))
+        is_below = sa.and_(
+            memories.c.scope >= sa.bindparam("first"), memories.c.scope <= sa.bindparam("last")
+        )
         self._below = Query(statement.where(is_below, in_space_unindexed(memories.table)))
         self._all = Query(statement.where(memories.c.space == SPACE))
         self._exactly = Query(statement.where(among(memories.c.scope, "scopes"), memories.c.space == SPACE))
