@@ -18,7 +18,7 @@ EVERYTHING := .venv/installed-everything
 CONSOLE_TOOLS := $(if $(shell command -v npm),node_modules/.installed)
 endif
 
-.PHONY: demo install test lint chaos bench
+.PHONY: demo install test lint reference chaos bench
 
 demo: $(CORE)
 	@$(BIN)/mnemolog demo
@@ -30,6 +30,9 @@ test: $(EVERYTHING)
 
 lint: $(EVERYTHING) $(CONSOLE_TOOLS)
 	@deploy/lint
+
+reference: $(CORE)
+	$(BIN)/python docs/reference.py
 
 chaos: $(EVERYTHING)
 	$(BIN)/python -m chaos $(ARGS)

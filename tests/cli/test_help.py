@@ -48,9 +48,8 @@ def test_a_verb_is_in_the_manual_and_explains_itself(name):
     assert any(example[0] == name for example in examples), "its help needs an example"
     for example in examples:
         check_parses(example)
-    unexplained = [
-        p.name for p in command.params if isinstance(p, click.Option) and (p.help or " ")[0] == " "
-    ]
+    shown = [p for p in command.params if isinstance(p, click.Option) and not p.hidden]
+    unexplained = [option.name for option in shown if (option.help or " ")[0] == " "]
     assert unexplained == [], "explain them in glossary.py"
     spellings = [spelling for parameter in command.params for spelling in parameter.opts]
     assert len(spellings) == len(set(spellings))
@@ -61,7 +60,7 @@ def test_the_manuals_commands_parse():
     manual = "\n".join(page.read_text(encoding="utf-8") for page in pages)
     # What the shell would have joined or replaced: a continued line, a variable of flags, a file's text.
     expanded = re.sub(r"\\\n| \$cluster|\$\(cat [^)]+\)", "", manual)
-    blocks = re.findall(r"(?s)```sh\n(.*?)```", expanded)
+    blocks = re.findall(r"(?s)```sh(?: tested)?\n(.*?)```", expanded)
     examples = list(commands_in("\n".join(blocks)))
     assert examples
     for example in examples:
