@@ -28,7 +28,7 @@ def pending(cli: Invocation, **arguments: Any) -> None:
     cli.show(cli.ledger.pending(**arguments), lambda page: views.or_else(_pending(page), "Nothing waits."))
 
 
-@verb(call="approve", omit=["id", "text"])
+@verb(call="approve", omit=["shown", "dry_run", "id", "text"])
 @click.argument("ids", nargs=-1, required=True, metavar="ID...")
 @click.option(
     "--edit", "--text", "text", type=TextOrStdin(), help="Approve one memory in these words instead."

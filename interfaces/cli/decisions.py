@@ -45,7 +45,7 @@ def profile(cli: Invocation, **arguments: Any) -> None:
 
 def _show_block(cli: Invocation, served: Context) -> None:
     cli.show(served, lambda served: terminal.paragraph(served.text))
-    if not cli.settings.json:
+    if served.decision and not cli.settings.json:
         terminal.note(f"Recorded as the decision {served.decision}")
 
 

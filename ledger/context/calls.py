@@ -135,12 +135,14 @@ def profile(
     without: ManyIds | None = None,
     decision: Id | None = None,
     follows: Id | None = None,
+    dry_run: StrictBool = False,
     request_id: Label | None = None,
 ) -> Context:
     """All that holds now about a subject, or in a scope and below it, as a block recorded as a decision.
 
     With both, it is what a `context` in that scope could say about the subject. `without` leaves out
-    memories that the prompt has already. The other arguments are those of `context`.
+    memories that the prompt has already. The other arguments are those of `context`. A dry run is for a
+    person to look at: it records nothing, so its `decision` is empty.
     """
     if subject is None and not scope and store.own_scope:
         scope = store.own_scope
@@ -156,7 +158,21 @@ def profile(
         profile=True,
         without=None if without is None else [checked_id(id) for id in without],
     )
+    if dry_run:
+        return _unrecorded(store, typed)
     return _recorded(store, typed, decision, follows, request_id)
+
+
+def _unrecorded(store: Store, typed: ReadPayload) -> Context:
+    with store.read() as snapshot:
+        block = block_for(snapshot, typed, past_of(snapshot, None, None, None))
+        return Context(
+            decision="",
+            text=block.text,
+            memories=present(snapshot, block.served),
+            position=snapshot.position,
+            withheld=[Withheld(id=id, why=why) for id, why in block.withheld],
+        )
 
 
 def _recorded(

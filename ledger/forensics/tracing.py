@@ -126,14 +126,24 @@ def _is_timed(change: ChangeRow, event: OutcomeRow) -> bool:
 def around_memory(snapshot: Snapshot, row: MemoryRow, limit: int) -> Lineage:
     walk = Walk(snapshot, limit)
     walk.add(row)
-    for earlier, later in ((row.supersedes, row.id), (row.id, row.superseded_by)):
-        if earlier and later:
-            [other] = snapshot.rows([earlier if later == row.id else later])
-            # One that is cited is walked through as well.
-            is_linked = other.id in row.sources or row.id in other.sources
-            if not is_linked and snapshot.actor.sees(other) and walk.add(other):
-                walk.edges[earlier, later] = "superseded"
-    walk.spread({UP: [row], DOWN: [row]})
+    starts = {UP: [row], DOWN: [row]}
+    if row.superseded_by:
+        [later] = snapshot.rows([row.superseded_by])
+        # One that cites it is walked through as well.
+        if row.id not in later.sources and snapshot.actor.sees(later) and walk.add(later):
+            walk.edges[row.id, later.id] = "superseded"
+    # What a correction touched is what rested on the versions before it.
+    later = row
+    while later.supersedes:
+        [earlier] = snapshot.rows([later.supersedes])
+        is_cited = earlier.id in later.sources
+        if not (snapshot.actor.sees(earlier) and walk.add(earlier, UP if is_cited else 0)):
+            break
+        walk.edges[earlier.id, later.id] = "superseded"
+        starts[UP] += [earlier] if is_cited else []
+        starts[DOWN].append(earlier)
+        later = earlier
+    walk.spread(starts)
     return _drawn(snapshot, row.id, walk)
 
 

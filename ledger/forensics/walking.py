@@ -1,7 +1,7 @@
 """Walks lineage outwards from some memories: nearest first, and what is cited before what is possible."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -56,7 +56,7 @@ class Walk:
             self.reached[row.id] = Reached(row, depth, possible, origin)
         return True
 
-    def spread(self, starts: dict[int, Sequence[MemoryRow]]) -> None:
+    def spread(self, starts: Mapping[int, Sequence[MemoryRow]]) -> None:
         """From memories that have been added, in each direction given. The directions take turns."""
         sure = {direction: list(rows) for direction, rows in starts.items()}
         frontiers = {direction: list(rows) for direction, rows in starts.items()}

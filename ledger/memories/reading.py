@@ -24,7 +24,8 @@ from mnemolog.ledger.memories.filters import narrowed, under_key
 from mnemolog.ledger.memories.presenting import present, present_one
 from mnemolog.ledger.memories.results import Impact, Memory, Page
 from mnemolog.ledger.operations import Call, Performer, operation
-from mnemolog.projections.queries.conditions import written_after
+from mnemolog.projections.queries import listings
+from mnemolog.projections.queries.conditions import all_of, written_after
 
 
 @operation()
@@ -63,22 +64,29 @@ def page(
     tag: Label | None = None,
     actor: Label | None = None,
     key: Label | None = None,
+    newest_first: StrictBool = False,
+    one_per_scope: StrictBool = False,
     after: Position = 0,
     limit: Limit = 1000,
 ) -> Page:
-    """One page of `memories`, after a position."""
+    """One page of `memories`, after a position in its order. `one_per_scope` keeps each scope's newest."""
     with store.read(as_of) as snapshot:
         within = snapshot.scope(scope)
         reach = snapshot.view.reach(within, ancestors=False)
-        few = snapshot.if_few(reach, limit, after) if key is None else None
-        rows = snapshot.select(
+        few = snapshot.if_few(reach, limit, 0 if newest_first else after) if key is None else None
+        wanted = all_of(
             snapshot.view.allows(status, micros(valid_at)),
             within.and_below() if few is None else few,
             narrowed(snapshot, kind=kind, subject=subject, tag=tag, actor=actor, leads=few is None),
             under_key(snapshot, scope, key),
-            written_after(after),
-            limit=limit + 1,
         )
+        if one_per_scope:
+            wanted = all_of(wanted, listings.is_last_of_its_scope(wanted))
+        if newest_first:
+            newest = listings.newest_memories(wanted, before=after or snapshot.position + 1, limit=limit + 1)
+            rows = snapshot.state.memories.select(newest)
+        else:
+            rows = snapshot.select(wanted, written_after(after), limit=limit + 1)
         more = rows[limit - 1].position if len(rows) > limit else None
         return Page(memories=present(snapshot, rows[:limit]), next=more, as_of=snapshot.moment)
 

@@ -8,7 +8,7 @@ from pydantic import StrictBool
 
 from mnemolog.events.chain import Outcome
 from mnemolog.events.errors import Invalid, NotFound
-from mnemolog.events.ids import OWNER
+from mnemolog.events.ids import ERASURE, OWNER, is_a
 from mnemolog.events.types import (
     ErasureFiled,
     ErasureRequested,
@@ -119,27 +119,42 @@ def _require_erasable(plan: Plan, shown: Sequence[str] | None) -> None:
         raise Refusal(Reason.NOT_AS_SHOWN, None, *unseen[:_MOST_NAMED])
 
 
-def approve_request(store: Store, id: str, approval: Draft) -> Erasure:
-    outcome = submit_approval(store, id, approval)
+def _asked_for(store: Store, id: str) -> Request | None:
+    """An agent's request to erase, if it is open and the caller may answer it."""
+    with store.read() as snapshot:
+        state = snapshot.state
+        proposal = state.proposals.get(id) if is_a(ERASURE, id) else None
+        if not (
+            proposal and proposal.state == "open" and approvals.may_answer(state, snapshot.actor, proposal)
+        ):
+            return None
+        subject = directory.name_of(snapshot, proposal.subjects)
+        return Request(Selectors(subject=subject), approved=approvals.remaining_targets(state, proposal))
+
+
+def preview_approval(store: Store, id: str) -> Erasure:
+    if not (request := _asked_for(store, checked_id(id))):
+        raise NotFound(f"{id} is not a request to erase that waits for you")
+    with planning.planned(store, request) as (_, plan):
+        return plan.report
+
+
+def approve_request(store: Store, id: str, approval: Draft, shown: Sequence[str] | None) -> Erasure:
+    outcome = submit_approval(store, id, approval, shown)
     if outcome.refused:
         raise error_for(outcome)
     return store.finish_erasure(outcome.subject or "")
 
 
-def submit_approval(store: Store, id: str, approval: Draft) -> Outcome:
+def submit_approval(store: Store, id: str, approval: Draft, shown: Sequence[str] | None = None) -> Outcome:
     """Erase what an agent asked for, and look for what else concerns it as the approver's own call would."""
-    drafts, subject = [approval], None
-    with store.read() as snapshot:
-        state = snapshot.state
-        proposal = state.proposals.get(id)
-        if proposal and proposal.state == "open" and approvals.may_answer(state, snapshot.actor, proposal):
-            targets = approvals.remaining_targets(state, proposal)
-            subject = directory.name_of(snapshot, proposal.subjects)
-        else:
-            targets = []  # The fold says why it cannot be approved.
-    if targets:
-        request = Request(Selectors(subject=subject), approved=targets)
+    drafts, request = [approval], _asked_for(store, id)
+    subject = request.selectors.subject if request else None
+    # With none, the fold says why it cannot be approved.
+    if request and request.approved:
         with planning.planned(store, request) as (snapshot, plan):
+            if shown is not None:
+                _require_erasable(plan, shown)
             if subject or plan.undecided or plan.sessions:
                 drafts += _parts(snapshot, request, plan)
     outcome = store.submit(drafts)[0]

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from mnemolog.events.errors import NotFound
 from mnemolog.events.ids import ACTOR, HOLD, MEMORY, is_a
+from mnemolog.events.times import from_micros
 from mnemolog.events.types import NamePayload, NotePayload, ScopePayload
 from mnemolog.ledger.backup import register
 from mnemolog.ledger.memories import consequences
@@ -96,8 +97,13 @@ def describe_erasure(snapshot: Snapshot, id: str, is_scrubbed: bool) -> Erasure:
     memories = sorted(snapshot.rows([memory for part in parts for memory in part.memories]), key=by_position)
     kept = [decision for part in parts for decision in part.kept_decisions]
     decisions = [decision for part in parts for decision in part.decisions]
+    eraser, asker = parts[0].actor if parts else None, state.proposals[asked[0]].actor if asked else None
+    names = snapshot.actor_names([eraser, asker]) if snapshot.actor.is_person else {}
     return _base(snapshot, memories, decisions).model_copy(
         update={
+            "erased_at": from_micros(parts[0].at) if parts else None,
+            "erased_by": names.get(eraser or ""),
+            "requested_by": names.get(asker or ""),
             "id": id,
             "dry_run": False,
             "complete": bool(parts) and not unfinished,

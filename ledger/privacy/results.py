@@ -21,6 +21,11 @@ class Erasure(Result):
     dry_run: bool
     unfinished: list[str] = []
     position: int | None = None
+    # When it took effect, and whose call or approval that was. Nobody's, for retention that a timer applied.
+    erased_at: datetime | None = None
+    erased_by: str | None = None
+    # The agent that asked, if a person had to approve it. Only a person is told either name.
+    requested_by: str | None = None
     # For each memory and decision, why it goes. Only in the result of the call that asked.
     why: dict[str, str] = {}
     # They saw some of it, and keep their query and outcome.

@@ -12,7 +12,7 @@ from mnemolog.events.ids import ERASURE, EVENT, is_a, is_well_formed
 from mnemolog.events.types import Approved, Kind, Rejected, Targeted
 from mnemolog.ledger.core import Store
 from mnemolog.ledger.drafts import MAX_RUN_EVENTS, Draft
-from mnemolog.ledger.inputs import Id, Ids, Label, Note, Position, ScopePath, Text
+from mnemolog.ledger.inputs import Id, Ids, Label, ManyIds, Note, Position, ScopePath, Text
 from mnemolog.ledger.memories.changing import targeting
 from mnemolog.ledger.memories.claims import draft_claim
 from mnemolog.ledger.memories.fields import Record
@@ -50,19 +50,24 @@ def approve(
     *,
     text: Text | None = None,
     reason: Note | None = None,
+    shown: ManyIds | None = None,
+    dry_run: StrictBool = False,
     request_id: Label | None = None,
 ) -> Memory | Erasure:
     """Accept a pending memory or a proposal.
 
     With other `text`, it is approved in those words, as the caller's own, and keeps its other fields.
+    For a request to erase, `dry_run` previews all that would go, and `shown` is as for `erase`.
     """
+    if dry_run:
+        return erasing.preview_approval(store, id)
     draft = targeting(Approved, id, reason)
     if text is not None:
         with store.read() as snapshot:
             draft = _edited(snapshot, id, text, reason) or draft
     draft.identify(store.actor, request_id, (id, text, reason))
     if is_a(ERASURE, id):
-        return erasing.approve_request(store, id, draft)
+        return erasing.approve_request(store, id, draft, shown)
     return _answer(store, store.write(draft))
 
 

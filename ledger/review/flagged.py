@@ -6,8 +6,9 @@ from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
 from mnemolog.ledger.memories.presenting import present
-from mnemolog.ledger.review.results import Flagged, ReviewGroup, ReviewQueue
+from mnemolog.ledger.review.results import ChangedSource, Flagged, ReviewGroup, ReviewQueue
 from mnemolog.ledger.snapshot import Snapshot
+from mnemolog.processors.rules.lifecycle import doubt_from
 from mnemolog.processors.rules.lineage import current_version
 from mnemolog.projections.queries import history
 from mnemolog.projections.queries.conditions import Condition, all_of, any_of, is_marked
@@ -78,6 +79,8 @@ def _describe(snapshot: Snapshot, groups: dict[_Cause, list[_Entry]], per_group:
     listed = [entry.rows[0] for entries in groups.values() for entry in entries[:per_group]]
     origins = {cause: _why(entries[0].rows[0])[1] for cause, entries in groups.items()}
     known = [id for cause, id in origins.items() if id and (cause.origin or cause.source)]
+    changed = {memory.id: _changed_beneath(snapshot, memory) for memory in listed}
+    known += (id for ids in changed.values() for id in ids)
     current = _current_versions(
         snapshot, {*known, *(id for memory in listed for id in (*memory.basis, *memory.inferred))}
     )
@@ -92,6 +95,13 @@ def _describe(snapshot: Snapshot, groups: dict[_Cause, list[_Entry]], per_group:
             repeats=[repeat.id for repeat in repeats],
             uses=entry.uses,
             sources=[shown[id] for id in sources],
+            changes=[
+                ChangedSource(
+                    origin=shown[id],
+                    replacement=shown.get(current.get(id, "")) if current.get(id) != id else None,
+                )
+                for id in changed[memory.id]
+            ],
         )
 
     return [
@@ -107,6 +117,21 @@ def _describe(snapshot: Snapshot, groups: dict[_Cause, list[_Entry]], per_group:
         )
         for cause, entries in groups.items()
     ]
+
+
+def _changed_beneath(snapshot: Snapshot, memory: MemoryRow) -> list[str]:
+    """Where each of its doubts began."""
+    origins: dict[str, None] = {}
+    doubted, seen = [memory], {memory.id}
+    for row in doubted:
+        for source in snapshot.rows(row.doubts):
+            doubt = doubt_from(snapshot.state, source, row)
+            if source.id == row.id or (doubt and doubt[1] == source.id and not source.is_open):
+                origins[source.id] = None
+            elif source.id not in seen:
+                seen.add(source.id)
+                doubted.append(source)
+    return snapshot.visible(origins)
 
 
 def _current_versions(snapshot: Snapshot, ids: Collection[str]) -> dict[str, str]:

@@ -64,6 +64,13 @@ class Answer(Result):
     message: str | None = None
 
 
+class ChangedSource(Result):
+    """A memory that ended, or whose outside source changed, and what stands in its place if anything does."""
+
+    origin: Memory
+    replacement: Memory | None
+
+
 class Flagged(Result):
     memory: Memory
     # Other flagged memories with the same text, scope and cause.
@@ -72,6 +79,8 @@ class Flagged(Result):
     uses: int
     # What stands in the place of each of its sources now. One that nothing replaces is left out.
     sources: list[Memory]
+    # Every change that puts it in doubt, at any depth. Its group names only the first.
+    changes: list[ChangedSource]
 
 
 class ReviewGroup(Result):

@@ -26,6 +26,16 @@ def oldest_memories(*conditions: Condition, limit: int | None) -> Select[Any]:
     return sa.select(memories.table).where(*conditions).order_by(memories.c.position).limit(limit)
 
 
+def newest_memories(*conditions: Condition, before: int, limit: int) -> Select[Any]:
+    earlier = sa.select(memories.table).where(*conditions, memories.c.position < before)
+    return earlier.order_by(memories.c.position.desc()).limit(limit)
+
+
+def is_last_of_its_scope(condition: Condition) -> Condition:
+    last = sa.select(sa.func.max(memories.c.position)).where(condition).group_by(memories.c.scope)
+    return memories.c.position.in_(last.correlate(None))
+
+
 def actors(space: int) -> Select[Any]:
     return sa.select(tables.actors.table).where(tables.actors.c.space == space)
 

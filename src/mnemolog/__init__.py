@@ -74,6 +74,7 @@ if TYPE_CHECKING:
     )
     from mnemolog.ledger.review.results import (
         Answer,
+        ChangedSource,
         Flagged,
         Loss,
         Merge,
@@ -113,6 +114,7 @@ __all__ = [
     "Audience",
     "Backup",
     "Certificate",
+    "ChangedSource",
     "Check",
     "Checkpoint",
     "Conflict",
