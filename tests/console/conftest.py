@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import uuid
 from contextlib import ExitStack
 
 import pytest
@@ -21,6 +22,10 @@ _QUIET = [
 ]
 _PATIENCE_MILLISECONDS = 20_000
 
+everywhere = pytest.mark.parametrize(
+    "ledger", ["embedded", pytest.param("cluster", marks=pytest.mark.cluster)], indirect=True
+)
+
 
 @pytest.fixture(scope="package")
 def browser(require):
@@ -37,8 +42,15 @@ def browser(require):
 
 
 @pytest.fixture
-def ledger(tmp_path):
-    with mnemolog.open(tmp_path / "ledger", embedder="none") as opened:
+def ledger(request, tmp_path):
+    """Embedded and with no embedder, unless the test is marked `everywhere`."""
+    setup = getattr(request, "param", "embedded")
+    options = {"target": tmp_path / "ledger", "embedder": "none"}
+    if setup == "cluster":
+        cluster = request.getfixturevalue("cluster")
+        # With the default embedder too, so that one more run covers both.
+        options = {"target": cluster.url, "database": cluster.database, "space": uuid.uuid4().hex}
+    with mnemolog.open(**options) as opened:
         yield opened
 
 
@@ -90,6 +102,15 @@ class Console:
 
     def settle(self):
         self.page.locator("[aria-busy=true]").first.wait_for(state="detached")
+
+    def answer(self, key):
+        """By its key, once the inbox offers it."""
+        self.page.locator(f"button:not([aria-disabled]):has(kbd:text-is('{key}'))").wait_for()
+        self.page.keyboard.press(key)
+
+    def back(self):
+        self.page.go_back()
+        self.settle()
 
     def card(self, title):
         return self.page.get_by_role("region", name=title, exact=True)

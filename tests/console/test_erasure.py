@@ -1,8 +1,10 @@
 import json
+import re
 
 from playwright.sync_api import expect
 
 import mnemolog
+from tests.console.conftest import everywhere
 
 
 def preview(console, subject):
@@ -17,6 +19,7 @@ def confirm(console):
     console.press("Erase")
 
 
+@everywhere
 def test_an_erasure_is_previewed_confirmed_and_certified(ledger, agent, open_console):
     phone = agent.remember("Dana's phone is 555-0142", subjects=["Dana"])
     other = agent.remember("Lee is on call", subjects=["Lee"])
@@ -47,18 +50,81 @@ def test_it_stops_if_more_matches_than_the_preview_showed(ledger, open_console):
     preview(console, "Dana")
     ledger.remember("Dana signed the contract", subjects=["Dana"])
     confirm(console)
-    expect(console.dialog.get_by_role("alert")).to_contain_text("preview it again")
+    expect(console.dialog.get_by_role("alert")).to_contain_text("more than was shown")
     assert len(list(ledger.memories())) == 2
 
 
-def test_an_agents_request_to_erase_takes_a_second_step(ledger, agent, open_console):
-    memory = ledger.remember("A pasted secret")
-    agent.erase(ids=[memory.id])
+def test_an_agents_request_to_erase_shows_all_that_would_go_and_then_how_it_stands(
+    ledger, agent, open_console
+):
+    secret = ledger.remember("A pasted secret")
+    copies = ledger.remember_many([{"text": f"Copy {n}", "derived_from": [secret.id]} for n in range(30)])
+    agent.decide(agent.context("", ids=[secret.id]).decision, "Used it")
+    ledger.add_consumer("warehouse")
+    agent.erase(ids=[secret.id])
     console = open_console()
     console.go("inbox")
-    console.page.keyboard.press("a")
-    expect(console.dialog).to_contain_text("cannot be undone")
-    assert ledger.get(memory.id).status == "active"
+    console.answer("a")
+    expect(
+        console.dialog.get_by_text("31 memories, and the query and outcome of 1 decision")
+    ).to_be_in_viewport()
+    expect(console.dialog).to_contain_text("Used it")
+    console.press("Show more")
+    expect(console.dialog).to_contain_text(copies[-1].text)
+
+    agent.decide(agent.context("", ids=[secret.id]).decision, "Used it again")
     console.press("Approve and erase")
-    expect(console.main).to_contain_text("Nothing waits for you")
-    assert ledger.get(memory.id).status == "erased"
+    expect(console.dialog.get_by_role("alert")).to_contain_text("More would go than was shown")
+    expect(console.dialog).to_contain_text("Used it again")
+    assert ledger.get(secret.id).status == "active"
+
+    console.press("Approve and erase")
+    expect(console.main).to_contain_text("Erasure not yet complete")
+    expect(console.main).to_contain_text("warehouse has not acknowledged it: have it acknowledge")
+    console.go("health")
+    expect(console.card("Consumers")).to_contain_text("mnemolog acknowledge")
+    console.go("erasure")
+    expect(console.card("Past erasures")).to_contain_text(
+        re.compile(r"erased .*\d{4}.*by planner.*approved by owner")
+    )
+
+
+def test_an_officer_takes_and_keeps_mentions_and_clears_sessions(ledger, agent, open_console):
+    tagged = agent.remember("Prefers tea", subjects=["Dana Reyes"])
+    hers, anothers = agent.remember("Dana Reyes lives in Oslo"), agent.remember("Lee sits by Dana Reyes")
+    agent.context("", ids=[tagged.id], session="chat-7")
+    hold = ledger.place_hold("A dispute", ids=[tagged.id])
+    ledger.add_actor("officer", role="privacy")
+    console = open_console("officer")
+    console.go("subjects")
+    console.main.get_by_role("button", name="Dana Reyes").click()
+    expect(console.card("Profile")).to_contain_text(tagged.text)
+    assert len(ledger.decisions().decisions) == 1
+    console.card("Profile").get_by_role("link", name="Erase").click()
+    console.press("Preview")
+    expect(console.card("Preview")).to_contain_text(f"mnemolog lift-hold {hold.id}")
+    ledger.lift_hold(hold.id)
+
+    def choice(memory):
+        return console.main.locator(".choice", has_text=memory.text)
+
+    choice(hers).get_by_role("button", name="Take").click()
+    expect(console.card("Preview")).to_contain_text("This takes 2 memories")
+    # A look at one of them loses neither the form nor the choices.
+    choice(anothers).get_by_role("link").click()
+    expect(console.card("Memory").get_by_role("button")).to_have_count(0)
+    console.back()
+    expect(console.main.get_by_label("Subject", exact=True)).to_have_value("Dana Reyes")
+    choice(anothers).get_by_role("button", name="Keep").click()
+    expect(console.card("Preview")).to_contain_text("Chosen to keep (1)")
+    console.press("Erase…")
+    confirm(console)
+
+    expect(console.main.get_by_role("heading", level=1)).to_have_text("Erasure complete")
+    assert [memory.id for memory in ledger.memories()] == [anothers.id]
+    assert "Dana" not in console.page.evaluate("JSON.stringify([sessionStorage, history.state, location])")
+    expect(console.card("Sessions to clear")).to_contain_text("chat-7")
+    console.press("Mark as cleared…")
+    console.press("Mark as cleared")
+    expect(console.card("Sessions to clear")).to_have_count(0)
+    assert ledger.erasures()[0].sessions == []

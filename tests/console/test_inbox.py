@@ -4,7 +4,10 @@ import re
 
 from playwright.sync_api import expect
 
+from tests.console.conftest import everywhere
 
+
+@everywhere
 def test_a_proposal_arrives_live_and_is_approved_by_keyboard(ledger, agent, open_console):
     cap = ledger.remember("The refund cap is 500 a ticket")
     console = open_console()

@@ -4,7 +4,10 @@ import re
 
 from playwright.sync_api import expect
 
+from tests.console.conftest import everywhere
 
+
+@everywhere
 def test_from_a_bad_decision_to_its_cause_and_all_that_it_touched(ledger, agent, open_console):
     report = agent.remember("The test suite passed", source="chat:118")
     summary = agent.remember("Release 2.4 has no blockers", kind="summary", derived_from=[report.id])
@@ -27,6 +30,7 @@ def test_from_a_bad_decision_to_its_cause_and_all_that_it_touched(ledger, agent,
 
     # See what it saw.
     console.press("As served")
+    console.settle()
     assert main.locator(".served").text_content() == shipping.text
     console.press("Then and now")
 
@@ -53,7 +57,7 @@ def test_from_a_bad_decision_to_its_cause_and_all_that_it_touched(ledger, agent,
     # Learn what else it touched.
     touched = console.card("What rests on it").get_by_role("link")
     expect(touched.filter(has_text="Needs review")).to_contain_text([summary.text, promise.text])
-    expect(touched.filter(has_text="Affected")).to_contain_text(["Deployed 2.4", "Promised export"])
+    expect(touched.filter(has_text="Affected")).to_contain_text(["Promised export", "Deployed 2.4"])
     expect(touched).to_have_count(4)
 
     # The graph leads from it back to the decision.
@@ -83,7 +87,7 @@ def test_the_view_moves_back_in_time(ledger, open_console):
     ledger.correct(old.id, "The notice period is 60 days")
     console = open_console()
     rows = console.main.locator(".row")
-    expect(rows).to_contain_text(["Pump 4", "60 days"])
+    expect(rows).to_contain_text(["60 days", "Pump 4"])
 
     console.main.get_by_label("Ledger position").fill(str(old.position))
     expect(rows).to_have_text([re.compile("30 days.*Active")])
@@ -91,22 +95,13 @@ def test_the_view_moves_back_in_time(ledger, open_console):
     expect(console.card("Memory, as it stood then")).to_contain_text(re.compile("60 days.*not yet known"))
 
     console.main.get_by_label("Search memories").fill("notice")
-    console.main.get_by_label("Known at").fill("2001-01-01T00:00")
+    console.main.get_by_label("Known at").fill("2001-01-01")
     expect(console.main).to_contain_text("No memory matches")
     console.press("Back to now")
     expect(rows).to_have_text([re.compile("60 days")])
     console.main.get_by_label("Status").select_option("Superseded")
     expect(rows).to_have_text([re.compile("30 days.*Superseded")])
     assert "notice" not in console.page.url
-
-
-def test_a_long_list_comes_a_page_at_a_time(ledger, open_console):
-    ledger.remember_many([{"text": f"Note {number}"} for number in range(60)])
-    console = open_console()
-    expect(console.main.locator(".row")).to_have_count(50)
-    console.press("Show more")
-    expect(console.main.locator(".row")).to_have_count(60)
-    expect(console.main.get_by_role("button", name="Show more")).to_be_hidden()
 
 
 def test_a_graph_of_a_thousand_nodes_can_be_searched_and_walked(ledger, open_console):
@@ -134,7 +129,7 @@ def test_health_follows_the_ledger_and_verifies_its_chain(ledger, agent, open_co
     console.go("health")
     expect(console.card("Actors").get_by_role("row")).to_contain_text(["Name", "owner", "planner"])
     position = agent.remember("Written while the page is open").position
-    expect(console.main.locator(".stat b")).to_have_text([str(position), "None", "Embedded", "Keywords"])
+    expect(console.main.locator(".stat b")).to_have_text([str(position), "None", "1", "Embedded", "Keywords"])
     console.press("Verify now")
     expect(console.card("Chain")).to_contain_text(ledger.verify().head)
     console.press("Check now")
@@ -142,11 +137,11 @@ def test_health_follows_the_ledger_and_verifies_its_chain(ledger, agent, open_co
 
 
 def test_every_page_fits_a_phone(ledger, agent, open_console):
-    memory = agent.remember("x" * 300, scope="y" * 100, source="z" * 200)
+    memory = agent.remember("x" * 300, scope="y" * 100, source="z" * 200, subjects=["s" * 200])
     decision = agent.context(memory.text).decision
     agent.remember("w" * 300, kind="instruction")
     console = open_console(viewport={"width": 360, "height": 700})
-    sections = ["memories", "decisions", "lineage", "inbox", "erasure", "health"]
+    sections = ["memories", "subjects", "decisions", "lineage", "inbox", "erasure", "health"]
     for path in [*sections, f"memories/{memory.id}", f"decisions/{decision}", f"lineage/{decision}"]:
         console.go(path)
         expect(console.main.get_by_role("alert")).to_have_count(0)

@@ -1,5 +1,6 @@
 """Text stays text, grants apply, and the token stays in its tab."""
 
+import re
 import threading
 from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
@@ -53,15 +54,21 @@ def test_markup_in_any_field_shows_as_text(ledger, open_console):
     }.items():
         console.go(path)
         shows(*fields)
-    for view in ("As served", "Asked today", "Withheld"):
+    for view in ("As served", "Asked today", "What if", "Withheld"):
         console.press(view)
         shows()
 
     console.go("inbox")
     shows("proposal", "actor")
-    console.page.keyboard.type("je")
+    console.page.keyboard.press("j")
+    shows("derived")
+    console.answer("e")
     expect(console.dialog.get_by_label("Text")).to_have_value(markup("derived"))
     shows("derived", "text", "correction")
+
+    console.go("subjects")
+    console.main.locator("button.row").click()
+    shows("subject")
 
     console.go("erasure")
     console.main.get_by_label("Subject", exact=True).fill(markup("subject"))
@@ -133,7 +140,7 @@ def test_only_a_good_token_signs_in_and_revoking_it_signs_out(ledger, open_conso
     assert console.page.evaluate("localStorage.length") == 0
 
     ledger.revoke_token("member")
-    expect(console.main).to_contain_text("Sign in to Mnemolog")
+    expect(console.main.get_by_role("alert")).to_contain_text(re.compile("You were signed out: .*token"))
     assert console.page.evaluate("sessionStorage.length") == 0
 
 
@@ -196,3 +203,19 @@ def test_another_site_cannot_make_a_signed_in_browser_act(ledger, open_console, 
         )
     assert answer.value.status == 401
     assert ledger.status().position == position
+
+
+def test_nothing_is_offered_that_grants_would_refuse(ledger, agent, open_console):
+    theirs, ours = (ledger.remember(f"About {scope}", scope=scope) for scope in ("sales-east", "sales/west"))
+    agent.remember("Wear a tie", kind="instruction", scope="sales-east")
+    ledger.add_actor("seller", role="user", read=[""], write=["sales"])
+    console = open_console("seller")
+    buttons = console.card("Memory").get_by_role("button")
+    console.go("inbox")
+    expect(console.card("Request to add")).to_contain_text("grants do not let you answer this")
+    console.go(f"memories/{theirs.id}")
+    expect(console.card("Memory").locator("a, button")).to_have_text(["Lineage"])
+    console.go(f"memories/{ours.id}")
+    expect(buttons).to_have_text(["Correct", "Retract"])
+    ledger.pause("seller")
+    expect(buttons).to_have_count(0)

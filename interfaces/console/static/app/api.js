@@ -1,5 +1,7 @@
 // The HTTP API. Its types come from the server's OpenAPI document, when the console is checked.
 
+import { isMemory } from "./ids.js";
+
 /** @typedef {import("mnemolog-api").components["schemas"]} Schemas */
 /** @typedef {import("mnemolog-api").operations} Operations */
 /** @typedef {Schemas["Actor"]} Actor */
@@ -17,6 +19,7 @@
 
 // Session storage belongs to one tab and one origin, and unlike a cookie is never sent by the browser itself.
 const TOKEN = "mnemolog.token";
+const WHY_SIGNED_OUT = "mnemolog.signed-out";
 
 export class ApiError extends Error {
   /** @param {string} code @param {string} message */
@@ -35,10 +38,18 @@ export async function signIn(token) {
   sessionStorage.setItem(TOKEN, token);
 }
 
-/** Reloading drops all that the page had read. */
-export function signOut() {
-  sessionStorage.removeItem(TOKEN);
+/** Drops all that the page had read or kept. @param {string} [why] If it was not the person's choice. */
+export function signOut(why) {
+  sessionStorage.clear();
+  if (why) sessionStorage.setItem(WHY_SIGNED_OUT, why);
   location.reload();
+}
+
+/** It is told once. */
+export function whySignedOut() {
+  const why = sessionStorage.getItem(WHY_SIGNED_OUT);
+  sessionStorage.clear();
+  return why;
 }
 
 /**
@@ -55,11 +66,15 @@ export async function call(name, args = {}) {
 export async function memoriesById(ids) {
   const wanted = ids.filter(isMemory);
   const found = wanted.length ? await call("get_many", { ids: wanted }) : [];
-  return new Map(found.map((memory) => [memory.id, memory]));
+  return Object.fromEntries(found.map((memory) => [memory.id, memory]));
 }
 
-/** @param {string} id */
-export const isMemory = (id) => id.startsWith("m_");
+/** Memories and decisions, in the order given. @param {string[]} ids @returns {Promise<Record<string, Memory | Decision>>} */
+export async function itemsById(ids) {
+  const memories = await memoriesById(ids);
+  const items = ids.filter((id) => /^[md]_/.test(id)).map((id) => memories[id] ?? call("decision", { id }));
+  return Object.fromEntries((await Promise.all(items)).map((item) => [item.id, item]));
+}
 
 /** @param {string} path @param {RequestInit} request */
 export async function send(path, request, token = sessionStorage.getItem(TOKEN)) {
@@ -70,8 +85,8 @@ export async function send(path, request, token = sessionStorage.getItem(TOKEN))
     },
   );
   if (response.ok) return response;
-  if (response.status === 401 && hasToken()) signOut();
   const problem = await response.json().catch(() => ({}));
+  if (response.status === 401 && hasToken()) signOut(problem.message ?? "the token is no longer valid");
   throw new ApiError(
     problem.code ?? "unavailable",
     problem.message ?? `the server answered ${response.status}`,

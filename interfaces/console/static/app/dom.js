@@ -41,12 +41,6 @@ export function download(name, content, type) {
   setTimeout(() => URL.revokeObjectURL(href), 10_000);
 }
 
-/** A form's fields that are not blank. @param {HTMLFormElement} form @returns {Record<string, string>} */
-export function valuesOf(form) {
-  const entries = [...new FormData(form)].map(([name, value]) => [name, String(value).trim()]);
-  return Object.fromEntries(entries.filter(([, value]) => value));
-}
-
 /** Scrolls to a side pane, if the window is so narrow that it is below instead. @param {HTMLElement} pane */
 export function reveal(pane) {
   if (getComputedStyle(pane).position === "static") pane.scrollIntoView({ block: "nearest" });

@@ -5,13 +5,15 @@ import { ApiError, call, send } from "./api.js";
 const RETRY_MILLISECONDS = 2000;
 // A bulk import is thousands of notices, and should not be thousands of refreshes.
 const GATHER_MILLISECONDS = 200;
-const TICK_MILLISECONDS = 5000;
+const TICK_MILLISECONDS = 2000;
 
 /** @typedef {"change" | "erasure" | "tick" | "connected" | "disconnected"} Happening */
 
 const happenings = new EventTarget();
 /** @type {Set<Happening>} */
 const gathered = new Set();
+/** @type {Map<Happening, number>} */
+const counts = new Map();
 let cursor = "now";
 let position = "";
 
@@ -20,12 +22,16 @@ export function on(happening, listener, signal) {
   happenings.addEventListener(happening, listener, { signal });
 }
 
+/** How often it has happened so far. @param {Happening} happening */
+export const countOf = (happening) => counts.get(happening) ?? 0;
+
 /** @param {Happening} happening */
 export function announce(happening) {
   if (gathered.has(happening)) return;
   gathered.add(happening);
   setTimeout(() => {
     gathered.delete(happening);
+    counts.set(happening, countOf(happening) + 1);
     happenings.dispatchEvent(new Event(happening));
   }, GATHER_MILLISECONDS);
 }

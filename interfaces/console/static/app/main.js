@@ -2,12 +2,12 @@
 
 import { call, hasToken, signOut } from "./api.js";
 import { fill, h } from "./dom.js";
-import { follow, inTurn, on } from "./live.js";
+import { announce, follow, inTurn, on } from "./live.js";
 import { signInPage } from "./pages/sign-in.js";
 import { icon } from "./parts/icons.js";
 import { failure } from "./parts/states.js";
 import { route, SECTIONS } from "./router.js";
-import { openSession, session } from "./session.js";
+import { openSession, refreshSession, session } from "./session.js";
 import { restoreTheme, toggleTheme } from "./theme.js";
 
 async function start() {
@@ -15,13 +15,15 @@ async function start() {
   try {
     await openSession();
   } catch (error) {
-    const leave = h("button", { onclick: signOut }, "Sign out");
+    const leave = h("button", { onclick: () => signOut() }, "Sign out");
     return void fill(document.body, h("main", "alone", failure(error, start), leave));
   }
   const main = h("main", { tabindex: -1 });
-  const links = Object.entries(SECTIONS).map(([name, { title }]) =>
-    h("a", { href: `#/${name}` }, icon(name), title, name === "inbox" && inboxCount()),
-  );
+  const links = Object.entries(SECTIONS)
+    .filter(([, { isOffered }]) => isOffered?.() ?? true)
+    .map(([name, { title }]) =>
+      h("a", { href: `#/${name}` }, icon(name), title, name === "inbox" && inboxCount()),
+    );
   fill(
     document.body,
     h("button", { class: "skip", onclick: () => main.focus() }, "Skip to the page"),
@@ -38,15 +40,25 @@ async function start() {
   route(main, (section) => {
     for (const link of links) link.ariaCurrent = link.hash === `#/${section}` ? "page" : null;
   });
+  // What is offered follows the grants.
+  on(
+    "change",
+    inTurn(() =>
+      refreshSession().then(
+        (differs) => differs && announce("change"),
+        () => {},
+      ),
+    ),
+  );
   follow();
 }
 
 function inboxCount() {
   const badge = h("span", "count");
   const update = () =>
-    Promise.all([call("pending", { limit: 1 }), call("status")]).then(
-      ([pending, { memories }]) => {
-        const total = pending.total + (memories.needs_review ?? 0) + (memories.needs_confirmation ?? 0);
+    Promise.all([call("pending", { limit: 1 }), call("review_queue", { limit: 1, per_group: 1 })]).then(
+      ([pending, queue]) => {
+        const total = pending.total + queue.total;
         fill(badge, total > 0 && total.toLocaleString());
       },
       () => fill(badge),
@@ -71,7 +83,7 @@ function account() {
     h("div", "who", h("b", "", session.name), h("span", "muted", `${session.role} in ${session.space}`)),
     connection,
     button("theme", "Switch between light and dark", toggleTheme),
-    button("leave", "Sign out", signOut),
+    button("leave", "Sign out", () => signOut()),
   );
 }
 

@@ -10,53 +10,59 @@ import { inboxPage } from "./pages/inbox.js";
 import { lineagePage, lineageStartPage } from "./pages/lineage.js";
 import { memoriesPage } from "./pages/memories.js";
 import { memoryPage } from "./pages/memory.js";
-import { empty, region } from "./parts/states.js";
+import { subjectsPage } from "./pages/subjects.js";
+import { settled } from "./parts/region.js";
+import { empty } from "./parts/states.js";
+import { currentAddress, forgetPlaces, returnTo, trackScroll } from "./place.js";
+import { session } from "./session.js";
 
 /**
  * @typedef {object} Visit
  * @property {string} id
  * @property {AbortSignal} signal Fires when the page is left.
- * @property {boolean} isRedraw Nobody asked for it: the page is shown again because something was erased.
  */
-/** @typedef {(visit: Visit) => Promise<import("./dom.js").Child>} Page */
+/** @typedef {(visit: Visit) => import("./dom.js").Child} Page */
 
-/** @type {Record<string, { title: string, all: Page, one?: Page }>} */
+/** @type {Record<string, { title: string, all: Page, one?: Page, isOffered?: () => boolean }>} */
 export const SECTIONS = {
   memories: { title: "Memories", all: memoriesPage, one: memoryPage },
   decisions: { title: "Decisions", all: decisionsPage, one: decisionPage },
   lineage: { title: "Lineage", all: lineageStartPage, one: lineagePage },
+  subjects: { title: "Subjects", all: subjectsPage, isOffered: () => session.isPerson },
   inbox: { title: "Inbox", all: inboxPage },
   erasure: { title: "Erasure", all: erasuresPage, one: erasurePage },
   health: { title: "Health", all: healthPage },
 };
 
 /** @type {Page} */
-const missingPage = async () => empty("search", "There is no such page", "Choose one from the menu.");
+const missingPage = () => empty("search", "There is no such page", "Choose one from the menu.");
 
 /** @param {HTMLElement} main @param {(section: string) => void} onVisit */
 export function route(main, onVisit) {
   let leaving = new AbortController();
-  const show = (isRedraw = false) => {
+  const show = async () => {
     leaving.abort();
     leaving = new AbortController();
     const { signal } = leaving;
-    const [, name = "memories", id = ""] = location.hash.split("/");
+    const [, name = "memories", id = ""] = currentAddress().split("/");
     const section = Object.hasOwn(SECTIONS, name) ? SECTIONS[name] : undefined;
     const page = (id ? section?.one : section?.all) ?? missingPage;
     document.title = [section?.title, "Mnemolog"].filter(Boolean).join(" · ");
     onVisit(name);
-    fill(
-      main,
-      region(() => page({ id, signal, isRedraw }), h("div", `page ${section ? name : ""}-page`)).element,
-    );
+    // Only an entry that is returned to has one.
+    const place = history.state;
+    fill(main, h("div", `page ${section ? name : ""}-page`, page({ id, signal })));
+    scrollTo(0, 0);
+    await settled();
+    if (place && !signal.aborted) returnTo(place);
   };
   window.addEventListener("hashchange", () => {
     document.querySelector("dialog")?.close();
-    show();
     main.focus({ preventScroll: true });
-    window.scrollTo(0, 0);
+    show();
   });
-  // What has been erased must not stay on a screen that was left open.
-  on("erasure", () => show(true));
+  // What was typed into a search may be just what was erased.
+  on("erasure", () => forgetPlaces());
+  trackScroll();
   show();
 }

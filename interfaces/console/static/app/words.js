@@ -42,8 +42,9 @@ export function ago(seconds) {
   return unit ? RELATIVE.format(-Math.floor(seconds / unit[1]), unit[0]) : "just now";
 }
 
-/** A `datetime-local` field's value, which is in the browser's zone. @param {string | undefined} local */
-export const withZone = (local) => (local ? new Date(local).toISOString() : undefined);
+/** Labels by value, for a `select`. @param {string[]} terms */
+export const labelled = (terms) =>
+  Object.fromEntries(terms.map((term) => [term, capitalized(inWords(term))]));
 
 /** On one line. @param {string} text @param {number} length */
 export function shortened(text, length) {

@@ -4,10 +4,12 @@ import cytoscape from "../../vendor/cytoscape/cytoscape.esm.min.mjs";
 import { debounced } from "../dom.js";
 import { toneOf } from "../parts/blocks.js";
 import { shortened } from "../words.js";
-import { bow, layOut, NODE } from "./layout.js";
+import { layOut, NODE, route } from "./layout.js";
 import { stylesheet } from "./style.js";
 
 /** @import { NodeSingular } from "cytoscape" */
+/** @typedef {import("./layout.js").Lineage} Lineage */
+/** @typedef {{ chosen: string, zoom?: number, pan?: { x: number, y: number } }} View */
 
 const LARGE_FROM_ELEMENTS = 400;
 const LABEL_LENGTH = 64;
@@ -17,26 +19,23 @@ const ZOOM = { least: 0.002, labelled: 0.45, readable: 0.8, fitted: 1.15, most: 
 
 export class Graph {
   #cy;
+  #view;
   #onSelect;
-  /** @type {NodeSingular} */
-  #current;
+  #isLarge = false;
   /** @type {NodeSingular[]} */
   #matches = [];
 
   /**
    * @param {HTMLElement} container
-   * @param {import("./layout.js").Lineage} lineage
+   * @param {{ value: View }} view Where it starts, and is noted as it moves.
    * @param {AbortSignal} signal Disposes of it.
-   * @param {{ onSelect: (id: string) => void, onOpen: (id: string) => void }} listeners
+   * @param {{ onSelect: (node: Lineage["nodes"][number]) => void, onOpen: (id: string) => void }} listeners
    */
-  constructor(container, lineage, signal, { onSelect, onOpen }) {
-    const isLarge = lineage.nodes.length + lineage.edges.length >= LARGE_FROM_ELEMENTS;
+  constructor(container, view, signal, { onSelect, onOpen }) {
     const cy = cytoscape({
-      elements: elementsOf(lineage, isLarge),
+      container,
       layout: { name: "preset", fit: false },
-      style: stylesheet(isLarge),
-      styleEnabled: true,
-      textureOnViewport: isLarge,
+      textureOnViewport: true,
       minZoom: ZOOM.least,
       maxZoom: ZOOM.most,
       autoungrabify: true,
@@ -44,38 +43,55 @@ export class Graph {
       boxSelectionEnabled: false,
     });
     this.#cy = cy;
+    this.#view = view;
     this.#onSelect = onSelect;
-    this.#current = cy.getElementById(lineage.id);
 
     cy.on("tap", "node", (event) => this.#choose(event.target));
     cy.on("dbltap", "node", (event) => onOpen(event.target.id()));
-    if (isLarge)
-      cy.on(
-        "viewport resize",
-        debounced(() => signal.aborted || this.#detailWhatIsInView(), SETTLING_MILLISECONDS),
-      );
     container.addEventListener("keydown", (event) => {
       if (event.key === "Enter") return onOpen(this.#current.id());
       if (!event.key.startsWith("Arrow") || event.altKey) return;
       event.preventDefault();
       this.#goTo(this.#beside(event.key));
     });
-    document.addEventListener("themechange", () => cy.style(stylesheet(isLarge)), { signal });
+    document.addEventListener("themechange", () => cy.style(stylesheet(this.#isLarge)), { signal });
 
+    const settle = () => {
+      if (signal.aborted) return;
+      view.value = { ...view.value, zoom: cy.zoom(), pan: { ...cy.pan() } };
+      this.#detailWhatIsInView();
+    };
     // The container has no size until it is on the page.
     const placed = new ResizeObserver(() => {
       if (!container.clientWidth) return;
       placed.disconnect();
-      cy.mount(container);
-      this.fit();
-      cy.one("render", () => (container.dataset.drawn = String(cy.nodes().length)));
+      const { zoom, pan } = view.value;
+      cy.resize();
+      cy.on("render", () => (container.dataset.drawn = String(cy.nodes().length)));
+      cy.on("viewport resize", debounced(settle, SETTLING_MILLISECONDS));
+      if (zoom && pan) cy.viewport({ zoom, pan });
+      else this.fit();
     });
     placed.observe(container);
     signal.addEventListener("abort", () => {
       placed.disconnect();
       cy.destroy();
     });
-    this.#choose(this.#current);
+  }
+
+  get #current() {
+    return /** @type {NodeSingular} */ (this.#cy.getElementById(this.#view.value.chosen));
+  }
+
+  /** In place of what it showed, from the same point of view. @param {Lineage} lineage */
+  show(lineage) {
+    const cy = this.#cy;
+    this.#isLarge = lineage.nodes.length + lineage.edges.length >= LARGE_FROM_ELEMENTS;
+    cy.elements().remove();
+    cy.style(stylesheet(this.#isLarge));
+    cy.add(elementsOf(lineage, this.#isLarge));
+    this.#choose(this.#current.length ? this.#current : cy.getElementById(lineage.id));
+    this.#detailWhatIsInView();
   }
 
   fit() {
@@ -108,6 +124,7 @@ export class Graph {
 
   /** Setting text is most of the cost of a node, so a large graph labels only those that can be read. */
   #detailWhatIsInView() {
+    if (!this.#isLarge) return;
     const cy = this.#cy;
     const { x1, x2, y1, y2 } = cy.extent();
     const readable = cy.nodes().filter((node) => {
@@ -128,8 +145,8 @@ export class Graph {
       this.#current.removeClass("chosen").connectedEdges().removeClass("near");
       node.addClass("chosen").connectedEdges().addClass("near");
     });
-    this.#current = node;
-    this.#onSelect(node.id());
+    this.#view.value = { ...this.#view.value, chosen: node.id() };
+    this.#onSelect(node.data("node"));
   }
 
   /** Chooses a node, and brings it into view at a size that can be read. @param {NodeSingular} [node] */
@@ -142,46 +159,52 @@ export class Graph {
     else if (!isInView) this.#cy.center(node);
   }
 
-  /** Left and right follow a link; up and down stay in the column. @param {string} key */
+  /**
+   * Up and down go through a column, wrapped or not. Left and right go to the next column, by a link if there is
+   * one. So every node can be reached.
+   * @param {string} key
+   */
   #beside(key) {
-    const here = this.#current.position();
-    /** @param {NodeSingular} node */
-    const offset = (node) => ({ x: node.position().x - here.x, y: node.position().y - here.y });
-    /** @param {NodeSingular} node */
-    const distance = (node) => Math.hypot(offset(node).x, offset(node).y);
-    const direction = key === "ArrowUp" ? -1 : 1;
-    const candidates =
-      key === "ArrowLeft"
-        ? this.#current.incomers().nodes()
-        : key === "ArrowRight"
-          ? this.#current.outgoers().nodes()
-          : this.#cy
-              .nodes()
-              .filter((node) => offset(node).x === 0 && Math.sign(offset(node).y) === direction);
-    return candidates
+    const current = this.#current;
+    const by = key === "ArrowUp" || key === "ArrowLeft" ? -1 : 1;
+    const isVertical = key === "ArrowUp" || key === "ArrowDown";
+    const column = this.#cy
+      .nodes()
       .toArray()
-      .sort((a, b) => distance(a) - distance(b))
-      .at(0);
+      .filter((node) => node.data("column") === current.data("column") + (isVertical ? 0 : by));
+    if (isVertical) return column.find((node) => node.data("order") === current.data("order") + by);
+    const neighbours = current.neighborhood();
+    const linked = column.filter((node) => neighbours.has(node));
+    /** @param {NodeSingular} node */
+    const distance = (node) =>
+      Math.hypot(node.position().x - current.position().x, node.position().y - current.position().y);
+    return (linked.length ? linked : column).sort((a, b) => distance(a) - distance(b)).at(0);
   }
 }
 
-/** @param {import("./layout.js").Lineage} lineage @param {boolean} isLarge */
+/** @param {Lineage} lineage @param {boolean} isLarge */
 function elementsOf(lineage, isLarge) {
   const places = layOut(lineage);
-  const placeOf = (/** @type {string} */ id) => places.get(id) ?? { x: 0, y: 0 };
   return {
-    nodes: lineage.nodes.map(({ id, label, type, status, actor, possible }) => ({
-      data: {
-        id,
-        label: shortened(label ?? "Erased", LABEL_LENGTH),
-        words: `${id} ${label ?? ""} ${actor} ${status}`.toLowerCase(),
-      },
-      position: placeOf(id),
-      classes: `${type} ${toneOf(status)} ${isLarge ? "" : "detailed"} ${possible ? "possible" : ""}`,
-    })),
-    edges: lineage.edges.map(({ source, target, type, possible }) => ({
-      data: { source, target, bow: bow(placeOf(source), placeOf(target)) },
-      classes: `${type} ${possible ? "possible" : ""}`,
-    })),
+    nodes: lineage.nodes.map((node) => {
+      const { id, label, type, status, actor, possible } = node;
+      const { x, y, column, order } = places[id];
+      return {
+        data: {
+          ...{ id, node, column, order },
+          label: shortened(label ?? "Erased", LABEL_LENGTH),
+          words: `${id} ${label ?? ""} ${actor} ${status}`.toLowerCase(),
+        },
+        position: { x, y },
+        classes: `${type} ${toneOf(status)} ${isLarge ? "" : "detailed"} ${possible ? "possible" : ""}`,
+      };
+    }),
+    edges: lineage.edges.map(({ source, target, type, possible }) => {
+      const { isWrapped, ...way } = route(places[source], places[target]);
+      return {
+        data: { source, target, ...way },
+        classes: `${type} ${possible ? "possible" : ""} ${isWrapped ? "wrapped" : ""}`,
+      };
+    }),
   };
 }

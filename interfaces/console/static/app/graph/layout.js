@@ -2,47 +2,70 @@
 // Cytoscape's own layouts either ignore direction or set a wide fan-out in one endless line; this wraps it.
 
 /** @typedef {import("../api.js").Schemas["Lineage"]} Lineage */
+/**
+ * @typedef {object} Place
+ * @property {number} x
+ * @property {number} y
+ * @property {number} column
+ * @property {number} order In its column.
+ * @property {number} left The x of its column's first node in a row.
+ * @property {number} right That of the last.
+ */
 
 export const NODE = { width: 176, height: 62 };
-const STEP = { x: NODE.width + 56, wrapped: NODE.width + 20, y: NODE.height + 18 };
-const UNWRAPPED_ROWS = 8;
+const STEP = { x: NODE.width + 56, wrapped: NODE.width + 12, y: NODE.height + 18 };
+const UNWRAPPED_ROWS = 12;
 
-/** @param {Lineage} lineage @returns {Map<string, { x: number, y: number }>} */
+/** @param {Lineage} lineage */
 export function layOut(lineage) {
   const { columns, sources } = inColumns(lineage);
   const mostRows = Math.max(UNWRAPPED_ROWS, Math.ceil(Math.sqrt(1.3 * lineage.nodes.length)));
-  /** @type {Map<string, { x: number, y: number }>} */
-  const places = new Map();
+  /** @type {Record<string, Place>} */
+  const places = {};
   let x = 0;
-  for (const column of columns) {
+  for (const [column, ids] of columns.entries()) {
     // Each goes level with its sources, as far as there is room, which keeps links from crossing.
     const level = (/** @type {string} */ id) =>
-      mean((sources.get(id) ?? []).map((source) => places.get(source)?.y ?? 0));
-    const wanted = column.map((id) => ({ id, y: level(id) })).sort((a, b) => a.y - b.y);
+      mean((sources.get(id) ?? []).map((source) => places[source]?.y ?? 0));
+    const wanted = ids.map((id) => ({ id, y: level(id) })).sort((a, b) => a.y - b.y);
     const wraps = Math.ceil(wanted.length / mostRows);
+    const span = { column, left: x, right: x + (wraps - 1) * STEP.wrapped };
     if (wraps > 1) {
       const top = (-(Math.ceil(wanted.length / wraps) - 1) * STEP.y) / 2;
-      wanted.forEach(({ id }, at) =>
-        places.set(id, { x: x + (at % wraps) * STEP.wrapped, y: top + Math.floor(at / wraps) * STEP.y }),
+      wanted.forEach(
+        ({ id }, at) =>
+          (places[id] = {
+            ...span,
+            order: at,
+            x: x + (at % wraps) * STEP.wrapped,
+            y: top + Math.floor(at / wraps) * STEP.y,
+          }),
       );
     } else {
       let floor = -Infinity;
       const spread = wanted.map(({ y }) => (floor = Math.max(y, floor + STEP.y)));
       const drift = mean(spread) - mean(wanted.map(({ y }) => y));
-      wanted.forEach(({ id }, at) => places.set(id, { x, y: spread[at] - drift }));
+      wanted.forEach(({ id }, at) => (places[id] = { ...span, order: at, x, y: spread[at] - drift }));
     }
-    x += (wraps - 1) * STEP.wrapped + STEP.x;
+    x = span.right + STEP.x;
   }
   return places;
 }
 
 /**
- * How far a link bows to pass the columns between its ends: away from the middle, and more for each.
- * @param {{ x: number, y: number }} from @param {{ x: number, y: number }} to
+ * A link bows to pass the columns between its ends: away from the middle, and more for each. At a wrapped column
+ * it ends at the edge of its node's row, since one that ran on behind the neighbours would seem to join them.
+ * @param {Place} from @param {Place} to
  */
-export function bow(from, to) {
-  const passed = Math.round(Math.abs(to.x - from.x) / STEP.x) - 1;
-  return passed > 0 ? (from.y + to.y > 0 ? 1 : -1) * STEP.y * Math.min(passed + 1.5, 4) : 0;
+export function route(from, to) {
+  const passed = Math.abs(to.column - from.column) - 1;
+  return {
+    bow: passed > 0 ? (from.y + to.y > 0 ? 1 : -1) * STEP.y * Math.min(passed + 1.5, 4) : 0,
+    isWrapped: from.x !== from.right || to.x !== to.left,
+    // From the middle of each node.
+    start: from.right - from.x + NODE.width / 2,
+    end: to.left - to.x - NODE.width / 2,
+  };
 }
 
 /** @param {Lineage} lineage */

@@ -3,6 +3,8 @@
 import { h } from "../dom.js";
 import { NODE } from "./layout.js";
 
+/** @import { EdgeSingular } from "cytoscape" */
+
 const TONES = ["good", "warn", "bad", "wait", "info", "past"];
 
 /** A canvas cannot use CSS variables, so an element resolves each. @param {string} name */
@@ -61,6 +63,17 @@ export function stylesheet(isLarge) {
           "source-endpoint": "outside-to-node",
           "target-endpoint": "outside-to-node",
         },
+    "edge.wrapped": {
+      "curve-style": "straight",
+      "source-endpoint": (/** @type {EdgeSingular} */ edge) => `${edge.data("start")}px 0px`,
+      "target-endpoint": (/** @type {EdgeSingular} */ edge) => `${edge.data("end")}px 0px`,
+    },
+    "edge.inferred": {
+      "line-style": "dashed",
+      "line-dash-pattern": [12, 4],
+      "line-color": colour("wait"),
+      "target-arrow-color": colour("wait"),
+    },
     "edge.possible": { "line-style": "dashed" },
     "edge.superseded": { "line-style": "dotted", width: 2 },
     "edge.near": {

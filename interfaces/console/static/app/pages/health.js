@@ -2,9 +2,10 @@
 
 import { call } from "../api.js";
 import { fill, h } from "../dom.js";
-import { inTurn, on } from "../live.js";
-import { badge, card, facts, heading, notice, stat, table, time, toneOf } from "../parts/blocks.js";
-import { action, messageOf, region } from "../parts/states.js";
+import { badge, card, facts, heading, notice, remark, stat, table, time, toneOf } from "../parts/blocks.js";
+import { idLink } from "../parts/memory.js";
+import { region } from "../parts/region.js";
+import { action, messageOf } from "../parts/states.js";
 import { weeklyCheck } from "../parts/weekly-check.js";
 import { session } from "../session.js";
 import { capitalized, count } from "../words.js";
@@ -12,69 +13,91 @@ import { capitalized, count } from "../words.js";
 /** @import { Actor, Schemas } from "../api.js" */
 
 /** @type {import("../router.js").Page} */
-export async function healthPage({ signal }) {
-  // Apart from the rest, which must not wait for a broker that is away.
-  const lag = region(lagFigure, h("div", "live"));
-  const standing = region(
-    async () => {
-      const status = await call("status");
-      return [figures(status, lag.element), byStatus(status.memories)];
-    },
-    h("div", "page live"),
-  );
-  on("change", inTurn(standing.reload), signal);
-  on("tick", inTurn(lag.reload), signal);
+export function healthPage({ signal }) {
+  // Lag changes with no event, so these follow the clock.
+  const lag = region(lagFigure, ([value, note]) => stat("Lag", value, note), h("div"), "tick");
+  const standing = region(fetchStatus, (status) => figures(status, lag.element), h("div", "page"), "tick");
   const findings = h("div", "page");
   const others = region(
-    async () => {
-      if (!session.isOwner)
-        return card(
-          "Your grants",
-          "An owner also sees the chain and every actor",
-          actors([await call("whoami")]),
-        );
-      const [all, consumers, holds] = await Promise.all([call("actors"), call("consumers"), call("holds")]);
-      return [
-        card("Actors", all.length, actors(all)),
-        h("div", "columns", consumersCard(consumers), holdsCard(holds)),
-      ];
-    },
+    async () => ({
+      all: session.isOwner ? await call("actors") : [await call("whoami")],
+      consumers: session.isOwner && (await call("consumers")),
+      holds: session.isOfficer && (await call("holds")),
+    }),
+    ({ all, consumers, holds }) => [
+      session.isOwner
+        ? card("Actors", all.length, actors(all))
+        : card("Your grants", "An owner also sees the chain and every actor", actors(all)),
+      h("div", "columns", consumers && consumersCard(consumers), holds && holdsCard(holds)),
+    ],
     h("div", "page"),
   );
   return [
     heading("Health", `The space “${session.space}”, as it stands.`),
     standing.element,
-    h("div", "columns", session.isOwner && chain(), weeklyCheck(findings)),
+    h("div", "columns", session.isOwner && chain(), weeklyCheck(findings, signal)),
     findings,
     others.element,
   ];
 }
 
-/** @param {Schemas["LedgerStatus"]} status @param {HTMLElement} lag */
-function figures({ position, backend, search }, lag) {
-  return h(
-    "div",
-    "stats",
-    stat("Position", position.toLocaleString(), "Events in the log"),
-    lag,
-    stat("Back end", capitalized(backend), backend === "cluster" ? "Kafka, Faust and PostgreSQL" : "SQLite"),
-    stat(
-      "Search",
-      capitalized(search.mode),
-      capitalized(search.reason ?? `${count(search.waiting, "memory")} yet to be embedded`),
+/** Without the figures that differ at every call. */
+async function fetchStatus() {
+  const { position, backend, search, memories, unjudged, unjudged_before_upgrade, projections, stop } =
+    await call("status");
+  return { position, backend, search, memories, unjudged, older: unjudged_before_upgrade, projections, stop };
+}
+
+/** @param {Awaited<ReturnType<typeof fetchStatus>>} status @param {HTMLElement} lag */
+function figures({ position, backend, search, memories, unjudged, older, projections, stop }, lag) {
+  const views = projections.map(({ name, actor, position, lag }) => [
+    name,
+    actor,
+    position.toLocaleString(),
+    lag ? badge(`${count(lag, "memory")} behind`, "warn") : badge("up to date", "good"),
+  ]);
+  return [
+    stop && notice("bad", stop),
+    h(
+      "div",
+      "stats",
+      stat("Position", position.toLocaleString(), "Events in the log"),
+      lag,
+      stat(
+        "Unjudged",
+        unjudged ? unjudged.toLocaleString() : "None",
+        "Memories that the stream processors have yet to read",
+      ),
+      stat(
+        "Back end",
+        capitalized(backend),
+        backend === "cluster" ? "Kafka, Faust and PostgreSQL" : "SQLite",
+      ),
+      stat(
+        "Search",
+        capitalized(search.mode),
+        capitalized(search.reason ?? `${count(search.waiting, "memory")} yet to be embedded`),
+      ),
     ),
-  );
+    older > 0 &&
+      notice(
+        "info",
+        `${count(older, "memory")} from before the upgrade will be judged once an owner runs `,
+        h("code", "", "mnemolog process"),
+        ".",
+      ),
+    byStatus(memories),
+    views.length > 0 && card("Projections", "", table(["Name", "Kept by", "Position", "Lag"], views)),
+  ];
 }
 
 const lagFigure = () =>
   call("lag").then(
     ({ records }) =>
-      stat(
-        "Lag",
-        records ? count(records, "record") : "None",
-        records ? "In Kafka, and not yet folded" : "Every write has been folded",
-      ),
-    (error) => stat("Lag", "Unknown", messageOf(error)),
+      records
+        ? [count(records, "record"), "In Kafka, and not yet folded"]
+        : ["None", "Every write has been folded"],
+    (error) => ["Unknown", messageOf(error)],
   );
 
 /** @param {Record<string, number>} counts */
@@ -145,26 +168,41 @@ function actors(all) {
 
 /** @param {Schemas["Consumer"][]} consumers */
 function consumersCard(consumers) {
-  const rows = consumers.map(({ name, through, unacknowledged: { length } }) => [
+  const rows = consumers.map(({ name, through, unacknowledged: waiting }) => [
     name,
     through.toLocaleString(),
-    length ? badge(`${count(length, "erasure")} behind`, "warn") : badge("up to date", "good"),
+    waiting.length
+      ? [badge(`${count(waiting.length, "erasure")} behind`, "warn"), " ", idLink(waiting.at(-1))]
+      : badge("up to date", "good"),
   ]);
   return card(
     "Consumers",
     "",
     rows.length
       ? table(["Name", "Position", "State"], rows)
-      : h("p", "stack muted", "None is registered, so no erasure waits for one."),
+      : remark("None is registered, so no erasure waits for one."),
+    consumers.some(({ unacknowledged }) => unacknowledged.length) &&
+      remark(
+        "Once its copy is erased, run ",
+        h("code", "", "mnemolog acknowledge NAME ERASURE"),
+        ". If it is gone for good, run ",
+        h("code", "", "mnemolog remove-consumer NAME"),
+        ".",
+      ),
   );
 }
 
 /** @param {Schemas["Hold"][]} holds */
 function holdsCard(holds) {
-  const rows = holds.map((hold) => [hold.reason ?? hold.id, hold.placed_by, time(hold.placed_at)]);
+  const rows = holds.map((hold) => [
+    hold.reason ?? hold.id,
+    hold.placed_by,
+    time(hold.placed_at),
+    h("code", "", `mnemolog lift-hold ${hold.id}`),
+  ]);
   return card(
     "Legal holds",
     "",
-    rows.length ? table(["Reason", "Placed by", "Since"], rows) : h("p", "stack muted", "None is in force."),
+    rows.length ? table(["Reason", "Placed by", "Since", "To end it"], rows) : remark("None is in force."),
   );
 }

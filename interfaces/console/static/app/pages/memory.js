@@ -1,128 +1,164 @@
 // One memory: what it says, where it came from, what rests on it, and how to put it right.
 
-import { call, memoriesById } from "../api.js";
+import { call } from "../api.js";
 import { h } from "../dom.js";
-import { badge, card, crumbs, details, time } from "../parts/blocks.js";
-import { confirm, correct, retract } from "../parts/changes.js";
-import { decisionRow } from "../parts/decision.js";
+import { addressOf } from "../ids.js";
+import { badge, card, crumbs, details, notice, stack, time } from "../parts/blocks.js";
+import { confirm, correct, reinstate, retract } from "../parts/changes.js";
+import { audiences, dependents } from "../parts/dependents.js";
+import { diffView, replacement } from "../parts/diff.js";
 import { icon } from "../parts/icons.js";
-import { addressOf, cause, excerpt, memoryFacts, memoryRow, timeline, wholeText } from "../parts/memory.js";
-import { action, paged, region } from "../parts/states.js";
-import { session } from "../session.js";
-import { capitalized, count, inWords } from "../words.js";
+import { requestOf } from "../parts/inbox-cards.js";
+import { body, framedRows, linkRow, rows } from "../parts/list.js";
+import {
+  cause,
+  excerpt,
+  holds,
+  idLink,
+  judgedBy,
+  memoryFacts,
+  memoryRow,
+  timeline,
+  wholeText,
+} from "../parts/memory.js";
+import { region } from "../parts/region.js";
+import { action } from "../parts/states.js";
+import { leadingTo } from "../place.js";
+import { mayChange, mayErase, mayReview } from "../session.js";
+import { capitalized, count } from "../words.js";
 
 /** @import { Memory, Schemas } from "../api.js" */
 
-const PAGE_SIZE = 15;
 const STEPS_SHOWN = 60;
-const FLAGGED = ["needs_review", "needs_confirmation"];
-const CHANGEABLE = ["active", "scheduled", ...FLAGGED];
+const LARGEST_PAGE = 1000;
 
-/** @type {import("../router.js").Page} */
-export async function memoryPage({ id }) {
-  const page = region(
-    async () => {
-      const [memory, versions, why, impact] = await Promise.all([
-        call("get", { id }),
-        call("history", { id }),
-        call("why", { id, limit: STEPS_SHOWN }),
-        call("impact", { id }),
-      ]);
-      const replacement = versions.find((version) => version.id === memory.superseded_by);
-      return [
-        crumbs("memories", id),
-        h(
-          "section",
-          { class: "card stack lead", "aria-label": "Memory" },
-          h("h1", "unseen", "Memory"),
-          h("div", "actions", badge(memory.status), cause(memory)),
-          wholeText(memory.text),
-          replacement && h("div", "rows framed", memoryRow(replacement, "Its replacement")),
-          actions(memory, page.reload),
-        ),
-        h(
-          "div",
-          "split",
-          h("div", "page", await dependents(impact), origins(why)),
-          h(
-            "div",
-            "page",
-            card("Details", "", h("div", "stack", memoryFacts(memory))),
-            card("History", count(versions.length, "version"), h("div", "stack", timeline(versions, id))),
-          ),
-        ),
-      ];
-    },
-    h("div", "page"),
-  );
-  return page.element;
+/** @param {string} id */
+async function fetchMemory(id) {
+  const [memory, versions, why] = await Promise.all([
+    call("get", { id }),
+    call("history", { id }),
+    call("why", { id, limit: STEPS_SHOWN }),
+  ]);
+  return { memory, versions, why, requests: await requestsOn(memory) };
 }
 
-/** @param {Memory} memory @param {() => unknown} reload */
-function actions(memory, reload) {
+/** @param {Memory} memory */
+async function requestsOn({ id, proposals }) {
+  const { items } = await call("pending", { limit: LARGEST_PAGE });
+  return items
+    .filter((each) => proposals.includes(each.id) || each.targets.some((target) => target.id === id))
+    .map((each) => ({ ...each, age_seconds: 0 }));
+}
+
+/** @type {import("../router.js").Page} */
+export function memoryPage({ id }) {
+  const [resting, told] = [dependents(id), audiences(id)];
+  /** @param {Awaited<ReturnType<typeof fetchMemory>>} found */
+  const draw = ({ memory, versions, why, requests }) => [
+    crumbs("memories", id),
+    lead(memory, versions),
+    requests.length > 0 && card("Requests that wait on it", requests.length, rows(requests.map(request))),
+    scheduled(memory, versions),
+    h(
+      "div",
+      "split",
+      h("div", "page", resting, told, origins(why)),
+      h(
+        "div",
+        "page",
+        card("Details", "", stack(memoryFacts(memory))),
+        card("History", count(versions.length, "version"), stack(timeline(versions, id))),
+      ),
+    ),
+  ];
+  return region(() => fetchMemory(id), draw, h("div", "page")).element;
+}
+
+/** @param {Memory} memory @param {Memory[]} versions */
+function lead(memory, versions) {
+  const next = versions.find((version) => version.id === memory.superseded_by);
+  return h(
+    "section",
+    { class: "card stack lead", "aria-label": "Memory" },
+    h("h1", "unseen", "Memory"),
+    h("div", "actions", badge(memory.status), cause(memory)),
+    wholeText(memory.text),
+    next && framedRows(memoryRow(next, "Its replacement", memory.text)),
+    memory.outdated_by &&
+      notice(
+        "warn",
+        "The later note ",
+        idLink(memory.outdated_by),
+        " seems to outdate this.",
+        details(judgedBy(memory, "outdated_by")),
+      ),
+    actions(memory),
+  );
+}
+
+/** @param {Memory} memory */
+function actions(memory) {
   const { id, status } = memory;
-  /** @param {string} label @param {() => Promise<unknown>} change @param {string} [style] */
-  const changing = (label, change, style) => action(label, async () => (await change()) && reload(), style);
-  const rewrite = async () => {
-    const sources = await memoriesById(memory.derived_from);
-    return correct(
-      memory,
-      [...sources.values()].filter((source) => source.status === "active"),
-    );
-  };
+  const isOpen = holds(memory) || status === "scheduled";
   return h(
     "div",
     "actions",
-    session.mayWrite &&
-      CHANGEABLE.includes(status) && [
-        changing("Correct", rewrite, "primary"),
-        FLAGGED.includes(status) && changing("Confirm", () => confirm(memory)),
-        changing("Retract", () => retract(memory)),
-      ],
-    status === "pending" && h("a", { class: "button primary", href: "#/inbox" }, "Answer in the inbox"),
+    mayChange(memory) && [
+      isOpen && action("Correct", () => correct(memory), "primary"),
+      status.startsWith("needs_") && action("Confirm", () => confirm(memory)),
+      isOpen && action("Retract", () => retract(memory)),
+      memory.outdated_by && mayReview() && action("It still holds", () => reinstate(memory)),
+    ],
+    status === "pending" &&
+      h("a", { class: "button primary", ...leadingTo("#/inbox", { selected: id }) }, "See it in the inbox"),
     h("a", { class: "button", href: `#/lineage/${id}` }, icon("lineage"), "Lineage"),
-    session.mayWrite &&
+    mayErase(memory) &&
       status !== "erased" &&
-      h("a", { class: "button", href: `#/erasure/${id}` }, icon("erasure"), "Erase…"),
+      h(
+        "a",
+        { class: "button", ...leadingTo("#/erasure", { form: { ids: id } }) },
+        icon("erasure"),
+        "Erase…",
+      ),
   );
 }
 
-/** @param {Schemas["Impact"]} impact */
-async function dependents({ memories, possible, decisions, possible_decisions }) {
-  const ids = [...memories, ...decisions, ...possible, ...possible_decisions];
-  const uncertain = new Set([...possible, ...possible_decisions]);
-  const list = await paged(
-    async (/** @type {number | undefined} */ start = 0) => {
-      const some = ids.slice(start, start + PAGE_SIZE);
-      const found = await memoriesById(some);
-      const rows = some.map(async (id) => {
-        const [memory, note] = [found.get(id), uncertain.has(id) && h("em", "", "possibly")];
-        return memory
-          ? memoryRow(memory, note)
-          : decisionRow(await call("decision", { id }), note || "decision");
-      });
-      return {
-        rows: await Promise.all(rows),
-        next: start + PAGE_SIZE < ids.length ? start + PAGE_SIZE : null,
-      };
-    },
-    h("p", "stack muted", "No memory derives from it, and no decision was served it."),
+/** @param {Schemas["Waiting"]} waiting */
+const request = (waiting) =>
+  linkRow(
+    { "data-key": waiting.id, ...leadingTo("#/inbox", { selected: waiting.id }) },
+    body(
+      details(
+        waiting.actor,
+        time(waiting.proposed_at, "asked"),
+        waiting.reason && h("q", "", waiting.reason),
+      ),
+      diffView(waiting.diff),
+    ),
+    badge(requestOf(waiting), "wait"),
   );
-  const totals = [count(memories.length, "memory"), count(decisions.length, "decision")];
-  if (uncertain.size) totals.push(`${uncertain.size.toLocaleString()} possible`);
-  return card("What rests on it", totals.join(", "), list);
+
+/** @param {Memory} memory @param {Memory[]} versions */
+function scheduled(memory, versions) {
+  const coming = versions.filter(({ id, status }) => status === "scheduled" && id !== memory.id);
+  /** @param {Memory} version */
+  const row = ({ id, text, actor, valid_from, status }) =>
+    linkRow(
+      addressOf(id),
+      body(details(time(valid_from, "from"), actor), replacement(memory.text, text)),
+      badge(status),
+    );
+  return coming.length > 0 && card("Scheduled corrections", coming.length, rows(coming.map(row)));
 }
 
 /** @param {Schemas["Why"]} why */
 function origins({ id, steps, roots, truncated }) {
+  const cited = new Set(
+    steps.flatMap((step) => step.sources.filter((each) => !step.inferred_sources.includes(each))),
+  );
   /** @param {Schemas["StatusChange"]} change */
-  const event = ({ was, status, actor, at, reason }) =>
-    details(
-      was ? capitalized(inWords(status)) : "Written",
-      actor && `by ${actor}`,
-      time(at),
-      reason && h("q", "", reason),
-    );
+  const event = ({ summary, at, reason }) =>
+    details(capitalized(summary), time(at), reason && h("q", "", reason));
   /** @param {Schemas["Step"]} step */
   const row = ({ memory, depth, possible, changes }) => {
     const place = possible
@@ -130,24 +166,25 @@ function origins({ id, steps, roots, truncated }) {
       : roots.includes(memory.id)
         ? "Root source"
         : `${count(depth, "step")} back`;
-    return h(
-      "a",
+    const isInferred = depth > 0 && !possible && !cited.has(memory.id);
+    return linkRow(
       { class: `row ${possible ? "possible" : ""}`, href: addressOf(memory.id) },
-      h(
-        "div",
-        "body",
-        details(h("b", "", depth ? place : "This memory"), memory.kind, memory.source),
+      body(
+        details(
+          h("b", "", depth ? place : "This memory"),
+          isInferred && h("em", "", "inferred"),
+          memory.kind,
+          memory.source,
+        ),
         excerpt(memory.text),
-        changes.slice(-4).map(event),
+        changes.map(event),
       ),
       badge(memory.status),
     );
   };
-  const more =
-    truncated && h("a", { class: "row", href: `#/lineage/${id}` }, "It goes further back: see its lineage");
   return card(
     "Where it came from",
     steps.length > 1 ? "Back to its root sources" : "It cites no other memory",
-    h("div", "rows", steps.map(row), more),
+    rows(steps.map(row), truncated && linkRow(`#/lineage/${id}`, "It goes further back: see its lineage")),
   );
 }

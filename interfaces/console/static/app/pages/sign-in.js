@@ -1,6 +1,7 @@
-import { signIn } from "../api.js";
+import { signIn, whySignedOut } from "../api.js";
 import { fill, h } from "../dom.js";
-import { field, notice } from "../parts/blocks.js";
+import { notice } from "../parts/blocks.js";
+import { field } from "../parts/fields.js";
 import { messageOf } from "../parts/states.js";
 
 /** @param {() => void} onSignedIn */
@@ -13,7 +14,8 @@ export function signInPage(onSignedIn) {
     autocomplete: "off",
     placeholder: "mnl_…",
   });
-  const problem = h("div", { role: "alert" });
+  const why = whySignedOut();
+  const problem = h("div", { role: "alert" }, why && notice("warn", `You were signed out: ${why}.`));
   /** @param {SubmitEvent} event */
   const onsubmit = (event) => {
     event.preventDefault();

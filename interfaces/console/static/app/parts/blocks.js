@@ -4,7 +4,7 @@ import { h } from "../dom.js";
 import { capitalized, inWords, moment } from "../words.js";
 import { icon } from "./icons.js";
 
-/** @import { Child, Props } from "../dom.js" */
+/** @import { Child } from "../dom.js" */
 /** @typedef {"good" | "warn" | "bad" | "wait" | "info" | "past"} Tone */
 
 /** @type {Record<string, Tone>} */
@@ -80,8 +80,9 @@ export const details = (...parts) =>
     parts.filter(Boolean).map((part) => h("span", "", part)),
   );
 
-/** @param {string | null | undefined} value */
-export const time = (value) => (value ? h("time", { datetime: value, title: value }, moment(value)) : null);
+/** @param {string | null | undefined} value @param {string} [which] Says what it is the time of. */
+export const time = (value, which) =>
+  value ? h("time", { datetime: value, title: value }, which && `${which} `, moment(value)) : null;
 
 /** @param {string} label @param {Child} value @param {Child} [note] */
 export const stat = (label, value, note) =>
@@ -104,23 +105,8 @@ export function table(columns, rows) {
   return h("div", "table", h("table", "", h("thead", "", head), h("tbody", "", body)));
 }
 
-/** @param {string} label @param {Child} control */
-export const field = (label, control) => h("label", "field", h("span", "", label), control);
+/** @param {Child[]} content */
+export const stack = (...content) => h("div", "stack", ...content);
 
-/** With no autocompletion, which would keep what was typed past an erasure. @param {string} name @param {Props} [props] */
-export const input = (name, props) =>
-  h("input", { name, autocomplete: "off", spellcheck: "false", ...props });
-
-/** @param {string} name @param {Record<string, string>} options Labels by value. @param {string} [chosen] */
-export const select = (name, options, chosen) =>
-  h(
-    "select",
-    { name },
-    Object.entries(options).map(([value, label]) =>
-      h("option", { value, selected: value === chosen }, label),
-    ),
-  );
-
-/** @param {string} name @param {string} label */
-export const checkbox = (name, label, checked = false) =>
-  h("label", "check", h("input", { type: "checkbox", name, checked }), label);
+/** A card's few words, where it has nothing else. @param {Child[]} content */
+export const remark = (...content) => h("p", "stack muted", h("span", "", ...content));

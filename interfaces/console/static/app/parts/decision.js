@@ -1,11 +1,13 @@
 // How a decision is shown.
 
 import { h } from "../dom.js";
+import { addressOf } from "../ids.js";
 import { count } from "../words.js";
 import { badge, details, time } from "./blocks.js";
-import { addressOf, excerpt } from "./memory.js";
+import { body, linkRow } from "./list.js";
+import { excerpt, memoryRow } from "./memory.js";
 
-/** @import { Decision } from "../api.js" */
+/** @import { Decision, Memory } from "../api.js" */
 
 /** @param {Decision} decision */
 export function decisionBadge({ affected, reviewed }) {
@@ -20,16 +22,24 @@ export function outcomeOf({ outcome, erased }) {
 /** @param {Decision} decision @param {import("../dom.js").Child} [note] */
 export function decisionRow(decision, note) {
   const { id, query, actor, scope, session, memories, opened_at } = decision;
-  return h(
-    "a",
-    { class: "row", href: addressOf(id) },
-    h(
-      "div",
-      "body",
+  return linkRow(
+    addressOf(id),
+    body(
       outcomeOf(decision),
       query && h("q", "muted query", query),
-      details(note, actor, scope, session, `saw ${count(memories.length, "memory")}`, time(opened_at)),
+      details(
+        note,
+        actor,
+        scope,
+        session,
+        `saw ${count(memories.length, "memory")}`,
+        time(opened_at, "asked"),
+      ),
     ),
     decisionBadge(decision),
   );
 }
+
+/** @param {Memory | Decision} item @param {import("../dom.js").Child} [note] */
+export const itemRow = (item, note) =>
+  "outcome" in item ? decisionRow(item, note || "decision") : memoryRow(item, note);

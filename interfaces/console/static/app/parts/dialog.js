@@ -1,9 +1,11 @@
 // A form in a modal dialog.
 
 import { ApiError } from "../api.js";
-import { fill, h, valuesOf } from "../dom.js";
+import { fill, h } from "../dom.js";
 import { announce } from "../live.js";
+import { holdFocus } from "../redraw.js";
 import { notice } from "./blocks.js";
+import { problemIn, valuesOf } from "./fields.js";
 import { messageOf } from "./states.js";
 
 // Not `randomUUID`, which a page served over plain HTTP lacks.
@@ -15,23 +17,29 @@ const newRequestId = () => `console-${crypto.getRandomValues(new BigUint64Array(
  * @param {object} options
  * @param {string} options.title
  * @param {import("../dom.js").Child} options.content
+ * @param {import("../dom.js").Child} [options.footer] It stays in view beside the buttons, however long the rest is.
  * @param {string} options.verb
  * @param {boolean} [options.isDestructive]
  * @param {(values: Record<string, string>, requestId: string) => Promise<Result>} options.submit
  * @returns {Promise<Result | undefined>} Undefined if it was cancelled.
  */
-export function ask({ title, content, verb, isDestructive, submit }) {
+export function ask({ title, content, footer, verb, isDestructive, submit }) {
   /** @type {Result | undefined} */
   let result;
   let requestId = newRequestId();
   const problem = h("div", { role: "alert" });
   const confirm = h("button", isDestructive ? "danger" : "primary", verb);
+  // The second half of the double click that opened the dialog may land here.
+  confirm.addEventListener("click", (event) => event.detail > 1 && event.preventDefault());
+  const restoreFocus = holdFocus();
   const cancel = h("button", { type: "button", onclick: () => dialog.close() }, "Cancel");
 
   /** @param {SubmitEvent} event */
   const onsubmit = async (event) => {
     event.preventDefault();
     if (confirm.disabled) return;
+    const fault = problemIn(form);
+    if (fault) return void fill(problem, notice("bad", fault));
     confirm.disabled = cancel.disabled = true;
     try {
       result = await submit(valuesOf(form), requestId);
@@ -53,11 +61,10 @@ export function ask({ title, content, verb, isDestructive, submit }) {
   /** @type {HTMLFormElement} */
   const form = h(
     "form",
-    { onsubmit, onkeydown },
+    { onsubmit, onkeydown, novalidate: true },
     h("h2", "", title),
     content,
-    problem,
-    h("div", "actions", cancel, confirm),
+    h("footer", "", footer, problem, h("div", "actions", cancel, confirm)),
   );
   const dialog = h("dialog", { "aria-label": title }, form);
   dialog.addEventListener("cancel", (event) => confirm.disabled && event.preventDefault());
@@ -66,6 +73,7 @@ export function ask({ title, content, verb, isDestructive, submit }) {
   return new Promise((resolve) =>
     dialog.addEventListener("close", () => {
       dialog.remove();
+      restoreFocus();
       resolve(result);
     }),
   );

@@ -1,32 +1,50 @@
 // A search box with filters beneath it.
 
-import { debounced, h, shortcuts, valuesOf } from "../dom.js";
-import { input } from "./blocks.js";
+import { debounced, fill, h, shortcuts } from "../dom.js";
+import { addressOf, isId } from "../ids.js";
+import { notice } from "./blocks.js";
+import { input, keptForm, problemIn } from "./fields.js";
 import { icon } from "./icons.js";
 
 const TYPING_MILLISECONDS = 200;
 
 /**
- * @param {object} options
- * @param {string} options.label
- * @param {Record<string, string>} options.values What it starts with. The search box is `query`.
- * @param {HTMLElement[]} options.fields
- * @param {(values: Record<string, string>) => void} options.onChange
- * @param {AbortSignal} options.signal
+ * @param {string} label Of the search box, whose value is `query`. An id that is put there opens its item.
+ * @param {HTMLElement[]} fields
+ * @param {AbortSignal} signal
+ * @param {() => void} onChange
  */
-export function filters({ label, values, fields, onChange, signal }) {
+export function filters(label, fields, signal, onChange) {
   const search = input("query", { type: "search", placeholder: label, "aria-label": label });
-  const changed = debounced(() => signal.aborted || onChange(valuesOf(form)), TYPING_MILLISECONDS);
+  const problem = h("div", { role: "alert" });
+  const oninput = debounced(() => {
+    if (signal.aborted) return;
+    const { query, ...others } = chosen.value;
+    if (isId(query ?? "")) {
+      chosen.value = others;
+      location.hash = addressOf(query);
+      return;
+    }
+    const fault = problemIn(form);
+    fill(problem, fault && notice("bad", fault));
+    if (!fault) onChange();
+  }, TYPING_MILLISECONDS);
+  /** @type {HTMLFormElement} */
   const form = h(
     "form",
-    { class: "filters", role: "search", oninput: changed, onsubmit: (event) => event.preventDefault() },
+    // Half a date raises no input event.
+    {
+      class: "filters",
+      role: "search",
+      oninput,
+      onsubmit: (event) => event.preventDefault(),
+      onfocusout: () => problemIn(form) && oninput(),
+    },
     h("div", "search", icon("search"), search, h("kbd", "", "/")),
     fields,
+    problem,
   );
-  for (const [name, value] of Object.entries(values)) {
-    const control = form.elements.namedItem(name);
-    if (control instanceof HTMLInputElement || control instanceof HTMLSelectElement) control.value = value;
-  }
+  const chosen = keptForm(form, "filters");
   shortcuts({ "/": () => search.focus() }, signal);
-  return form;
+  return { form, chosen };
 }

@@ -9,6 +9,7 @@ const PATHS = {
   memories: "M12 4l9 4.5-9 4.5-9-4.5zM3 12.5l9 4.5 9-4.5M3 16.5l9 4.5 9-4.5",
   decisions: "M12 3l9 9-9 9-9-9zM9 12l2 2 4-4",
   lineage: `${circle(5, 12, 2.5)}${circle(19, 6, 2.5)}${circle(19, 18, 2.5)}M7.5 12C13 12 11 6 16.5 6M7.5 12c5.5 0 3.5 6 9 6`,
+  subjects: `${circle(12, 8, 4)}M4.5 20.5a7.5 6.5 0 0 1 15 0`,
   inbox: "M3 13l3-8h12l3 8v6H3zM3 13h5l1.5 3h5l1.5-3h5",
   erasure: "M9 20l-5.5-5.5L14 4l7 7-9 9zM8 10l7 7M9 20h12",
   health: "M3 12h4l3-7 4 14 3-7h4",

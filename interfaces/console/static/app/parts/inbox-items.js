@@ -1,151 +1,125 @@
-// The two sorts of item in the inbox: an agent's proposal, and a memory that needs another look.
+// The sorts of item in the inbox, and the answers that each takes. `inbox-cards.js` shows them in full.
 
 import { call } from "../api.js";
-import { h } from "../dom.js";
-import { session } from "../session.js";
-import { ago, capitalized, count, inWords } from "../words.js";
-import { badge, card, details, facts, notice, time } from "./blocks.js";
-import { confirm, correct, reasonField, retract, wording } from "./changes.js";
+import { mayChange, mayErase, mayReview, session } from "../session.js";
+import { badge, details } from "./blocks.js";
+import { confirm, correct, done, reasonField, reinstate, retract, wording } from "./changes.js";
 import { ask } from "./dialog.js";
-import { diffView } from "./diff.js";
-import { excerpt, idLink, memoryRow, summary, wholeText } from "./memory.js";
+import { approveErasure } from "./erasure-preview.js";
+import { flaggedCard, requestOf, waitingCard } from "./inbox-cards.js";
+import { body } from "./list.js";
+import { excerpt, summary } from "./memory.js";
 import { toast } from "./states.js";
 
 /** @import { Memory, Schemas } from "../api.js" */
 /** @import { Child } from "../dom.js" */
-/** @typedef {{ key: string, label: string, style?: string, perform: () => Promise<unknown> }} Verb */
+/** @typedef {Omit<Schemas["Waiting"], "age_seconds"> & { age: string }} Waiting */
+/** @typedef {{ waiting: Waiting } | { flagged: Schemas["Flagged"], group: Pick<Schemas["ReviewGroup"], "status" | "cause" | "origin" | "source"> }} Entry */
+/**
+ * @typedef {object} Verb
+ * @property {string} key
+ * @property {string} label
+ * @property {() => Promise<unknown>} perform Resolves to nothing if it was cancelled.
+ * @property {boolean} [isAtOnce] It acts with no dialog.
+ */
 /**
  * @typedef {object} Item
  * @property {string} id
  * @property {string} section
- * @property {string} version Differs whenever it would be shown differently.
  * @property {Child} summary
- * @property {(buttons: HTMLElement) => Child} detail
- * @property {Verb[]} verbs Each resolves to nothing if it was cancelled.
+ * @property {string[]} cited The memories that its card needs.
+ * @property {(cited: Memory[], buttons: Child) => Child} card
+ * @property {Verb[]} verbs
  */
 
-/** @param {Schemas["Waiting"]} waiting @returns {Item} */
-export function waitingItem(waiting) {
-  const { id, memory, targets, actor } = waiting;
-  const age = ago(waiting.age_seconds);
-  const request = waiting.action === "remember" ? "add" : inWords(waiting.action);
-  const unlisted = waiting.target_count - targets.length;
-  /** @type {(Verb | false | null)[]} */
-  const verbs = [
-    !waiting.target_changed && {
-      key: "a",
-      label: "Approve",
-      style: "primary",
-      perform: () => approve(waiting),
-    },
-    !waiting.target_changed &&
-      memory && { key: "e", label: "Edit and approve", perform: () => approveEdited(memory) },
-    { key: "r", label: "Reject", perform: () => reject(id) },
-  ];
+const FINDINGS = "May be outdated";
+
+/** @param {Entry} entry @returns {Item} */
+export const itemOf = (entry) => ("waiting" in entry ? waitingItem(entry.waiting) : flaggedItem(entry));
+
+/** @param {Waiting} waiting @returns {Item} */
+function waitingItem(waiting) {
+  const { id, action, memory, targets, actor, age } = waiting;
+  const text = (memory ?? targets[0])?.text ?? "Decisions' queries and outcomes";
   return {
     id,
     section: "Waiting for approval",
-    version: JSON.stringify({ ...waiting, age_seconds: age }),
     summary: [
-      h(
-        "div",
-        "body",
-        excerpt((memory ?? targets[0])?.text ?? "Decisions' queries and outcomes"),
-        details(actor, memory?.scope, age),
-      ),
-      badge(request, waiting.action === "erase" ? "bad" : "wait"),
+      body(excerpt(text, memory && targets[0]?.text), details(actor, memory?.scope, age)),
+      badge(requestOf(waiting), action === "erase" ? "bad" : "wait"),
     ],
-    verbs: session.isPerson ? verbs.filter((verb) => !!verb) : [],
-    detail: (buttons) =>
-      card(
-        `Request to ${request}`,
-        age,
-        h(
-          "div",
-          "stack",
-          waiting.target_changed &&
-            notice("warn", "What this would replace has changed since, so it can only be rejected."),
-          diffView(waiting.diff),
-          unlisted > 0 &&
-            notice("warn", `It also acts on ${unlisted.toLocaleString()} more, not shown here.`),
-          facts({
-            "Asked by": actor,
-            Asked: time(waiting.proposed_at),
-            "Its reason": waiting.reason,
-            "Why it waits": capitalized(inWords(waiting.why)),
-            Proposal: idLink(memory?.id),
-            "Acts on": targets.map((target) => idLink(target.id)),
-          }),
-          session.isPerson ? buttons : h("p", "muted", "Only a person can answer this."),
-        ),
-      ),
+    cited: memory?.id === id ? memory.derived_from : [],
+    card: (cited, buttons) => waitingCard(waiting, cited, buttons),
+    verbs: answersTo(waiting),
   };
 }
 
-/** @param {Schemas["Flagged"]} flagged @param {Schemas["ReviewGroup"]} group @returns {Item} */
-export function flaggedItem(flagged, group) {
-  const { memory, sources, uses, repeats } = flagged;
-  const { origin, replacement, source } = group;
-  /** @param {string} sign @param {Memory | null} version */
-  const lines = (sign, version) => version?.text?.split("\n").map((line) => `${sign} ${line}`) ?? [];
-  /** @type {Verb[]} */
-  const verbs = [
-    { key: "c", label: "Confirm", style: "primary", perform: () => confirm(memory) },
-    { key: "e", label: "Correct", perform: () => correct(memory, sources) },
-    { key: "r", label: "Retract", perform: () => retract(memory) },
+/** @param {Waiting} waiting @returns {Verb[]} */
+function answersTo({ id, action, memory, targets, target_changed }) {
+  const isPending = memory?.id === id;
+  const may = action === "erase" ? mayErase : mayChange;
+  if (!session.isPerson || !may(...(isPending ? [memory] : targets))) return [];
+  /** @type {Verb} */
+  const refusal =
+    action === "outdate"
+      ? {
+          key: "r",
+          label: "Reject",
+          isAtOnce: true,
+          perform: () => done(call("reject", { id }), () => "Rejected."),
+        }
+      : { key: "r", label: "Reject", perform: () => reject(id) };
+  if (target_changed) return [refusal];
+  if (action === "erase")
+    return [{ key: "a", label: "Approve…", perform: () => approveErasure(id) }, refusal];
+  return [
+    {
+      key: "a",
+      label: "Approve",
+      isAtOnce: true,
+      perform: () => done(call("approve", { id }), () => "Approved."),
+    },
+    ...(isPending ? [{ key: "e", label: "Edit and approve", perform: () => approveEdited(memory) }] : []),
+    refusal,
   ];
+}
+
+/** @param {Exclude<Entry, { waiting: Waiting }>} entry @returns {Item} */
+function flaggedItem({ flagged, group }) {
+  const { memory } = flagged;
+  const isFinding = group.status === "active";
   return {
     id: memory.id,
-    section: "To review",
-    version: JSON.stringify([flagged, origin, replacement]),
+    section: isFinding ? FINDINGS : "To review",
     summary: summary(memory),
-    verbs: session.mayWrite ? verbs : [],
-    detail: (buttons) =>
-      card(
-        "Does this still hold?",
-        badge(memory.status),
-        h(
-          "div",
-          "stack",
-          wholeText(memory.text),
-          origin && [
-            h("h3", "", "It rests on a memory that changed"),
-            diffView([...lines("-", origin), ...lines("+", replacement)].join("\n")),
-          ],
-          facts({
-            Why: capitalized(inWords(group.cause)),
-            Source: source,
-            Memory: idLink(memory.id),
-            "Served to": count(uses, "decision"),
-            Repeats: repeats.map(idLink),
-          }),
-          sources.length > 0 && [
-            h("h3", "", "Its sources now"),
-            h(
-              "div",
-              "rows framed",
-              sources.map((each) => memoryRow(each)),
-            ),
-          ],
-          buttons,
-        ),
-      ),
+    cited: [],
+    card: (_, buttons) => flaggedCard(flagged, group, buttons),
+    verbs: !mayChange(memory) ? [] : isFinding ? answersToFinding(memory) : answersToFlag(flagged),
   };
 }
 
-/** @param {Schemas["Waiting"]} waiting */
-async function approve({ id, action, diff }) {
-  const approved = await (action !== "erase"
-    ? call("approve", { id })
-    : ask({
-        title: "Erase this for good?",
-        verb: "Approve and erase",
-        isDestructive: true,
-        content: [diffView(diff), notice("bad", "All that derives from it goes too. This cannot be undone.")],
-        submit: (_, request_id) => call("approve", { id, request_id }),
-      }));
-  if (approved) toast("Approved.");
-  return approved;
+/** @param {Memory} memory @returns {Verb[]} */
+function answersToFinding(memory) {
+  if (!mayReview()) return [];
+  const perform = () => done(call("approve", { id: memory.id }), () => "It is no longer served.");
+  return [
+    // While a request is open on a memory, its id would approve that instead.
+    ...(memory.proposals.length ? [] : [{ key: "a", label: "It is outdated", isAtOnce: true, perform }]),
+    { key: "r", label: "It still holds", isAtOnce: true, perform: () => reinstate(memory) },
+  ];
+}
+
+/** @param {Schemas["Flagged"]} flagged @returns {Verb[]} */
+function answersToFlag({ memory, changes }) {
+  const isGuessed = changes.some(({ origin }) => memory.inferred_from.includes(origin.id));
+  return [
+    { key: "c", label: "Confirm", isAtOnce: true, perform: () => confirm(memory) },
+    { key: "e", label: "Correct", perform: () => correct(memory) },
+    { key: "r", label: "Retract", perform: () => retract(memory) },
+    ...(isGuessed && mayReview()
+      ? [{ key: "n", label: "Not its source", isAtOnce: true, perform: () => reinstate(memory) }]
+      : []),
+  ];
 }
 
 /** @param {Memory} memory */

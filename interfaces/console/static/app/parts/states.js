@@ -1,7 +1,7 @@
 // Loading, empty, failed and done.
 
 import { ApiError } from "../api.js";
-import { fill, h } from "../dom.js";
+import { h } from "../dom.js";
 import { capitalized } from "../words.js";
 import { icon } from "./icons.js";
 
@@ -35,51 +35,6 @@ export function failure(error, retry) {
   element.role = "alert";
   element.append(h("button", { onclick: retry }, "Try again"));
   return element;
-}
-
-/**
- * A part of a page that loads. It keeps what it has until the next arrives, and drops an answer that is late.
- * @param {() => Promise<Child>} load
- * @param {HTMLElement} element
- */
-export function region(load, element = h("div")) {
-  let latest = 0;
-  const reload = async () => {
-    const turn = ++latest;
-    element.ariaBusy = "true";
-    const content = await load().catch((error) => failure(error, reload));
-    if (turn === latest) fill(element, content).ariaBusy = null;
-  };
-  fill(
-    element,
-    h("div", { class: "skeleton", role: "progressbar", "aria-label": "Loading" }, h("i"), h("i"), h("i")),
-  );
-  reload();
-  return { element, reload };
-}
-
-/**
- * A list that grows a page at a time.
- * @template Cursor
- * @param {(cursor?: Cursor) => Promise<{ rows: HTMLElement[], next: Cursor | null }>} load
- * @param {HTMLElement} ifNone
- */
-export async function paged(load, ifNone) {
-  let { rows, next } = await load();
-  if (!rows.length && next === null) return ifNone;
-  const list = h("div", "rows", rows);
-  const more = action(
-    "Show more",
-    async () => {
-      ({ rows, next } = await load(next ?? undefined));
-      list.append(...rows);
-      rows[0]?.focus();
-      more.hidden = next === null;
-    },
-    "more",
-  );
-  more.hidden = next === null;
-  return h("div", "", list, more);
 }
 
 /** @param {string} message @param {"good" | "bad"} tone */

@@ -3,58 +3,77 @@
 import { call } from "../api.js";
 import { debounced, fill, h } from "../dom.js";
 import { on } from "../live.js";
-import { moment, withZone } from "../words.js";
-import { input } from "./blocks.js";
+import { kept } from "../place.js";
+import { moment } from "../words.js";
+import { notice } from "./blocks.js";
+import { keptForm, momentField, momentIn, problemIn } from "./fields.js";
 import { icon } from "./icons.js";
-
-/** @typedef {number | string | undefined} AsOf A position, a time, or undefined for now. */
 
 const DRAGGING_MILLISECONDS = 120;
 
-/** @param {number} last The ledger's position. @param {AsOf} asOf @param {AbortSignal} signal @param {(asOf: AsOf) => void} onMove */
-export function timeControl(last, asOf, signal, onMove) {
+/** @param {AbortSignal} signal @param {() => void} onMove */
+export function timeControl(signal, onMove) {
+  let last = 0;
+  const position = kept("position", /** @type {number | null} */ (null));
+  /** A position, a time, or undefined for now. */
+  const asOf = () => position.value ?? momentIn(typed.value, "known", "end");
   const label = h("output");
+  const problem = h("div", { role: "alert" });
   /** @type {HTMLInputElement} */
   const slider = h("input", {
     type: "range",
     min: 0,
-    max: last,
     "aria-label": "Ledger position",
-    oninput: () => move(slider.valueAsNumber < last ? slider.valueAsNumber : undefined),
+    oninput: () => slide(slider.valueAsNumber < last ? slider.valueAsNumber : null),
   });
-  const date = input("asOf", {
-    type: "datetime-local",
-    "aria-label": "Known at",
-    onchange: () => move(withZone(date.value)),
-  });
-  const now = h("button", { onclick: () => move(undefined) }, "Back to now");
-  const element = h("div", "time-control", icon("clock"), label, slider, date, now);
+  const date = h("form", { oninput: () => move(null) }, momentField("Known at", "known"));
+  const typed = keptForm(date, "known at");
+  const now = h("button", { onclick: () => slide(null) }, "Back to now");
+  const element = h(
+    "div",
+    { class: "time-control", hidden: true },
+    icon("clock"),
+    label,
+    slider,
+    date,
+    now,
+    problem,
+  );
 
   const show = () => {
-    element.classList.toggle("is-past", asOf !== undefined);
-    now.disabled = asOf === undefined;
+    const at = asOf();
+    element.hidden = !last;
+    element.classList.toggle("is-past", at !== undefined);
+    now.disabled = at === undefined;
     slider.max = String(last);
-    slider.valueAsNumber = typeof asOf === "number" ? asOf : last;
-    if (typeof asOf !== "string") date.value = "";
-    if (asOf === undefined) fill(label, h("b", "", "Now"), `position ${last.toLocaleString()}`);
-    else if (typeof asOf === "string") fill(label, h("b", "", "As known on"), moment(asOf));
+    slider.valueAsNumber = position.value ?? last;
+    if (at === undefined) fill(label, h("b", "", "Now"), `position ${last.toLocaleString()}`);
+    else if (typeof at === "string") fill(label, h("b", "", "As known on"), moment(at));
     else
-      fill(label, h("b", "", "As known at"), `position ${asOf.toLocaleString()} of ${last.toLocaleString()}`);
+      fill(label, h("b", "", "As known at"), `position ${at.toLocaleString()} of ${last.toLocaleString()}`);
   };
-  const settle = debounced(() => onMove(asOf), DRAGGING_MILLISECONDS);
-  /** @param {AsOf} to */
+  const settle = debounced(() => {
+    const fault = problemIn(date);
+    fill(problem, fault && notice("bad", fault));
+    if (!fault) onMove();
+  }, DRAGGING_MILLISECONDS);
+  /** @param {number | null} to */
   const move = (to) => {
-    asOf = to;
+    position.value = to;
     show();
     settle();
   };
+  /** @param {number | null} to */
+  const slide = (to) => {
+    date.reset();
+    typed.value = {};
+    move(to);
+  };
   const extend = async () => {
-    const page = await call("feed", { after: "now" }).catch(() => null);
-    if (!page || Number(page.next) === last) return;
-    last = Number(page.next);
-    if (document.activeElement !== date) show();
+    last = Number((await call("feed", { after: "now" }).catch(() => null))?.next ?? last);
+    show();
   };
   on("change", extend, signal);
-  show();
-  return element;
+  extend();
+  return { element, asOf };
 }

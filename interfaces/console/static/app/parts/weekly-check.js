@@ -2,15 +2,19 @@
 
 import { call } from "../api.js";
 import { fill, h } from "../dom.js";
+import { addressOf } from "../ids.js";
+import { on } from "../live.js";
 import { count } from "../words.js";
 import { card, details, notice } from "./blocks.js";
-import { addressOf, excerpt } from "./memory.js";
+import { body, linkRow } from "./list.js";
+import { excerpt } from "./memory.js";
 import { action } from "./states.js";
 
 /** @import { Schemas } from "../api.js" */
 
-/** @param {HTMLElement} findings Is given a card for each concern. */
-export function weeklyCheck(findings) {
+/** @param {HTMLElement} findings Is given a card for each concern. @param {AbortSignal} signal */
+export function weeklyCheck(findings, signal) {
+  on("erasure", () => fill(findings), signal);
   const verdict = h(
     "div",
     { class: "stack", role: "status" },
@@ -36,10 +40,9 @@ export function weeklyCheck(findings) {
 /** @param {Schemas["Section"]} section */
 function concern({ concern, title, advice, count: total, items }) {
   const rows = items.map(({ ids, text, detail }) =>
-    h(
-      "a",
-      { class: "row", href: concern === "old_proposals" ? "#/inbox" : addressOf(ids[0]) },
-      h("div", "body", text && excerpt(text), details(detail)),
+    linkRow(
+      concern === "old_proposals" ? "#/inbox" : addressOf(ids[0]),
+      body(text && excerpt(text), details(detail)),
     ),
   );
   const shown = items.length < total ? `${items.length} of ${total.toLocaleString()}` : total;
