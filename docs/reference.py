@@ -74,7 +74,11 @@ def _call(call: Call[..., Any]) -> Iterator[str]:
     yield from _callable(f"ledger.{call.name}", getattr(mnemolog.Ledger, call.name), call.function)
     needs = _NEEDS.get(call.needs) if isinstance(call, Operation) else None
     returned = _linked(call.returns)
-    notes = [f"Needs {needs}." if needs else "", f"Returns {returned}." if "](" in returned else ""]
+    notes = [
+        f"Needs {needs}." if needs else "",
+        "" if type(call) in (Call, Operation) else "No server offers it.",
+        f"Returns {returned}." if "](" in returned else "",
+    ]
     yield " ".join(filter(None, notes))
 
 
@@ -171,8 +175,11 @@ def _type(hint: Any) -> str:
 
 
 def _linked(hint: Any) -> str:
+    """With a link to each exported type that it names."""
     spelled = _type(hint)
     named = [name for name in re.findall(r"\w+", spelled) if name[0].isupper() and name in mnemolog.__all__]
+    if len(named) > 1:
+        return " or ".join(map(_linked, get_args(hint)))
     return f"[`{spelled}`](#class-{named[0].lower()})" if named else f"`{spelled}`"
 
 
