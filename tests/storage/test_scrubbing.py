@@ -138,7 +138,7 @@ _SLOW = pytest.mark.skipif(not os.environ.get("MNEMOLOG_TEST_SLOW"), reason="set
 )
 def test_an_erasure_of_more_ids_than_one_event_holds_is_still_one_erasure(ledger):
     kept, *going = ledger.remember_many(
-        [{"text": f"Entry {number}"} for number in range(erasing._IDS_PER_EVENT + 2)]
+        [{"text": f"Entry {number}"} for number in range(erasing._IDS_PER_LIST + 2)]
     )
     ids = [memory.id for memory in going]
     ledger.add_consumer("warehouse")
