@@ -21,6 +21,8 @@ _LONGEST_FRONT_MATTER = 16 * 1024
 _FRONT_MATTER = re.compile(r"---[ \t]*\n([\w\"'-]+:(?:.*\n)*?)---[ \t]*(?:\n|\Z)")
 # Programs write these without quotes, though they may hold a colon.
 _PROSE = re.compile(r"^((?:summary|description|title|name|outcome): )(?![|>][-+]?$)(.+)", re.MULTILINE)
+# What text that was pasted from a terminal has, and YAML forbids.
+_STRAY = re.compile(r"\x1b\[[0-9;]*m")
 # What a synced file has at the end of each line. A bare `[m_…]` is a citation, which anyone may write.
 LEDGER_TAG = re.compile(r"\[(m_[0-9a-f]{16}) [a-z]{1,12}\]")
 _UNREADABLE = "not readable as text: import it by name, to see why or to give its --encoding"
@@ -75,8 +77,9 @@ def front_matter(text: str) -> tuple[dict[str, str | list[str]], str]:
 def whole_front_matter(text: str) -> tuple[dict[str, Any], str]:
     """What is not well-formed YAML is left in the text, so nothing is lost."""
     if found := _FRONT_MATTER.match(text, endpos=_LONGEST_FRONT_MATTER):
-        quoted = _PROSE.sub(lambda field: field[1] + json.dumps(field[2], ensure_ascii=False), found[1])
-        for written in (found[1], quoted):
+        plain = _STRAY.sub("", found[1]).replace("\xa0", " ")
+        quoted = _PROSE.sub(lambda field: field[1] + json.dumps(field[2], ensure_ascii=False), plain)
+        for written in (plain, quoted):
             # This loader leaves `no` and `2026-01-02` as they were typed.
             with suppress(yaml.YAMLError, RecursionError):
                 if isinstance(loaded := yaml.load(written, yaml.BaseLoader), dict):

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from mnemolog.events.errors import Invalid
-from mnemolog.integrations.importing.entries import Entry, Item, Options, Reader
+from mnemolog.integrations.importing.entries import Entry, Item, Options, Reader, Skip
 from mnemolog.integrations.importing.readers.rows import Row, first_listed, listed, scope_of
 from mnemolog.integrations.importing.source import Source
 
@@ -19,16 +19,21 @@ def _read_mcp(source: Source, options: Options) -> Iterator[Item]:
     for line, value in source.values():
         top = Row.of(f"line {line}", value)
         for row in [*top.rows("entities"), *top.rows("relations")] if "entities" in top else [top]:
-            if "relationType" in row:
-                ends = [row.required("from"), row.required("to")]
-                said = f"{ends[0]} {row.required('relationType').replace('_', ' ')} {ends[1]}"
-                yield _statement(row, said, ends)
-            elif "entityType" in row:
-                name, kind = row.required("name"), row.text("entityType")
-                for said in dict.fromkeys(row.texts("observations")) or [kind or ""]:
-                    yield _statement(row, f"{name}: {said}", [name], kind)
-            else:
-                raise Invalid(f"{row.place}: it is neither an entity nor a relation")
+            try:
+                yield from _statements(row)
+            except Invalid:  # The server passes over it too.
+                yield Skip(row.place, "neither a whole entity nor a whole relation", is_unread=True)
+
+
+def _statements(row: Row) -> list[Entry]:
+    if "relationType" in row:
+        ends = [row.required("from"), row.required("to")]
+        return [
+            _statement(row, f"{ends[0]} {row.required('relationType').replace('_', ' ')} {ends[1]}", ends)
+        ]
+    name, kind = row.required("name"), row.text("entityType")
+    observations = dict.fromkeys(row.texts("observations")) or [row.required("entityType")]
+    return [_statement(row, f"{name}: {said}", [name], kind) for said in observations]
 
 
 def _statement(row: Row, text: str, subjects: list[str], tag: str | None = None) -> Entry:

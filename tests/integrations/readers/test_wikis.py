@@ -55,3 +55,10 @@ def test_an_entry_that_icarus_moves_to_cold_is_the_same(take, entry, samples):
     (samples / "fabric/a1.md").rename(samples / "fabric/cold/a1.md")
     report = take("fabric")
     assert (report.added, report.corrected, report.gone) == (0, 0, 0)
+
+
+def test_front_matter_that_was_pasted_with_odd_spaces_is_read(take, held, samples):
+    page = samples / "wiki/entities/zoe.md"
+    page.write_text(page.read_text("utf-8").replace("- text: ", "-\xa0text:\xa0"), "utf-8")
+    take("wiki")
+    assert list(held("retracted")) == ["Zoë Marr: Runs the ferry."]
