@@ -14,12 +14,14 @@ from mnemolog.ledger.inputs import MAX_LIST_LENGTH, MAX_METADATA_BYTES
 Schema = dict[str, Any]
 
 # Matched as written: Null is a surname.
-_WORDS_FOR_NOTHING = {"null", "NULL", "None", "none", "undefined", "N/A", "n/a"}
+WORDS_FOR_NOTHING = {"null", "NULL", "None", "none", "undefined", "N/A", "n/a"}
 # Prose, which may well be JSON or begin with a bracket.
 _PROSE = {"text", "query", "outcome", "reason", "matching", "against"}
-# No id or tag has a comma. A name may: "Marr, Ilse".
+# A lone id or tag with commas is several. A name is not: "Marr, Ilse".
 _SPLIT_AT_COMMAS = {"ids", "derived_from", "overrides", "tags"}
 _HALF_A_CHARACTER = re.compile("[\ud800-\udfff]")
+_BROKEN_LIST = re.compile(r"""\s*(?:\[\s*["']|\[[^\]]*+\]?\s*$|\{)""")
+_BRACKETED_WORD = re.compile(r"\[\w+\]")
 _INTEGER, _BOOLEAN = TypeAdapter(int), TypeAdapter(bool)
 
 
@@ -29,7 +31,7 @@ def is_blank(value: object) -> bool:
 
 
 def says_nothing(value: object) -> bool:
-    return isinstance(value, str) and value.strip() in _WORDS_FOR_NOTHING
+    return isinstance(value, str) and value.strip() in WORDS_FOR_NOTHING
 
 
 def read(name: str, value: Any, schema: Schema) -> Any:
@@ -63,14 +65,18 @@ def _text(name: str, value: Any) -> Any:
 
 def _list(name: str, value: Any) -> list[Any]:
     decoded = _decoded(value)
-    if isinstance(decoded, str):
-        if decoded.lstrip().startswith(("[", "{")):
-            raise Invalid(f'{name} is not a whole JSON list: write it like ["one", "two"]')
-        decoded = [part.strip() for part in decoded.split(",")] if name in _SPLIT_AT_COMMAS else [decoded]
     outer = decoded if isinstance(decoded, list) else [decoded]
     if len(outer) > MAX_LIST_LENGTH:
         raise TooLarge(f"{name} has {len(outer):,} entries, over the limit of {MAX_LIST_LENGTH:,}")
     items = [item for each in map(_decoded, outer) for item in (each if isinstance(each, list) else [each])]
+    # A name may start with a bracket, as "[bot] Ana" does, and a tag may be "[WIP]".
+    if any(
+        _BROKEN_LIST.match(str(item)) and not (name == "tags" and _BRACKETED_WORD.fullmatch(str(item)))
+        for item in items
+    ):
+        raise Invalid(f'{name} is not a whole JSON list: write it like ["one", "two"]')
+    if name in _SPLIT_AT_COMMAS and len(items) == 1 and isinstance(items[0], str):
+        items = [part.strip() for part in items[0].split(",")]
     items = [_text(name, item) for item in items if not is_blank(item)]
     return [] if all(map(says_nothing, items)) else items
 

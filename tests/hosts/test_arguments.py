@@ -20,6 +20,7 @@ from mnemolog.interfaces.mcp.messages import mended
         ("subjects", ["[bot] Ana", "Null"], ["[bot] Ana", "Null"]),
         ("subjects", ["null"], None),
         ("subjects", "[]", None),
+        ("tags", ["[WIP]"], ["[WIP]"]),
         ("tags", "tea, hours", ["tea", "hours"]),
         ("metadata", "{'late': True, 'cut': 'a\\ud83d'}", {"late": True, "cut": "a\ufffd"}),
         ("working_note", "False", False),
@@ -50,6 +51,7 @@ def test_a_count(sent, meant):
     [
         ("remember", {"text": "Tea", "subjects": '["Ana", "B'}, "not a whole JSON list"),
         ("remember", {"text": "Tea", "subjects": "[" * 50_000}, "not a whole JSON list"),
+        ("remember", {"text": "Tea", "subjects": ["[Ana, Bo]"]}, "not a whole JSON list"),
         ("remember", {"text": "Tea", "metadata": "bay 4"}, "JSON object"),
         ("recall", {"query": "tea", "limit": 2.5}, "whole number"),
         ("recall", {"query": "tea", "limit": True}, "whole number"),

@@ -264,3 +264,10 @@ def test_the_bridge_is_started_again_after_a_crash(agent):
 def test_a_sender_who_asks_about_themselves_gets_their_profile(agent):
     agent.ledger.remember("Keeps bees", kind="preference", subjects=["ana"])
     assert "Keeps bees" in agent.turn("What do you know about me?").block.partition("Profile")[2]
+
+
+def test_arguments_that_a_model_wrote_as_text_get_past_openclaws_own_check(agent):
+    given = {"subjects": "['Ines Roe']", "working_note": "null", "key": None, "derived_from": "[]"}
+    turn = agent.turn("Note it", ("mnemolog_remember", {"text": "Rows on Sundays", **given}))
+    assert "Saved" in turn.results[0], turn.results[0]
+    assert "Ines Roe" in agent.ledger.get(turn.saved).subjects

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from mnemolog.integrations.hosts import shared_files, wording
+from mnemolog.integrations.hosts.arguments import WORDS_FOR_NOTHING
 from mnemolog.integrations.hosts.bridge import plugin_tools
 from mnemolog.integrations.hosts.settings import HostSettings, write_privately
 
@@ -59,6 +60,7 @@ def _copy_plugin(folder: Path, bridge_command: list[str], settings: HostSettings
             "command": bridge_command,
             "words": wording.FOR_PLUGINS,
             "tools": tools,
+            "nothing": sorted(WORDS_FOR_NOTHING),
         },
     }
     folder.mkdir(parents=True, exist_ok=True)

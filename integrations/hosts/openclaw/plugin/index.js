@@ -2,6 +2,7 @@
 
 import { randomUUID } from "node:crypto";
 import { readFileSync } from "node:fs";
+import { fitted } from "./arguments.js";
 import { Bridge } from "./bridge.js";
 import { TOOL_PREFIX, filesAt, filesIn, isGroup, outcomeOf, senderOf, sessionOf } from "./turns.js";
 
@@ -95,6 +96,7 @@ function register(api) {
       parameters,
       // Otherwise the model would have to search for the tool before it could save anything.
       catalogMode: "direct-only",
+      prepareArguments: (given) => fitted(parameters, installed.nothing, given),
       async execute(_, given) {
         const answer = await ask("call", { session: sessionOf(context), name, arguments: given });
         // A failure is returned: if it were thrown, OpenClaw would log the arguments, where no erasure goes.

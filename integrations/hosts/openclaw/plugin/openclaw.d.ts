@@ -25,12 +25,17 @@ export interface Message {
   content?: string | { type: string; text?: string; name?: string; arguments?: unknown }[];
 }
 
+export interface Parameters {
+  properties: Record<string, { type: string; enum?: string[] } | undefined>;
+}
+
 export interface Tool {
   name: string;
   label: string;
   description: string;
-  parameters: object;
+  parameters: Parameters;
   catalogMode: "direct-only";
+  prepareArguments(given: unknown): unknown;
   execute(
     id: string,
     given: unknown,
@@ -69,7 +74,8 @@ export interface Sender {
 
 /** What `mnemolog install openclaw` writes beside the plugin. */
 export interface Installed {
+  nothing: string[];
   command: string[];
   words: { unavailable: string; no_answer: string };
-  tools: { name: string; description: string; parameters: object }[];
+  tools: { name: string; description: string; parameters: Parameters }[];
 }
