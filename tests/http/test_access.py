@@ -27,6 +27,7 @@ RULES = {
     "/readyz": ("nobody", None),
     "/v1/space": ("guest", None),
     "/v1/watch": ("agent", None),
+    "/v1/accept_tokens": ("owner", {"names": ["<actor>"]}),
     "/v1/acknowledge": ("agent", {"consumer": "<consumer>", "through": "<erasure>"}),
     "/v1/actors": ("owner", {}),
     "/v1/add_actor": ("owner", {"name": "<word>"}),
@@ -36,9 +37,11 @@ RULES = {
     "/v1/apply_retention": ("owner", {}),
     "/v1/approve": ("user", {"id": "<pending>"}),
     "/v1/attest": ("user", {"id": "<memory>", "against": "The log"}),
+    "/v1/backups": ("owner", {}),
     "/v1/check": ("agent", {}),
     "/v1/certificate": ("owner", {"id": "<erasure>"}),
     "/v1/checkpoint": ("owner", {}),
+    "/v1/clear_sessions": ("owner", {"id": "<erasure>"}),
     "/v1/confirm": ("agent", {"id": "<memory>"}),
     "/v1/consumers": ("agent", {}),
     "/v1/context": ("agent", {"query": "fact"}),
@@ -57,6 +60,7 @@ RULES = {
     "/v1/export_subject": ("user", {"subject": "Ada"}),
     "/v1/feed": ("agent", {}),
     "/v1/feedback": ("agent", {"decision": "<decision>", "id": "<served>", "helpful": True}),
+    "/v1/forget_backup": ("owner", {"id": "<backup>"}),
     "/v1/get": ("agent", {"id": "<memory>"}),
     "/v1/get_many": ("agent", {"ids": ["<memory>"]}),
     "/v1/grant": ("owner", {"name": "<actor>", "read": ["a"]}),
@@ -70,6 +74,7 @@ RULES = {
     "/v1/lineage": ("agent", {"id": "<memory>"}),
     "/v1/lag": ("agent", {}),
     "/v1/lift_hold": ("owner", {"id": "<hold>"}),
+    "/v1/lift_suppression": ("owner", {"subject": "<suppressed>"}),
     "/v1/merge": ("agent", {"ids": ["<memory>", "<memory>"], "text": "<word>"}),
     "/v1/narrow": ("agent", {"scope": "users/ana"}),
     "/v1/page": ("agent", {}),
@@ -77,11 +82,13 @@ RULES = {
     "/v1/pending": ("agent", {}),
     "/v1/place_hold": ("owner", {"reason": "A dispute", "subject": "<word>"}),
     "/v1/policies": ("owner", {}),
+    "/v1/process": ("agent", {}),
     "/v1/profile": ("agent", {"subject": "Ada"}),
     "/v1/projection_changes": ("agent", {"name": "<consumer>", "version": "1"}),
     "/v1/public_key": ("agent", {}),
     "/v1/rebuild": ("owner", {}),
     "/v1/recall": ("agent", {"query": "fact"}),
+    "/v1/reinstate": ("agent", {"id": "<outdated_memory>"}),
     "/v1/reject": ("user", {"id": "<pending>"}),
     "/v1/release": ("user", {"id": "<memory>"}),
     "/v1/remember": ("agent", {"text": "<word>"}),
@@ -107,6 +114,8 @@ RULES = {
     "/v1/signal": ("agent", {"condition": "recovered"}),
     "/v1/source_changed": ("agent", {"source": "mail:1"}),
     "/v1/status": ("agent", {}),
+    "/v1/subject_exports": ("owner", {}),
+    "/v1/subjects": ("user", {}),
     "/v1/undo_actor": ("user", {"name": "<actor>"}),
     "/v1/verify": ("owner", {}),
     "/v1/whoami": ("agent", {}),
@@ -115,8 +124,8 @@ RULES = {
 
 
 class World:
-    def __init__(self, owner, server, web):
-        self.owner, self.server, self.web = owner, server, web
+    def __init__(self, owner, server, web, new_folder):
+        self.owner, self.server, self.web, self._new_folder = owner, server, web, new_folder
         self.tokens = {role: owner.add_actor(f"the {role}", role=role).token for role in CALLERS[4:]}
         self.tokens["revoked"] = owner.add_actor("a former owner", role="owner").token
         owner.revoke_token("a former owner")
@@ -155,6 +164,21 @@ class World:
     def erasure(self):
         return self.owner.erase(ids=[self.memory()]).id
 
+    def outdated_memory(self):
+        scope = f"users/bob/{self.word()}"
+        old = self._agent.remember("The depot is located at 4 Elm Street.", scope=scope)
+        self._agent.remember("The depot has moved to 9 Oak Avenue.", scope=scope)
+        self.owner.process()
+        return old.id
+
+    def backup(self):
+        self.owner.backup(self._new_folder("backup"))
+        return self.owner.backups()[-1].id
+
+    def suppressed(self):
+        self.owner.erase(subject=(subject := self.word()), suppress=True)
+        return subject
+
     def hold(self):
         return self.owner.place_hold("A dispute", subject=self.word()).id
 
@@ -185,7 +209,7 @@ def world(tmp_path_factory):
         owner = stack.enter_context(mnemolog.open(tmp_path_factory.mktemp("ledger"), embedder="none"))
         server = stack.enter_context(serving(owner, refusals_per_second=1000))
         web = httpx.Client(base_url=server.url, trust_env=False, timeout=60, follow_redirects=True)
-        yield World(owner, server, stack.enter_context(web))
+        yield World(owner, server, stack.enter_context(web), tmp_path_factory.mktemp)
 
 
 def test_every_route_has_a_rule_and_is_documented(world):
@@ -235,7 +259,7 @@ def test_a_narrowed_token_neither_shows_nor_changes_another_users_memory(world, 
         return
     headers = {"authorization": f"Bearer {world.tokens['narrowed']}"}
     response = world.web.post(path, headers=headers, json=arguments)
-    names_bobs = any(f"<{name}>" in str(template) for name in ("memory", "pending", "decision", "erasure"))
+    names_bobs = any(f"{name}>" in str(template) for name in ("memory", "pending", "decision", "erasure"))
     if least == "owner" or path in ("/v1/add_consumer", "/v1/projection_changes", "/v1/save_projection"):
         assert response.status_code == 403
     elif path == "/v1/answer":
@@ -243,7 +267,10 @@ def test_a_narrowed_token_neither_shows_nor_changes_another_users_memory(world, 
     else:
         assert response.status_code == (404 if names_bobs else 200)
     assert not any(each in response.text for each in (secret.id, secret.text, decision, "users/bob"))
-    assert {notice.scope for notice in world.owner.feed(after=before).notices} <= {"users/ana"}
+    assert path != "/v1/subjects" or response.json() == []
+    # Anyone may have the processors catch up. What they find is not the caller's doing.
+    if path != "/v1/process":
+        assert {notice.scope for notice in world.owner.feed(after=before).notices} <= {"users/ana"}
 
 
 def test_requests_with_no_valid_token_are_limited_and_valid_ones_go_on(store, token):

@@ -212,3 +212,18 @@ def test_the_reference_page_has_every_call_and_loads_nothing(web):
     assert len(anchors) == len(set(anchors))
     assert {*OPERATIONS, "watch", "Record", "Memory"} <= set(anchors)
     assert set(re.findall(r'href="([^"]+)"', page)) <= {"openapi.json", "data:,", *(f"#{a}" for a in anchors)}
+
+
+@pytest.mark.parametrize("path", ["/v1/context", "/mcp"])
+def test_a_traceparent_header_is_recorded(web, store, path):
+    trace, asked = "4bf92f3577b34da6a3ce929d0e0e4736", {"query": "tea"}
+    call = {
+        "jsonrpc": "2.0",
+        "id": 1,
+        "method": "tools/call",
+        "params": {"name": "context", "arguments": asked},
+    }
+    for header in (f"00-{trace}-00f067aa0ba902b7-01", "not one"):
+        headers = {"traceparent": header, "accept": "application/json, text/event-stream"}
+        assert web.post(path, json=call if path == "/mcp" else asked, headers=headers).is_success
+    assert [each.metadata.get("trace_id") for each in store.decisions().decisions] == [None, trace]
