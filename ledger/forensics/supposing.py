@@ -30,6 +30,7 @@ from mnemolog.projections.search.analyzer import query_terms, text_terms
 # What a line says of another memory.
 _INSTEAD = re.compile(r" Use \[(m_\w+)\] instead\.")
 _MARK = re.compile(r", MAY BE OUTDATED by \[(m_\w+)\] \(inferred\)")
+_IN_PART = re.compile(r", in part, .*")
 _HEADING, _CLOSING = "## ", "Left out: "
 
 
@@ -138,6 +139,8 @@ class _Read:
             lambda m: " Do not rely on it." if m[1] in self._gone else m[0], line.template
         )
         template = _MARK.sub(lambda m: "" if m[1] in self._gone else m[0], template)
+        if line.spans and line.memory in self._corrected:  # They are places in the old text.
+            return FrameLine(template=_IN_PART.sub(" | {text}", template), memory=line.memory)
         return line.model_copy(update={"template": template})
 
     def _candidates(self) -> Iterator[MemoryRow]:

@@ -93,6 +93,14 @@ def test_a_what_if_keeps_to_the_budget_and_brings_back_an_overridden_rule(ledger
     assert len(longer.text) <= 600 and longer.changed == [first] and longer.removed
 
 
+def test_a_what_if_gives_the_whole_new_text_of_a_memory_that_was_served_in_part(ledger):
+    long = ledger.remember("Filler words. " * 2000 + "The lease needs 30 days.")
+    served = ledger.context("lease")
+    supposed = ledger.replay_if(served.decision, corrected={long.id: "The lease needs 60 days."})
+    assert "in part" in served.text and "in part" not in supposed.text
+    assert "| The lease needs 60 days.\n" in supposed.text
+
+
 def test_a_what_if_needs_sight_of_what_it_names(ledger, actor):
     hidden, clerk = ledger.remember("Secret", scope="staff"), actor("clerk", read=["a"])
     with pytest.raises(NotFound):
