@@ -19,11 +19,11 @@ from deploy.services.processes import ServiceError
 # An embedded erasure rewrites the whole file, so there are fewer of those.
 _FULL = {
     "embedded": Plan(seed=1, writes=10_000, faults=32, clients=4, pace=Pace(0.01, erasure_weight=1)),
-    "cluster": Plan(seed=1, writes=50_000, faults=32, clients=12, pace=Pace(0.25, erasure_weight=2)),
+    "cluster": Plan(seed=1, writes=100_000, faults=100, clients=12, pace=Pace(0.25, erasure_weight=2)),
 }
 _SHORT = {
     "embedded": Plan(seed=1, writes=300, faults=4, clients=3, pace=Pace(0.01, erasure_weight=6)),
-    "cluster": Plan(seed=1, writes=500, faults=8, clients=8, pace=Pace(1.5, erasure_weight=6)),
+    "cluster": Plan(seed=1, writes=500, faults=13, clients=8, pace=Pace(1.5, erasure_weight=6)),
 }
 
 
@@ -33,11 +33,12 @@ _SHORT = {
 @click.option("--seed", type=int, help="Fixes the order of faults and each client's choices.  [default: 1]")
 @click.option("--writes", type=click.IntRange(min=1), help="Go on until this many are accepted.")
 @click.option("--faults", type=click.IntRange(min=1), help="How many.")
-@click.option("--resume-within", type=click.IntRange(min=1), help="Seconds after a fault.  [default: 30]")
+@click.option("--kind", "kinds", multiple=True, help="Only the faults with this in their names.")
+@click.option("--resume-within", type=click.IntRange(min=1), help="Seconds after a fault.  [default: 15]")
 @click.option(
     "--no-mount", is_flag=True, help="For a full disk, limit file sizes even where a tmpfs is allowed."
 )
-def main(only: str | None, short: bool, no_mount: bool, **options: int | None) -> None:
+def main(only: str | None, short: bool, no_mount: bool, **options: object) -> None:
     targets = [only] if only else list(_FULL)
     if "cluster" in targets and (lacking := kafka.missing() + postgres.missing()):
         raise click.ClickException("this machine lacks " + "; ".join(lacking))

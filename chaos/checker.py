@@ -51,6 +51,7 @@ class _Space:
         yield from self._accepted_writes_are_there()
         yield from self._nothing_is_doubled()
         yield from self._nothing_else_is_there()
+        yield from self._findings_are_made_once()
         yield from self._keys_have_one_value()
         yield from self._erased_content_is_gone()
         yield from self._a_rebuild_changes_nothing()
@@ -163,6 +164,14 @@ class _Space:
         possible = sum(len(write.call.items) for write in self.writes if write.fate in ("erased", "unknown"))
         if len(blank) > possible:
             yield Violation("refused but written", f"at most {possible} of these were written: {blank[:20]}")
+
+    def _findings_are_made_once(self) -> Iterator[Violation]:
+        for id, item in self.accepted.items():
+            if item.outdates in self.final and id not in self.final[item.outdates].outdated_by:
+                yield Violation("lost", f"no finding says that {id} outdates {item.outdates}")
+        for memory in self.final.values():
+            for other in _repeated(memory.outdated_by):
+                yield Violation("doubled", f"two findings say that {other} outdates {memory.id}")
 
     def _keys_have_one_value(self) -> Iterator[Violation]:
         snapshots = [read.memories for read in self.reads]

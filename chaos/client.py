@@ -23,6 +23,11 @@ def seen(memory: Memory) -> Seen:
         status=memory.status,
         position=memory.position,
         supersedes=memory.supersedes,
+        outdated_by=[
+            each.other
+            for each in memory.judgements
+            if (each.memory, each.relation) == (memory.id, "outdated_by")
+        ],
     )
 
 
@@ -69,7 +74,7 @@ def _send(ledger: Ledger, call: Call) -> tuple[list[str], int | None]:
 def _fields(item: Item) -> dict[str, Any]:
     return {
         "text": _text(item),
-        "scope": scope_of(item.key),
+        "scope": item.customer or scope_of(item.key),
         "key": item.key,
         "subjects": [item.subject] if item.subject else None,
         "derived_from": [item.cites] if item.cites else None,
@@ -78,4 +83,6 @@ def _fields(item: Item) -> dict[str, Any]:
 
 
 def _text(item: Item) -> str:
+    if item.customer:
+        return f"They {'have moved to' if item.outdates else 'live at'} {item.mark} Street."
     return f"Note {item.mark} about {item.subject or item.key or 'nobody'}"

@@ -12,6 +12,7 @@ from pathlib import Path
 from chaos.checker import check
 from chaos.cluster_faults import ClusterFaults
 from chaos.history import Observation
+from chaos.network import Network
 from chaos.observing import marks_in, observe
 from chaos.probes import Probes
 from chaos.rig import SPACES, Rig
@@ -26,27 +27,32 @@ from chaos.running import (
     wait_for_writes,
 )
 from chaos.workload import Workload
+from deploy.services import kafka
 from mnemolog import Ledger
 
 # Short, so that a fault makes clients give up on writes that then land late.
 _CLIENT_TIMEOUT_SECONDS = 5
-_SETTING = "3 brokers (replication 3, 2 in sync), PostgreSQL, 2 workers, 2 servers"
+_SETTING = "3 brokers (replication 3, 2 in sync), PostgreSQL with a synchronous standby, 2 workers, 2 servers"
 
 
 def run(plan: Plan, folder: Path) -> Result:
+    kafka.java_command()  # Fetches its jars, while there is a way out.
+    network = Network()
     rig = Rig(folder)
     with closing(Journal(folder)) as journal, rig.running():
-        result = Result(f"{_SETTING}, {plan.clients} clients", journal.history)
-        _meet_faults(plan, rig, journal, result)
+        result = Result(f"{_SETTING}, {plan.clients} clients; a partition {network.method}", journal.history)
+        _meet_faults(plan, rig, network, journal, result)
         rig.database.age_appends()
         wait_for("the keys of events that never arrived to be destroyed", lambda: not rig.database.orphans())
 
         def look_at(number: int) -> Observation:
             space, servers = SPACES[number], list(rig.servers)
             with rig.connect(servers[number % len(servers)], space) as ledger:
-                return observe(ledger, journal.history.unsettled(space), journal.record)
+                return observe(ledger, journal.history.unsettled(space), journal.record, _wait_for_findings)
 
-        print("Retrying unknown writes, verifying and rebuilding", flush=True)
+        print(
+            "Retrying unknown writes, waiting for the stream processors, verifying and rebuilding", flush=True
+        )
         with ThreadPoolExecutor(len(rig.servers)) as threads:
             observations = list(threads.map(look_at, range(len(SPACES))))
         rig.wait_until_whole()
@@ -60,14 +66,20 @@ def run(plan: Plan, folder: Path) -> Result:
     return result
 
 
-def _meet_faults(plan: Plan, rig: Rig, journal: Journal, result: Result) -> None:
+def _wait_for_findings(ledger: Ledger) -> None:
+    """However long it takes, as long as the workers' own processors keep getting on."""
+    while left := ledger.status().unjudged:
+        wait_for("the stream processors to get on", lambda: ledger.status().unjudged < left, every=2)
+
+
+def _meet_faults(plan: Plan, rig: Rig, network: Network, journal: Journal, result: Result) -> None:
     with ExitStack() as stack:
 
         def connect(timeout: float) -> dict[tuple[str, str], Ledger]:
             ways = itertools.product(rig.servers, SPACES)
             return {way: stack.enter_context(rig.connect(*way, timeout)) for way in ways}
 
-        ledgers, patient = connect(_CLIENT_TIMEOUT_SECONDS), connect(RESUME_LIMIT_SECONDS)
+        ledgers, patient = connect(_CLIENT_TIMEOUT_SECONDS), connect(2 * RESUME_LIMIT_SECONDS)
         workloads = []
         for number in range(1, plan.clients + 1):
             space = SPACES[number % len(SPACES)]
@@ -77,7 +89,7 @@ def _meet_faults(plan: Plan, rig: Rig, journal: Journal, result: Result) -> None
         stack.enter_context(clients.running())
         probes = stack.enter_context(closing(Probes(patient, journal.record)))
         chance = random.Random(plan.seed)
-        for (kind, strike), quota in plan.order(ClusterFaults(rig, probes, chance).kinds()):
+        for (kind, strike), quota in plan.order(ClusterFaults(rig, probes, chance, network).kinds()):
             # Batches start again now, so that the fault meets some.
             clients.quota = quota
             time.sleep(chance.uniform(0.1, 0.6))

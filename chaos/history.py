@@ -27,6 +27,9 @@ class Item(BaseModel):
     key: str | None = None
     subject: str | None = None
     cites: str | None = None
+    # The scope of a customer whose address it gives, and the note with the last address, if this is a move.
+    customer: str | None = None
+    outdates: str | None = None
 
 
 class Call(BaseModel):
@@ -69,6 +72,8 @@ class Seen(BaseModel):
     status: str
     position: int
     supersedes: str | None = None
+    # One for each finding that a later memory outdates it.
+    outdated_by: list[str] = []
 
 
 class Read(BaseModel):

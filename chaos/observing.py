@@ -1,7 +1,7 @@
 """Looks at a space once the faults are over, through the ledger's public calls."""
 
 import hashlib
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import get_args
 
 from pydantic import BaseModel
@@ -17,14 +17,19 @@ _EVERY_STATUS = get_args(Memory.model_fields["status"].annotation)
 _RETRIES = 3
 
 
-def observe(ledger: Ledger, unknown: Iterable[Call], record: Record) -> Observation:
-    """List it, retry the writes of unknown outcome, list it again, then verify and rebuild it."""
+def observe(
+    ledger: Ledger,
+    unknown: Iterable[Call],
+    record: Record,
+    judge: Callable[[Ledger], object] = Ledger.process,
+) -> Observation:
+    """List it, retry the writes of unknown outcome, have it judged, list it again, verify and rebuild."""
     unsettled = [client.seen(memory) for memory in _every_version(ledger)]
     for call in unknown:
         for _ in range(_RETRIES):
             if client.write(ledger, call, record).code not in ("unavailable", "outcome_unknown"):
                 break
-    ledger.process()  # Or a finding could land between two of the looks below.
+    judge(ledger)
     settled = _every_version(ledger)
     verification = ledger.verify()
     views = _views(ledger, settled, verification.position, verification.head)

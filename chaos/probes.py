@@ -27,10 +27,11 @@ class Probes:
         self._started = 0.0
         self._accepted: list[Future[float]] = []
 
-    def start(self, at: float) -> None:
-        """Begin to write, now that a fault has struck, at the time `at`."""
+    def start(self, at: float, *, without: str | None = None) -> None:
+        """Begin to write, after a fault at the time `at`, through every server but `without`."""
         self._started = at
-        self._accepted = [self._threads.submit(self._until_accepted, *way) for way in self._ledgers]
+        ways = [way for way in self._ledgers if way[0] != without]
+        self._accepted = [self._threads.submit(self._until_accepted, *way) for way in ways]
 
     def seconds_to_resume(self) -> float:
         return max(each.result() for each in self._accepted) - self._started

@@ -23,6 +23,9 @@ def lines(result: Result) -> Iterator[str]:
     answered = sum(read.code is None for read in result.history.reads)
     accepted, faults = result.history.accepted, len(result.faults)
     yield f"\n{accepted:,} writes were accepted and {answered:,} reads answered, through {faults} faults."
+    accepted_calls = [write.call for write in result.history.writes.values() if write.acceptance]
+    moves = sum(bool(item.outdates) for call in accepted_calls for item in call.items)
+    yield f"{moves:,} of them outdated a plain note, which the stream processors had to find."
     for rule, detail in result.violations[:_SHOWN]:
         yield f"VIOLATION {rule}: {detail}"
     broken = Counter(violation.rule for violation in result.violations)

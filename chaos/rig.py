@@ -1,5 +1,7 @@
-"""The cluster under test: three brokers, PostgreSQL, two workers and two servers, all on loopback."""
+"""The cluster under test: three brokers, PostgreSQL and its standby, two workers and two servers."""
 
+import itertools
+import signal
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager, suppress
@@ -13,6 +15,7 @@ from chaos.witnesses import DatabaseWitness, TopicWitness
 from deploy.services.kafka import Kafka
 from deploy.services.postgres import Postgres
 from deploy.services.processes import Process
+from deploy.services.relay import Relay
 from deploy.services.server import Server
 from deploy.services.worker import Worker
 
@@ -21,18 +24,25 @@ BROKERS = 3
 # Two a partition, so that every worker has work, and spaces overtake each other.
 PARTITIONS = 2
 SPACES = ("north", "east", "south", "west")
+# These reach PostgreSQL through relays, which can go silent.
+RELAYED_WORKER, RELAYED_SERVER = "worker1", "server1"
 
 
 class Rig:
     def __init__(self, folder: Path) -> None:
         self._folder = folder
         self.kafka = Kafka(folder / "kafka", nodes=BROKERS)
-        self.postgres = Postgres(folder / "postgres")
+        self.postgres, self.standby = Postgres(folder / "postgres1"), Postgres(folder / "postgres2")
         self.url = f"{self.kafka.url}/{TOPIC}"
         self.database = DatabaseWitness(self.postgres.url)
         self.topic = TopicWitness(self.kafka.url, TOPIC)
         # Each process logs in under its own name, so that PostgreSQL can say what it is doing.
-        login = self.database.url_for
+        ports = [self.postgres.port, self.standby.port]
+        self.relays = {name: [Relay(port) for port in ports] for name in (RELAYED_WORKER, RELAYED_SERVER)}
+
+        def login(name: str) -> str:
+            return self.database.url_for(name, [relay.port for relay in self.relays.get(name, ())] or ports)
+
         self.workers = {name: Worker(folder / name, self.url, login(name)) for name in ("worker1", "worker2")}
         self.servers = {name: Server(folder / name, self.url, login(name)) for name in ("server1", "server2")}
         self.tokens: dict[str, str] = {}
@@ -40,8 +50,11 @@ class Rig:
     @contextmanager
     def running(self) -> Iterator[None]:
         with ExitStack() as cleanup:
-            cleanup.callback(self.postgres.delete_data)
-            cleanup.callback(self.postgres.stop)
+            for server in (self.postgres, self.standby):
+                cleanup.callback(server.delete_data)
+                cleanup.callback(server.process.stop, signal.SIGQUIT)
+            for relay in itertools.chain(*self.relays.values()):
+                cleanup.callback(relay.close)
             for process in self._processes():
                 cleanup.callback(process.kill)
             self._start()
@@ -56,6 +69,8 @@ class Rig:
         self.postgres.start()
         for name in (*self.workers, *self.servers):
             self.database.add_login(name)
+        self.database.expect_standby()
+        self.start_standby()
         self.kafka.start()
         _side_by_side(self.start_worker, self.workers)
         for space in SPACES:
@@ -67,6 +82,10 @@ class Rig:
         if (in_sync := self.topic.setting("min.insync.replicas")) != "2":
             raise RunFailed(f"the topic needs {in_sync} replicas in sync, not 2")
         self.wait_until_whole()
+
+    def start_standby(self) -> None:
+        self.standby.follow(self.database.url)
+        self.database.wait_for_standby_at_commit()
 
     def start_worker(self, name: str) -> None:
         self.workers[name].start("--partitions", str(PARTITIONS))
@@ -84,7 +103,8 @@ class Rig:
             for process in self._processes():
                 process.wait_until(lambda: True, timeout=0)
             in_sync = [len(partition.in_sync) for partition in self.topic.partitions().values()]
-            return set(in_sync) == {BROKERS} and self.topic.busy_workers() == len(self.workers)
+            has_replicas = set(in_sync) == {BROKERS} and self.database.has_synchronous_standby()
+            return has_replicas and self.topic.busy_workers() == len(self.workers)
 
         wait_for("every replica to be in sync, and every worker to have partitions", is_whole, every=1)
 

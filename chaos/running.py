@@ -14,7 +14,7 @@ from chaos.workload import Pace
 
 Found = TypeVar("Found")
 
-RESUME_LIMIT_SECONDS = 30
+RESUME_LIMIT_SECONDS = 15
 # How long anything may take before the run gives up.
 PATIENCE_SECONDS = 120
 
@@ -31,10 +31,14 @@ class Plan:
     clients: int
     pace: Pace
     resume_within: float = RESUME_LIMIT_SECONDS
+    # Only the faults whose names hold one of these, if any are given.
+    kinds: tuple[str, ...] = ()
 
-    def order(self, kinds: Sequence[Found]) -> Iterator[tuple[Found, int]]:
+    def order(self, kinds: Sequence[tuple[str, Found]]) -> Iterator[tuple[tuple[str, Found], int]]:
         """Each fault, and the writes to be accepted before the next. No kind recurs until all have run."""
-        chance, bag = random.Random(self.seed), list[Found]()
+        if not (kinds := [kind for kind in kinds if any(word in kind[0] for word in self.kinds or [""])]):
+            raise RunFailed("no fault has such a name")
+        chance, bag = random.Random(self.seed), list[tuple[str, Found]]()
         for number in range(1, self.faults + 1):
             bag = bag or chance.sample(kinds, len(kinds))
             yield bag.pop(), self.writes * number // self.faults

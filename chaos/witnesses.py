@@ -15,6 +15,7 @@ from aiokafka.errors import KafkaError
 from psycopg import sql
 
 from chaos.running import PATIENCE_SECONDS, wait_for
+from deploy.services.processes import LOOPBACK
 
 Found = TypeVar("Found")
 
@@ -91,15 +92,44 @@ class DatabaseWitness:
     """All that the runs know of the ledger's tables is here."""
 
     def __init__(self, url: str) -> None:
-        self._url = url
+        self._url = sa.make_url(url)
+        self._password = self._url.password
         self._connection: psycopg.Connection[Any] | None = None
 
-    def url_for(self, login: str) -> str:
-        return sa.make_url(self._url).set(username=login).render_as_string(hide_password=False)
+    @property
+    def url(self) -> str:
+        return self._url.render_as_string(hide_password=False)
+
+    def promote(self, port: int) -> None:
+        """Make the standby on that port the primary, and watch it from now on."""
+        self.disconnect()
+        self._url = self._url.set(port=port)
+        self._configure("ALTER SYSTEM RESET synchronous_standby_names")
+        self._rows("SELECT pg_promote()")
+
+    def expect_standby(self) -> None:
+        self._configure("ALTER SYSTEM SET wal_keep_size = '512MB'")
+        self._configure("ALTER SYSTEM SET wal_retrieve_retry_interval = '500ms'")
+
+    def wait_for_standby_at_commit(self) -> None:
+        wait_for(
+            "the standby", lambda: self._rows("SELECT FROM pg_stat_replication WHERE state = 'streaming'")
+        )
+        self._configure("ALTER SYSTEM SET synchronous_standby_names = '*'")
+
+    def has_synchronous_standby(self) -> bool:
+        return bool(self._rows("SELECT FROM pg_stat_replication WHERE sync_state = 'sync'"))
+
+    def timeline(self) -> int:
+        return int(self._rows("SELECT pg_walfile_name(pg_current_wal_lsn())")[0][0][:8], 16)
+
+    def url_for(self, login: str, ports: Sequence[int]) -> str:
+        hosts = ",".join(f"{LOOPBACK}:{port}" for port in ports)
+        return f"postgresql://{login}:{self._password}@{hosts}/postgres"
 
     def add_login(self, name: str) -> None:
         create = sql.SQL("CREATE ROLE {} LOGIN SUPERUSER PASSWORD {}")
-        self._connected().execute(create.format(sql.Identifier(name), sa.make_url(self._url).password))
+        self._connected().execute(create.format(sql.Identifier(name), self._password))
 
     def started_at(self) -> str:
         return str(self._rows("SELECT pg_postmaster_start_time()")[0][0])
@@ -127,6 +157,19 @@ class DatabaseWitness:
     def has_transaction(self, login: str) -> bool:
         return bool(self._rows("SELECT FROM pg_stat_activity WHERE usename = %s AND state <> 'idle'", login))
 
+    def open_vault_writes(self, login: str) -> list[int]:
+        """The sessions in which a server has stored names, and holds their locks."""
+        rows = self._rows(
+            "SELECT pid FROM pg_stat_activity JOIN pg_locks USING (pid) WHERE usename = %s "
+            "AND state = 'idle in transaction' AND relation = 'vault_names'::regclass "
+            "AND mode = 'RowExclusiveLock'",
+            login,
+        )
+        return [row[0] for row in rows]
+
+    def has_any(self, sessions: list[int]) -> bool:
+        return bool(self._rows("SELECT FROM pg_stat_activity WHERE pid = ANY(%s)", sessions))
+
     @contextmanager
     def unacknowledged_commits(self) -> Iterator[None]:
         """Commits reach the disk, and then wait for a standby that does not exist."""
@@ -134,7 +177,7 @@ class DatabaseWitness:
         try:
             yield
         finally:
-            self._configure("ALTER SYSTEM RESET synchronous_standby_names")
+            self.wait_for_standby_at_commit()
 
     def waiting_vault_writes(self, login: str) -> list[str]:
         """The ids of a server's transactions that have stored keys, and wait to be acknowledged."""
@@ -188,5 +231,5 @@ class DatabaseWitness:
 
     def _connected(self) -> psycopg.Connection[Any]:
         if self._connection is None or self._connection.closed:
-            self._connection = psycopg.connect(self._url, autocommit=True)
+            self._connection = psycopg.connect(self.url, autocommit=True)
         return self._connection

@@ -53,6 +53,7 @@ class Workload:
             self._set_key: 25,
             self._note: 15,
             self._derive: 5,
+            self._move: 6,
             self._correct: 15,
             self._erase: self._pace.erasure_weight,
             self._repeat: 4,
@@ -68,6 +69,12 @@ class Workload:
 
     def _note(self) -> None:
         self._write("remember", [self._item(subject=self._random.choice(_SUBJECTS))])
+
+    def _move(self) -> None:
+        """Two plain notes with no key, of which only a stream processor can tell that one is outdated."""
+        customer = f"customers/{self._random.getrandbits(64)}"
+        if ids := self._write("remember", [self._item(customer=customer)]):
+            self._write("remember", [self._item(customer=customer, outdates=ids[0])])
 
     def _derive(self) -> None:
         if self._known:
@@ -118,7 +125,7 @@ class Workload:
         for memory in client.read(self._space, lambda: ledger.page(scope=scope).memories, self._record):
             self._known.append((memory.id, Item(mark="", key=memory.key)))
 
-    def _write(self, kind: Kind, items: list[Item], **fields: Any) -> None:
+    def _write(self, kind: Kind, items: list[Item], **fields: Any) -> list[str]:
         call = Call(id=f"call {next(self._marks)}", space=self._space, kind=kind, items=items, **fields)
         answer = client.write(self._ledger, call, self._record)
         self._timeouts = self._timeouts + 1 if answer.verdict == "unknown" else 0
@@ -126,12 +133,13 @@ class Workload:
         if answer.verdict == "unknown" and self._random.random() < 0.5:
             answer = client.write(self._ledger, call, self._record)
         if answer.verdict != "accepted":
-            return
+            return []
         self._accepted.append(call)
         if kind == "erase":
             self._erased.extend(answer.ids[-5:])
         elif items[-1].key or items[-1].subject:
             self._known.append((answer.ids[-1], items[-1]))
+        return answer.ids
 
     def _item(self, **fields: str | None) -> Item:
         return Item.model_validate({"mark": next(self._marks), **fields})

@@ -30,6 +30,8 @@ NAMES = [
     "v1",
     "v2",
     "v3",
+    "lives",
+    "moved",
 ]
 MARKS = {name: mark(1, number) for number, name in enumerate(NAMES)}
 
@@ -83,6 +85,8 @@ def real(tmp_path_factory):
         for version in ("v1", "v2", "v3"):
             write(call(version, key="hot-1"))
         write(Call(id="by id", space=SPACE, kind="erase", target=ids["v2"], key="hot-1"))
+        write(call("lives", customer="customers/1"))
+        write(call("moved", customer="customers/1", outdates=ids["lives"]))
         # One call that never arrived, and one whose answer never did.
         history.add(call("unsent"))
         batch = Call(
@@ -148,6 +152,14 @@ def an_erasure_overlooked_a_later_version(e):
 def an_earlier_version_is_read_after_its_erasure(e):
     e.history.writes["by id"].acceptance.ids.remove(e.ids["v1"])
     e.read(e.memory("v1").model_copy(update={"mark": MARKS["v1"]}))
+
+
+def a_finding_is_missing(e):
+    e.memory("lives").outdated_by.clear()
+
+
+def a_finding_was_made_twice(e):
+    e.memory("lives").outdated_by *= 2
 
 
 def a_key_lost_its_value(e):
@@ -264,6 +276,7 @@ PLANTED = {
         an_erasure_took_too_much,
         a_memory_was_read_and_then_went,
         a_key_lost_its_value,
+        a_finding_is_missing,
         a_space_was_not_looked_at,
         a_batch_was_answered_in_part,
         the_search_of_the_store_is_blind,
@@ -273,6 +286,7 @@ PLANTED = {
         an_unknown_write_was_there_twice,
         a_retry_made_a_second_memory,
         two_memories_share_a_position,
+        a_finding_was_made_twice,
         a_retry_is_told_that_a_surviving_write_is_erased,
     ],
     "refused but written": [

@@ -35,4 +35,4 @@ def test_an_embedded_ledger_survives_kills_and_a_full_disk(options):
 @pytest.mark.timeout(600)
 def test_a_cluster_survives_each_kind_of_fault(require):
     require(services.missing() or services.missing_locally())
-    assert len(run("cluster")) == 8
+    assert len(run("cluster")) == 13
