@@ -31,6 +31,8 @@ _CLOCK = Query(sa.text("SELECT (extract(epoch FROM clock_timestamp()) * 1000000)
 _SCHEME = re.compile(r"postgres(?:ql)?(?:\+\w+)?://")
 # An error in connecting has no code. The last is PgBouncer's.
 _IS_FULL = re.compile("too many clients|too many connections|connection slots|no more connections allowed")
+# psycopg gives a line like this for each host that it tried. Its first line is only about the last.
+_ATTEMPT = re.compile(r"^- host: .*?: (connection .*)", re.MULTILINE)
 _LACKS_RIGHTS = "the database's user lacks a right ({}): it needs CREATE on its schema, and to own the tables"
 _CAUSES = {
     "25006": "the database is read-only ({}): connect to the primary, or name every host in the URL",
@@ -124,6 +126,8 @@ class Postgres(Database):
     def _explained_by_driver(self, error: BaseException) -> MnemologError:
         # Only the first line: the DETAIL lines quote the row.
         cause, code = str(error).partition("\n")[0], getattr(error, "sqlstate", None) or ""
+        if not code and (attempts := _ATTEMPT.findall(str(error))):
+            cause = "; ".join(attempts)
         if code in _CAUSES:
             return Unavailable(_CAUSES[code].format(cause))
         return (
