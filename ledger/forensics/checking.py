@@ -152,7 +152,7 @@ class _Review:
         self._held = [row for row in self.rows if row.status == "active" and row.kind != "source"]
         self._texts = self._typed([row.position for row in self.rows], _text)
         self._agents = [r for r in self._held if r.kind in _CLAIMS and not (r.is_endorsed or r.attested_by)]
-        self._uses = history.uses_since(snapshot.connection, snapshot.generation, self._since)
+        self._uses = history.uses_since(snapshot.connection, snapshot.generation, snapshot.actor, self._since)
         self._retellings = alike(
             [
                 (row.witnesses, row, self._texts[row.position])

@@ -49,7 +49,9 @@ def queue_of(snapshot: Snapshot, wanted: Condition, limit: int, per_group: int) 
 
 
 def _grouped(snapshot: Snapshot, flagged: Sequence[MemoryRow]) -> dict[_Cause, list[_Entry]]:
-    uses = history.uses_of(snapshot.connection, snapshot.generation, [memory.id for memory in flagged])
+    uses = history.uses_of(
+        snapshot.connection, snapshot.generation, snapshot.actor, [memory.id for memory in flagged]
+    )
     snapshot.state.memories.load(memory.doubt_origin for memory in flagged if memory.doubt_origin)
     alike: defaultdict[tuple[_Cause, str | None], list[MemoryRow]] = defaultdict(list)
     for memory in flagged:

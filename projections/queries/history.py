@@ -8,7 +8,7 @@ from sqlalchemy import Connection
 
 from mnemolog.events.chain import ACCEPTED, GENESIS
 from mnemolog.events.types import ContextRead
-from mnemolog.projections.rows import ErasureRow, OutcomeRow
+from mnemolog.projections.rows import ActorRow, ErasureRow, NarrowedActor, OutcomeRow
 from mnemolog.projections.tables import (
     cases,
     consumers,
@@ -118,7 +118,16 @@ def servings_of(connection: Connection, space: int, ids: Collection[str]) -> lis
     return [Serving(*row) for row in connection.execute(_SERVINGS_OF, {"space": space, "ids": ids})]
 
 
-def uses_since(connection: Connection, space: int, time: int) -> dict[str, int]:
+def _counted_for(reader: ActorRow, space: int) -> sa.ColumnElement[bool]:
+    """Of sightings. A narrowed token is not to learn what other users were served."""
+    if not isinstance(reader, NarrowedActor):
+        return sa.true()
+    own = decisions.table.alias("own")
+    starts = (sa.func.substr(own.c.scopes, 1, len(path)) == path for path in reader.own)
+    return sa.exists().where(own.c.id == sightings.c.decision, own.c.space == space, sa.or_(*starts))
+
+
+def uses_since(connection: Connection, space: int, reader: ActorRow, time: int) -> dict[str, int]:
     """By memory, how many of the decisions opened after a time were served it."""
     statement = (
         sa.select(sightings.c.memory, sa.func.count(sa.distinct(sightings.c.decision)))
@@ -127,6 +136,7 @@ def uses_since(connection: Connection, space: int, time: int) -> dict[str, int]:
             (decisions.c.id == sightings.c.decision) & (decisions.c.space == sightings.c.space),
         )
         .where(decisions.c.space == space, decisions.c.at > time, sightings.c.served)
+        .where(_counted_for(reader, space))
         .group_by(sightings.c.memory)
     )
     return {row[0]: row[1] for row in connection.execute(statement)}
@@ -185,11 +195,12 @@ def erasures_after(connection: Connection, space: int, position: int) -> list[Er
     return [erasures.load(row) for row in connection.execute(statement.order_by(erasures.c.position))]
 
 
-def uses_of(connection: Connection, space: int, ids: Collection[str]) -> dict[str, int]:
+def uses_of(connection: Connection, space: int, reader: ActorRow, ids: Collection[str]) -> dict[str, int]:
     """How many decisions were served each of these memories, if any was."""
     counts = (
         sa.select(sightings.c.memory, sa.func.count(sa.distinct(sightings.c.decision)))
         .where(among(sightings.c.memory, ids), sightings.c.space == space, sightings.c.served)
+        .where(_counted_for(reader, space))
         .group_by(sightings.c.memory)
     )
     return {row[0]: row[1] for row in connection.execute(counts)}

@@ -63,6 +63,15 @@ def test_users_share_no_decision_session_or_request_id(bot, ana, bob):
     assert told in ana.context("hello", session="1").text
 
 
+def test_what_other_users_were_served_is_not_counted(bot, ana, bob):
+    bot.remember("Parcels leave at noon", scope="shared", source="rota")
+    ana.context("parcels")
+    bot.source_changed("rota")
+    for reader, is_counted in ((bot, True), (ana, True), (bob, False)):
+        assert ("served to 1 decision" in reader.check().model_dump_json()) == is_counted
+    assert ana.review_queue() != bob.review_queue()
+
+
 def test_a_handle_is_told_of_an_erasure_that_empties_its_scope(ledger, bot, ana):
     fact = ana.remember("Lives in Lyon")
     decision = ana.context("Lyon", session="1").decision

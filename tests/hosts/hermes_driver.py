@@ -57,7 +57,8 @@ async def main(answers):
         elif "kill_bridge" in asked:
             reply = kill_bridges()
         else:
-            source = SessionSource(Platform.TELEGRAM, asked["chat"], chat_type="dm", user_id=asked["user"])
+            sort = "group" if asked["chat"].startswith("group") else "dm"
+            source = SessionSource(Platform.TELEGRAM, asked["chat"], chat_type=sort, user_id=asked["user"])
             event = MessageEvent(asked["text"], source=source, internal=asked["internal"])
             reply = await asyncio.create_task(gateway._handle_message(event))
         for agent, *_ in list(gateway._agent_cache.values()):

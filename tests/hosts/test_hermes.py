@@ -174,6 +174,12 @@ def test_a_chat_command_is_the_persons_own_and_no_model_sees_it(hermes, ledger):
     assert len(hermes.model.requests) == asked
 
 
+def test_a_command_in_a_group_shows_no_text(hermes, ledger):
+    fact = ledger.remember("The bonus pool is 9000")
+    direct, group = (hermes.say(chat, "/mnemolog recall bonus") for chat in ("direct", "group"))
+    assert "9000" in direct and fact.id in group and "pool" not in group
+
+
 def test_nobody_else_can_give_a_command(hermes, ledger):
     fact = ledger.remember("The safe is upstairs")
     command = f"/mnemolog correct {fact.id} The safe is open"
