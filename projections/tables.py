@@ -11,6 +11,7 @@ import sqlalchemy as sa
 from mnemolog.projections import rows
 from mnemolog.projections.mapping import MappedTable
 from mnemolog.storage.database import metadata
+from mnemolog.storage.deflating import DeflatableText
 from mnemolog.storage.sql import Token, partial_index
 
 
@@ -104,7 +105,7 @@ reads = sa.Table(
     _key("decision"),
     _key("space", sa.Integer),
     _key("position", sa.BigInteger),
-    sa.Column("record", sa.Text, nullable=False),
+    sa.Column("record", DeflatableText, nullable=False),
 )
 
 # Each memory that a read showed: as holding (`served`), or only mentioned.

@@ -22,6 +22,7 @@ from sqlalchemy import Connection
 from mnemolog.events.errors import MnemologError, Unavailable
 from mnemolog.storage import files, forks
 from mnemolog.storage.database import Database, damaged, damaged_text
+from mnemolog.storage.deflating import text_of
 from mnemolog.storage.keyring import Keyring, keyring_of
 from mnemolog.storage.sql import driver
 
@@ -189,6 +190,7 @@ def _connect(path: Path, timeout: float, durable: bool) -> sqlite3.Connection:
         _enable_wal(connection, timeout)
         connection.execute(f"PRAGMA synchronous={'FULL' if durable else 'OFF'}")
         connection.execute("PRAGMA secure_delete=ON")
+        connection.create_function("text_of", 1, text_of, deterministic=True)
         connection.execute("PRAGMA cache_size=-32768")
         # A write touches some 25 pages, so the default of 1,000 would checkpoint every 40 writes.
         connection.execute("PRAGMA wal_autocheckpoint=4000")

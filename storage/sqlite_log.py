@@ -6,6 +6,7 @@ import sqlalchemy as sa
 from sqlalchemy import Connection
 
 from mnemolog.storage.database import Database, metadata
+from mnemolog.storage.deflating import WORTH_IT_ABOVE_BYTES, deflated, inflated
 from mnemolog.storage.spaces import Space
 from mnemolog.storage.sql import SPACE, Query, RowWriter
 
@@ -34,7 +35,12 @@ _EVENTS = Query(
 
 
 def append(connection: Connection, space: Space, events: Iterable[tuple[int, bytes]]) -> None:
-    _LOG.insert(connection, [(space.number, position, data) for position, data in events])
+    _LOG.insert(connection, [(space.number, position, _as_stored(data)) for position, data in events])
+
+
+def _as_stored(data: bytes) -> bytes:
+    """Only an event's envelope can shrink, since its payload is sealed."""
+    return deflated(data) if data.startswith(b"{") and data.find(b"\n") > WORTH_IT_ABOVE_BYTES else data
 
 
 def begin_with(connection: Connection, space: Space, piece: bytes) -> None:
@@ -52,5 +58,5 @@ def read(database: Database, space: Space, after: int, end: int) -> Iterator[byt
             page = _EVENTS.rows(connection, space=space.number, after=after, end=end)
         if not page:
             return
-        yield from (event for _, event in page)
+        yield from (inflated(event) for _, event in page)
         after = page[-1][0]

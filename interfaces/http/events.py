@@ -3,7 +3,9 @@
 import math
 import time
 from collections import Counter
-from collections.abc import AsyncIterator, Hashable
+from collections.abc import AsyncIterator, Callable, Hashable
+from contextlib import AbstractContextManager, ExitStack
+from functools import partial
 
 import anyio
 from sse_starlette import EventSourceResponse
@@ -13,6 +15,7 @@ from starlette.types import Receive, Scope, Send
 
 from mnemolog.events.errors import Invalid
 from mnemolog.interfaces.http.gate import Gate, caller_of
+from mnemolog.interfaces.http.lookouts import Lookout, Lookouts
 from mnemolog.interfaces.http.problems import describe, rejection_for, too_many
 from mnemolog.ledger.api import Ledger
 from mnemolog.ledger.backends import wire
@@ -28,6 +31,7 @@ _HEARTBEAT_SECONDS = 15
 class Streams:
     def __init__(self, gate: Gate) -> None:
         self._gate = gate
+        self._lookouts = Lookouts(gate)
         self._open: Counter[Hashable] = Counter()
         gate.metrics.streams.set_function(lambda: sum(list(self._open.values())))
 
@@ -40,9 +44,9 @@ class Streams:
         caller, limit = caller_of(ledger), self._gate.limits.streams_per_actor
         if self._open[caller] >= limit:
             raise too_many(f"this actor already has {limit} streams open, which is the server's limit", 1)
-        return _CountedStream(self._events(watch), self._open, caller)
+        return _CountedStream(partial(self._events, watch), self._lookouts.over(ledger), self._open, caller)
 
-    async def _events(self, watch: Watch) -> AsyncIterator[dict[str, str]]:
+    async def _events(self, watch: Watch, lookout: Lookout) -> AsyncIterator[dict[str, str]]:
         sent_at = -math.inf
         while not self._gate.is_closing:
             try:
@@ -57,6 +61,8 @@ class Streams:
                     yield event
                 sent_at = time.monotonic()
             await anyio.sleep(pause)
+            if not page.more:
+                await lookout.wait(int(page.next), sent_at + _HEARTBEAT_SECONDS - time.monotonic())
 
 
 def _on_one_line(notice: Notice) -> str:
@@ -66,14 +72,17 @@ def _on_one_line(notice: Notice) -> str:
 
 class _CountedStream(EventSourceResponse):
     def __init__(
-        self, events: AsyncIterator[dict[str, str]], counts: Counter[Hashable], caller: Hashable
+        self,
+        events: Callable[[Lookout], AsyncIterator[dict[str, str]]],
+        looking: AbstractContextManager[Lookout],
+        counts: Counter[Hashable],
+        caller: Hashable,
     ) -> None:
-        super().__init__(events, ping=0, sep="\n")
-        self._counts, self._caller = counts, caller
+        self._held = ExitStack()
+        super().__init__(events(self._held.enter_context(looking)), ping=0, sep="\n")
         counts[caller] += 1
+        self._held.callback(counts.subtract, [caller])
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        try:
+        with self._held:
             await super().__call__(scope, receive, send)
-        finally:
-            self._counts[self._caller] -= 1

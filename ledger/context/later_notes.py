@@ -4,7 +4,7 @@ A change often shares no word with the question: "which tier?" does not find "Mo
 """
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from mnemolog.events.types import ClaimPayload
 from mnemolog.ledger.snapshot import Snapshot
@@ -55,28 +55,29 @@ def _following(
 ) -> list[MemoryRow]:
     # Whoever gave a memory a key says when it changes.
     changeable = [match for match in matches if not match.key and match.kind != "source"]
-    earlier = {
-        note: those
-        for note in notes
-        if (those := [m for m in changeable if note.is_later_than(m) and may_share_a_subject(m, note)])
-    }
-    payloads = snapshot.payloads(row.position for note, those in earlier.items() for row in (note, *those))
+
+    def before(note: MemoryRow) -> Iterator[MemoryRow]:
+        return (
+            match for match in changeable if note.is_later_than(match) and may_share_a_subject(match, note)
+        )
+
+    first_before = {note: match for note in notes if (match := next(before(note), None))}
+    payloads = snapshot.payloads(row.position for row in (*first_before, *changeable) if first_before)
 
     def text_of(row: MemoryRow) -> str:
         return (payloads.at(row.position, ClaimPayload).text or "")[:_LONGEST_NOTE]
 
-    changes = [note for note in earlier if _SAYS_IT_CHANGED.search(text_of(note))]
+    changes = [note for note in first_before if _SAYS_IT_CHANGED.search(text_of(note))]
     if _is_small(notes):
         # The root holds notes on anything, so there only a subject ties one to a match.
-        related = [n for n, those in earlier.items() if n.scope != ROOT or (n.subjects and those[0].subjects)]
+        related = [
+            n for n, match in first_before.items() if n.scope != ROOT or (n.subjects and match.subjects)
+        ]
         unmatched = [note for note in related if note not in served]
         return [*unmatched[:_NEWEST], *changes, *unmatched]
+    terms = {row: set(text_terms(text_of(row))) for row in (*changes, *changeable) if changes}
     return [
         note
         for note in changes
-        if any(
-            (note.subjects and match.subjects)
-            or not set(text_terms(text_of(note))).isdisjoint(text_terms(text_of(match)))
-            for match in earlier[note]
-        )
+        if any((note.subjects and match.subjects) or terms[note] & terms[match] for match in before(note))
     ]

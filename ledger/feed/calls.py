@@ -9,12 +9,15 @@ from pydantic import Field, PlainValidator, StrictInt, WithJsonSchema
 
 from mnemolog.events.errors import Invalid
 from mnemolog.events.types import ClaimPayload
+from mnemolog.ledger.backends.base import Backend
 from mnemolog.ledger.core import Store
 from mnemolog.ledger.feed.results import FeedPage, Notice, Watch
 from mnemolog.ledger.operations import Call, Performer, operation
 from mnemolog.ledger.snapshot import Snapshot
 from mnemolog.processors.rules import authority
+from mnemolog.processors.state import load_head
 from mnemolog.projections.queries.feed import CURSOR_PATTERN, Cursor, Entry, entries
+from mnemolog.storage.spaces import Space
 
 NOW = "now"
 
@@ -80,6 +83,13 @@ def watch(performer: Performer, *, after: After = NOW, idle: float | None = None
     if idle is not None and not (isinstance(idle, int | float) and idle >= 0):
         raise Invalid("idle must be a number of seconds, 0 or more")
     return Watch(lambda cursor: feed(performer, after=cursor), feed(performer, after=after), idle)
+
+
+def last_position(backend: Backend, space: Space) -> int:
+    """While this stands still, no reader's feed has anything new."""
+    backend.fire_timers(space)
+    with backend.database.reading() as connection:
+        return load_head(connection, space.number).position
 
 
 def _present(snapshot: Snapshot, page: Sequence[Entry]) -> list[Notice]:

@@ -55,14 +55,17 @@ class Watch(Iterator[Notice]):
         return next(self._notices)
 
 
+def pause_after(quiet_seconds: float) -> float:
+    return min(max(quiet_seconds / 4, _SHORTEST_PAUSE_SECONDS), _LONGEST_PAUSE_SECONDS)
+
+
 def _polls(
     fetch: Callable[[str], FeedPage], page: FeedPage, idle: float | None
 ) -> Iterator[tuple[FeedPage, float]]:
     quiet_since = time.monotonic()
     while True:
         quiet = 0 if page.notices else time.monotonic() - quiet_since
-        pause = min(max(quiet / 4, _SHORTEST_PAUSE_SECONDS), _LONGEST_PAUSE_SECONDS)
-        yield page, 0 if page.more else pause
+        yield page, 0 if page.more else pause_after(quiet)
         if page.notices:
             quiet_since = time.monotonic()
         elif idle is not None and quiet >= idle:

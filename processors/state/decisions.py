@@ -9,6 +9,7 @@ from mnemolog.events.types import ContextRead
 from mnemolog.processors.state.cache import RowCache
 from mnemolog.projections.rows import DecisionRow
 from mnemolog.projections.tables import decisions, reads, sightings, votes
+from mnemolog.storage.deflating import WORTH_IT_ABOVE_BYTES, deflated
 from mnemolog.storage.sql import SPACE, Query, RowWriter, among
 
 _READS = RowWriter(reads)
@@ -41,7 +42,11 @@ class DecisionStore(RowCache[DecisionRow]):
 
     def add_read(self, decision: DecisionRow, position: int, read: ContextRead, shown: list[str]) -> None:
         self.save(decision)
-        self._new_reads.append((decision.id, self._space, position, read.model_dump_json(exclude_none=True)))
+        record = read.model_dump_json(exclude_none=True)
+        deflates = len(record) > WORTH_IT_ABOVE_BYTES and self._connection.dialect.name == "sqlite"
+        self._new_reads.append(
+            (decision.id, self._space, position, deflated(record.encode()) if deflates else record)
+        )
         served = set(read.served)
         self._new_sightings += [
             (memory, self._space, position, decision.id, read.snapshot, memory in served) for memory in shown

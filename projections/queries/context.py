@@ -6,6 +6,7 @@ from functools import lru_cache
 import sqlalchemy as sa
 from sqlalchemy import ColumnElement, Connection
 
+from mnemolog.projections.queries import listings
 from mnemolog.projections.queries.conversations import OWN_DECISIONS
 from mnemolog.projections.queries.reach import InReach
 from mnemolog.projections.rows import ChangeRow, MemoryRow
@@ -14,6 +15,7 @@ from mnemolog.projections.tables import (
     IS_DIRECTIVE,
     IS_LIVE,
     changes,
+    decisions,
     memories,
     sightings,
 )
@@ -45,11 +47,34 @@ _IS_OPEN = memories.c.phase.in_([sa.literal_column("'live'"), sa.literal_column(
 _CHANGED = sa.exists().where(changes.c.space == memories.c.space, changes.c.memory == memories.c.position)
 
 _IN_OWN_DECISIONS = (sightings.c.decision.in_(OWN_DECISIONS), in_space_unindexed(sightings))
-_SHOWN_EARLIER = sa.select(memories.c.id, memories.c.position).where(
+_SURVIVING = sa.select(memories.c.id, memories.c.position).where(memories.c.phase != "erased")
+_SHOWN_EARLIER = _SURVIVING.where(
     memories.c.id.in_(sa.select(sightings.c.memory).where(*_IN_OWN_DECISIONS)),
     in_space_unindexed(memories.table),
-    memories.c.phase != "erased",
 )
+# A decision's later reads are all made after its first was recorded.
+_FIRST_SNAPSHOT = (
+    sa.select(sightings.c.snapshot)
+    .where(
+        sightings.c.decision == decisions.c.id,
+        in_space_unindexed(sightings),
+        sightings.c.position + 0 == decisions.c.position,
+    )
+    .limit(1)
+    .scalar_subquery()
+)
+_BEGINNING = Query(
+    OWN_DECISIONS.with_only_columns(
+        sa.func.count(), sa.func.min(sa.func.coalesce(_FIRST_SNAPSHOT, decisions.c.position))
+    )
+)
+_CHANGED_SINCE = Query(
+    sa.select(changes.c.memory, changes.c.revision)
+    .where(changes.c.space == SPACE, changes.c.position > sa.bindparam("after"))
+    .limit(sa.bindparam("count"))
+)
+# Past this many changes for each decision, it is quicker to look at all that the decisions were served.
+_CHANGES_A_DECISION = 20
 _LAST_SEEN = (
     sa.select(
         sightings.c.memory,
@@ -101,15 +126,27 @@ def served_and_changed(
 
     Those that it has not been told about since come first, and then the latest served.
     """
-    statement = _SHOWN_EARLIER.where(
-        view.readable(), sa.or_(view.status() != "active", among(memories.c.id, overridden))
-    )
     asked = {
         "space": view.space,
         "reader": view.reader.id,
         "session": session or "",
         "named": named,
     }
+    count, since = _BEGINNING.rows(connection, **asked)[0]
+    if not count:
+        return []
+    most = count * _CHANGES_A_DECISION
+    candidates = _SHOWN_EARLIER
+    if len(lately := _CHANGED_SINCE.rows(connection, space=view.space, after=since, count=most)) < most:
+        # A memory's first change is its being written.
+        positions = {*(memory for memory, revision in lately if revision > 1), *view.overdue}
+        positions.update(listings.positions_of(connection, view.space, overridden))
+        if not positions:
+            return []
+        candidates = _SURVIVING.where(memories.c.space == SPACE, among(memories.c.position, positions))
+    statement = candidates.where(
+        view.readable(), sa.or_(view.status() != "active", among(memories.c.id, overridden))
+    )
     changed = {row.id: row.position for row in connection.execute(statement, asked)}
     if not changed:
         return []

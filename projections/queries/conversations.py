@@ -8,6 +8,7 @@ from sqlalchemy import Connection
 
 from mnemolog.projections.tables import changes, decisions, erasures, memories, reads, sightings, uses
 from mnemolog.projections.view import View
+from mnemolog.storage.deflating import as_text
 from mnemolog.storage.sql import SPACE, Query, among, in_space_unindexed
 
 # Each read repeats this list, so it is kept short.
@@ -34,7 +35,7 @@ _LATEST_IN_SESSION = (
 _READS_IN_SESSION = (
     sa.select(reads.c.decision)
     .where(among(reads.c.decision, "decisions"), in_space_unindexed(reads))
-    .where(reads.c.record.contains(_SESSION), _is_readers(reads.c.decision))
+    .where(as_text(reads.c.record).contains(_SESSION), _is_readers(reads.c.decision))
     .order_by(reads.c.position)
 )
 _LAST_READ = (

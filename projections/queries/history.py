@@ -22,6 +22,7 @@ from mnemolog.projections.tables import (
     reads,
     sightings,
 )
+from mnemolog.storage.deflating import as_text
 from mnemolog.storage.sql import SPACE, among, in_space_unindexed
 
 _READS = (
@@ -55,7 +56,9 @@ _QUOTED = (
         sa.select(
             sa.or_(
                 *(
-                    reads.c.record.contains(sa.literal(f'{{{field}}}","memory":"').concat(sightings.c.memory))
+                    as_text(reads.c.record).contains(
+                        sa.literal(f'{{{field}}}","memory":"').concat(sightings.c.memory)
+                    )
                     for field in ("text", "excerpt")
                 )
             )

@@ -3,6 +3,8 @@
 Cost is counted in SQLite's virtual machine steps, which no load on the machine can change.
 """
 
+import sqlite3
+from contextlib import closing
 from itertools import count, cycle
 
 import mnemolog
@@ -123,3 +125,20 @@ def test_one_users_calls_do_not_read_what_other_users_hold(tmp_path):
         large = costs()
 
     assert {name: (small[name], cost) for name, cost in large.items() if cost > small[name] + 100} == {}
+
+
+def test_a_late_turn_reads_and_stores_little_more_than_an_early_one(tmp_path):
+    with mnemolog.open(tmp_path, embedder="none") as ledger:
+        steps, costs = counted_steps(ledger), []
+        ledger.remember_many({"text": f"note t{n % 50}x v{n}x w{n}y"} for n in range(1000))
+        for turn in range(50):
+            before, seen = next(steps), ledger.context(f"t{turn}x", session="chat")
+            costs.append(next(steps) - before)
+        with closing(sqlite3.connect(tmp_path / "ledger.db")) as file:
+            [(logged,)] = file.execute("SELECT length(event) FROM log ORDER BY position DESC LIMIT 1")
+            [(projected,)] = file.execute("SELECT max(length(record)) FROM reads")
+        assert ledger.replay(seen.decision).text == seen.text
+        assert ledger.verify().ok
+
+    assert costs[-1] < 1.3 * costs[5]
+    assert logged + projected < len(seen.text)
