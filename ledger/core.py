@@ -7,6 +7,7 @@ from datetime import date, datetime
 from functools import partial
 from typing import Any
 
+import orjson
 from sqlalchemy import Connection
 from tenacity import Retrying, retry_if_result, stop_after_attempt, wait_random_exponential
 from tenacity.wait import wait_base
@@ -43,14 +44,20 @@ _MAX_ATTEMPTS = 30
 _has_written: ContextVar[bool] = ContextVar("has_written")
 
 
-def again_while(is_overtaken: Callable[[Any], bool], wait: wait_base) -> Retrying:
+def again_while(is_overtaken: Callable[[Any], bool], wait: wait_base) -> Callable[..., Any]:
     """Repeats a step while its result is overtaken. The last attempt's result stands, whatever it is."""
-    return Retrying(
+    retrying = Retrying(
         retry=retry_if_result(is_overtaken),
         wait=wait,
         stop=stop_after_attempt(_MAX_ATTEMPTS),
         retry_error_callback=lambda state: state.outcome and state.outcome.result(),
     )
+
+    def run(step: Callable[..., Any], *arguments: object) -> Any:
+        # The first attempt nearly always stands, and setting up for others costs a twentieth of a write.
+        return retrying(step, *arguments) if is_overtaken(first := step(*arguments)) else first
+
+    return run
 
 
 # Sealing a run again gives its names new tokens. An echo or a refusal retires the names that only it used,
@@ -210,7 +217,13 @@ class Store:
         ids = [stored.event.id for stored in events]
         if all(state.outcomes[id].subject == id and state.memories.get(id) for id in ids):
             snapshot = Snapshot(connection, self.space, self.actor, self.credential, state.now, state=state)
-            made += present(snapshot, snapshot.rows(ids))
+            rows = snapshot.rows(ids)
+            snapshot.known_payloads = {
+                row.position: orjson.loads(stored.body)
+                for row, stored in zip(rows, events, strict=True)
+                if stored.body and row.phase != "erased"
+            }
+            made += present(snapshot, rows)
 
     def write(self, *drafts: Draft, made: list[Memory] | None = None) -> Outcome:
         """The outcome of the first draft. A refusal of any is raised."""

@@ -59,8 +59,8 @@ class Snapshot:
         self.generation = self.state.generation
         self.position = self.state.head.position
         self.now = present = max(now, self.state.head.time)
-        # Those of events that were only rehearsed, by position.
-        self.unsaved_payloads: dict[int, Payload] = {}
+        # Those of events that were only rehearsed, or that this transaction wrote, by position.
+        self.known_payloads: dict[int, Payload] = {}
         self.credential = credential
         self.bounds = credential.bounds(connection, space) if credential else None
         shown = credential.id if credential else None
@@ -154,7 +154,8 @@ class Snapshot:
     def payloads(self, positions: Iterable[int | None]) -> Payloads:
         """What was typed in the events at these positions, unless it has been erased."""
         kept = set(filter(None, positions)).difference(self.state.names.released_events.values())
-        return Payloads(contents.load(self.connection, self.generation, kept) | self.unsaved_payloads)
+        known = self.known_payloads
+        return Payloads(contents.load(self.connection, self.generation, kept - known.keys()) | known)
 
     def payload(self, position: int | None, shape: type[Typed]) -> Typed:
         return self.payloads([position]).at(position, shape)

@@ -21,7 +21,7 @@ _CERTAINTIES = {level.value: level.name.lower() for level in Certainty}
 def present(snapshot: Snapshot, rows: Sequence[MemoryRow], view: View | None = None) -> list[Memory]:
     """The caller has checked access to the rows. Links to what the reader may not see are left out."""
     surviving = [
-        row.id for row in rows if row.phase != "erased" and row.position not in snapshot.unsaved_payloads
+        row.id for row in rows if row.phase != "erased" and row.position not in snapshot.known_payloads
     ]
     if lost := vault.keyless(snapshot.connection, snapshot.space, surviving):
         raise Corrupt(f"the key of {min(lost)} is missing though it was not erased: run `verify`")
@@ -51,7 +51,7 @@ def _findings_on(row: MemoryRow) -> dict[str, str]:
 
 def _judged(snapshot: Snapshot, row: MemoryRow, view: View, hidden: set[str]) -> dict[str, object]:
     if not (row.outdated_by or row.inferred):
-        return {}
+        return {"inferred_from": (), "judgements": ()}  # Quicker than having their defaults copied.
     judgements, linked = [], set()
     for id, other in _findings_on(row).items():
         # A confirmation can move an inferred link to the source's next version, which nobody judged.

@@ -117,7 +117,7 @@ def _rehearsed(snapshot: Snapshot, draft: Draft) -> Memory:
     [outcome] = Rehearsal(snapshot).submit([draft.checked_for_size()])
     if outcome.refused:
         raise error_for(outcome)
-    snapshot.unsaved_payloads[snapshot.state.position] = draft.payload
+    snapshot.known_payloads[snapshot.state.position] = draft.payload
     changed = [row for row, was in before.items() if row.status != was and snapshot.actor.sees(row)]
     new, *others = present(snapshot, [memories[outcome.subject or ""], *changed])
     return new.model_copy(update={"would_change": others})

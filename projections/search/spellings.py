@@ -41,6 +41,10 @@ _PART_MARK = "…"
 _HEBREW_WORD = re.compile("[א-ת]{3,}")
 # Conjunctions, prepositions and the article, which are written as part of the next word.
 _HEBREW_PREFIXES = [first + second for first in ("", "ו", "ש") for second in ("", "מה", *"בהכלמ")]
+_PLAIN_WORD = r"[A-Za-z][a-z]*[.,;!?]*(?: +|\Z)"
+_PLAIN_WORDS = re.compile(rf"(?<!\S)(?:{_PLAIN_WORD})+")
+# A number has no other form either if it is short, and no other follows it.
+_ALL_PLAIN = re.compile(rf"(?:{_PLAIN_WORD}|[0-9]{{1,6}}[.,;!?]*(?: +(?![ 0-9])|\Z))*")
 # In JSON text these join a letter to the next word.
 _AFTER_AN_ESCAPE = re.compile(r"\\[nrt](\w+)")
 
@@ -67,7 +71,10 @@ def closed_forms(text: str) -> Iterator[tuple[str, str]]:
 def other_terms(text: str) -> list[str]:
     """Those under which a text is indexed besides its words."""
     # Most words have no other form, and the patterns are slow.
-    odd = " ".join(";" if word.isalpha() and word[1:] == word[1:].lower() else word for word in text.split())
+    if _ALL_PLAIN.fullmatch(text):
+        return []
+    rest = _PLAIN_WORDS.sub("; ", text).split()
+    odd = " ".join(";" if word.isalpha() and word[1:] == word[1:].lower() else word for word in rest)
     spellings = [closed for _, closed in closed_forms(odd)]
     spellings += [hump for word in _CAMEL_CASE.findall(odd) for hump in _HUMP.findall(word)]
     spellings += [found[:_SHORT_HASH] for found in _HASH.findall(odd)]
