@@ -52,8 +52,11 @@ def _release(
         "Customers can expect bulk export this week", kind="inference", derived_from=[summary.id], scope=scope
     )
     triage.remember("Release pager: Dana, 555-0142", subjects=["Dana Reyes"], scope=scope)
+    triage.remember("Lee covers weekends for Dana Reyes", subjects=["Lee Okafor"], scope=scope)
 
-    shipping = deployer.context("can we ship release 2.4?", scope=scope, session="deploy-412")
+    shipping = deployer.context(
+        "can we ship release 2.4?", scope=scope, session="deploy-412", metadata={"trace_id": "4bf92f35"}
+    )
     deployer.decide(shipping.decision, "Deployed 2.4 to production")
     support = owner.as_actor("support")
     asking = support.context("when can customers expect bulk export?", scope=scope, session="ticket-5531")

@@ -22,9 +22,9 @@ _QUIET = [
 ]
 _PATIENCE_MILLISECONDS = 20_000
 
-everywhere = pytest.mark.parametrize(
-    "ledger", ["embedded", pytest.param("cluster", marks=pytest.mark.cluster)], indirect=True
-)
+_CLUSTER = pytest.param("cluster", marks=pytest.mark.cluster)
+everywhere = pytest.mark.parametrize("ledger", ["embedded", _CLUSTER], indirect=True)
+on_the_cluster = pytest.mark.parametrize("ledger", [_CLUSTER], indirect=True)
 
 
 @pytest.fixture(scope="package")
@@ -43,7 +43,7 @@ def browser(require):
 
 @pytest.fixture
 def ledger(request, tmp_path):
-    """Embedded and with no embedder, unless the test is marked `everywhere`."""
+    """Embedded and with no embedder, unless the test asks for the cluster."""
     setup = getattr(request, "param", "embedded")
     options = {"target": tmp_path / "ledger", "embedder": "none"}
     if setup == "cluster":

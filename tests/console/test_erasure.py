@@ -93,6 +93,7 @@ def test_an_officer_takes_and_keeps_mentions_and_clears_sessions(ledger, agent, 
     tagged = agent.remember("Prefers tea", subjects=["Dana Reyes"])
     hers, anothers = agent.remember("Dana Reyes lives in Oslo"), agent.remember("Lee sits by Dana Reyes")
     agent.context("", ids=[tagged.id], session="chat-7")
+    ledger.remember_many([{"text": f"Dana Reyes called on day {day}"} for day in range(2)])
     hold = ledger.place_hold("A dispute", ids=[tagged.id])
     ledger.add_actor("officer", role="privacy")
     console = open_console("officer")
@@ -117,6 +118,8 @@ def test_an_officer_takes_and_keeps_mentions_and_clears_sessions(ledger, agent, 
     expect(console.main.get_by_label("Subject", exact=True)).to_have_value("Dana Reyes")
     choice(anothers).get_by_role("button", name="Keep").click()
     expect(console.card("Preview")).to_contain_text("Chosen to keep (1)")
+    console.press("Take these 2")
+    expect(console.card("Preview")).to_contain_text("This takes 4 memories")
     console.press("Erase…")
     confirm(console)
 

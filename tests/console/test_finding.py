@@ -4,6 +4,8 @@ import re
 
 from playwright.sync_api import expect
 
+from tests.console.conftest import on_the_cluster
+
 
 def test_a_search_suggests_explains_and_goes_on(ledger, open_console):
     policy = ledger.remember("Invoices are due in a month", scope="clients")
@@ -31,6 +33,15 @@ def test_a_search_suggests_explains_and_goes_on(ledger, open_console):
     expect(console.card("Memory")).to_contain_text(policy.text)
     console.back()
     expect(search).to_have_value("")
+
+
+@on_the_cluster
+def test_a_hit_by_meaning_says_so(ledger, open_console):
+    ledger.remember("The physician prescribed antibiotics")
+    assert ledger.index().mode == "hybrid"
+    console = open_console()
+    console.main.get_by_label("Search memories").fill("doctor medicine")
+    expect(console.main.locator("button.row")).to_contain_text("close in meaning")
 
 
 def test_from_a_trace_id_or_a_date_to_the_customers_who_were_told(ledger, agent, open_console):

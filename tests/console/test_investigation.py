@@ -4,6 +4,7 @@ import re
 
 from playwright.sync_api import expect
 
+import mnemolog
 from tests.console.conftest import everywhere
 
 
@@ -124,12 +125,19 @@ def test_a_graph_of_a_thousand_nodes_can_be_searched_and_walked(ledger, open_con
     expect(console.card("Memory")).to_contain_text("Note 299")
 
 
+class Nowhere(mnemolog.Projection):
+    name = "mirror"
+    upsert = remove = reset = lambda *_: None
+
+
 def test_health_follows_the_ledger_and_verifies_its_chain(ledger, agent, open_console):
     console = open_console()
+    ledger.project(Nowhere())
     console.go("health")
     expect(console.card("Actors").get_by_role("row")).to_contain_text(["Name", "owner", "planner"])
     position = agent.remember("Written while the page is open").position
     expect(console.main.locator(".stat b")).to_have_text([str(position), "None", "1", "Embedded", "Keywords"])
+    expect(console.card("Projections")).to_contain_text(re.compile("mirror.*1 memory behind"))
     console.press("Verify now")
     expect(console.card("Chain")).to_contain_text(ledger.verify().head)
     console.press("Check now")

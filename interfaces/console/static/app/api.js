@@ -8,6 +8,7 @@ import { isMemory } from "./ids.js";
 /** @typedef {Schemas["Decision"]} Decision */
 /** @typedef {Schemas["Erasure"]} Erasure */
 /** @typedef {Schemas["Memory"]} Memory */
+/** @typedef {Schemas["Waiting"]} Waiting */
 /**
  * @template Body
  * @typedef {Body extends { content: { "application/json": infer Content } } ? Content : never} Json
@@ -60,6 +61,12 @@ export function whySignedOut() {
  */
 export async function call(name, args = {}) {
   return (await send(name, { method: "POST", body: JSON.stringify(args) })).json();
+}
+
+/** With no ages, which differ at every call and would draw a page again. @param {number} limit */
+export async function waiting(limit) {
+  const { items, total } = await call("pending", { limit });
+  return { items: items.map((item) => ({ ...item, age_seconds: 0 })), total };
 }
 
 /** Memories by id. @param {string[]} ids Those of other things are left out. */

@@ -5,6 +5,7 @@ import { ApiError, call, send } from "./api.js";
 const RETRY_MILLISECONDS = 2000;
 // A bulk import is thousands of notices, and should not be thousands of refreshes.
 const GATHER_MILLISECONDS = 200;
+const REST_MILLISECONDS = 1000;
 const TICK_MILLISECONDS = 2000;
 
 /** @typedef {"change" | "erasure" | "tick" | "connected" | "disconnected"} Happening */
@@ -14,6 +15,7 @@ const happenings = new EventTarget();
 const gathered = new Set();
 /** @type {Map<Happening, number>} */
 const counts = new Map();
+let changedAt = -Infinity;
 let cursor = "now";
 let position = "";
 
@@ -29,11 +31,16 @@ export const countOf = (happening) => counts.get(happening) ?? 0;
 export function announce(happening) {
   if (gathered.has(happening)) return;
   gathered.add(happening);
-  setTimeout(() => {
-    gathered.delete(happening);
-    counts.set(happening, countOf(happening) + 1);
-    happenings.dispatchEvent(new Event(happening));
-  }, GATHER_MILLISECONDS);
+  const rest = happening === "change" ? changedAt + REST_MILLISECONDS - performance.now() : 0;
+  setTimeout(
+    () => {
+      gathered.delete(happening);
+      if (happening === "change") changedAt = performance.now();
+      counts.set(happening, countOf(happening) + 1);
+      happenings.dispatchEvent(new Event(happening));
+    },
+    Math.max(GATHER_MILLISECONDS, rest),
+  );
 }
 
 /** A browser allows a server six connections, so a tab that is out of sight gives its own back. */

@@ -59,5 +59,7 @@ export function trackScroll() {
 export function returnTo({ top, link }) {
   const links = [...(document.querySelector("main")?.querySelectorAll("a") ?? [])];
   links.find(({ hash }) => hash === link)?.focus({ preventScroll: true });
+  // In a narrow window the list scrolls by itself.
+  document.querySelector("button.row[aria-current]")?.scrollIntoView({ block: "nearest" });
   scrollTo(0, top);
 }

@@ -14,13 +14,6 @@ const TERMS = {
 };
 
 const DATE_AND_TIME = new Intl.DateTimeFormat(undefined, { dateStyle: "medium", timeStyle: "short" });
-const RELATIVE = new Intl.RelativeTimeFormat("en", { numeric: "always" });
-/** @type {[Intl.RelativeTimeFormatUnit, number][]} */
-const UNITS = [
-  ["day", 86_400],
-  ["hour", 3600],
-  ["minute", 60],
-];
 
 /** @param {string} term */
 export const inWords = (term) => TERMS[term] ?? term.replaceAll("_", " ");
@@ -35,12 +28,6 @@ export function count(number, singular, plural = singular.replace(/y$/, "ie") + 
 
 /** @param {string} time */
 export const moment = (time) => DATE_AND_TIME.format(new Date(time));
-
-/** @param {number} seconds */
-export function ago(seconds) {
-  const unit = UNITS.find(([, length]) => seconds >= length);
-  return unit ? RELATIVE.format(-Math.floor(seconds / unit[1]), unit[0]) : "just now";
-}
 
 /** Labels by value, for a `select`. @param {string[]} terms */
 export const labelled = (terms) =>

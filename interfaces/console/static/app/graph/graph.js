@@ -143,6 +143,8 @@ export class Graph {
   #choose(node) {
     this.#cy.batch(() => {
       this.#current.removeClass("chosen").connectedEdges().removeClass("near");
+      this.#cy.nodes(".linked").removeClass("linked");
+      node.neighborhood().nodes().addClass("linked");
       node.addClass("chosen").connectedEdges().addClass("near");
     });
     this.#view.value = { ...this.#view.value, chosen: node.id() };
@@ -188,7 +190,7 @@ function elementsOf(lineage, isLarge) {
   return {
     nodes: lineage.nodes.map((node) => {
       const { id, label, type, status, actor, possible } = node;
-      const { x, y, column, order } = places[id];
+      const { x, y, column, order, left, right } = places[id];
       return {
         data: {
           ...{ id, node, column, order },
@@ -196,7 +198,7 @@ function elementsOf(lineage, isLarge) {
           words: `${id} ${label ?? ""} ${actor} ${status}`.toLowerCase(),
         },
         position: { x, y },
-        classes: `${type} ${toneOf(status)} ${isLarge ? "" : "detailed"} ${possible ? "possible" : ""}`,
+        classes: `${type} ${toneOf(status)} ${isLarge ? "" : "detailed"} ${left < right ? "wrapped" : ""} ${possible ? "possible" : ""}`,
       };
     }),
     edges: lineage.edges.map(({ source, target, type, possible }) => {

@@ -44,6 +44,8 @@ export function stylesheet(isLarge) {
     ),
     "node.detailed": { label: "data(label)" },
     "node.possible": { "border-style": "dashed" },
+    // In a wrapped column, a link does not reach its node.
+    "node.linked.wrapped": { "border-color": colour("accent"), "border-width": 3 },
     "node.chosen": { "outline-width": 3, "outline-offset": 3, "outline-color": colour("accent") },
     edge: {
       width: 1.5,

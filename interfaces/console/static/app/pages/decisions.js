@@ -27,8 +27,7 @@ export function decisionsPage({ signal }) {
     field("Actor", input("actor", ANY)),
     field("Session", input("session", ANY)),
     scopeField(ANY),
-    momentField("Since", "since"),
-    momentField("Until", "until"),
+    h("div", "period", momentField("Since", "since"), momentField("Until", "until")),
   ];
   const { form, chosen } = filters("Search queries and outcomes, or paste an id", fields, signal, () =>
     results.restart(),

@@ -1,13 +1,13 @@
 // What waits for a person: a list that updates live, and the selected item beside it.
 
-import { call, memoriesById } from "../api.js";
+import { call, memoriesById, waiting } from "../api.js";
 import { fill, h, shortcuts } from "../dom.js";
 import { heading } from "../parts/blocks.js";
 import { itemOf } from "../parts/inbox-items.js";
 import { picker, rows } from "../parts/list.js";
 import { region } from "../parts/region.js";
 import { action, empty } from "../parts/states.js";
-import { ago, count } from "../words.js";
+import { count } from "../words.js";
 
 /** @import { Entry, Item, Verb } from "../parts/inbox-items.js" */
 
@@ -17,7 +17,7 @@ const PAUSE_MILLISECONDS = 700;
 
 async function fetchInbox() {
   const [pending, queue] = await Promise.all([
-    call("pending", { limit: SHOWN.waiting }),
+    waiting(SHOWN.waiting),
     call("review_queue", { limit: SHOWN.groups, per_group: SHOWN.perGroup }),
   ]);
   const findingsLast = queue.groups.toSorted(
@@ -25,14 +25,12 @@ async function fetchInbox() {
   );
   /** @type {Entry[]} */
   const entries = [
-    ...pending.items.map(({ age_seconds, ...waiting }) => ({
-      waiting: { ...waiting, age: ago(age_seconds) },
-    })),
+    ...pending.items.map((item) => ({ waiting: item })),
     ...findingsLast.flatMap(({ items, status, cause, origin, source }) =>
       items.map((flagged) => ({ flagged, group: { status, cause, origin, source } })),
     ),
   ];
-  return { entries, waiting: pending.total, flagged: queue.total };
+  return { entries, proposals: pending.total, flagged: queue.total };
 }
 
 /** @type {import("../router.js").Page} */
@@ -51,13 +49,13 @@ export function inboxPage({ signal }) {
   const detail = region(fetchChosen, drawChosen, pane);
 
   /** @param {Awaited<ReturnType<typeof fetchInbox>>} inbox */
-  function drawList({ waiting, flagged, ...inbox }) {
+  function drawList({ proposals, flagged, ...inbox }) {
     entries = inbox.entries;
     items = entries.map(itemOf);
     fill(
       totals,
-      `${count(waiting, "proposal")} to answer, and ${count(flagged, "memory")} to review.`,
-      waiting + flagged > items.length && ` ${items.length} are listed, and the rest follow as you answer.`,
+      `${count(proposals, "proposal")} to answer, and ${count(flagged, "memory")} to review.`,
+      proposals + flagged > items.length && ` ${items.length} are listed, and the rest follow as you answer.`,
     );
     // If someone else answers the selected item, none takes its place: a key must not act on what was not read.
     if (isFirstDraw) chosen.value ||= items[0]?.id ?? "";

@@ -1,6 +1,6 @@
 // One memory: what it says, where it came from, what rests on it, and how to put it right.
 
-import { call } from "../api.js";
+import { call, waiting } from "../api.js";
 import { h } from "../dom.js";
 import { addressOf } from "../ids.js";
 import { badge, card, crumbs, details, notice, stack, time } from "../parts/blocks.js";
@@ -39,15 +39,17 @@ async function fetchMemory(id) {
     call("history", { id }),
     call("why", { id, limit: STEPS_SHOWN }),
   ]);
-  return { memory, versions, why, requests: await requestsOn(memory) };
+  return { memory, versions, why, requests: await requestsOn(memory, versions) };
 }
 
-/** @param {Memory} memory */
-async function requestsOn({ id, proposals }) {
-  const { items } = await call("pending", { limit: LARGEST_PAGE });
-  return items
-    .filter((each) => proposals.includes(each.id) || each.targets.some((target) => target.id === id))
-    .map((each) => ({ ...each, age_seconds: 0 }));
+/** Only an instruction can be overridden. @param {Memory} memory @param {Memory[]} versions */
+async function requestsOn({ id, kind, proposals }, versions) {
+  if (!proposals.length && kind !== "instruction" && !versions.some(({ status }) => status === "pending"))
+    return [];
+  const { items } = await waiting(LARGEST_PAGE);
+  return items.filter(
+    (each) => proposals.includes(each.id) || each.targets.some((target) => target.id === id),
+  );
 }
 
 /** @type {import("../router.js").Page} */
@@ -123,19 +125,15 @@ function actions(memory) {
   );
 }
 
-/** @param {Schemas["Waiting"]} waiting */
-const request = (waiting) =>
+/** @param {Schemas["Waiting"]} asked */
+const request = (asked) =>
   linkRow(
-    { "data-key": waiting.id, ...leadingTo("#/inbox", { selected: waiting.id }) },
+    { "data-key": asked.id, ...leadingTo("#/inbox", { selected: asked.id }) },
     body(
-      details(
-        waiting.actor,
-        time(waiting.proposed_at, "asked"),
-        waiting.reason && h("q", "", waiting.reason),
-      ),
-      diffView(waiting.diff),
+      details(asked.actor, time(asked.proposed_at, "asked"), asked.reason && h("q", "", asked.reason)),
+      diffView(asked.diff),
     ),
-    badge(requestOf(waiting), "wait"),
+    badge(requestOf(asked), "wait"),
   );
 
 /** @param {Memory} memory @param {Memory[]} versions */

@@ -25,11 +25,14 @@ export function subjectsPage({ signal }) {
     const subject = selection.chosen.value;
     if (!subject) return null;
     const [known, { text, memories, withheld }] = await Promise.all([
-      call("subjects", { search: subject, limit: 1 }),
+      call("subjects", { search: subject }),
       call("profile", { subject, dry_run: true }),
     ]);
     // Once erased, the name leaves the screen too.
-    return known.length ? { subject, text, memories, withheld } : null;
+    const names = known.flatMap((each) => [each.subject, ...each.aliases]);
+    return memories.length || withheld.length || names.includes(subject)
+      ? { subject, text, memories, withheld }
+      : null;
   };
   const profile = region(fetchProfile, (found) => found && profileOf(found), selection.pane);
   /** @param {Schemas["KnownSubject"]} known */

@@ -58,7 +58,7 @@ function listsIn(plan) {
  * It does not follow other changes: what is confirmed is what was read, and the ledger stops if there is more.
  * @param {() => Promise<Erasure>} preview
  * @param {(plan: Erasure, content: Child[]) => Child} frame
- * @param {(id: string, plan: Erasure) => Child} [controls] For a row.
+ * @param {(ids: string[], plan: Erasure) => Child} [controls] For a row, and for all the rows of a list.
  */
 function planView(preview, frame, controls) {
   const shown = extent("preview", STEP);
@@ -74,7 +74,12 @@ function planView(preview, frame, controls) {
       const item = items[id]
         ? itemRow(items[id], why && h("em", "", why))
         : h("div", "row", body(idLink(id), why));
-      return h("div", "choice", item, controls?.(id, plan));
+      return h("div", "choice", item, controls?.([id], plan));
+    };
+    /** @param {string[]} ids */
+    const together = (ids) => {
+      const buttons = controls?.(ids, plan);
+      return buttons && h("div", "choice", h("div", "row muted", "All that is listed above"), buttons);
     };
     const lists = listsIn(plan).filter(([, ids]) => ids.length);
     const groups = lists.flatMap(([title, ids]) => [
@@ -84,6 +89,7 @@ function planView(preview, frame, controls) {
         `${title} (${ids.length > shown.limit ? `${shown.limit} of ` : ""}${ids.length.toLocaleString()})`,
       ),
       ...ids.slice(0, shown.limit).map(row),
+      ids.length > 1 && together(ids.slice(0, shown.limit)),
     ]);
     const longest = Math.max(0, ...lists.map(([, ids]) => ids.length));
     return frame(plan, lists.length ? [rows(groups), shown.more(longest, part.reload)] : []);
@@ -117,11 +123,11 @@ export function erasurePreview(asked, choices) {
   /** @param {"take" | "keep"} choice */
   const chosen = (choice) => Object.keys(choices.value ?? {}).filter((id) => choices.value?.[id] === choice);
   const request = () => ({ ...asked, take: chosen("take"), keep: chosen("keep") });
-  /** @param {string} label @param {string} id @param {"take" | "keep"} [choice] */
-  const choosing = (label, id, choice) => {
+  /** @param {string} label @param {string[]} ids @param {"take" | "keep"} [choice] None undoes it. */
+  const choosing = (label, ids, choice) => {
     const button = action(label, () => {
-      const others = Object.entries(choices.value ?? {}).filter(([other]) => other !== id);
-      choices.value = Object.fromEntries(choice ? [...others, [id, choice]] : others);
+      const others = Object.entries(choices.value ?? {}).filter(([other]) => !ids.includes(other));
+      choices.value = Object.fromEntries([...others, ...(choice ? ids.map((id) => [id, choice]) : [])]);
       return view.reload();
     });
     // The next row moves up under the pointer, where the rest of a double click would decide it.
@@ -130,19 +136,18 @@ export function erasurePreview(asked, choices) {
     });
     return button;
   };
-  /** @param {string} id @param {Erasure} plan */
-  const controls = (id, plan) => {
-    if (choices.value?.[id]) return h("div", "actions", choosing("Undo", id));
+  /** @param {string[]} ids @param {Erasure} plan */
+  const controls = (ids, plan) => {
+    if (ids.length === 1 && choices.value?.[ids[0]]) return h("div", "actions", choosing("Undo", ids));
+    if (!plan.undecided.includes(ids[0])) return null;
     // A hold or a consumer that has the name is changed where it was made.
-    const mayTake = /^[mda]_/.test(id);
-    return (
-      plan.undecided.includes(id) &&
-      h(
-        "div",
-        "actions",
-        mayTake && choosing("Take", id, "take"),
-        session.isPerson && choosing("Keep", id, "keep"),
-      )
+    const mayTake = ids.every((id) => /^[mda]_/.test(id));
+    const these = ids.length > 1 ? ` these ${ids.length}` : "";
+    return h(
+      "div",
+      "actions",
+      mayTake && choosing(`Take${these}`, ids, "take"),
+      session.isPerson && choosing(`Keep${these}`, ids, "keep"),
     );
   };
   /** @param {Erasure} plan @param {Child[]} content */

@@ -8,9 +8,8 @@ import { diffView, replacement } from "./diff.js";
 import { framedRows } from "./list.js";
 import { idLink, judgedBy, memoryRow, wholeText } from "./memory.js";
 
-/** @import { Memory, Schemas } from "../api.js" */
+/** @import { Memory, Schemas, Waiting } from "../api.js" */
 /** @import { Child } from "../dom.js" */
-/** @import { Waiting } from "./inbox-items.js" */
 
 /** @param {Pick<Waiting, "action" | "memory">} waiting */
 export function requestOf({ action, memory }) {
@@ -35,7 +34,7 @@ export function waitingCard(waiting, cited, buttons) {
   const ends = [...new Set(broken.map(({ status }) => inWords(status)))].join(", ");
   return card(
     `Request to ${requestOf(waiting)}`,
-    waiting.age,
+    time(waiting.proposed_at),
     stack(
       waiting.target_changed &&
         notice("warn", "What this would act on has changed since, so it can only be rejected."),
@@ -59,7 +58,6 @@ export function waitingCard(waiting, cited, buttons) {
       listed("It rests on", cited),
       facts({
         "Asked by": waiting.actor,
-        Asked: time(waiting.proposed_at),
         "Its reason": waiting.reason,
         "Why it waits": capitalized(inWords(waiting.why)),
         "Judged by": action === "outdate" && targets[0] && judgedBy(targets[0], "outdated_by"),

@@ -2,7 +2,7 @@
 
 import { call } from "../api.js";
 import { mayChange, mayErase, mayReview, session } from "../session.js";
-import { badge, details } from "./blocks.js";
+import { badge, details, time } from "./blocks.js";
 import { confirm, correct, done, reasonField, reinstate, retract, wording } from "./changes.js";
 import { ask } from "./dialog.js";
 import { approveErasure } from "./erasure-preview.js";
@@ -11,9 +11,8 @@ import { body } from "./list.js";
 import { excerpt, summary } from "./memory.js";
 import { toast } from "./states.js";
 
-/** @import { Memory, Schemas } from "../api.js" */
+/** @import { Memory, Schemas, Waiting } from "../api.js" */
 /** @import { Child } from "../dom.js" */
-/** @typedef {Omit<Schemas["Waiting"], "age_seconds"> & { age: string }} Waiting */
 /** @typedef {{ waiting: Waiting } | { flagged: Schemas["Flagged"], group: Pick<Schemas["ReviewGroup"], "status" | "cause" | "origin" | "source"> }} Entry */
 /**
  * @typedef {object} Verb
@@ -39,13 +38,16 @@ export const itemOf = (entry) => ("waiting" in entry ? waitingItem(entry.waiting
 
 /** @param {Waiting} waiting @returns {Item} */
 function waitingItem(waiting) {
-  const { id, action, memory, targets, actor, age } = waiting;
+  const { id, action, memory, targets, actor, proposed_at } = waiting;
   const text = (memory ?? targets[0])?.text ?? "Decisions' queries and outcomes";
   return {
     id,
     section: "Waiting for approval",
     summary: [
-      body(excerpt(text, memory && targets[0]?.text), details(actor, memory?.scope, age)),
+      body(
+        excerpt(text, memory && targets[0]?.text),
+        details(actor, memory?.scope, time(proposed_at, "asked")),
+      ),
       badge(requestOf(waiting), action === "erase" ? "bad" : "wait"),
     ],
     cited: memory?.id === id ? memory.derived_from : [],
