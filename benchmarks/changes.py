@@ -11,6 +11,7 @@ With no folder it measures the project's own notes, in benchmarks/notes. A folde
 
 import argparse
 import json
+import math
 import time
 from collections import Counter, defaultdict
 from collections.abc import Iterator
@@ -94,7 +95,8 @@ def candidates(new: Note, earlier: list[Note], terms: dict[str, set[str]]) -> li
         return earlier
     shared = {note.id: terms[note.id] & terms[new.id] for note in earlier}
     counts = Counter(term for each in shared.values() for term in each)
-    nearest = sorted(earlier, key=lambda note: sum(1 / counts[term] for term in sorted(shared[note.id])))
+    rarity = {term: math.log(1 + len(earlier) / count) for term, count in counts.items()}
+    nearest = sorted(earlier, key=lambda note: math.fsum(rarity[term] for term in shared[note.id]))
     chosen = {note.id for note in earlier[-_NEWEST:] + nearest[-_NEAREST:]}
     return [note for note in earlier if note.id in chosen]
 

@@ -5,6 +5,8 @@ from mnemolog.processors.inference.changes.evidence import Signs
 from mnemolog.processors.inference.changes.statements import Statement
 from mnemolog.processors.inference.changes.values import Value
 
+# A street and its town. More than that is a list, which the new note may only add to.
+_MOST_VALUES_REPLACED = 2
 _DOUBTS = frozenset(["later", "temporary", "hedge"])
 
 
@@ -21,6 +23,8 @@ def _differ_in_no_more(each: Comparison) -> bool:
     if pair.new.clause_count > len(pair.new.statements) or any(
         _takes_back(other, each.new) for other in pair.new.statements
     ):
+        return False
+    if len(set(gone)) > _MOST_VALUES_REPLACED:
         return False
     new_rest = each.new.topic.union(*(value.parts for value in each.new.values if value not in fresh))
     old_rest = each.old.topic.union(*(value.parts for value in each.old.values if value not in gone))

@@ -6,9 +6,10 @@ from dataclasses import replace
 
 from mnemolog.processors.inference.changes import lexicon
 from mnemolog.processors.inference.changes.certainty import is_plain
-from mnemolog.processors.inference.changes.comparing import comparisons
+from mnemolog.processors.inference.changes.comparing import Comparison, comparisons
 from mnemolog.processors.inference.changes.conflicts import Conflict, Pair
 from mnemolog.processors.inference.changes.evidence import Signs, signs_of
+from mnemolog.processors.inference.changes.values import Value
 
 # A mark hides nothing, so it is worth making at less than even odds.
 _LEAST_CONFIDENCE = 0.35
@@ -50,8 +51,15 @@ def other_value(pair: Pair, least_confidence: float = _LEAST_CONFIDENCE) -> Iter
         is_unannounced = not (pair.new.tells_of_change or each.is_telling)
         if confidence >= (_LEAST_CONFIDENCE_IF_UNANNOUNCED if is_unannounced else least_confidence):
             is_sure = confidence >= _LEAST_CONFIDENCE_IF_SURE and is_plain(each, signs)
-            old_values = tuple(old for _, old in each.rivals)
+            old_values = _replaced(each)
             yield Conflict("other-value", each.new, each.old, confidence, old_values, is_sure)
+
+
+def _replaced(each: Comparison) -> tuple[Value, ...]:
+    """Beside a street address, a town is no value by itself."""
+    values = dict.fromkeys(old for _, old in each.differing if each.rivals or old.is_telling)
+    has_address = any(value.kind == "address" for value in values)
+    return tuple(value for value in values if not (has_address and value.kind == "name"))
 
 
 def _weighed(signs: Signs, table: str) -> float:

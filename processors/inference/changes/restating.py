@@ -60,11 +60,14 @@ def _states(old: Statement, value: Value) -> bool:
 def _is_same_matter(pair: Pair, old: Statement, conflict: Conflict, value: Value, is_summary: bool) -> bool:
     first = conflict.old
     known = pair.new.terms | pair.given | first.terms | first.names
-    is_of_other_thing = not old.names <= known and old.names.isdisjoint(known - value.parts)
-    # In a summary of one thing, another name is more often that of someone who spoke of it.
-    is_only_speaker = is_summary and "reporting" in old.roles
-    if (is_of_other_thing and not is_only_speaker) or (old.subject - known) & lexicon.OTHERS:
+    if (old.subject - known) & lexicon.OTHERS:
         return False
+    if not old.names <= known:
+        # In a summary of the one thing, another name is more often that of someone who spoke of it.
+        thing = (first.names or conflict.new.names) - pair.given
+        is_same_thing = thing <= old.names if thing else is_summary or not old.names.isdisjoint(pair.given)
+        if not (is_same_thing or (is_summary and "reporting" in old.roles and thing <= pair.old.terms)):
+            return False
     stated = [each for each in old.values if each.agrees_with(value)]
     if not (value.is_telling or first is conflict.new):
         # Many things may be "open", or on a Monday.

@@ -47,7 +47,7 @@ def _leads_to_one_value(frame: list[str], length: int, kinds: list[set[str]]) ->
     match frame:
         case [_, *_, "the", _, "of"]:
             return are_names or length <= _LONGEST_PLAIN_VALUE
-        case [_, *_, "a", _, "of"]:
+        case [_, *_, "is", "a", _, "of"]:
             return are_names
         case [first, *_, "is"] if first == "the" or "'s" in frame:
             return are_names or ("of" in frame and all(kinds))

@@ -9,6 +9,7 @@ from mnemolog.processors.inference.changes.clauses import Clause
 from mnemolog.processors.inference.changes.tokens import Token
 from mnemolog.processors.inference.changes.values import Value, is_former, value_at
 
+_MOST_VALUES = 8
 _SELF = frozenset(["i", "my", "me", "user"])
 _ONCE = frozenset(["until", "before", "old", "former", "previous"])
 
@@ -73,8 +74,8 @@ def statement(clause: Clause, previous: Statement | None) -> Statement:
         names=frozenset(parts.names),
         subject=topic & parts.subject,
         topic=topic,
-        values=tuple(values),
-        former_values=tuple(parts.former_values),
+        values=tuple(values[:_MOST_VALUES]),
+        former_values=tuple(parts.former_values[:_MOST_VALUES]),
         tells_of_change=clause.tells_of_change,
         is_about_self=not parts.names and any(token.word in _SELF for token in tokens[: link + 1]),
         is_event=happened and "standing" not in roles and not any(each.kind == "tier" for each in values),
@@ -133,6 +134,11 @@ def _continuing(made: Statement, previous: Statement) -> Statement:
     """A clause that names no thing is about that of the clause before."""
     if made.names:
         return made
+    posts = made.attributes & lexicon.HELD_BY_PEOPLE
+    if posts and made.words[:1] == ("and",) and not (made.values or made.subject):
+        # "Ann joined in May and is our contact."
+        person = previous.names or next((each.parts for each in previous.values[:1]), frozenset())
+        return replace(made, values=(Value("name", person, min(posts)),) if person else (), topic=frozenset())
     is_about_person = made.is_about_self or not {"he", "she"}.isdisjoint(made.words)
     if made.subject or is_about_person or any(value.is_telling for value in made.values):
         return replace(made, names=previous.names)

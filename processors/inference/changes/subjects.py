@@ -75,7 +75,8 @@ def identifies(tokens: list[Token], start: int, end: int, subject: range) -> boo
         return "identified" in before.roles or (start in subject and (is_label or token.kind == "code"))
     if token.kind != "name" or (token.is_acronym and end == start + 1):
         return False
-    is_served = before.word == "for" and not before.attribute
+    is_served = before.word == "for" and not before.attribute and not at(tokens, start - 2).kind
+    is_served |= before.word in ("from", "for") and following.word == ":"
     is_employer = before.word == "at" and at(tokens, start - 2).attribute in lexicon.HELD_BY_PEOPLE
     is_possessive = following.word == "'s" and "preposition" not in at(tokens, end + 1).roles
     return start in subject or is_possessive or is_served or is_employer

@@ -1,6 +1,7 @@
 """The values in a clause, and the attribute that each fills."""
 
 from dataclasses import dataclass
+from itertools import pairwise
 
 from mnemolog.processors.inference.changes import lexicon
 from mnemolog.processors.inference.changes.tokens import Token, at, roles_of
@@ -48,7 +49,7 @@ class Value:
         """Whether it could take the other's place, though nothing shows that they are of a sort."""
         kinds = {self.kind, other.kind}
         if self.is_telling and other.is_telling:
-            return False
+            return {self.attribute, other.attribute} == {"owner", "contact"}
         if kinds & _NAMED and kinds <= _NAMEABLE:
             return True
         return kinds in _INTERCHANGEABLE and not (self.unit or other.unit)
@@ -107,6 +108,8 @@ def is_former(tokens: list[Token], start: int) -> bool:
         return True
     if tokens[start].kind in ("address", "email") and at(tokens, 0).word == "stop":
         return True
+    if _is_exchanged(tokens, start):
+        return True
     for token in reversed(tokens[max(start - 4, 0) : start]):
         if token.word in _ARRIVING and not token.roles & {"rejection", "ending"}:
             return False
@@ -120,3 +123,18 @@ def is_former(tokens: list[Token], start: int) -> bool:
         if token.kind:
             return False
     return False
+
+
+def _is_exchanged(tokens: list[Token], start: int) -> bool:
+    """As the first is in "swapped Gold for Silver", and in "Ann handed over to Bo"."""
+    kind, rest = tokens[start].kind, tokens[start : start + 6]
+    if kind == "name" and "handing" in roles_of(rest):
+        return True
+    is_object = any({"change", "past"} <= each.roles for each in tokens[max(start - 2, 0) : start])
+    exchanged = (b for a, b in pairwise(rest) if a.word in ("for", "with"))
+    return (
+        is_object
+        and kind in ("name", "tier")
+        and any(each.kind in ("name", "tier") for each in exchanged)
+        and at(tokens, start - 1).word != "to"
+    )
