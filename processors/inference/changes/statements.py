@@ -54,8 +54,9 @@ def statement(clause: Clause, previous: Statement | None) -> Statement:
     topic, values = _topic(parts), parts.values
     if not values and subjects.is_equation(tokens[:link], tokens[link:]) and (rest := topic - parts.subject):
         topic, values = topic - rest, [Value("words", rest)]
-    if len({each.parts for each in values if each.kind == "tier"}) > 1 and "change" not in roles:
-        # It compares plans, and is on neither.
+    plans = {each.parts for each in values if each.kind == "tier"}
+    if (len(plans) > 1 or "enquiring" in roles) and "change" not in roles:
+        # It compares plans or asks about one, and is on none of them.
         values = [each for each in values if each.kind != "tier"]
     if not topic and ("account" in (token.word for token in tokens) or not parts.names):
         # Whoever "takes over" or "handles the account", with no more said, is the one to deal with.
@@ -78,7 +79,7 @@ def statement(clause: Clause, previous: Statement | None) -> Statement:
         former_values=tuple(parts.former_values[:_MOST_VALUES]),
         tells_of_change=clause.tells_of_change,
         is_about_self=not parts.names and any(token.word in _SELF for token in tokens[: link + 1]),
-        is_event=happened and "standing" not in roles and not any(each.kind == "tier" for each in values),
+        is_event=happened and "standing" not in roles and not (bool(plans) and "acquiring" in roles),
         is_recollection=("former" in roles and "now" not in words) or (happened and bool(_ONCE & set(words))),
     )
     return _continuing(made, previous) if previous else made
