@@ -56,6 +56,7 @@ def test_a_plain_change_withholds_the_old_note(old, new):
         ("Leo takes violin lessons.", "Leo has stopped violin."),
         ("Prefers busy cafes for working.", "Prefers the library over cafes."),
         ("The contact at Acme is Joan Wills.", "Joan has left Acme."),
+        (("summary", "Quiet week. Joan Wills is content."), "Joan Wills has handed over to Raj Mehta."),
         ("Dana lives in Leeds.", "Dana is temporarily living in York."),
         ("Dana lives in Leeds and has two cats.", "Dana moved to Bristol."),
         ("Dana lives in Leeds with Sam.", "Dana moved to Bristol."),
@@ -73,6 +74,8 @@ def test_a_change_that_leaves_doubt_or_other_facts_only_marks(old, new):
         ("Dana lives in Leeds.", "Dana is based in Leeds."),
         ("Dana lives in Leeds.", "Dana used to live in York."),
         ("They are on Silver.", "They were on Gold until May."),
+        ("They are on Silver.", "Audit logs require the Gold plan."),
+        ("They are on Silver.", "Explained the difference between Pro and Gold."),
         ("Dana lives in Leeds.", "Has Dana moved to Bristol?"),
         ("Dana lives in Leeds.", "Dana plans to move to Bristol."),
         ("Dana lives in Leeds.", "Dana is moving to Bristol next year."),
@@ -109,6 +112,11 @@ def test_every_note_that_states_the_old_value_is_found():
         "Acme is on Gold and pays by card.",
         "Acme switched to the Silver plan.",
     ) == ["withheld", "kept", "marked", "kept", "marked"]
+
+
+def test_a_thing_with_a_like_name_and_the_same_value_is_left():
+    notes = "Alder Labs is on the Gold plan.", "Alder Dental is on the Gold plan."
+    assert judged(*notes, "Alder Dental switched to Silver.") == ["kept", "withheld"]
 
 
 def test_a_stale_summary_does_not_outdate_the_change_that_it_missed():
