@@ -220,3 +220,9 @@ def test_the_rates_on_the_held_out_notes_hold(embedder):
     assert tally.found / tally.replacements >= 0.7
     assert len(tally.wrongly_marked) / tally.notes <= 0.05
     assert len(tally.wrongly_withheld) / tally.notes <= 0.01
+
+
+def test_the_default_model_has_a_say():
+    new, earlier = Note("new", "The audit is on 9 June."), [Note("old", "The audit is on 3 May.")]
+    [by_words], [by_meaning] = (change_judge(each).outdated(new, earlier) for each in (None, LocalEmbedder()))
+    assert by_meaning.confidence != by_words.confidence
