@@ -24,7 +24,26 @@ def test_an_agent_s_erasure_waits_for_a_person():
 
 
 def test_a_name_that_nothing_uses_any_more_is_retired():
-    given(*ABOUT_ADA, ERASE).when(memory("m_late", subjects=["ada"])).then("retired_token")
+    late = memory("m_late", subjects=["ada"])
+    given(*ABOUT_ADA, ERASE | {"searched": 2}).when(late).then("retired_token")
+
+
+def test_a_name_stays_until_its_erasure_has_searched_the_text():
+    given(*ABOUT_ADA, ERASE).when(memory("m_late", subjects=["ada"])).then("accepted")
+
+
+def test_people_file_an_erasure_and_export_a_subject():
+    history = given(*BOT, *ABOUT_ADA, ERASE)
+    for act in (event(did.ErasureFiled, target="x_1"), event(did.SubjectExported, subject="bo")):
+        history.when(act).then("accepted")
+        history.when(act | {"actor": "a_bot"}).then("person_only")
+
+
+def test_officers_clear_sessions_and_lift_a_suppression():
+    history = given(*actor("a_ana", role="user"), *ABOUT_ADA, ERASE)
+    for act in (event(did.SessionsCleared, target="x_1"), event(did.SuppressionLifted, name="bo")):
+        history.when(act).then("accepted")
+        history.when(act | {"actor": "a_ana"}).then("officer_only")
 
 
 def test_aliases_widen_it_and_belong_to_one_subject():

@@ -44,8 +44,11 @@ def test_an_erasure_that_overtakes_a_judge_leaves_nothing(tmp_path):
         ledger.process()
         ledger.remove_policy()
         armed = True
+        # It shares too few words to be judged without the embedder.
         ledger.remember(
-            "Leave quinces off the menu, since Imani is allergic", subjects=["Imani"], decision=decision
+            "The kitchen should keep quinces well away from tonight's guest table",
+            subjects=["Imani"],
+            decision=decision,
         )
         assert reading.wait(30)
         assert ledger.erase(subject="Imani").complete
