@@ -42,6 +42,11 @@ def alike(connection: Connection, space: int, other: int, positions: Collection[
     return {position for position, _ in ours & theirs}
 
 
+def scan_at(connection: Connection, space: int, positions: Sequence[int]) -> Iterator[tuple[int, Payload]]:
+    for start in range(0, len(positions), _PAGE):
+        yield from load(connection, space, positions[start : start + _PAGE]).items()
+
+
 def scan(connection: Connection, space: int, after: int = 0) -> Iterator[tuple[int, Payload]]:
     while page := _AFTER.rows(connection, space=space, after=after):
         yield from ((position, orjson.loads(body)) for position, body in page)

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from sqlalchemy import Connection
+from tenacity import Retrying, retry_if_result, stop_after_delay, wait_fixed
 
 from mnemolog.events.chain import Outcome
 from mnemolog.events.errors import Invalid, Unavailable
@@ -147,7 +148,16 @@ class Embedded(Backend):
     def _empty_wal(self, wait_ms: int) -> bool:
         with self.database.connect() as connection:
             connection.exec_driver_sql(f"PRAGMA busy_timeout={wait_ms}")
-            return not connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").one()[0]
+            # SQLite waits for readers, but not for another checkpoint, which any commit may start.
+            until_free = Retrying(
+                retry=retry_if_result(bool),
+                wait=wait_fixed(0.02),
+                stop=stop_after_delay(wait_ms / 1000),
+                retry_error_callback=lambda _: True,
+            )
+            return not until_free(
+                lambda: connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").one()[0]
+            )
 
 
 def _is_being_created(folder: Path) -> bool:

@@ -1,7 +1,7 @@
 """Finds text in what users typed. The rules read no text, so the writer does this for them."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cache
 from itertools import accumulate
@@ -17,7 +17,7 @@ from mnemolog.ledger.privacy.wording import Wording, words_of
 from mnemolog.ledger.snapshot import Snapshot
 from mnemolog.processors.rules import cases, selection, subjects
 from mnemolog.projections import contents
-from mnemolog.projections.queries import history
+from mnemolog.projections.queries import history, listings
 
 _FREE_TEXT = ("text", "quote", "reason", "against", "query", "outcome", *DETAILS)
 _SCOPES = ("scope", "scopes", "narrowed_to")
@@ -48,12 +48,22 @@ class Mentions:
     scopes: list[str] = field(default_factory=list)
 
 
-def containing(snapshot: Snapshot, text: str) -> list[str]:
-    """What has this in its free text, in any case. Labels have selectors of their own."""
-    wanted = caseless(text)
+def containing(snapshot: Snapshot, text: str, among: Collection[str] | None = None) -> list[str]:
+    """What has this in its free text, in any case. Labels have selectors of their own.
+
+    With `among`, only what those memories and decisions keep is read.
+    """
+    wanted, connection, space = caseless(text), snapshot.connection, snapshot.generation
+    if among is None:
+        payloads = contents.scan(connection, space)
+    else:
+        notes = (position for _, position in history.events_held_by(connection, space, among))
+        payloads = contents.scan_at(
+            connection, space, [*listings.positions_of(connection, space, among), *notes]
+        )
     positions = [
         position
-        for position, payload in contents.scan(snapshot.connection, snapshot.generation)
+        for position, payload in payloads
         if _has(lambda typed: wanted in caseless(typed), [payload.get(name) for name in _FREE_TEXT])
     ]
     return _holders(snapshot, positions)
@@ -166,6 +176,9 @@ def _strings(value: Any) -> Iterator[str]:
         yield from _strings([*value, *value.values()])
     elif isinstance(value, list):
         for item in value:
-            yield from _strings(item)
+            if type(item) is str:
+                yield item
+            elif item is not None:
+                yield from _strings(item)
     elif value is not None:
         yield str(value)

@@ -106,7 +106,10 @@ class _Planner:
         if both := self._keep.intersection(map(checked_id, request.take)):
             raise Invalid(f"{min(both)} cannot be in both take and keep")
 
-        exact = mentions.containing(snapshot, request.matching) if request.matching else None
+        exact = None
+        if request.matching:
+            labelled = replace(selectors, ids=None, subject=None).match(snapshot) if selectors.using else None
+            exact = mentions.containing(snapshot, request.matching, labelled)
         if selectors.ids is not None and not request.all_versions:
             exact = list(set(selectors.ids).intersection(selectors.ids if exact is None else exact))
         self._matching = selectors.match(snapshot, exact)
