@@ -22,7 +22,7 @@ from benchmarks.processes import ROOT, peers_python
 _PAGE = ROOT / "docs" / "performance.md"
 _RESULTS_IN_PAGE = re.compile(r"(?<=<!-- results -->\n).*(?=<!-- end of results -->)", re.DOTALL)
 _PLOT = "![Time taken by each store to write, load and search](performance.svg)\n\n"
-_NEED_PEERS = {"peers", "large"}
+_NEED_PEERS = {"peers", "users", "large"}
 
 
 def _options() -> argparse.Namespace:
@@ -80,6 +80,9 @@ def main() -> None:
         _PAGE.write_text(page, "utf-8")
         _PAGE.with_suffix(".svg").write_text(plot.svg(results), "utf-8")
         return
+    os.environ["MNEMOLOG_BACKGROUND"] = (
+        "off"  # As in `environment`, for the parts that open a ledger themselves.
+    )
     options.out.mkdir(parents=True, exist_ok=True)
     for name in options.parts:
         results[name] = _measure(name, options)

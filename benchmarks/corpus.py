@@ -93,7 +93,9 @@ def embed(texts: Sequence[str]) -> np.ndarray:
     matrix = np.empty((len(texts), DIMENSIONS), np.float32)
     for row, text in zip(matrix, texts, strict=True):
         words = [word.strip(".,?") for word in text.split()]
-        row[:] = sum(_direction(word) for word in words if len(word) > 3 and not word.isdigit())
+        row[:] = sum(
+            map(_direction, [word for word in words if len(word) > 3 and not word.isdigit()] or [text])
+        )
     return matrix / np.linalg.norm(matrix, axis=1, keepdims=True)
 
 

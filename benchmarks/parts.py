@@ -16,7 +16,7 @@ from statistics import median
 from typing import Any
 
 import mnemolog
-from benchmarks import corpus
+from benchmarks import corpus, piling_up
 from benchmarks.processes import ROOT, environment, mnemolog_command, peak_megabytes
 from benchmarks.stores import STORES
 from benchmarks.workload import timed
@@ -39,19 +39,25 @@ class Setup:
     def sized(self, full: int, least: int = 20) -> int:
         return max(round(full * self.scale), least)
 
+    def python_for(self, store: str) -> Path | None:
+        return Path(sys.executable) if store in _OURS else self.peers
+
+
+def _in_process(python: Path, module: str, store: str, folder: Path, *sizes: int, **settings: str) -> Result:
+    command = [python, "-m", f"benchmarks.{module}", store, folder, *map(str, sizes)]
+    variables = environment(MEM0_DIR=str(folder / "mem0"), **settings)
+    return json.loads(subprocess.check_output(command, cwd=ROOT, env=variables))
+
 
 def _stores(setup: Setup, names: Sequence[str], rounds: int, size: int, writes: int) -> Result:
     """Each store in a new process and folder, in turn. A figure is its median over the rounds."""
     runs = defaultdict(list)
     for number in range(rounds):
         for name in names:
-            if python := sys.executable if name in _OURS else setup.peers:
+            if python := setup.python_for(name):
                 print(f"  {name}, round {number + 1} of {rounds}", file=sys.stderr)
-                folder = setup.scratch / f"{name} {number}"
-                arguments = [name, folder, size, writes, min(100, size // 5)]
-                command = [python, "-m", "benchmarks.workload", *map(str, arguments)]
-                settings = environment(MEM0_DIR=str(folder / "mem0"))
-                runs[name].append(json.loads(subprocess.check_output(command, cwd=ROOT, env=settings)))
+                folder, questions = setup.scratch / f"{name} {number}", min(100, size // 5)
+                runs[name].append(_in_process(python, "workload", name, folder, size, writes, questions))
     if len({run["about"]["inputs"] for each in runs.values() for run in each}) > 1:
         sys.exit("the stores were given different inputs: do both environments have the same NumPy?")
     stores = {
@@ -60,12 +66,38 @@ def _stores(setup: Setup, names: Sequence[str], rounds: int, size: int, writes: 
         | {"rounds": [run["figures"] for run in each]}
         for name, each in runs.items()
     }
-    return {"size": size, "stores": stores}
+    return {"size": size, "rounds": rounds, "stores": stores}
 
 
 def peers(setup: Setup) -> Result:
     """Write, bulk load, search, context and rebuild at 10,000 memories."""
     return _stores(setup, list(STORES), setup.rounds, setup.sized(10_000), setup.sized(512))
+
+
+def users(setup: Setup) -> Result:
+    """One user's calls, and erasures, among 1,000 users and among 10,000, with the stream processors on."""
+    sizes, stores = (setup.sized(1000, least=4), setup.sized(10_000, least=40)), {}
+    for name in ("Mnemolog", "mem0", "LangGraph", "SQLite, FTS5"):
+        if python := setup.python_for(name):
+            print(f"  {name}", file=sys.stderr)
+            stores[name] = _in_process(
+                python, "users", name, setup.scratch / name, *sizes, MNEMOLOG_BACKGROUND="on"
+            )
+    return {"sizes": sizes, "stores": stores}
+
+
+def turns(setup: Setup) -> Result:
+    """`context` beside many proposals and late in a session, what it stores, and idle event streams."""
+    proposals, numbers, streams = (setup.sized(200, 2), setup.sized(2000)), (20, 200), 100
+    seconds, stored = piling_up.long_session(setup.scratch / "session", numbers)
+    return {
+        "proposals": (proposals, piling_up.beside_proposals(setup.scratch / "proposals", proposals)),
+        "session": (numbers, seconds),
+        "bytes": stored,
+        "streams": {streams: piling_up.idle_streams(setup.scratch / "streams", streams)}
+        if sys.platform == "linux"
+        else {},
+    }
 
 
 def large(setup: Setup) -> Result:
@@ -184,4 +216,4 @@ def _calls(ledger: mnemolog.Ledger) -> Iterator[tuple[str, Callable[[], object]]
     yield from (("correct", partial(ledger.correct, sample.id, next(notes))) for sample in samples)
 
 
-PARTS = {part.__name__: part for part in (peers, large, derivatives, startup, million)}
+PARTS = {part.__name__: part for part in (peers, users, turns, large, derivatives, startup, million)}

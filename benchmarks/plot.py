@@ -24,6 +24,14 @@ def svg(results: Results) -> str:
         for part, measure, title in _PANELS
         if part in results
     ]
+    if users := results.get("users"):
+        panels += [
+            (
+                f"One user's search, among {size:,} users",
+                {name: store["search"][which] for name, store in users["stores"].items()},
+            )
+            for which, size in enumerate(users["sizes"])
+        ]
     shapes, top = [], _MARGIN
     for first in range(0, len(panels), 2):
         pair = panels[first : first + 2]

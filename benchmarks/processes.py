@@ -18,6 +18,8 @@ def environment(**more: str) -> dict[str, str]:
     """With every telemetry off, and no setting that would point Mnemolog at a real ledger."""
     kept = {name: value for name, value in os.environ.items() if not name.startswith("MNEMOLOG_")}
     quiet = {
+        # Judging the backlog of a load would take turns with whatever is timed next.
+        "MNEMOLOG_BACKGROUND": "off",
         "MEM0_TELEMETRY": "False",
         "LANGSMITH_TRACING": "false",
         "LANGCHAIN_TRACING_V2": "false",

@@ -10,13 +10,25 @@ _MEASURES = {"write": "One durable write", "bulk": "Bulk load", "search": "Searc
 # A measure of Mnemolog's, a peer, and the most that it may cost as a multiple of the peer's.
 _AGAINST_PEERS = (
     ("write", "mem0", 1 / 3),
-    ("write", "LangGraph", 1),
-    ("write without vectors", "SQLite, FTS5", 3),
+    ("write", "LangGraph", 0.75),
+    ("write", "SQLite, FTS5", 2),
     ("bulk", "mem0", 1 / 25),
-    ("bulk without vectors", "SQLite, FTS5", 4),
+    ("bulk", "SQLite, FTS5", 4),
     ("search", "mem0", 1 / 20),
     ("search", "LangGraph", 1 / 5),
 )
+# A call among many users, and the most that it may cost as a multiple of the same among a tenth as many.
+_AMONG_USERS = {
+    "search": ("One user's `recall`", 1.5),
+    "context": ("One user's `context`", 1.5),
+    "page": ("One user's `page`", 1.5),
+    "profile": ("One user's `profile`", 1.5),
+    "write": ("One user's write", 1.5),
+    "judge": ("Judging that write", 1.5),
+    "erase one": ("Erasing one memory", 2),
+    "preview": ("Previewing a subject's erasure", 2),
+    "erase subject": ("Erasing a subject", 2),
+}
 
 
 def duration(seconds: float) -> str:
@@ -25,7 +37,7 @@ def duration(seconds: float) -> str:
 
 
 def _ratio(what: str, ours: float, against: str, theirs: float, most: float) -> Row:
-    target = f"within {most:g}×" if most > 1 else "no slower" if most == 1 else f"{1 / most:.0f}× faster"
+    target = f"within {most:g}×" if most > 1 else "no slower" if most == 1 else f"{1 / most:.3g}× faster"
     measured = f"{theirs / ours:.2f}× faster" if ours < theirs else f"{ours / theirs:.2f}× the cost"
     verdict = _verdict(ours <= most * theirs)
     return what, duration(ours), f"{against}: {duration(theirs)}", measured, target, verdict
@@ -42,13 +54,36 @@ def _verdict(is_met: bool) -> str:
 def _peers(part: Results) -> Iterator[Row]:
     stores, at = part["stores"], f"at {part['size']:,}"
     ours = stores["Mnemolog"]
-    for figure, peer, most in _AGAINST_PEERS:
-        measure, _, without = figure.partition(" ")
+    for measure, peer, most in _AGAINST_PEERS:
         if peer in stores:
-            what = " ".join(filter(None, (_MEASURES[measure], at, without)))
-            yield _ratio(what, ours[figure], peer, stores[peer][measure], most)
+            yield _ratio(f"{_MEASURES[measure]} {at}", ours[measure], peer, stores[peer][measure], most)
     yield _ratio(f"`context` {at}", ours["context"], "`recall`", ours["search"], 2)
     yield _ratio(f"Rebuild {at}", ours["rebuild"], "bulk load", ours["bulk"], 1)
+
+
+def _users(part: Results) -> Iterator[Row]:
+    few, many = part["sizes"]
+    for call, (what, most) in _AMONG_USERS.items():
+        before, after = part["stores"]["Mnemolog"][call]
+        yield _ratio(f"{what}, among {many:,} users", after, f"among {few:,}", before, most)
+
+
+def _turns(part: Results) -> Iterator[Row]:
+    (few, many), (before, after) = part["proposals"]
+    yield _ratio(f"`context` beside {many:,} proposals", after, f"beside {few:,}", before, 1.5)
+    (early, late), (before, after) = part["session"]
+    yield _ratio(f"Turn {late} of a session", after, f"turn {early}", before, 1.3)
+    kilobytes = part["bytes"] / 1000
+    yield "Stored for one `context`", f"{kilobytes:.1f} kB", "", "", "under 3 kB", _verdict(kilobytes < 3)
+    for streams, share in part["streams"].items():
+        used = f"{share:.1%} of a core"
+        yield f"{streams} idle event streams", used, "", "", "under 2%", _verdict(share < 0.02)
+
+
+def _peers_among_users(part: Results) -> Iterator[Row]:
+    for name, store in part["stores"].items():
+        if name != "Mnemolog":
+            yield name, *map(duration, (*store["search"], *store["write"])), f"{store['found']:.0%}"
 
 
 def _large(part: Results) -> Iterator[Row]:
@@ -91,6 +126,8 @@ def _table(headings: Row, rows: Iterable[Row]) -> str:
 def markdown(results: Results) -> str:
     targets = {
         "peers": _peers,
+        "users": _users,
+        "turns": _turns,
         "large": _large,
         "derivatives": _derivatives,
         "million": _million,
@@ -103,6 +140,16 @@ def markdown(results: Results) -> str:
         _table(["What", "Mnemolog", "Against", "Ratio", "Target", "Result"], rows),
     ]
     if part := results.get("peers"):
-        headings = [f"At {part['size']:,}", "Version", "Storage", *_MEASURES.values(), "Found"]
+        headings = [
+            f"At {part['size']:,}, median of {part['rounds']}",
+            "Version",
+            "Storage",
+            *_MEASURES.values(),
+            "Found",
+        ]
         sections.append(_table(headings, _stores(part)))
+    if part := results.get("users"):
+        calls = (f"{call} among {users:,}" for call in ("Search", "Write") for users in part["sizes"])
+        sections.append(_table(["One user, in the other stores", *calls, "Found"], _peers_among_users(part)))
+        sections.append(f"Among those users, Mnemolog found {part['stores']['Mnemolog']['found']:.0%}.")
     return "\n\n".join(sections) + "\n"

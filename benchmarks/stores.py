@@ -3,16 +3,16 @@
 import sqlite3
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from itertools import count
+from itertools import count, groupby
+from operator import itemgetter
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from benchmarks.corpus import DIMENSIONS
+from benchmarks.corpus import DIMENSIONS, embed
 
 LIMIT = 10
-_OWNER = "notes"
 
 
 class Store(ABC):
@@ -22,6 +22,8 @@ class Store(ABC):
     package: str | None = None
     connections: Sequence[sqlite3.Connection]
     vectors: dict[str, Any]
+    # The scope, user or namespace of the next calls.
+    scope = "notes"
 
     def stage(self, texts: Sequence[str], matrix: np.ndarray) -> None:
         """Hand over the next embeddings in the form that the store likes best, before the clock starts."""
@@ -30,8 +32,12 @@ class Store(ABC):
     def write(self, text: str) -> None:
         self.load([text])
 
+    def load(self, texts: Sequence[str]) -> None:
+        self.load_scopes([(self.scope, text) for text in texts])
+
     @abstractmethod
-    def load(self, texts: Sequence[str]) -> None: ...
+    def load_scopes(self, notes: Sequence[tuple[str, str]]) -> None:
+        """Each is a scope and a text."""
 
     def durability(self) -> set[tuple[str, int]]:
         """The journal mode and `synchronous` level of each connection that it writes through."""
@@ -54,39 +60,40 @@ class Mnemolog(Store):
 
         # Under this name, a server with the default model takes the stored vectors for its own.
         self.name = DEFAULT_MODEL
-        self._ledger = mnemolog.open(folder, embedder=self)
+        self.ledger = mnemolog.open(folder, embedder=self)
 
     def stage(self, texts: Sequence[str], matrix: np.ndarray) -> None:
         self.vectors = dict(zip(texts, matrix, strict=True))
 
     def embed(self, texts: Sequence[str]) -> list[np.ndarray]:
-        return [self.vectors[text] for text in texts]
+        """The stream processors also ask for texts of their own."""
+        return [self.vectors[text] if text in self.vectors else embed([text])[0] for text in texts]
 
     def write(self, text: str) -> None:
-        self._ledger.remember(text, scope=_OWNER)
+        self.ledger.remember(text, scope=self.scope)
 
-    def load(self, texts: Sequence[str]) -> None:
-        self._ledger.remember_many([{"text": text, "scope": _OWNER} for text in texts])
+    def load_scopes(self, notes: Sequence[tuple[str, str]]) -> None:
+        self.ledger.remember_many([{"text": text, "scope": scope} for scope, text in notes])
 
     def index(self) -> None:
         """The others store a vector as they write, so this is timed too, and added."""
-        status = self._ledger.index()
+        status = self.ledger.index()
         if status.mode != "hybrid" or status.waiting:
             raise RuntimeError(f"not all was embedded: {status}")
 
     def search(self, query: str) -> list[str | None]:
-        return [hit.text for hit in self._ledger.recall(query, scope=_OWNER, limit=LIMIT)]
+        return [hit.text for hit in self.ledger.recall(query, scope=self.scope, limit=LIMIT)]
 
     def context(self, query: str) -> None:
-        self._ledger.context(query, scope=_OWNER)
+        self.ledger.context(query, scope=self.scope)
 
     def rebuild(self) -> None:
-        self._ledger.rebuild()
+        self.ledger.rebuild()
 
     def durability(self) -> set[tuple[str, int]]:
         from mnemolog.storage.sql import driver
 
-        with self._ledger._backend.database.writing() as connection:
+        with self.ledger._backend.database.writing() as connection:
             return {_pragmas(driver(connection))}
 
 
@@ -116,11 +123,13 @@ class Mem0(Store):
     def embed(self, text: str, memory_action: str | None = None) -> list[float]:
         return self.vectors[text]
 
-    def load(self, texts: Sequence[str]) -> None:
-        self._memory.add([{"role": "user", "content": text} for text in texts], user_id=_OWNER, infer=False)
+    def load_scopes(self, notes: Sequence[tuple[str, str]]) -> None:
+        for scope, theirs in groupby(notes, itemgetter(0)):
+            messages = [{"role": "user", "content": text} for _, text in theirs]
+            self._memory.add(messages, user_id=scope, infer=False)
 
     def search(self, query: str) -> list[str]:
-        found = self._memory.search(query, top_k=LIMIT, filters={"user_id": _OWNER})
+        found = self._memory.search(query, top_k=LIMIT, filters={"user_id": self.scope})
         return [hit["memory"] for hit in found["results"]]
 
 
@@ -141,13 +150,13 @@ class LangGraph(Store):
         return [self.vectors[text] for text in texts]
 
     def write(self, text: str) -> None:
-        self._store.put((_OWNER,), next(self._keys), {"text": text})
+        self._store.put((self.scope,), next(self._keys), {"text": text})
 
-    def load(self, texts: Sequence[str]) -> None:
-        self._store.batch([self._put((_OWNER,), next(self._keys), {"text": text}) for text in texts])
+    def load_scopes(self, notes: Sequence[tuple[str, str]]) -> None:
+        self._store.batch([self._put((scope,), next(self._keys), {"text": text}) for scope, text in notes])
 
     def search(self, query: str) -> list[str]:
-        return [hit.value["text"] for hit in self._store.search((_OWNER,), query=query, limit=LIMIT)]
+        return [hit.value["text"] for hit in self._store.search((self.scope,), query=query, limit=LIMIT)]
 
 
 class LangGraphWithWal(LangGraph):
@@ -177,8 +186,8 @@ class EventSourcing(Store):
         settings = {"PERSISTENCE_MODULE": "eventsourcing.sqlite", "SQLITE_DBNAME": str(folder / "events.db")}
         self._application = Application(env=settings)
 
-    def load(self, texts: Sequence[str]) -> None:
-        self._application.save(*map(self._note, texts))
+    def load_scopes(self, notes: Sequence[tuple[str, str]]) -> None:
+        self._application.save(*(self._note(text) for _, text in notes))
 
     def rebuild(self) -> None:
         """Replays every event into an object in memory."""
@@ -194,7 +203,7 @@ class EventSourcing(Store):
 
 
 class BareSqlite(Store):
-    """The floor: a table and its full-text index, with no vectors."""
+    """The floor: a row with the text and its vector, and a full-text index. It searches by keyword alone."""
 
     def __init__(self, folder: Path) -> None:
         self._connection = sqlite3.connect(folder / "bare.db")
@@ -202,23 +211,30 @@ class BareSqlite(Store):
             """
             PRAGMA journal_mode=WAL;
             PRAGMA synchronous=FULL;
-            CREATE TABLE notes (id INTEGER PRIMARY KEY, scope TEXT, text TEXT);
+            CREATE TABLE notes (id INTEGER PRIMARY KEY, scope TEXT, text TEXT, vector BLOB);
             CREATE VIRTUAL TABLE words USING fts5(text, content=notes, content_rowid=id, tokenize=porter);
             """
         )
         self._ids = count(1)
         self.connections = [self._connection]
 
-    def load(self, texts: Sequence[str]) -> None:
-        rows = [(next(self._ids), text) for text in texts]
+    def stage(self, texts: Sequence[str], matrix: np.ndarray) -> None:
+        self.vectors = {text: vector.tobytes() for text, vector in zip(texts, matrix, strict=True)}
+
+    def load_scopes(self, notes: Sequence[tuple[str, str]]) -> None:
+        rows = [(next(self._ids), scope, text, self.vectors[text]) for scope, text in notes]
         with self._connection:
-            self._connection.executemany(f"INSERT INTO notes VALUES (?, '{_OWNER}', ?)", rows)
-            self._connection.executemany("INSERT INTO words (rowid, text) VALUES (?, ?)", rows)
+            self._connection.executemany("INSERT INTO notes VALUES (?, ?, ?, ?)", rows)
+            self._connection.executemany(
+                "INSERT INTO words (rowid, text) VALUES (?, ?)", map(itemgetter(0, 2), rows)
+            )
 
     def search(self, query: str) -> list[str]:
         words = [word for word in query.rstrip("?").split() if word.lower() not in _STOP_WORDS]
         found = self._connection.execute(
-            "SELECT text FROM words WHERE words MATCH ? ORDER BY rank LIMIT ?", (" OR ".join(words), LIMIT)
+            "SELECT notes.text FROM words JOIN notes ON id = words.rowid"
+            " WHERE words MATCH ? AND scope = ? ORDER BY rank LIMIT ?",
+            (" OR ".join(words), self.scope, LIMIT),
         )
         return [text for (text,) in found]
 

@@ -55,9 +55,8 @@ class Workload:
         """The mean, so that work which a store does only now and then is counted."""
         spent: Counter[str] = Counter()
         for texts in self._chunks(size):
-            spent[name] += (seconds := put(texts))
+            spent[name] += put(texts)
             if index := getattr(self._store, "index", None):
-                spent[f"{name} without vectors"] += seconds
                 spent[name] += timed(index)
         return {name: seconds / size for name, seconds in spent.items()}
 
@@ -88,13 +87,18 @@ class Workload:
         return figures | {"search": median(seconds), "found": found / count}
 
 
+def require_durable(name: str, store: Store) -> list[tuple[str, int]]:
+    durability = sorted(store.durability())
+    if any(mode not in ("wal", "delete") or level < _FULL for mode, level in durability):
+        sys.exit(f"{name} does not sync every commit here: {durability}")
+    return durability
+
+
 def run(name: str, folder: Path, size: int, writes: int, questions: int) -> dict[str, Any]:
     """With no lone `writes`, it only loads and searches."""
     folder.mkdir()
     store = STORES[name](folder)
-    durability = sorted(store.durability())
-    if any(mode not in ("wal", "delete") or level < _FULL for mode, level in durability):
-        sys.exit(f"{name} does not sync every commit here: {durability}")
+    durability = require_durable(name, store)
     workload = Workload(store)
     figures = workload.add("bulk", size, lambda texts: timed(store.load, texts))
     if writes:

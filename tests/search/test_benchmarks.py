@@ -33,12 +33,12 @@ def test_freshness_serves_nothing_outdated():
 
 def test_the_speed_benchmark_writes_its_figures_table_and_plot(tmp_path):
     small = ["--no-peers", "--scale", "0.002", "--rounds", "1", "--out", tmp_path]
-    command = [sys.executable, "-m", "benchmarks", "peers", "derivatives", *small]
+    command = [sys.executable, "-m", "benchmarks", "peers", "users", "derivatives", *small]
     subprocess.run(command, cwd=BENCHMARKS.parent, capture_output=True, check=True)
 
     stores = json.loads((tmp_path / "results.json").read_text())["peers"]["stores"]
     assert {name: store["found"] for name, store in stores.items()} == {"Mnemolog": 1, "SQLite, FTS5": 1}
-    assert stores["Mnemolog"]["bulk"] > stores["Mnemolog"]["bulk without vectors"]
+    assert "| One user's `profile`, among 40 users |" in (tmp_path / "results.md").read_text()
     assert "| `erase`, for each of 200 derivatives |" in (tmp_path / "results.md").read_text()
     assert "Search, at 20" in ElementTree.parse(tmp_path / "results.svg").getroot().itertext()
 
