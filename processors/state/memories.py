@@ -13,7 +13,7 @@ from sqlalchemy import Connection
 from mnemolog.processors.state.cache import RowCache
 from mnemolog.projections.rows import NEVER, Access, ChangeRow, MemoryRow
 from mnemolog.projections.tables import changes, guards, lineage, memories
-from mnemolog.storage.sql import SPACE, Query, RowWriter, among, in_space_unindexed
+from mnemolog.storage.sql import SPACE, Query, RowWriter, among, in_space_unindexed, text_list
 
 by_position = attrgetter("position")
 
@@ -69,15 +69,18 @@ _CHANGES = Query(
 @cache
 def _open_in_lines(dialect: str) -> Query:
     """Asked plainly, either planner may scan the space instead of using the line's index."""
-    wanted = (
-        among(memories.c.line, "lines"),
-        memories.c.phase.in_([sa.literal_column("'live'"), sa.literal_column("'scheduled'")]),
-    )
+    is_open = memories.c.phase.in_([sa.literal_column("'live'"), sa.literal_column("'scheduled'")])
     if dialect == "postgresql":
-        return Query(sa.select(memories.table).where(*wanted, in_space_unindexed(memories.table)))
+        # One probe a line. Given them all at once, it may read another index that has the phase.
+        lines = sa.func.unnest(sa.cast(text_list("lines"), sa.ARRAY(sa.Text))).table_valued("line")
+        lines = lines.render_derived("wanted")
+        of_line = (memories.c.line == lines.c.line, is_open, in_space_unindexed(memories.table))
+        probe = sa.select(memories.table).where(*of_line).offset(sa.literal_column("0")).lateral("probe")
+        return Query(sa.select(probe).select_from(lines.join(probe, sa.true())))
     # Positions first, which that index covers.
     in_space = memories.c.space == SPACE
-    positions = sa.select(memories.c.position).where(*wanted, in_space).correlate(None)
+    wanted = (among(memories.c.line, "lines"), is_open, in_space)
+    positions = sa.select(memories.c.position).where(*wanted).correlate(None)
     return Query(sa.select(memories.table).where(in_space, memories.c.position.in_(positions)))
 
 

@@ -144,11 +144,19 @@ def test_a_running_conversation_is_told_of_a_correction(hermes, ledger):
     ledger.correct(fact.id, "The ferry leaves at nine")
     hermes.say("running", "Goodbye")
     told = hermes.last("user")
-    assert f"## Changed since you were served it\n- [{fact.id}] was corrected" in told
+    # The heading depends on whether the fact was also in a memory file when the session began.
+    assert re.search(rf"## (Changed since|No longer holds).*\n- \[{fact.id}\].*was corrected", told)
     assert "leaves at nine" in told
 
 
-def test_an_amended_contract_shows_as_a_conflict_and_then_needs_review(hermes, ledger):
+@pytest.fixture
+def unjudged(ledger):
+    ledger.set_policy(judging="off")
+    yield
+    ledger.remove_policy()
+
+
+def test_an_amended_contract_shows_as_a_conflict_and_then_needs_review(hermes, ledger, unjudged):
     other = ledger.as_token(ledger.add_actor("clerk").token)
     first = other.remember("The lease needs 30 days' notice", source="lease.pdf", observed_at="2025-05-01")
     hermes.say("amend", "Read the amendment", remember("The lease needs 60 days' notice", source="lease.pdf"))
