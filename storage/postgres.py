@@ -139,7 +139,7 @@ class Postgres(Database):
 
 @contextmanager
 def between_transactions(connection: Connection) -> Iterator[None]:
-    """For a transaction that has done nothing yet: it ends before the block, and begins afresh after it."""
+    """For a transaction that has written nothing: it ends before the block, and begins afresh after it."""
     session: Session = driver(connection)
     if is_open := bool(session.info.transaction_status):
         session.commit()

@@ -61,7 +61,7 @@ class Cluster(Backend):
 
     def now(self, connection: Connection, *, to_write: bool = False) -> int:
         """Every read and write starts here, so this is where a restored database is kept from them."""
-        now = self._admission.admit(connection, to_write=to_write, is_first=True)
+        now = self._admission.admit(connection, to_write=to_write, may_restart=True)
         return super().now(connection) if self._clock else now
 
     def fire_timers(self, space: Space) -> None:

@@ -6,6 +6,7 @@ once it has folded all that the topic held when it was first seen.
 """
 
 import threading
+from contextlib import nullcontext
 
 import sqlalchemy as sa
 from sqlalchemy import Connection
@@ -50,26 +51,21 @@ class Admission:
             if trusted is None:
                 settings.put_once(connection, _TRUSTED, incarnation)
 
-    def admit(self, connection: Connection, *, to_write: bool = False, is_first: bool = False) -> int:
+    def admit(self, connection: Connection, *, to_write: bool = False, may_restart: bool = False) -> int:
         """The database's clock, if what this transaction sees may be used.
 
-        A transaction in which this `is_first` is not kept open while Kafka is asked.
+        One that `may_restart`, and has written nothing, is not kept open while Kafka is asked.
         """
         now, incarnation, trusted, stop, has_written = _STANDING.rows(connection)[0]
-        if (
-            is_first
-            and not has_written
-            and incarnation != trusted
-            and self._goal_for != (incarnation, trusted)
-        ):
-            with between_transactions(connection):
-                self._has_caught_up(connection, incarnation, trusted)
-            return self.admit(connection, to_write=to_write)
-        if incarnation != trusted and not self._has_caught_up(connection, incarnation, trusted):
-            advice = (
-                f"the workers have stopped: {stop}" if stop else "check that `mnemolog worker` is running"
-            )
-            raise Unavailable(f"{_CLOSED}; {advice}")
+        if incarnation != trusted:
+            restarts = may_restart and not has_written and self._goal_for != (incarnation, trusted)
+            if not self._has_caught_up(connection, incarnation, trusted, restarts=restarts):
+                advice = (
+                    f"the workers have stopped: {stop}" if stop else "check that `mnemolog worker` is running"
+                )
+                raise Unavailable(f"{_CLOSED}; {advice}")
+            if restarts:
+                return self.admit(connection, to_write=to_write)
         if to_write:
             refuse_write_after(stop)
         return int(now)
@@ -84,18 +80,25 @@ class Admission:
                 settings.put(connection, _TRUSTED, incarnation)
         return True
 
-    def _has_caught_up(self, connection: Connection, incarnation: str, trusted: str | None) -> bool:
+    def _has_caught_up(
+        self, connection: Connection, incarnation: str, trusted: str | None, *, restarts: bool = False
+    ) -> bool:
+        # As of the caller's snapshot, of which it may have read something already.
+        folded = checkpoints.read_all(connection)
+        with between_transactions(connection) if restarts else nullcontext():
+            goal = self._find_goal(connection, incarnation, trusted)
+        return all(folded.get(partition, 0) >= end for partition, end in goal.items())
+
+    def _find_goal(self, connection: Connection, incarnation: str, trusted: str | None) -> dict[int, int]:
         # One thread asks Kafka. The rest each hold a connection meanwhile, so they do not wait long.
         if not self._turn.acquire(timeout=_TURN_SECONDS):
             raise Unavailable(f"{_CLOSED}; Kafka is being asked where that ends")
         try:
             if self._goal_for != (incarnation, trusted):
                 self._goal, self._goal_for = self._ends_of_log(connection), (incarnation, trusted)
-            goal = self._goal
+            return self._goal
         finally:
             self._turn.release()
-        folded = checkpoints.read_all(connection)
-        return all(folded.get(partition, 0) >= end for partition, end in goal.items())
 
     def _ends_of_log(self, connection: Connection) -> dict[int, int]:
         try:

@@ -153,6 +153,7 @@ def test_after_a_loss_a_baseline_lets_a_space_be_verified_rebuilt_backed_up_and_
             assert (everything(each), each.verify().problems, each.verify().baseline) == (before, [], lost)
             assert each.replay(seen.decision).changed == [report.id]
             assert each.recall("friday", status="needs_review")[0].id == advice.id
+        copy.accept_tokens(["triage"])
         assert copy.as_token(agent.token).status().actor == "triage"
         with copy._backend.database.writing() as connection:
             connection.exec_driver_sql(
