@@ -92,3 +92,19 @@ def test_all_of_a_wide_graph_can_be_reached_and_no_link_runs_through_a_row(ledge
         ]"""
     )
     assert len(set(lefts)) > 1 and max(ends) <= min(lefts)
+
+
+def test_what_was_withheld_and_what_was_erased_are_listed_to_the_end(ledger, agent, open_console):
+    ledger.remember_many(
+        [{"text": f"Parcel {number} has left the depot", "scope": "post"} for number in range(70)]
+    )
+    served = agent.profile(scope="post", budget=800)
+    console = open_console()
+    console.go(f"decisions/{served.decision}")
+    console.press("Withheld")
+    console.press("Show more")
+    expect(console.card("What it saw").locator(".row")).to_have_count(len(served.withheld))
+
+    console.go(f"erasure/{ledger.erase(scope='post').id}")
+    console.press("Show more")
+    expect(console.card("On record").get_by_role("link", name="m_")).to_have_count(70)
