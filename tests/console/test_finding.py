@@ -10,7 +10,7 @@ from tests.console.conftest import on_the_cluster
 def test_a_search_suggests_explains_and_goes_on(ledger, open_console):
     policy = ledger.remember("Invoices are due in a month", scope="clients")
     ledger.remember_many(
-        [{"text": f"Parcel {n}", "scope": "clients/acme", "subjects": ["Dana Reyes"]} for n in range(55)]
+        [{"text": f"Parcel {n}", "scope": "clients/acme", "subjects": ["Dana Reyes"]} for n in range(51)]
     )
     ledger.remember("Elsewhere", scope="staff")
     console = open_console()
@@ -27,7 +27,7 @@ def test_a_search_suggests_explains_and_goes_on(ledger, open_console):
     search.fill("parcel")
     expect(rows).to_have_count(50)
     console.press("Show more")
-    expect(rows).to_have_count(55)
+    expect(rows).to_have_count(51)
 
     search.fill(f" {policy.id} ")
     expect(console.card("Memory")).to_contain_text(policy.text)

@@ -32,7 +32,7 @@ export async function settled() {
  * @param {(data: Data) => Child} draw
  * @param {HTMLElement} element
  * @param {"change" | "erasure" | "tick"} follows
- * @returns {Region} `reload` shows that it is busy, and `refresh` does not.
+ * @returns {Region} `reload` is for when a person asks: it shows that it is busy, and always draws.
  */
 export function region(fetch, draw, element = h("div"), follows = "change") {
   let [latest, fetchedAt, drawn] = [0, 0, ""];
@@ -60,6 +60,8 @@ export function region(fetch, draw, element = h("div"), follows = "change") {
   };
   const reload = () => {
     element.ariaBusy = "true";
+    // The same data may now be drawn differently, as when a list shows its last row.
+    drawn = "";
     /** @type {Promise<unknown>} */
     const work = load().finally(() => loading.delete(work));
     loading.add(work);
