@@ -179,7 +179,7 @@ def test_an_agent_with_narrow_grants_gets_one_answer_whatever_is_hidden(ledger, 
     bot = actor("bot", read=["a"], write=["a"])
     for dry_run in (True, False):
         known, unknown = (
-            bot.erase(**{selector: name}, dry_run=dry_run).model_dump(exclude={"id", "position"})
+            bot.erase(**{selector: name}, dry_run=dry_run).model_dump(exclude={"erased_at", "id", "position"})
             for name in ("Known", "Unknown")
         )
         assert known == unknown and not known["complete"]
