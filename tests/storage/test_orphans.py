@@ -32,7 +32,7 @@ def test_its_keys_and_names_are_destroyed_and_its_late_arrival_is_refused(cluste
     with monkeypatch.context() as patch, pytest.raises(Killed):
         patch.setattr(ledger._backend._kafka, "send", die)
         ledger.remember("Never landed", scope="billing/late", subjects=["Dana"])
-    assert len(vault()[0] - before[0]) == 2 and len(vault()[1] - before[1]) == 3
+    assert len(vault()[0] - before[0]) == 2 and len(vault()[1] - before[1]) == 4
 
     sql("UPDATE vault_appends SET at = at - interval '1 hour' WHERE space = :space")
     eventually(lambda: vault() == before and not sql("SELECT 1 FROM vault_appends WHERE space = :space"))
