@@ -34,6 +34,8 @@ from mnemolog.storage import vault
 from mnemolog.storage.spaces import Space
 from mnemolog.storage.vault import Name
 
+_MOST_PAYLOADS_KEPT = 200
+
 
 class Snapshot:
     """Deadlines and retention that are due are applied in memory, by the fold's own rules, so a late
@@ -61,6 +63,8 @@ class Snapshot:
         self.now = present = max(now, self.state.head.time)
         # Those of events that were only rehearsed, or that this transaction wrote, by position.
         self.known_payloads: dict[int, Payload] = {}
+        # The steps of one read ask for the same few, and each asking is a round trip on a cluster.
+        self._recent_payloads: dict[int, Payload] = {}
         self.credential = credential
         self.bounds = credential.bounds(connection, space) if credential else None
         shown = credential.id if credential else None
@@ -154,8 +158,15 @@ class Snapshot:
     def payloads(self, positions: Iterable[int | None]) -> Payloads:
         """What was typed in the events at these positions, unless it has been erased."""
         kept = set(filter(None, positions)).difference(self.state.names.released_events.values())
-        known = self.known_payloads
-        return Payloads(contents.load(self.connection, self.generation, kept - known.keys()) | known)
+        opened = {
+            position: self._recent_payloads[position] for position in kept & self._recent_payloads.keys()
+        }
+        opened |= contents.load(
+            self.connection, self.generation, kept.difference(opened, self.known_payloads)
+        )
+        if len(self._recent_payloads) + len(opened) <= _MOST_PAYLOADS_KEPT:
+            self._recent_payloads |= opened
+        return Payloads(opened | self.known_payloads)
 
     def payload(self, position: int | None, shape: type[Typed]) -> Typed:
         return self.payloads([position]).at(position, shape)
