@@ -2,11 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import cache
 
 from mnemolog.events.errors import Corrupt
 from mnemolog.events.times import from_micros
 from mnemolog.events.types import AttestationPayload, ClaimPayload
-from mnemolog.ledger.memories.results import Memory
+from mnemolog.ledger.memories.results import Memory, Standing
 from mnemolog.ledger.payloads import Payloads
 from mnemolog.ledger.privacy.quoting import quote_of
 from mnemolog.ledger.snapshot import Snapshot
@@ -113,6 +114,26 @@ def as_it_was(row: MemoryRow, change: ChangeRow) -> MemoryRow:
     return then
 
 
+def _standing(row: MemoryRow, payloads: Payloads, actors: dict[str, str]) -> Standing:
+    plain = _plain_standing(row.certainty, row.by_person, len(row.witnesses))
+    if not (row.approved_by or row.attested_by or row.attested_position):
+        return plain
+    vouching = {
+        "approved_by": actors.get(row.approved_by or ""),
+        "checked_by": actors.get(row.attested_by or ""),
+        "checked_against": payloads.at(row.attested_position, AttestationPayload).against,
+    }
+    return plain.model_copy(update=vouching)
+
+
+@cache
+def _plain_standing(certainty: int, by_person: bool, sources: int) -> Standing:
+    """Most memories have one of a few, and nobody has approved or checked them."""
+    graded = {"certainty": _CERTAINTIES[certainty], "checked": certainty == Certainty.CHECKED}
+    unvouched = dict.fromkeys(("approved_by", "checked_by", "checked_against"))
+    return Standing.model_validate({**graded, **unvouched, "by_person": by_person, "sources": sources})
+
+
 def _memory(
     snapshot: Snapshot,
     row: MemoryRow,
@@ -158,15 +179,7 @@ def _memory(
             "cause": cause,
             "cause_memory": link(origin),
             "cause_reason": payloads.reason(row.cause_position),
-            "standing": {
-                "certainty": _CERTAINTIES[row.certainty],
-                "by_person": row.by_person,
-                "approved_by": actors.get(row.approved_by or ""),
-                "checked": row.certainty == Certainty.CHECKED,
-                "checked_by": actors.get(row.attested_by or ""),
-                "checked_against": payloads.at(row.attested_position, AttestationPayload).against,
-                "sources": len(row.witnesses),
-            },
+            "standing": _standing(row, payloads, actors),
             "restricted": bool(row.guards),
             "proposals": row.proposals,
         }

@@ -168,9 +168,12 @@ class MemoryStore(RowCache[MemoryRow]):
 
     def open_versions(self, line: str) -> list[MemoryRow]:
         """The live version, if there is one, then the scheduled ones in the order they start."""
-        self.load_lines((line,))
+        if line not in self._loaded_lines:
+            self.load_lines((line,))
         members = self._by_line[line] = [memory for memory in self._by_line[line] if not memory.has_ended]
         versions = [memory for memory in members if memory.is_open]
+        if len(versions) < 2:
+            return versions
         return sorted(versions, key=lambda m: (m.phase != "live", m.true_from or NEVER, m.position))
 
     def reopen(self, memory: MemoryRow) -> None:
