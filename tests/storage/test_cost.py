@@ -107,15 +107,22 @@ def test_one_users_calls_do_not_read_what_other_users_hold(tmp_path):
         narrow = ledger.as_token(ledger.add_actor("narrow", read=["users/ada"], write=["users/ada"]).token)
         readers = {"owner": ledger, "wide": wide, "narrow": narrow}
         ledger.remember("The tea room is shut on Mondays")
+        ledger.set_policy("users", judging="off")  # Only to be quick.
         ledger.remember_many(notes("users/ada", 70))
+        ledger.remember_many(notes("teams", 70))
 
         def costs():
-            found, before = {}, next(steps)
+            ledger.process()
+            ledger.remember(f"The tea is in cupboard {next(steps)}", scope="teams")
+            before = next(steps)
+            assert ledger.process().judged == 1
+            found, before = {"judging": next(steps) - before}, next(steps)
             for who, scope in (*((who, "users/ada") for who in readers), ("narrow", None)):
                 for name in one_users_calls(readers[who], scope):
                     found[who, scope, name], before = next(steps) - before, next(steps)
             return found
 
+        costs()
         small = costs()
         ledger.remember_many(note for user in range(300) for note in notes(f"users/{user}", 10))
         wide.remember_many(
