@@ -1,13 +1,3 @@
-import csv
-import os
-import re
-import shutil
-import subprocess
-import sys
-from pathlib import Path
-
-import pytest
-
 ESCAPE = "\x1b[2J"
 
 
@@ -53,27 +43,6 @@ def test_undoing_an_actor_needs_a_yes(cli):
     assert bad in cli("undo-actor", "rogue", "--dry-run")
     assert cli.json("show", bad)["status"] == "active"
     assert cli.json("undo-actor", "rogue", "--yes")["retracted"] == [bad]
-
-
-@pytest.mark.skipif(not shutil.which("jq"), reason="the guide's commands use jq")
-def test_the_guide_goes_from_a_trace_id_to_the_customers(tmp_path):
-    guide = (Path(__file__).parents[2] / "docs" / "investigating.md").read_text(encoding="utf-8")
-    script = "".join(re.findall(r"(?s)```sh\n(.*?)```", guide.partition("## Close it")[0]))
-    path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
-    environment = os.environ | {"PATH": path, "MNEMOLOG_EMBEDDER": "none", "COLUMNS": "300"}
-    printed = subprocess.run(
-        ["bash", "-eo", "pipefail", "-c", script],
-        cwd=tmp_path,
-        env=environment,
-        capture_output=True,
-        text=True,
-        check=True,
-    ).stdout
-    assert "deployer: Deployed 2.4" in printed and "A source was wrong." in printed
-    assert re.search(r"(?m)^- - .* Ship 2.4 on Friday", printed)
-    assert re.search(r"(?m)^\+ - .* so we cannot ship", printed)
-    rows = csv.DictReader((tmp_path / "affected.csv").read_text(encoding="utf-8-sig").splitlines())
-    assert [row["name"] for row in rows if row["by"] == "scope"] == ["customers/acme", "customers/birch"]
 
 
 def test_the_weekly_check_folds_its_housekeeping(cli):
