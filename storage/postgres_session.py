@@ -77,7 +77,7 @@ class Session(psycopg.Connection[Any]):
     used_at: float
     # Behind a pooler, each transaction may be on another of the server's sessions, which others use too.
     is_pooled = True
-    _is_brief = True
+    _is_brief = _is_new = True
     _beginning = ""
 
     def set_up(self) -> None:
@@ -110,6 +110,9 @@ class Session(psycopg.Connection[Any]):
 
     def is_usable(self) -> bool:
         """A ping at every use is a round trip. A server that ends a session says so on its socket."""
+        if self._is_new:  # The pool gives up if the one that it has just opened is refused too.
+            self._is_new = False
+            return True
         if self.closed or self.opened_at < self.sessions.last_silence:
             return False
         with selectors.DefaultSelector() as selector:

@@ -14,6 +14,7 @@ from faust.app.base import BootStrategy as FaustBootStrategy
 from faust.auth import Credentials, SASLCredentials, SSLCredentials
 from faust.transport.drivers import aiokafka as driver
 from faust.types import TP, StreamT
+from mode.threads import WorkerThread
 
 from mnemolog.events.errors import MnemologError
 from mnemolog.processors.worker.follower import Follower
@@ -144,7 +145,17 @@ class _Consumer(_RestrainedConsumer):
         """Faust would report a quiet partition, and the absence of commits, as errors."""
 
 
+class _Daemon(WorkerThread):
+    """With its brokers gone, a consumer tries to leave for ever, which would keep the process alive."""
+
+    def start(self) -> None:
+        self.daemon = True
+        super().start()
+
+
 class _ConsumerThread(driver.AIOKafkaConsumerThread):
+    Worker = _Daemon
+
     def _create_worker_consumer(self, transport: driver.Transport) -> Any:
         consumer = super()._create_worker_consumer(transport)
         # A busy partition can be left out of a fetch that then waits on idle ones: for 1.5 s, in Faust.

@@ -37,6 +37,14 @@ def test_a_silent_connection_is_given_up_and_its_locks_are_freed(relayed):
             assert database.now(connection)
 
 
+def test_a_new_connection_is_used_though_another_goes_silent_as_it_opens(cluster):
+    with closing(open_postgres(cluster.database, timeout=30)) as database:
+        database.sessions.last_silence = time.monotonic() + 3600
+        for _ in range(2):
+            with database.reading() as connection:
+                assert database.now(connection)
+
+
 def test_the_timeout_ends_a_wait_for_a_lock_and_not_a_statement_at_work(new_cluster):
     cluster = new_cluster()
     with closing(open_postgres(cluster.database, timeout=1)) as database:
