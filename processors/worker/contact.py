@@ -2,7 +2,6 @@
 
 import asyncio
 import logging
-from contextlib import suppress
 
 from mnemolog.events.errors import Unavailable
 from mnemolog.storage.database import Database
@@ -12,12 +11,14 @@ logger = logging.getLogger("mnemolog.worker")
 _BEAT_SECONDS = 0.5
 # Beats are counted, and not seconds, so that a process which was paused does not blame the database.
 _MOST_MISSED = 12
+# An error in connecting has no code.
+_IS_STARTING = "FATAL:  the database system is"
 
 
 async def until_lost(database: Database) -> None:
     asking, missed = None, 0
     while missed < _MOST_MISSED:
-        asking = asking or asyncio.ensure_future(asyncio.to_thread(answers, database))
+        asking = asking or asyncio.ensure_future(asyncio.to_thread(_is_in_reach, database))
         await asyncio.sleep(_BEAT_SECONDS)
         missed = 0 if asking.done() and asking.result() else missed + 1
         asking = None if asking.done() else asking
@@ -30,7 +31,19 @@ async def until_back(database: Database) -> None:
 
 
 def answers(database: Database) -> bool:
-    with suppress(Unavailable), database.connect() as connection:
-        database.now(connection)
-        return True
-    return False
+    return _failure(database) is None
+
+
+def _is_in_reach(database: Database) -> bool:
+    """A server that is starting turns every worker away, so leaving would only cost a rebalance."""
+    failure = _failure(database)
+    return failure is None or _IS_STARTING in failure
+
+
+def _failure(database: Database) -> str | None:
+    try:
+        with database.connect() as connection:
+            database.now(connection)
+    except Unavailable as error:
+        return str(error)
+    return None
