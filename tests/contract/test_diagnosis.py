@@ -85,7 +85,7 @@ def test_it_says_why_an_expected_memory_was_not_served(ledger, actor, clock):
         "grants": ledger.remember("Gate is locked"),
         "did not rank": ledger.remember("No entry today", scope="site"),
         "start later": ledger.remember("Gate is new", scope="site", valid_from=tomorrow),
-        "budget": ledger.remember("Gate " + "rules " * 500, scope="site"),
+        "budget": ledger.remember("Gate " + "rules " * 150, scope="site"),
     }
     served = ledger.remember("Gate is green", scope="site")
     decision = actor("porter", read=["site"]).context("gate", scope="site", budget=900).decision
