@@ -1,1 +1,1 @@
-"""Measures Mnemolog's speed and size. See docs/performance.md."""
+"""Measures Mnemolog's speed and size. See docs/measurements.md."""

@@ -1,4 +1,4 @@
-"""Measures Mnemolog against its targets, beside other stores. docs/performance.md gives the method.
+"""Measures Mnemolog against its targets, beside other stores. docs/measurements.md gives the method.
 
 Parts that are run one at a time add up to one report in the output folder.
 """
@@ -19,9 +19,9 @@ from benchmarks import plot, report
 from benchmarks.parts import PARTS, Setup
 from benchmarks.processes import ROOT, peers_python
 
-_PAGE = ROOT / "docs" / "performance.md"
+_PAGE = ROOT / "docs" / "measurements.md"
 _RESULTS_IN_PAGE = re.compile(r"(?<=<!-- results -->\n).*(?=<!-- end of results -->)", re.DOTALL)
-_PLOT = "![Time taken by each store to write, load and search](performance.svg)\n\n"
+_PLOT = "![Time taken by each store to write, load and search](measurements.svg)\n\n"
 _NEED_PEERS = {"peers", "users", "large"}
 
 
@@ -76,7 +76,8 @@ def main() -> None:
     saved = options.out / "results.json"
     results = json.loads(saved.read_text()) if saved.exists() else {}
     if options.publish:
-        page = _RESULTS_IN_PAGE.sub(lambda _: _PLOT + report.markdown(results), _PAGE.read_text("utf-8"))
+        figures = _PLOT + report.markdown(results, with_targets=False)
+        page = _RESULTS_IN_PAGE.sub(lambda _: figures, _PAGE.read_text("utf-8"))
         _PAGE.write_text(page, "utf-8")
         _PAGE.with_suffix(".svg").write_text(plot.svg(results), "utf-8")
         return

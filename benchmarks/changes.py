@@ -1,4 +1,4 @@
-"""How well the judge finds the notes that a new one outdates. docs/judges.md gives the method.
+"""How well the judge finds the notes that a new one outdates. See docs/measurements.md.
 
     python -m benchmarks.changes [FOLDER ...] [--embedder none] [--show]
 

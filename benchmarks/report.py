@@ -123,7 +123,7 @@ def _table(headings: Row, rows: Iterable[Row]) -> str:
     return "\n".join(f"| {' | '.join(row)} |" for row in (headings, ["---"] * len(headings), *rows))
 
 
-def markdown(results: Results) -> str:
+def markdown(results: Results, *, with_targets: bool = True) -> str:
     targets = {
         "peers": _peers,
         "users": _users,
@@ -135,10 +135,8 @@ def markdown(results: Results) -> str:
     }
     rows = [row for name, rows_of in targets.items() if name in results for row in rows_of(results[name])]
     machines = "; ".join(sorted({part["machine"] for part in results.values()}))
-    sections = [
-        f"Measured on {machines}.",
-        _table(["What", "Mnemolog", "Against", "Ratio", "Target", "Result"], rows),
-    ]
+    columns = ["What", "Mnemolog", "Against", "Ratio", *(["Target", "Result"] if with_targets else [])]
+    sections = [f"Measured on {machines}.", _table(columns, (row[: len(columns)] for row in rows))]
     if part := results.get("peers"):
         headings = [
             f"At {part['size']:,}, median of {part['rounds']}",

@@ -43,6 +43,11 @@ def test_the_speed_benchmark_writes_its_figures_table_and_plot(tmp_path):
     assert "Search, at 20" in ElementTree.parse(tmp_path / "results.svg").getroot().itertext()
 
 
+def test_the_manual_gets_the_figures_without_their_targets():
+    results = {"startup": {"show": 2.0, "imports": 1.0, "machine": "any"}}
+    assert report.markdown(results, with_targets=False).endswith("| 2.00× the cost |\n")
+
+
 def test_a_target_is_met_only_within_its_bound():
     def verdict(seconds):
         table = report.markdown({"startup": {"show": seconds, "imports": 1.0, "machine": "any"}})

@@ -1,4 +1,4 @@
-"""Decides which earlier notes a new one outdates. docs/judges.md gives the method and its rates."""
+"""Decides which earlier notes a new one outdates. docs/judges.md gives the method."""
 
 from mnemolog.processors.inference.judging import ChangeJudge
 from mnemolog.projections.search.embedders import Embedder
