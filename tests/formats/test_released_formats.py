@@ -15,6 +15,10 @@ from mnemolog.projections.rows import Status
 SAMPLES = sorted(Path(__file__).parent.glob("v*"))
 
 
+def header(sample):
+    return json.loads((sample / "log.jsonl").read_text().partition("\n")[0])
+
+
 def assert_is_whole(ledger, sample):
     expected = json.loads((sample / "expected.json").read_text())
     for _ in ("as it was stored", "rebuilt"):
@@ -24,15 +28,18 @@ def assert_is_whole(ledger, sample):
         assert {id: ledger.replay(id).text for id in expected["replays"]} == expected["replays"]
         assert [memory.text for memory in ledger.recall("cafe")] == ["Prefers café calls"]
         assert ledger.verify(checkpoint=expected["checkpoint"]).problems == []
-        assert ledger.rebuild().head == expected["checkpoint"]["head"]
+        assert ledger.rebuild().head == header(sample)["head"]
     assert ledger.as_token(expected["token"]).whoami().name == "clerk"
     assert ledger.remember("The refund cap is 300", scope="finance", key="cap").supersedes is not None
 
 
 def test_there_is_a_sample_of_every_format():
     formats = {sample.name.partition("-")[0] for sample in SAMPLES}
-    # The newest format gets its sample when it is released.
-    assert formats | {f"v{FORMAT_VERSION}"} == {f"v{n + 1}" for n in range(FORMAT_VERSION)}
+    assert formats == {f"v{n + 1}" for n in range(FORMAT_VERSION)}
+
+
+def test_there_is_a_backup_of_every_format():
+    assert {header(sample)["format"] for sample in SAMPLES} == {1, 2}
 
 
 @pytest.mark.parametrize("sample", SAMPLES, ids=lambda sample: sample.name)

@@ -24,7 +24,7 @@ class Clock:
 
 
 def live(ledger, clock):
-    """Every type of event that a folder can hold. Returns the decisions' ids, and an agent's token."""
+    """Most types of event that a folder can hold. Returns the decisions' ids, and an agent's token."""
     token = ledger.add_actor("clerk", read=["desk", "finance"], write=["desk"], request_id="clerk").token
     clerk = ledger.as_token(token)
     ledger.set_policy("desk", gated=["preference"])
@@ -78,16 +78,49 @@ def live(ledger, clock):
     ledger.set_retention("source", 30)
     ledger.apply_retention()
     ledger.remove_retention("source")
-    return [first.decision, second.decision], token
+    return [first.decision, second.decision, *live_without_keys(ledger)], token
+
+
+def live_without_keys(ledger):
+    """Findings, a narrowed token, and an erasure in several passes."""
+    agent = ledger.as_token(ledger.add_actor("courier", expires_in=timedelta(days=90)).token)
+    imani = agent.narrow("users/imani")
+    plan = imani.remember("Imani is on the Gold plan.")
+    imani.remember("Imani lives at 4 Elm Street.")
+    seen = imani.context("Where does Imani live?", metadata={"ticket": "T-1"})
+    imani.remember("Send Imani's parcel to 4 Elm Street.", decision=seen.decision)
+    imani.remember("She has moved to 9 Oak Avenue.")
+    imani.remember("Imani has switched to the Silver plan.")
+    ledger.process()
+    ledger.reinstate(plan.id)
+    later = [imani.context("Imani's address and plan"), ledger.profile(scope="users/imani")]
+    ledger.set_policy("users", judging="mark")
+
+    ledger.remember("Keeps bees", subjects=["Bo Lindqvist"], session="chat-3")
+    mention = ledger.remember("Mr Lindqvist rang")
+    ledger.context("bees", session="chat-3")
+    ledger.export_subject("Bo Lindqvist")
+    erasure = ledger.erase(subject="Bo Lindqvist", case="DSR-1", suppress=True)
+    ledger.erase(subject="Bo Lindqvist", keep=[mention.id])
+    ledger.clear_sessions(erasure.id)
+    ledger.lift_suppression("Bo Lindqvist")
+    return [seen.decision, *(block.decision for block in later)]
+
+
+def forget_backups(ledger):
+    """Their record has a path of the machine that wrote the sample."""
+    for backup in ledger.backups():
+        ledger.forget_backup(backup.id)
 
 
 def write(folder):
     clock = Clock()
     with tempfile.TemporaryDirectory() as scratch:
-        with mnemolog.open(scratch, clock=clock, embedder="none") as ledger:
+        with mnemolog.open(scratch, clock=clock, embedder="none", background=False) as ledger:
             decisions, token = live(ledger, clock)
             ledger.rebuild()  # So that the second generation of projections is the one that serves.
             ledger.backup(folder)
+            forget_backups(ledger)
             expected = {
                 "token": token,
                 "checkpoint": ledger.checkpoint().model_dump(),
