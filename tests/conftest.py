@@ -36,12 +36,25 @@ def servers(require, tmp_path_factory):
         yield running
 
 
+_running = []
+
+
 @pytest.fixture(scope="session")
 def cluster(servers, tmp_path_factory):
     """One topic, database and worker for the whole run. Give each test a space of its own."""
     with closing(services.Cluster(servers, tmp_path_factory.mktemp("cluster"))) as shared:
         shared.start_worker()
+        _running.append(shared)
         yield shared
+        _running.clear()
+
+
+@pytest.fixture(scope="module", autouse=True)
+def _small_shared_database():
+    """Every erasure rewrites the tables of text, so one file's large spaces would slow all later erasures."""
+    yield
+    for shared in _running:
+        shared.empty_large_spaces()
 
 
 @pytest.fixture

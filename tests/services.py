@@ -94,6 +94,15 @@ class Cluster:
             )
         return found
 
+    def empty_large_spaces(self):
+        """Of their text. They must not be used again."""
+        import psycopg
+
+        with psycopg.connect(self.database, autocommit=True) as connection:
+            for table in ("contents", "search_documents", "search_words", "search_vectors"):
+                large = f"SELECT space FROM {table} GROUP BY space HAVING count(*) > 500"
+                connection.execute(f"DELETE FROM {table} WHERE space IN ({large})")
+
     def close(self):
         for worker in self.workers:
             worker.kill()

@@ -31,7 +31,6 @@ _UNANNOUNCED_SECONDS = 0.5
 # Longer than a broker's failover takes.
 _LONGEST_KAFKA_SECONDS = 20.0
 _LONGEST_LAG_SECONDS = 5.0
-_LONGEST_SCRUB_WAIT_SECONDS = 5.0
 # A writer holds its names locked while it seals. If it freezes, a retry through another waits this long.
 _LONGEST_PAUSE_SECONDS = 5.0
 
@@ -183,7 +182,7 @@ class Cluster(Backend):
         return list(self._gauge.dangers().settings)
 
     def scrub(self, space: Space | None = None) -> bool:
-        """What cannot be done within a few seconds is left to the workers."""
+        """What cannot be done in half the timeout, so that a server still answers, is left to the workers."""
         number = space.number if space else None
         marks = scrubbing.waiting(self.database, number)
 
@@ -194,7 +193,7 @@ class Cluster(Backend):
         return not marks or Retrying(
             retry=retry_if_result(not_),
             wait=wait_fixed(_LONGEST_POLL_SECONDS),
-            stop=stop_after_delay(min(self._timeout, _LONGEST_SCRUB_WAIT_SECONDS)),
+            stop=stop_after_delay(self._timeout / 2),
             retry_error_callback=lambda _: False,
         )(attempt)
 

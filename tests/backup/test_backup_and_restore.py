@@ -64,7 +64,7 @@ def test_a_ledger_moves_to_a_cluster_and_back(new_ledger, cluster, tmp_path):
     embedded.backup(tmp_path / "out")
 
     moved = new_ledger("cluster")
-    moved.restore(tmp_path / "out")
+    moved.restore(tmp_path / "out", accept_tokens=True)
     assert moved.verify() == embedded.verify()
     assert moved.as_token(token).remember("Written on the cluster").actor == "reader"
     moved.backup(tmp_path / "back")

@@ -197,7 +197,9 @@ def test_policies(cli):
     cli("set-policy", "finance", "--gated", "report", "--gated", "summary")
     cli("set-policy", "--agents-erase")
     assert "report, summary" in cli("policies")
-    assert cli.json("remove-policy", "finance") == [{"scope": None, "gated": [], "agents_erase": True}]
+    assert cli.json("remove-policy", "finance") == [
+        {"scope": None, "gated": [], "agents_erase": True, "judging": "on"}
+    ]
 
 
 def test_erase_with_no_terminal_needs_yes(cli):

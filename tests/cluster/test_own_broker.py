@@ -179,7 +179,7 @@ def test_with_the_broker_dead_a_new_server_reads_and_writes_and_context_fail(bro
         serving(store) as server,
         mnemolog.open(server.url, token=token) as remote,
     ):
-        assert serve._first_token(store) is None
+        assert serve._first_token(store, may_show=True) is None
         assert httpx.get(f"{server.url}/readyz").status_code == 200
         assert "mnemolog_timer_delay_seconds" in httpx.get(f"{server.url}/metrics").text
         assert [memory.text for memory in remote.recall("readable")] == ["Still readable"]

@@ -9,6 +9,7 @@ import subprocess
 import sys
 import uuid
 from contextlib import ExitStack
+from itertools import islice
 
 import httpx
 import pytest
@@ -78,8 +79,10 @@ def test_two_servers_show_one_token_serve_one_ledger_and_stop_cleanly(run, locat
         with httpx.stream(
             "GET", f"{urls[0]}/v1/watch?after=0", headers=headers, trust_env=False, timeout=60
         ) as stream:
+            notices = (line for line in stream.iter_lines() if line.startswith("data: "))
+            assert len(list(islice(notices, 3))) == 3
             assert stopped(servers[0]) == (0, "")
-            assert stream.read().count(b"data: ") == 3
+            assert list(notices) == []
         two.revoke_token("owner")
     assert stopped(servers[1], signal.SIGINT) == (0, "")
 
