@@ -42,13 +42,14 @@ def browser(require):
 
 
 @pytest.fixture
-def ledger(request, tmp_path):
+def ledger(request, tmp_path, monkeypatch):
     """Embedded and with no embedder, unless the test asks for the cluster."""
     setup = getattr(request, "param", "embedded")
     options = {"target": tmp_path / "ledger", "embedder": "none"}
     if setup == "cluster":
         cluster = request.getfixturevalue("cluster")
         # With the default embedder too, so that one more run covers both.
+        monkeypatch.delenv("MNEMOLOG_EMBEDDER", raising=False)
         options = {"target": cluster.url, "database": cluster.database, "space": uuid.uuid4().hex}
     with mnemolog.open(**options) as opened:
         yield opened
