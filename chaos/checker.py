@@ -29,7 +29,7 @@ def check(
 
 class _Space:
     def __init__(self, history: History, observation: Observation, stored_marks: Collection[str]) -> None:
-        self.observation = observation
+        self.history, self.observation = history, observation
         self.stored_marks = stored_marks
         self.writes = [write for write in history.writes.values() if write.call.space == observation.space]
         self.reads = [read for read in history.reads if read.space == observation.space]
@@ -66,7 +66,10 @@ class _Space:
         for call, answer in sorted(self.erasures, key=lambda erasure: erasure[1].at):
             taken = [*answer.ids, *(self._versions_of(call.target, answer) if call.target else [])]
             if call.subject:
-                taken += [id for id in by_subject[call.subject] if self._precedes(id, answer)]
+                left = set(answer.undecided) if len(self.history.writes[call.id].answers) > 1 else set()
+                taken += [
+                    id for id in by_subject[call.subject] if self._precedes(id, answer) and id not in left
+                ]
             while taken:
                 if (id := taken.pop()) not in erased_at:
                     erased_at[id] = answer.at
@@ -201,11 +204,17 @@ class _Space:
             for memory in read.memories:
                 if memory.mark and read.started > self.erased_at.get(memory.id, read.started):
                     yield Violation("erased content returned", f"{memory.mark} was read after its erasure")
-        for id, memory in self.final.items():
-            write = self.writer_of.get(memory.mark or "")
-            if memory.mark and (id in self.erased_at or (write and write.fate == "erased")):
-                yield Violation("erased content returned", f"{memory.mark} is there after its erasure")
         surviving = {memory.mark for memory in self.final.values() if memory.mark}
+        # A batch is told that it is erased if any one of its records is.
+        denied = {
+            item.mark
+            for write in self.writes
+            if write.fate == "erased" and all(each.mark in surviving for each in write.call.items)
+            for item in write.call.items
+        }
+        for id, memory in self.final.items():
+            if memory.mark and (id in self.erased_at or memory.mark in denied):
+                yield Violation("erased content returned", f"{memory.mark} is there after its erasure")
         for mark in self.writer_of.keys() - surviving:
             if mark in self.stored_marks:
                 yield Violation("erased content returned", f"{mark} is no memory, but the store has its text")

@@ -34,7 +34,7 @@ def seen(memory: Memory) -> Seen:
 def write(ledger: Ledger, call: Call, record: Record) -> Answer:
     record(call)
     try:
-        ids, position = _send(ledger, call)
+        result = _send(ledger, call)
     except MnemologError as error:
         # Every other error, `unavailable` included, promises that nothing was written.
         verdict: Verdict = "unknown" if error.code == "outcome_unknown" else "refused"
@@ -42,7 +42,7 @@ def write(ledger: Ledger, call: Call, record: Record) -> Answer:
             call=call.id, at=time.monotonic(), verdict=verdict, code=error.code, message=str(error)
         )
     else:
-        answer = Answer(call=call.id, at=time.monotonic(), verdict="accepted", ids=ids, position=position)
+        answer = Answer(call=call.id, at=time.monotonic(), verdict="accepted", **result)
     record(answer)
     return answer
 
@@ -58,17 +58,17 @@ def read(space: str, ask: Callable[[], Iterable[Memory]], record: Record) -> lis
     return memories
 
 
-def _send(ledger: Ledger, call: Call) -> tuple[list[str], int | None]:
+def _send(ledger: Ledger, call: Call) -> dict[str, Any]:
     if call.kind == "erase":
         ids = [call.target] if call.target else None
         erasure = ledger.erase(ids=ids, subject=call.subject, request_id=call.id)
-        return sorted(erasure.memories), erasure.position
+        return {"ids": sorted(erasure.memories), "position": erasure.position, "undecided": erasure.undecided}
     if call.kind == "batch":
-        return [memory.id for memory in ledger.remember_many([_fields(item) for item in call.items])], None
+        return {"ids": [memory.id for memory in ledger.remember_many([_fields(item) for item in call.items])]}
     (item,) = call.items
     if call.target:
-        return [ledger.correct(call.target, _text(item), request_id=item.mark).id], None
-    return [ledger.remember(**_fields(item)).id], None
+        return {"ids": [ledger.correct(call.target, _text(item), request_id=item.mark).id]}
+    return {"ids": [ledger.remember(**_fields(item)).id]}
 
 
 def _fields(item: Item) -> dict[str, Any]:

@@ -61,6 +61,8 @@ class Answer(BaseModel):
     ids: list[str] = []
     # Of an erasure.
     position: int | None = None
+    # A late retry of an erasure takes nothing more, and lists here what was written since its first try.
+    undecided: list[str] = []
 
 
 class Seen(BaseModel):
