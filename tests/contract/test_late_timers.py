@@ -6,7 +6,8 @@ import pytest
 
 from tests.contract.support import everything, ids, position, statuses
 
-SECRET = "zqxjkvbwpf"
+# It stays in the shared database, so it must differ from the words that other tests search the store for.
+SECRET = "wvqkzjxfhb"
 
 
 def test_reading_under_a_wrong_clock_leaves_no_trace(open_ledger, clock):
