@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from sqlalchemy import ColumnElement, Connection
 
 from mnemolog.processors.inference.judging import Note
-from mnemolog.processors.rules import authority, findings
+from mnemolog.processors.rules import authority, findings, outdating
 from mnemolog.processors.state import State
 from mnemolog.projections import contents
 from mnemolog.projections.queries import judging
@@ -67,6 +67,7 @@ def gather(connection: Connection, state: State, arrival: Arrival, floor: int, s
 
     # It may have arrived after the very memory that outdates it.
     later = [new for new in by_date if findings.may_outdate(state, memory, new)]
+    outdating.load_findings(state, [*((old, memory) for old in by_date), *((memory, new) for new in later)])
     questions = [
         *questions_for(memory, by_date),
         *(each for new in later for each in questions_for(new, [memory])),

@@ -8,7 +8,7 @@ import logging
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import NamedTuple, Protocol
 
 from sqlalchemy import ColumnElement, Connection
@@ -26,6 +26,7 @@ from mnemolog.projections.queries import judging
 from mnemolog.projections.queries.judging import Arrival, Cursor
 from mnemolog.projections.search import retrieval
 from mnemolog.projections.search.embedders import Embedder
+from mnemolog.projections.search.looking_back import CommonWords, LookingBack
 from mnemolog.projections.search.semantic import SemanticIndex
 from mnemolog.projections.view import Reach, View
 from mnemolog.storage import forks
@@ -95,8 +96,7 @@ class Processor:
         _, end = self.standing()
         while (cursor := self.standing()[0]).position < end:
             batch = self._arrivals(cursor.position, end)
-            for arrival in batch:
-                yield self._record(self._judge(arrival, cursor.floor))
+            yield from map(self._record, self._judge_each(batch, cursor.floor))
             reached = batch[-1].position if len(batch) >= _BATCH else end
             with self._store.database.writing() as connection:
                 judging.advance(connection, self._space.number, cursor.position, reached)
@@ -105,7 +105,7 @@ class Processor:
         """What `catch_up` would find from a cursor. It writes nothing."""
         after = cursor.position
         while batch := self._arrivals(after, end):
-            yield from (self._judge(arrival, cursor.floor) for arrival in batch)
+            yield from self._judge_each(batch, cursor.floor)
             after = batch[-1].position
 
     @contextmanager
@@ -120,6 +120,7 @@ class Processor:
 
     def _search(
         self,
+        back: LookingBack,
         connection: Connection,
         state: State,
         view: View,
@@ -137,12 +138,18 @@ class Processor:
             allowed,
             limit,
             self._store.semantic(self._space),
+            back,
         )
         return [hit.candidate.position for hit in hits]
 
-    def _judge(self, arrival: Arrival, floor: int) -> list[Found]:
+    def _judge_each(self, batch: Sequence[Arrival], floor: int) -> Iterator[list[Found]]:
+        common: CommonWords = {}
+        for arrival in batch:
+            yield self._judge(arrival, floor, partial(self._search, LookingBack(arrival.position, common)))
+
+    def _judge(self, arrival: Arrival, floor: int, search: cases.Search) -> list[Found]:
         with self._reading() as (connection, state):
-            case = cases.gather(connection, state, arrival, floor, self._search)
+            case = cases.gather(connection, state, arrival, floor, search)
         if case is None or not (case.questions or case.served):
             return []
         with forks.postponed():  # A child could never finish loading a model.

@@ -1,5 +1,6 @@
 """What becomes of a memory that a later one is found to outdate."""
 
+from collections.abc import Iterable
 from typing import Literal
 
 from mnemolog.processors.rules import lifecycle, proposals
@@ -11,6 +12,11 @@ OUTDATED = "outdated"
 
 def finding_on(state: State, old: MemoryRow, new: str) -> FindingRow | None:
     return state.findings.get(pair(old.id, "outdated_by", new))
+
+
+def load_findings(state: State, pairs: Iterable[tuple[MemoryRow, MemoryRow]]) -> None:
+    """On each old memory and new one, in one statement."""
+    state.findings.load(pair(old.id, "outdated_by", new.id) for old, new in pairs)
 
 
 def note(state: State, old: MemoryRow, new: MemoryRow, judge: str, confidence: int) -> FindingRow:

@@ -62,13 +62,21 @@ def _statement(
 
 class Gate:
     def __init__(
-        self, connection: Connection, space: int, allowed: ColumnElement[bool], sight: Sight | None
+        self,
+        connection: Connection,
+        space: int,
+        allowed: ColumnElement[bool],
+        sight: Sight | None,
+        until: int | None,
     ) -> None:
+        self._until = until
         self._connection, self._space, self._allowed, self._sight = connection, space, allowed, sight
 
     def admit(self, positions: Collection[int], *, lenders: bool = True) -> dict[int, Candidate]:
         if self._sight:
             positions = self._sight.positions.intersection(positions)
+        if self._until is not None:
+            positions = [at for at in positions if at <= self._until]
         if not positions:
             return {}
         readable = self._sight.condition if self._sight else None

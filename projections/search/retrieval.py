@@ -14,6 +14,7 @@ from sqlalchemy import ColumnElement, Connection
 from mnemolog.projections.search import postings, ranking, vectors
 from mnemolog.projections.search.analyzer import text_terms
 from mnemolog.projections.search.gate import Gate
+from mnemolog.projections.search.looking_back import LookingBack
 from mnemolog.projections.search.matching import match
 from mnemolog.projections.search.ranking import Candidate, Hit, Matches
 from mnemolog.projections.search.results import SearchStatus
@@ -35,6 +36,7 @@ def find(
     allowed: ColumnElement[bool],
     limit: int,
     semantic: SemanticIndex | None = None,
+    back: LookingBack | None = None,
 ) -> list[Hit]:
     """The best hits among the memories in reach that `allowed` admits.
 
@@ -53,9 +55,10 @@ def find(
         return [holders & sight.positions for holders in posted] if sight else posted
 
     documents = len(sight.positions) if sight else progress.documents
-    if not documents or (matches := match(query, today, look_up, documents)) is None:
+    holders_of = back.narrowed(look_up, (space, reach, view.reader.read)) if back else look_up
+    if not documents or (matches := match(query, today, holders_of, documents)) is None:
         return []
-    gate = Gate(connection, space, allowed, sight)
+    gate = Gate(connection, space, allowed, sight, back.until if back else None)
 
     pool = _best_by_keyword(gate, matches.estimates(), max(BY_KEYWORD, limit), limit)
     close = None

@@ -198,6 +198,19 @@ def test_a_change_is_found_behind_many_later_notes(ledger, bot):
     assert ledger.get(old.id).outdated_by == new.id
 
 
+def test_a_change_is_found_though_all_its_words_but_the_name_are_common(ledger, bot):
+    [old] = write(bot, "Imani's parcel locker is at Elm Street.")
+    ledger.set_policy(judging="off")
+    others = [f"Customer{n}'s parcel locker is at Mill Street." for n in range(320)]
+    others += [f"Imani called about invoice {n}." for n in range(40)]
+    bot.remember_many([{"text": text, "scope": SCOPE} for text in others])
+    ledger.process()
+    ledger.set_policy(judging="on")
+    [new] = write(bot, "Imani's parcel locker is now at Oak Street.")
+    ledger.process()
+    assert ledger.get(old.id).outdated_by == new.id
+
+
 def test_before_anything_is_judged_the_later_note_is_served_first(ledger, bot):
     ledger.set_policy(judging="off")
     [old] = write(bot, "Current tier: Gold")
