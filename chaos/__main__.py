@@ -59,6 +59,7 @@ def main(only: str | None, short: bool, no_mount: bool, **options: object) -> No
         result.check_resumed_within(plan.resume_within)
         print(*report.lines(result), sep="\n", flush=True)
         if result.violations:
+            (folder / "violations.txt").write_text("".join(f"{a}: {b}\n" for a, b in result.violations))
             raise click.ClickException(kept)
         shutil.rmtree(folder)
 

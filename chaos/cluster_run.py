@@ -62,6 +62,7 @@ def run(plan: Plan, folder: Path) -> Result:
             if not any(last.id.encode() in segment for segment in segments):
                 raise RunFailed(f"the search of a broker's segments missed the event {last.id}")
         stored = marks_in(rig.database.every_row()) | marks_in(segments)
+        (folder / "observations.jsonl").write_text("\n".join(each.model_dump_json() for each in observations))
         result.violations += check(journal.history, observations, stored)
     return result
 

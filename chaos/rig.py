@@ -69,6 +69,7 @@ class Rig:
         self.postgres.start()
         for name in (*self.workers, *self.servers):
             self.database.add_login(name)
+        self.database.recover_quickly()
         self.database.expect_standby()
         self.start_standby()
         self.kafka.start()

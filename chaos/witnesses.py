@@ -1,6 +1,7 @@
 """Asks Kafka and PostgreSQL themselves what is going on, to aim a fault and to show that it happened."""
 
 import asyncio
+import sys
 from collections.abc import Awaitable, Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any, NamedTuple, TypeVar
@@ -110,6 +111,12 @@ class DatabaseWitness:
     def expect_standby(self) -> None:
         self._configure("ALTER SYSTEM SET wal_keep_size = '512MB'")
         self._configure("ALTER SYSTEM SET wal_retrieve_retry_interval = '500ms'")
+
+    def recover_quickly(self) -> None:
+        """By default a crash is followed by a sync of each file in turn, and up to a gigabyte of WAL."""
+        self._configure("ALTER SYSTEM SET max_wal_size = '256MB'")
+        if sys.platform == "linux":
+            self._configure("ALTER SYSTEM SET recovery_init_sync_method = 'syncfs'")
 
     def wait_for_standby_at_commit(self) -> None:
         wait_for(
