@@ -24,7 +24,7 @@ class ClaimPayload(NotePayload):
     tags: list[str] | None = None
     metadata: dict[str, Any] | None = None
     quote: str | None = None
-    # In its place, if it is from raw text: which citation, that text's length, and the quote's start and end.
+    # In its place, since format 2: which citation, that text's length, and the quote's start and end.
     quoted: tuple[int, int, int, int] | None = None
     request_id: str | None = None
 

@@ -36,6 +36,8 @@ class Approved(Targeted):
     payload = NotePayload
 
     type: Literal["approved"] = "approved"
+    # For a request to erase, a digest of the ids that the caller was shown. If others would go, nothing does.
+    shown: str | None = None
 
 
 class Rejected(Targeted):

@@ -57,7 +57,7 @@ def _within_bounds(snapshot: Snapshot, past: Past) -> Past:
     for row in filter(None, map(state.decisions.get, ids)):
         paths = [path for path in row.scopes if row.erased and path != ROOT]
         emptied = [path for path in paths if state.names.is_retired(scope_tokens(path)[-1])]
-        if emptied or authority.is_within_bounds(snapshot.actor, row):
+        if emptied or authority.is_within_bounds(snapshot.actor, row.scopes):
             own.add(row.id)
             nameless.update(emptied)
     erased = [id for id in past.erased_decisions if id in own]

@@ -13,11 +13,11 @@ from mnemolog.ledger.forensics.likeness import alike, differing_in_numbers, unde
 from mnemolog.ledger.forensics.results import Check, Concern, Excerpt, Item, Section
 from mnemolog.ledger.forensics.secret_shapes import has_secret, without_secrets
 from mnemolog.ledger.forensics.tracing import label
+from mnemolog.ledger.memories import consequences
 from mnemolog.ledger.payloads import Payloads
 from mnemolog.ledger.review.waiting import open_proposals
 from mnemolog.ledger.snapshot import Snapshot
 from mnemolog.processors.rules.undoing import UNDONE
-from mnemolog.projections.queries import history
 from mnemolog.projections.queries.conditions import ended_by_another, written_since
 from mnemolog.projections.rows import Certainty, MemoryRow, Status
 
@@ -152,7 +152,7 @@ class _Review:
         self._held = [row for row in self.rows if row.status == "active" and row.kind != "source"]
         self._texts = self._typed([row.position for row in self.rows], _text)
         self._agents = [r for r in self._held if r.kind in _CLAIMS and not (r.is_endorsed or r.attested_by)]
-        self._uses = history.uses_since(snapshot.connection, snapshot.generation, snapshot.actor, self._since)
+        self._uses = consequences.uses(snapshot, since=self._since)
         self._retellings = alike(
             [
                 (row.witnesses, row, self._texts[row.position])

@@ -1,5 +1,6 @@
 """What rests on a memory: for certain, by citation, or possibly, through a decision."""
 
+from collections import Counter
 from collections.abc import Collection
 
 from mnemolog.ledger.memories.audiences import audiences
@@ -70,6 +71,15 @@ def visible_decisions(snapshot: Snapshot, ids: Collection[str]) -> list[str]:
     state.decisions.load(ids)
     decisions = sorted((state.decisions[id] for id in ids), key=by_position)
     return [decision.id for decision in decisions if authority.sees_decision(state, snapshot.actor, decision)]
+
+
+def uses(snapshot: Snapshot, ids: Collection[str] | None = None, since: int | None = None) -> Counter[str]:
+    """By memory, how many of the decisions that the reader may see were served it."""
+    counts = Counter[str]()
+    for use in history.uses(snapshot.connection, snapshot.view, ids, since):
+        if authority.sees_decisions_by(snapshot.actor, use.actor, use.scopes):
+            counts[use.memory] += use.decisions
+    return counts
 
 
 def _decisions_served(snapshot: Snapshot, memories: Collection[MemoryRow]) -> dict[str, int]:

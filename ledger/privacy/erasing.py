@@ -140,7 +140,9 @@ def preview_approval(store: Store, id: str) -> Erasure:
 
 
 def approve_request(store: Store, id: str, approval: Draft, shown: Sequence[str] | None) -> Erasure:
-    outcome = submit_approval(store, id, approval, shown)
+    for _ in range(_ATTEMPTS):
+        if (outcome := submit_approval(store, id, approval, shown)).code != Reason.NOT_AS_SHOWN:
+            break
     if outcome.refused:
         raise error_for(outcome)
     return store.finish_erasure(outcome.subject or "")
@@ -155,6 +157,7 @@ def submit_approval(store: Store, id: str, approval: Draft, shown: Sequence[str]
         with planning.planned(store, request) as (snapshot, plan):
             if shown is not None:
                 _require_erasable(plan, shown)
+                approval.fields["shown"] = digest(selection.reach(snapshot.state, request.approved).ids)
             if subject or plan.undecided or plan.sessions:
                 drafts += _parts(snapshot, request, plan)
     outcome = store.submit(drafts)[0]

@@ -8,7 +8,7 @@ from mnemolog.events.times import from_micros
 from mnemolog.events.types import NamePayload, NotePayload, ScopePayload
 from mnemolog.ledger.backup import register
 from mnemolog.ledger.memories import consequences
-from mnemolog.ledger.privacy import sessions
+from mnemolog.ledger.privacy import quoting, sessions
 from mnemolog.ledger.privacy.results import Erasure
 from mnemolog.ledger.privacy.undecided import Undecided
 from mnemolog.ledger.snapshot import Snapshot
@@ -147,7 +147,7 @@ def _is_another_users(snapshot: Snapshot, id: str) -> bool:
     return bool(reached) and not any(
         actor.writes(state.memories[each].scope)
         if is_a(MEMORY, each)
-        else authority.is_within_bounds(actor, state.decisions[each])
+        else authority.is_within_bounds(actor, state.decisions[each].scopes)
         for each in reached
     )
 
@@ -226,5 +226,7 @@ def _base(snapshot: Snapshot, memories: list[MemoryRow], decisions: list[str]) -
         complete=False,
         dry_run=True,
         surviving_sources=surviving(sources.difference(memory.id for memory in memories)),
-        possible=surviving(possible_copies(snapshot, memories)),
+        possible=surviving(
+            {*possible_copies(snapshot, memories), *quoting.keeping_words_of(snapshot, memories)}
+        ),
     )

@@ -7,7 +7,7 @@ from mnemolog.ledger.core import Store
 from mnemolog.ledger.drafts import checked_id
 from mnemolog.ledger.inputs import Id
 from mnemolog.ledger.operations import operation
-from mnemolog.ledger.privacy import erasure_report
+from mnemolog.ledger.privacy import erasure_report, quoting
 from mnemolog.ledger.privacy.results import Certificate, Checkpoint, Erasure
 from mnemolog.ledger.snapshot import Snapshot
 from mnemolog.projections import search
@@ -26,6 +26,7 @@ _NOT_REACHED = [
     "A keyed digest of this erasure's selectors, if it was given a request id.",
     "Keyed digests of the subject's names, while they are suppressed.",
 ]
+_OLD_QUOTES = "Quotes of it that kept memories stored in event format 1. No read gives them."
 _NOT_REACHED_BY_BACKEND = {
     "embedded": [
         "Disk blocks that the file system or the drive has freed but not overwritten, and snapshots."
@@ -73,6 +74,9 @@ def certificate(store: Store, id: Id) -> Certificate:
         report = erasure_report.describe_erasure(snapshot, id, is_scrubbed)
         checks = _check_stores(snapshot, parts, report)
         checks.append(("database files", _SCRUBBED_BY_BACKEND[store.backend.name], is_scrubbed))
+        old_quotes = (
+            [_OLD_QUOTES] if quoting.keeping_words_of(snapshot, snapshot.rows(report.memories)) else []
+        )
         statement = {
             "type": "mnemolog erasure certificate 1",
             "erasure": id,
@@ -88,7 +92,7 @@ def certificate(store: Store, id: Id) -> Certificate:
             "actor_names": [other for part in parts for other in part.others if is_a(ACTOR, other)],
             "destroyed_keys": [event for part in parts for event in part.events],
             "checks": [{"store": store, "method": how, "passed": passed} for store, how, passed in checks],
-            "not_reached": [*_NOT_REACHED_BY_BACKEND[store.backend.name], *_NOT_REACHED],
+            "not_reached": [*_NOT_REACHED_BY_BACKEND[store.backend.name], *_NOT_REACHED, *old_quotes],
             "kept": report.kept,
             "sessions_to_clear": len(report.sessions),
             **({"case": report.case} if report.case else {}),

@@ -34,7 +34,7 @@ class Erasure(Result):
     actors: list[str] = []
     # Surviving sources of erased derivatives: material for writing those again.
     surviving_sources: list[str] = []
-    # Not erased, but may repeat what was: uncited writes, and corrections of erased versions.
+    # Not erased, but may repeat what was: uncited writes, corrections, and quotes of event format 1.
     possible: list[str] = []
     # Not erased, but one of the subject's names occurs in these memories and decisions, or is these actors'.
     mentions: list[str] = []

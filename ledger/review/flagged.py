@@ -5,12 +5,12 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
+from mnemolog.ledger.memories import consequences
 from mnemolog.ledger.memories.presenting import present
 from mnemolog.ledger.review.results import ChangedSource, Flagged, ReviewGroup, ReviewQueue
 from mnemolog.ledger.snapshot import Snapshot
 from mnemolog.processors.rules.lifecycle import doubt_from
 from mnemolog.processors.rules.lineage import current_version
-from mnemolog.projections.queries import history
 from mnemolog.projections.queries.conditions import Condition, all_of, any_of, is_marked
 from mnemolog.projections.rows import MemoryRow
 
@@ -49,9 +49,7 @@ def queue_of(snapshot: Snapshot, wanted: Condition, limit: int, per_group: int) 
 
 
 def _grouped(snapshot: Snapshot, flagged: Sequence[MemoryRow]) -> dict[_Cause, list[_Entry]]:
-    uses = history.uses_of(
-        snapshot.connection, snapshot.generation, snapshot.actor, [memory.id for memory in flagged]
-    )
+    uses = consequences.uses(snapshot, [memory.id for memory in flagged])
     snapshot.state.memories.load(memory.doubt_origin for memory in flagged if memory.doubt_origin)
     alike: defaultdict[tuple[_Cause, str | None], list[MemoryRow]] = defaultdict(list)
     for memory in flagged:

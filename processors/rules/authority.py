@@ -1,6 +1,6 @@
 """Who may do what, and what must wait for a person."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from mnemolog.events import types
 from mnemolog.events.ids import ERASURE, OWNER, is_a
@@ -115,23 +115,28 @@ def is_hidden_from(state: State, actor: ActorRow, memory: MemoryRow) -> bool:
     return state.format > 1 and not actor.knows_as_writer(memory)
 
 
-def is_within_bounds(actor: ActorRow, decision: DecisionRow) -> bool:
+def is_within_bounds(actor: ActorRow, scopes: Sequence[str]) -> bool:
     """A narrowed token shares its actor with other users, so it has only the decisions of its own scope."""
     if not isinstance(actor, NarrowedActor):
         return True
-    return any(scope.startswith(actor.own) for scope in decision.scopes) and all(
-        scope.startswith(actor.own) or actor.reads(scope) for scope in decision.scopes
+    return any(scope.startswith(actor.own) for scope in scopes) and all(
+        scope.startswith(actor.own) or actor.reads(scope) for scope in scopes
     )
+
+
+def sees_decisions_by(actor: ActorRow, maker: str, scopes: Sequence[str]) -> bool:
+    """Whether it sees those made in these scopes, as long as it may read all that they were shown."""
+    if not is_within_bounds(actor, scopes):
+        return False
+    return actor.reads_everything or maker == actor.id or all(map(actor.reads, scopes))
 
 
 def sees_decision(state: State, actor: ActorRow, decision: DecisionRow) -> bool:
     """A query or outcome may quote what was read, so a decision is as private as all that it saw."""
-    if not is_within_bounds(actor, decision):
+    if not sees_decisions_by(actor, decision.actor, decision.scopes):
         return False
     if actor.reads_everything:
         return True
-    if decision.actor != actor.id and not all(map(actor.reads, decision.scopes)):
-        return False
     shown = state.decisions.shown_to(decision.id)
     state.memories.load(shown)
     return all(actor.sees(state.memories[id]) for id in shown)

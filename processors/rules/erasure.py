@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from mnemolog.events.chain import ACCEPTED, ECHO, PROPOSED, Outcome
 from mnemolog.events.ids import ALIASES, DECISION, MEMORY, is_a
-from mnemolog.events.types import ErasureRequested, Event
+from mnemolog.events.types import Approved, ErasureRequested, Event
 from mnemolog.processors.rules import (
     authority,
     cases,
@@ -40,8 +40,7 @@ def request_erasure(state: State, actor: ActorRow, event: ErasureRequested) -> O
     found = selection.matching(state, event.ids, names, event.using, event.among)
     matches = selection.erasable(state, actor, found.union(event.also))
     reached = selection.reach(state, matches, keep_decisions=event.keep_decisions)
-    if event.shown and event.shown != digest(reached.ids):
-        raise Refusal(Reason.NOT_AS_SHOWN)
+    _require_as_shown(event, reached)
     earlier = state.outcomes.get(event.continues) if event.continues else None
     erasure = earlier.subject if earlier and earlier.subject else event.id
 
@@ -65,6 +64,11 @@ def request_erasure(state: State, actor: ActorRow, event: ErasureRequested) -> O
 
 def digest(ids: Collection[str]) -> str:
     return hashlib.blake2b(" ".join(sorted(ids)).encode(), digest_size=16).hexdigest()
+
+
+def _require_as_shown(event: ErasureRequested | Approved, reached: Reach) -> None:
+    if event.shown and event.shown != digest(reached.ids):
+        raise Refusal(Reason.NOT_AS_SHOWN)
 
 
 def _erase_as_asked(
@@ -111,11 +115,14 @@ def grown_by(state: State, proposal: ProposalRow) -> list[str]:
     return [memory.id for memory in derived if memory.id not in asked and memory.phase != "erased"]
 
 
-def approve(state: State, actor: ActorRow, event: Event, proposal: ProposalRow, targets: list[str]) -> None:
+def approve(
+    state: State, actor: ActorRow, event: Approved, proposal: ProposalRow, targets: list[str]
+) -> None:
     if state.format > 1 and (grown := grown_by(state, proposal)):
         seen = [id for id in grown if actor.sees(state.memories[id])]
         raise Refusal(Reason.REQUEST_GREW, proposal.id, *seen[:_MOST_NAMED])
     reached = selection.reach(state, targets)
+    _require_as_shown(event, reached)
     holds.require_none(state, reached.ids)
     if state.format > 1 and proposal.subjects:
         cases.begin_approved(state, event, proposal)

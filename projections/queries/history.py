@@ -8,7 +8,7 @@ from sqlalchemy import Connection
 
 from mnemolog.events.chain import ACCEPTED, GENESIS
 from mnemolog.events.types import ContextRead
-from mnemolog.projections.rows import ActorRow, ErasureRow, NarrowedActor, OutcomeRow
+from mnemolog.projections.rows import ErasureRow, OutcomeRow
 from mnemolog.projections.tables import (
     cases,
     consumers,
@@ -22,6 +22,7 @@ from mnemolog.projections.tables import (
     reads,
     sightings,
 )
+from mnemolog.projections.view import View
 from mnemolog.storage.deflating import as_text
 from mnemolog.storage.sql import SPACE, among, in_space_unindexed
 
@@ -121,28 +122,35 @@ def servings_of(connection: Connection, space: int, ids: Collection[str]) -> lis
     return [Serving(*row) for row in connection.execute(_SERVINGS_OF, {"space": space, "ids": ids})]
 
 
-def _counted_for(reader: ActorRow, space: int) -> sa.ColumnElement[bool]:
-    """Of sightings. A narrowed token is not to learn what other users were served."""
-    if not isinstance(reader, NarrowedActor):
-        return sa.true()
-    own = decisions.table.alias("own")
-    starts = (sa.func.substr(own.c.scopes, 1, len(path)) == path for path in reader.own)
-    return sa.exists().where(own.c.id == sightings.c.decision, own.c.space == space, sa.or_(*starts))
+class Use(NamedTuple):
+    """How many of one actor's decisions, made in the same scopes, were served a memory."""
+
+    memory: str
+    actor: str
+    scopes: tuple[str, ...]
+    decisions: int
 
 
-def uses_since(connection: Connection, space: int, reader: ActorRow, time: int) -> dict[str, int]:
-    """By memory, how many of the decisions opened after a time were served it."""
+def uses(connection: Connection, view: View, ids: Collection[str] | None, since: int | None) -> list[Use]:
+    """Of these memories, or of all. It leaves out decisions that were shown what the reader may not see."""
+    alike = (sightings.c.memory, decisions.c.actor, decisions.c.scopes)
     statement = (
-        sa.select(sightings.c.memory, sa.func.count(sa.distinct(sightings.c.decision)))
-        .join(
-            decisions.table,
-            (decisions.c.id == sightings.c.decision) & (decisions.c.space == sightings.c.space),
-        )
-        .where(decisions.c.space == space, decisions.c.at > time, sightings.c.served)
-        .where(_counted_for(reader, space))
-        .group_by(sightings.c.memory)
+        sa.select(*alike, sa.func.count(sa.distinct(sightings.c.decision)))
+        .where(decisions.c.id == sightings.c.decision, decisions.c.space == view.space)
+        .where(sightings.c.space == view.space, sightings.c.served)
+        .group_by(*alike)
     )
-    return {row[0]: row[1] for row in connection.execute(statement)}
+    if ids is not None:
+        statement = statement.where(among(sightings.c.memory, ids))
+    if since is not None:
+        statement = statement.where(decisions.c.at > since)
+    if not view.reader.reads_everything:
+        shown = sightings.alias("shown")
+        is_shown = (shown.c.decision == decisions.c.id, shown.c.space == view.space)
+        is_hidden = (memories.c.id == shown.c.memory, memories.c.space == view.space, ~view.readable())
+        statement = statement.where(~sa.exists().where(*is_shown, *is_hidden))
+    rows = connection.execute(statement)
+    return [Use(memory, actor, tuple(scopes.split()), count) for memory, actor, scopes, count in rows]
 
 
 def events_held_by(connection: Connection, space: int, holders: Collection[str]) -> list[tuple[str, int]]:
@@ -196,17 +204,6 @@ def last_asked_erasures(connection: Connection, space: int) -> dict[str, int]:
 def erasures_after(connection: Connection, space: int, position: int) -> list[ErasureRow]:
     statement = sa.select(erasures.table).where(erasures.c.space == space, erasures.c.position > position)
     return [erasures.load(row) for row in connection.execute(statement.order_by(erasures.c.position))]
-
-
-def uses_of(connection: Connection, space: int, reader: ActorRow, ids: Collection[str]) -> dict[str, int]:
-    """How many decisions were served each of these memories, if any was."""
-    counts = (
-        sa.select(sightings.c.memory, sa.func.count(sa.distinct(sightings.c.decision)))
-        .where(among(sightings.c.memory, ids), sightings.c.space == space, sightings.c.served)
-        .where(_counted_for(reader, space))
-        .group_by(sightings.c.memory)
-    )
-    return {row[0]: row[1] for row in connection.execute(counts)}
 
 
 def holders_of(connection: Connection, space: int, positions: Collection[int]) -> list[str]:

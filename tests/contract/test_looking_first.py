@@ -73,3 +73,23 @@ def test_a_corrections_lineage_has_what_its_earlier_versions_touched(ledger):
         (first.id, "superseded", second.id),
         (second.id, "superseded", third.id),
     }
+
+
+@pytest.mark.direct
+def test_a_decision_made_as_a_request_is_approved_is_not_erased_unseen(ledger, actor, backend, monkeypatch):
+    secret = ledger.remember("A pasted secret")
+    [request] = actor("triage").erase(ids=[secret.id]).proposals
+    append, late = backend.append, []
+
+    def overtaken(space, run):
+        monkeypatch.setattr(backend, "append", append)
+        late.append(ledger.context("secret").decision)
+        return append(space, run)
+
+    monkeypatch.setattr(backend, "append", overtaken)
+    with pytest.raises(mnemolog.Conflict) as stopped:
+        ledger.approve(request, shown=[secret.id], request_id="yes")
+    assert late[0] in str(stopped.value)
+    assert (ledger.get(secret.id).status, ledger.decision(late[0]).erased) == ("active", False)
+    for _ in range(2):
+        assert ledger.approve(request, shown=[secret.id, *late], request_id="yes").decisions == late

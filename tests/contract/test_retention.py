@@ -131,14 +131,16 @@ def test_the_feed_and_a_running_conversation_tell_retention_from_a_correction(le
     assert turn.text not in block and f"[{turn.id}] is in doubt" not in block
 
 
-def test_a_quote_goes_with_the_turn_that_it_is_from_and_its_memory_stays(ledger, clock):
-    said = {"text": " Well, I moved to Leeds last spring ", "kind": "source", "ref": "turn"}
+@pytest.mark.parametrize("kind", ["source", "summary"])
+def test_a_quote_goes_with_the_text_that_it_is_from_and_its_memory_stays(ledger, clock, kind):
+    said = {"text": " Well, I moved to Leeds last spring ", "kind": kind, "ref": "turn"}
     fact = {"text": "Lives in Leeds", "derived_from": ["turn"], "quote": "I moved to Leeds"}
     turn, together = ledger.remember_many([said, fact])
     later = ledger.remember("Moved recently", derived_from=[together.id, turn.id], quote="last spring")
     assert (together.quote, later.quote) == ("I moved to Leeds", "last spring")
-    ledger.set_retention("source", 7)
+    ledger.set_retention(kind, 7)
     clock.advance(days=8)
     ledger.apply_retention()
     ledger.rebuild()
     assert [(m.text, m.quote) for m in ledger.memories()] == [(together.text, None), (later.text, None)]
+    assert ledger.erase(matching="last spring", dry_run=True).memories == []

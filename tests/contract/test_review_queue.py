@@ -152,3 +152,22 @@ def test_an_agents_merge_can_be_approved_in_other_words(ledger, actor):
     assert ledger.pending().items[0].diff.startswith("- One\n- Two\n+ 1 2")
     edited = ledger.approve(proposal.id, text="One and two")
     assert ids(ledger.memories()) == [edited.id]
+
+
+def test_use_is_counted_only_in_the_decisions_that_the_reader_may_see(ledger, actor):
+    clerk, other = actor("clerk", read=["shop"], write=["shop"]), actor("other")
+    price = ledger.remember("Price is 5", scope="shop")
+    offer = ledger.remember("Offer a discount", scope="shop", derived_from=[price.id])
+    margin = ledger.remember("The margin is thin", scope="board")
+    guarded = ledger.remember("Never go below 4", scope="shop", derived_from=[margin.id])
+    clerk.context("offer", ids=[offer.id])
+    other.context("offer", ids=[offer.id], scope="shop")
+    other.context("offer", ids=[offer.id], scope=["shop", "board"])
+    other.context("offer", ids=[offer.id, guarded.id], scope="shop")
+    ledger.retract(price.id)
+
+    for reader, count in ((ledger, 4), (clerk, 2)):
+        assert len(reader.impact(offer.id).decisions) == count
+        assert [group.uses for group in reader.review_queue().groups] == [count]
+        [stale] = [each for each in reader.check().sections if each.concern == "stale_derivatives"]
+        assert f"{count} decisions" in stale.items[0].detail

@@ -52,6 +52,24 @@ def test_a_hold_covers_every_spelling_even_from_retention(ledger):
     assert ledger.get(STORED.held).text == "An old chat"
 
 
+def test_a_quote_is_not_given_once_retention_has_taken_its_text(ledger):
+    def quotes():
+        return [memory.quote for memory in ledger.get_many([STORED.quoting, STORED.quoting_both])]
+
+    assert quotes() == ["on the roof", "keep bees"]
+    assert ledger.retention().erasure.possible == [STORED.quoting]
+    ledger.apply_retention()
+    [sweep] = ledger.erasures()
+    assert (sweep.memories, sweep.possible, quotes()) == (
+        [STORED.turn],
+        [STORED.quoting],
+        [None, "keep bees"],
+    )
+    assert any("Quotes" in line for line in ledger.certificate(sweep.id).not_reached)
+    ledger.erase(ids=sweep.possible)
+    assert not any("Quotes" in line for line in ledger.certificate(sweep.id).not_reached)
+
+
 def test_signals_repeats_retries_and_the_cascade_reach_what_was_stored(ledger):
     assert ids(ledger.signal("works finished")) == [STORED.until]
     assert ledger.as_actor("bot").remember("the gate code is 4411.").status == "pending"

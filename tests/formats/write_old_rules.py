@@ -46,6 +46,10 @@ def live(ledger):
     ledger.correct(bot.remember("The gate code is 4411").id, "The gate code is 9020")
     named["old"] = bot.remember("Imani lives at 4 Elm Street.", scope="imani")
     bot.remember("Imani has moved to 9 Oak Avenue.", scope="imani")
+    named["turn"] = ledger.remember("I keep bees on the roof", kind="source", observed_at="2020-01-01")
+    named["quoting"] = ledger.remember("A beekeeper", derived_from=[named["turn"].id], quote="on the roof")
+    both = [named["turn"].id, ledger.remember("Cats keep bees away").id]
+    named["quoting_both"] = ledger.remember("Has hives", derived_from=both, quote="keep bees")
     return {name: each.id for name, each in named.items()}
 
 
