@@ -1,6 +1,7 @@
 """The decrypted payloads, by the position of their event."""
 
 from collections.abc import Collection, Iterator, Sequence
+from functools import cache
 
 import orjson
 import sqlalchemy as sa
@@ -10,13 +11,12 @@ from mnemolog.events.sealing import Payload
 from mnemolog.projections.tables import contents
 from mnemolog.storage.sql import SPACE, Query, RowWriter, among
 
-_PAGE = 1000
+_PAGE, _MOST_CLUES = 1000, 50
 _CONTENTS = RowWriter(contents)
 _SELECT = sa.select(contents.c.position, contents.c.body).where(contents.c.space == SPACE)
 _AT = Query(_SELECT.where(among(contents.c.position, "positions")))
-_AFTER = Query(
-    _SELECT.where(contents.c.position > sa.bindparam("after")).order_by(contents.c.position).limit(_PAGE)
-)
+_NEXT = _SELECT.where(contents.c.position > sa.bindparam("after")).order_by(contents.c.position).limit(_PAGE)
+_AFTER = Query(_NEXT)
 _REMOVE = Query(sa.delete(contents).where(contents.c.space == SPACE, among(contents.c.position, "positions")))
 
 
@@ -47,7 +47,29 @@ def scan_at(connection: Connection, space: int, positions: Sequence[int]) -> Ite
         yield from load(connection, space, positions[start : start + _PAGE]).items()
 
 
-def scan(connection: Connection, space: int, after: int = 0) -> Iterator[tuple[int, Payload]]:
-    while page := _AFTER.rows(connection, space=space, after=after):
+def scan(
+    connection: Connection, space: int, after: int = 0, clues: Collection[str] = ()
+) -> Iterator[tuple[int, Payload]]:
+    """With `clues`, it may skip what has none of them, in any case. They are words, with % for any gap.
+
+    What is not plain ASCII, or has a URL's escapes, may spell a word in other ways, and is never skipped.
+    """
+    is_sifted = 0 < len(clues) <= _MOST_CLUES
+    statement = _sifted(connection.dialect.name, len(clues)) if is_sifted else _AFTER
+    patterns = {f"clue{number}": f"%{clue}%" for number, clue in enumerate(clues) if is_sifted}
+    while page := statement.rows(connection, space=space, after=after, **patterns):
         yield from ((position, orjson.loads(body)) for position, body in page)
         after = page[-1][0]
+        if len(page) < _PAGE:
+            return
+
+
+@cache
+def _sifted(dialect: str, clues: int) -> Query:
+    body, patterns = contents.c.body, [sa.bindparam(f"clue{number}") for number in range(clues)]
+    if dialect == "sqlite":
+        size, has = sa.func.length(sa.cast(body, sa.LargeBinary)), body.like
+    else:  # In a Turkish database, the small letter of I is not i.
+        size, has = sa.func.octet_length(body), body.collate("C").ilike
+    may_hide_one = (sa.func.length(body) != size, body.contains("%", autoescape=True))
+    return Query(_NEXT.where(sa.or_(*may_hide_one, *map(has, patterns))))

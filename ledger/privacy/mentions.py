@@ -1,10 +1,10 @@
 """Finds text in what users typed. The rules read no text, so the writer does this for them."""
 
+import re
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cache
-from itertools import accumulate
 from typing import Any
 
 from mnemolog.events.ids import ACTOR, CONSUMER, DECISION, HOLD, MEMORY, is_a
@@ -17,7 +17,7 @@ from mnemolog.ledger.privacy.wording import Wording, words_of
 from mnemolog.ledger.snapshot import Snapshot
 from mnemolog.processors.rules import cases, selection, subjects
 from mnemolog.projections import contents
-from mnemolog.projections.queries import history, listings
+from mnemolog.projections.queries import history, listings, reach
 
 _FREE_TEXT = ("text", "quote", "reason", "against", "query", "outcome", *DETAILS)
 _SCOPES = ("scope", "scopes", "narrowed_to")
@@ -55,7 +55,8 @@ def containing(snapshot: Snapshot, text: str, among: Collection[str] | None = No
     """
     wanted, connection, space = caseless(text), snapshot.connection, snapshot.generation
     if among is None:
-        payloads = contents.scan(connection, space)
+        longest = sorted(re.findall("[a-z0-9]{1,100}", wanted), key=len)[-1:]
+        payloads = contents.scan(connection, space, clues=longest)
     else:
         notes = (position for _, position in history.events_held_by(connection, space, among))
         payloads = contents.scan_at(
@@ -86,17 +87,14 @@ def search(snapshot: Snapshot, subject: str, after: int = 0) -> Mentions:
     wording = Wording(names_of(snapshot, subject))
     is_thorough = subjects.knows_aliases(snapshot.actor)
     candidates: dict[int, Payload] = {}
-    scopes, strangers = set[str](), set[str]()
-    untagged: defaultdict[str, list[int]] = defaultdict(list)
-    own_scopes, shared_scopes = set[str](), set[str]()
+    scopes, strangers, own_scopes = set[str](), set[str](), set[str]()
     is_own = cache(wording.is_own)
-    for position, payload in contents.scan(snapshot.connection, snapshot.generation):
-        scope, tagged = payload.get("scope", ""), payload.get("subjects", ())
+    # A stranger or a scope matters only if its name has a word of the subject's.
+    for position, payload in contents.scan(snapshot.connection, snapshot.generation, clues=wording.clues):
+        tagged = payload.get("subjects", ())
         strangers.update(others := [name for name in tagged if not is_own(name)])
-        if "text" in payload and tagged:
-            (shared_scopes if others else own_scopes).add(scope)
-        elif "text" in payload and position > after:
-            untagged[scope].append(position)
+        if "text" in payload and tagged and not others:
+            own_scopes.add(payload.get("scope", ""))
         scopes.update(_strings([payload.get(name) for name in ("scope", "read", "write")]))
         if position > after:
             typed = _typed(payload, (*_FREE_TEXT, *_LABELS, *_SETTINGS))
@@ -116,10 +114,8 @@ def search(snapshot: Snapshot, subject: str, after: int = 0) -> Mentions:
             found[_SPELLS].append(position)
         elif surnames - shared_words:
             found[_SURNAME].append(position)
-    theirs = own_scopes - {each for scope in shared_scopes for each in _with_ancestors(scope)} - {""}
-    for scope, positions in untagged.items():
-        if not theirs.isdisjoint(_with_ancestors(scope)):
-            found[_SCOPE] += positions
+    for scope in own_scopes - {""} if is_thorough else ():
+        found[_SCOPE] += (at for at in _untagged_if_theirs(snapshot, scope, is_own) if at > after)
 
     why = {id: reason for reason in _REASONS for id in _holders(snapshot, found[reason])}
     if not after:
@@ -131,6 +127,19 @@ def search(snapshot: Snapshot, subject: str, after: int = 0) -> Mentions:
         others=sorted(id for id in why if any(is_a(kind, id) for kind in (ACTOR, HOLD, CONSUMER))),
         scopes=_settings_naming(snapshot, wording, scopes),
     )
+
+
+def _untagged_if_theirs(snapshot: Snapshot, scope: str, is_own: Callable[[str], bool]) -> list[int]:
+    """The memories with no subject in a scope and below it, unless any there is about someone else."""
+    connection, space, untagged = snapshot.connection, snapshot.generation, []
+    if not (known := snapshot.scope(scope)).is_complete:
+        return []
+    for position, payload in contents.scan_at(connection, space, reach.below(connection, space, known.path)):
+        if not all(map(is_own, tagged := payload.get("subjects", ()))):
+            return []
+        if not tagged:
+            untagged.append(position)
+    return untagged
 
 
 def _other_versions(snapshot: Snapshot, subject: str) -> list[str]:
@@ -151,10 +160,6 @@ def _settings_naming(snapshot: Snapshot, wording: Wording, scopes: set[str]) -> 
     prefixes = {next(p for p in scope_names(scope) if has_name(p.text)) for scope in filter(has_name, scopes)}
     tokens = snapshot.tokens(prefixes).values()
     return sorted(token for token in tokens if cases.settings_using(snapshot.state, [token]))
-
-
-def _with_ancestors(scope: str) -> list[str]:
-    return list(accumulate(scope.split("/"), lambda above, segment: f"{above}/{segment}"))
 
 
 def _typed(payload: Payload, fields: Sequence[str]) -> str:

@@ -61,6 +61,7 @@ class Wording:
     """Recognises one subject's names."""
 
     def __init__(self, names: Sequence[str]) -> None:
+        self._names = names
         self._meant = {as_meant(name) for name in names}
         self._exact = re.compile("|".join(map(_as_written, names)))
         self._variants = re.compile("|".join({each for name in names for each in _variants(name)}) or "(?!)")
@@ -68,6 +69,16 @@ class Wording:
         self._surname = re.compile(
             "|".join(_whole(re.escape(each), each) for each in self._surnames) or "(?!)"
         )
+
+    @property
+    def clues(self) -> set[str]:
+        """A text in plain ASCII that names the subject in any way has one of these. % is any gap."""
+        spellings = [words_of(each) for name in self._names for each in _spellings(name)]
+        if not all(spellings):
+            return set()
+        return self._surnames | {
+            "%".join(joined) if (joined := "".join(words)).isdigit() else words[-1] for words in spellings
+        }
 
     def is_own(self, subject: str) -> bool:
         """Whether a memory's subject is this one. A near spelling may be someone else's, and is not."""
@@ -107,8 +118,12 @@ def _as_written(name: str) -> str:
     return _whole(r"[\s._-]+".join(map(re.escape, text.split())), text)
 
 
+def _spellings(name: str) -> set[str]:
+    return {name, caseless(name).translate(_UMLAUTS)}
+
+
 def _variants(name: str) -> Iterator[str]:
-    for spelled in {name, caseless(name).translate(_UMLAUTS)}:
+    for spelled in _spellings(name):
         if not (words := words_of(spelled)):
             continue
         joined = "".join(words)

@@ -46,6 +46,14 @@ _POSITIONS = InReach(
 )
 
 
+_EVERY_POSITION = InReach(sa.select(memories.c.position))
+
+
+def below(connection: Connection, space: int, path: str) -> list[int]:
+    """The positions of all memories in a scope and below it, in order."""
+    return sorted(position for (position,) in _EVERY_POSITION.rows(connection, space, Reach((path,))))
+
+
 def if_few(
     connection: Connection, space: int, reach: Reach, *, head: int, wanted: int, after: int = 0
 ) -> Condition | None:
