@@ -51,8 +51,9 @@ class Relay:
                 self._open |= {client, server}
                 if self.is_cut:
                     self._silent |= {client, server}
+                for each in (client, server):  # Before either pump can have closed one.
+                    each.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
                 for source, sink in ((client, server), (server, client)):
-                    sink.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
                     threading.Thread(target=self._pump, args=(source, sink), daemon=True).start()
 
     def _pump(self, source: socket.socket, sink: socket.socket) -> None:
