@@ -248,6 +248,7 @@ class Store:
             return present_one(snapshot, memory)
 
     def finish_erasure(self, id: str) -> Erasure:
+        self.backend.processor(self.space).forget_erased()
         is_scrubbed = self.backend.scrub(self.space)
         with self.read() as snapshot:
             return describe_erasure(snapshot, id, is_scrubbed)

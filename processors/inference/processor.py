@@ -7,7 +7,7 @@ killed, or races another, loses and doubles none. No transaction is open while a
 import logging
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property, partial
 from typing import NamedTuple, Protocol
 
@@ -22,7 +22,7 @@ from mnemolog.processors.inference import cases
 from mnemolog.processors.inference.cases import Case
 from mnemolog.processors.inference.judging import ChangeJudge, SourceJudge, Verdict
 from mnemolog.processors.state import State
-from mnemolog.projections.queries import judging
+from mnemolog.projections.queries import history, judging
 from mnemolog.projections.queries.judging import Arrival, Cursor
 from mnemolog.projections.search import retrieval
 from mnemolog.projections.search.embedders import Embedder
@@ -54,6 +54,12 @@ class Judges:
     """Each is loaded when it is first needed."""
 
     embedder: Embedder | None
+    # By space, the position of the latest erasure that they have heard of.
+    erased: dict[int, int] = field(default_factory=dict)
+
+    def forget(self) -> None:
+        """The judge of changes keeps the notes that it has lately read."""
+        vars(self).pop("changes", None)
 
     @cached_property
     def changes(self) -> ChangeJudge:
@@ -86,6 +92,13 @@ class Processor:
         with self._reading() as (connection, state):
             return judging.cursor(connection, self._space.number, state.head), state.head.position
 
+    def forget_erased(self) -> None:
+        with self._reading() as (connection, state):
+            latest = history.last_erasure(connection, state.generation)
+        if self._judges.erased.get(self._space.number, 0) != latest:
+            self._judges.erased[self._space.number] = latest
+            self._judges.forget()
+
     def rewind(self) -> None:
         """Start again from the first memory, even if an older release stored it."""
         with self._store.database.writing() as connection:
@@ -94,6 +107,7 @@ class Processor:
     def catch_up(self) -> Iterator[list[Found]]:
         """Judge all that has arrived, and yield what was recorded of each. It can be left at any point."""
         _, end = self.standing()
+        self.forget_erased()
         while (cursor := self.standing()[0]).position < end:
             batch = self._arrivals(cursor.position, end)
             yield from map(self._record, self._judge_each(batch, cursor.floor))

@@ -1,9 +1,12 @@
 """A later note outdates an earlier one, though neither has a key or a citation."""
 
+import gc
+import uuid
 from datetime import timedelta
 
 import pytest
 
+from mnemolog.processors.inference.changes.reading import Reading
 from tests.contract.support import code_of, ids, position, statuses, texts
 
 OLD, NEW = "Imani lives at 4 Elm Street.", "Imani has moved to 9 Oak Avenue."
@@ -230,3 +233,22 @@ def test_the_newest_notes_are_not_crowded_out_and_repeats_take_one_place(ledger,
     context = served(bot, "tier gold")
     assert context.text.count("Tier is Gold") == 1
     assert new.id in ids(context.memories)
+
+
+@pytest.mark.direct
+@pytest.mark.parametrize("erases_elsewhere", [False, True])
+def test_a_judge_keeps_no_note_past_its_erasure(open_ledger, erases_elsewhere):
+    def is_kept():
+        gc.collect()
+        readings = (each for each in gc.get_objects() if type(each) is Reading)
+        return any(street in reading.text for reading in readings)
+
+    ledger, street = open_ledger(), f"Elm{uuid.uuid4().hex}"
+    old = ledger.remember(f"Imani lives at 4 {street} Street.")
+    ledger.remember("Imani has a cat.")
+    ledger.process()
+    assert is_kept()
+    (open_ledger() if erases_elsewhere else ledger).erase(ids=[old.id])
+    if erases_elsewhere:
+        ledger.process()
+    assert not is_kept()
