@@ -169,3 +169,12 @@ def test_findings_are_answered_in_one_key_and_drawn_as_inferred(ledger, agent, o
             .map((edge) => [edge.source().id(), edge.style("line-style")])"""
     )
     assert dashed == [[source.id, "dashed"]]
+
+
+def test_a_memorys_page_has_its_request_however_many_wait_before_it(ledger, agent, open_console):
+    memory = ledger.remember("Priority is low")
+    agent.remember_many([{"text": f"Rule {number}", "kind": "instruction"} for number in range(1000)])
+    agent.retract(memory.id)
+    console = open_console()
+    console.go(f"memories/{memory.id}")
+    expect(console.card("Requests that wait on it").get_by_role("link")).to_have_count(1)

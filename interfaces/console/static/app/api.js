@@ -63,10 +63,14 @@ export async function call(name, args = {}) {
   return (await send(name, { method: "POST", body: JSON.stringify(args) })).json();
 }
 
-/** With no ages, which differ at every call and would draw a page again. @param {number} limit */
-export async function waiting(limit) {
-  const { items, total } = await call("pending", { limit });
-  return { items: items.map((item) => ({ ...item, age_seconds: 0 })), total };
+/**
+ * With no ages, which differ at every call and would draw a page again.
+ * @param {number} limit
+ * @param {number} [after]
+ */
+export async function waiting(limit, after = 0) {
+  const { items, total, next } = await call("pending", { limit, after });
+  return { items: items.map((item) => ({ ...item, age_seconds: 0 })), total, next };
 }
 
 /** Memories by id. @param {string[]} ids Those of other things are left out. */

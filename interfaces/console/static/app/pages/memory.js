@@ -46,7 +46,11 @@ async function fetchMemory(id) {
 async function requestsOn({ id, kind, proposals }, versions) {
   if (!proposals.length && kind !== "instruction" && !versions.some(({ status }) => status === "pending"))
     return [];
-  const { items } = await waiting(LARGEST_PAGE);
+  let { items, next } = await waiting(LARGEST_PAGE);
+  while (next) {
+    const page = await waiting(LARGEST_PAGE, next);
+    [items, next] = [[...items, ...page.items], page.next];
+  }
   return items.filter(
     (each) => proposals.includes(each.id) || each.targets.some((target) => target.id === id),
   );
