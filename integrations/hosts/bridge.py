@@ -133,10 +133,17 @@ class Bridge:
     ) -> Json:
         conversation = self.host.conversation(session)
         conversation.resume(sender)
-        try:
+        turn, settings = conversation.turn, self.host.settings
+        if turn.is_guest or settings.read_only:
+            return {}
+        turn.calls.append(f"memory {action} {file.name}")
+        write = partial(mirroring.mirror, conversation, turn, action, file.name, text, old_text)
+        if not settings.sync_files:
+            conversation.write_in_turn(partial(write, ()), has_text=action != "remove")
+            return {}
+        try:  # If it fails, the next sync finds the edit.
             with self._syncing.lock:
-                synced = self._syncing.ids_in(file)
-                mirroring.mirror(conversation, action, file.name, text, old_text, synced)
+                write(self._syncing.ids_in(file))
         except MnemologError as error:
             log.warning("A write to %s did not reach the ledger: %s", file.name, error.code)
         return {}

@@ -28,7 +28,14 @@ from mnemolog.integrations.hosts.bookmarks import Bookmark
 from mnemolog.integrations.hosts.erased_meanwhile import ErasedMeanwhile
 from mnemolog.integrations.hosts.identity import Sender, confined, own_scope
 from mnemolog.integrations.hosts.settings import HostSettings
-from mnemolog.integrations.hosts.turns import SERVED_UNASKED, Turn, as_query, asks_for_profile
+from mnemolog.integrations.hosts.turns import (
+    MOST_WAITING,
+    SERVED_UNASKED,
+    Turn,
+    as_query,
+    asks_for_profile,
+    logging_refusal,
+)
 from mnemolog.ledger.api import Ledger
 from mnemolog.ledger.context.results import Context
 from mnemolog.ledger.forensics.replaying import BETWEEN_READS
@@ -41,7 +48,6 @@ _SEARCH_BUDGET = 16_000
 _SMALLEST_PROFILE = 300
 _FILLED_IN = ("remember", "correct", "decide", "feedback")
 _MOST_OPEN_TURNS = 8
-_MOST_UNRECORDED_TURNS = 200
 
 log = logging.getLogger(__name__)
 
@@ -66,6 +72,7 @@ class Conversation:
 
     A plugin calls `begin` and `end` around each turn. Without `plugin`, the model opens and closes
     decisions with the tools `context` and `decide`. `ledger` may be a function that opens one.
+    `on_waiting` is called when an outage leaves something for a later `record`.
     """
 
     def __init__(
@@ -76,6 +83,7 @@ class Conversation:
         session: str | None = None,
         plugin: bool = False,
         bookmark: Bookmark | None = None,
+        on_waiting: Callable[[], None] = lambda: None,
     ) -> None:
         self._agent: Callable[[], Ledger] = (lambda: ledger) if isinstance(ledger, Ledger) else ledger
         self.settings = settings or HostSettings()
@@ -88,7 +96,9 @@ class Conversation:
         self._last_decisions: dict[tuple[str, ...], str] = {}
         self._profiled: set[str] = set()
         self._open: list[Turn] = []
-        self._unrecorded: deque[Turn] = deque(maxlen=_MOST_UNRECORDED_TURNS)
+        self._unrecorded: deque[Turn] = deque(maxlen=MOST_WAITING)
+        self._unwritten: deque[tuple[Turn, Callable[[], None], bool]] = deque(maxlen=MOST_WAITING)
+        self._on_waiting = on_waiting
         self._lock = threading.RLock()
 
     def ledger(self, turn: Turn | None = None) -> Ledger:
@@ -193,27 +203,38 @@ class Conversation:
             self._open = []
             self.record()
 
+    def write_in_turn(self, write: Callable[[], None], *, has_text: bool) -> None:
+        """For a write whose failure the model would not hear of. It waits out an outage, as its turn does."""
+        with self._lock:
+            self._unwritten.append((self.turn, write, has_text))
+            self.record()
+
     @property
     def has_unrecorded(self) -> bool:
-        return bool(self._unrecorded)
+        return bool(self._unrecorded or self._unwritten)
 
     def record(self) -> None:
         """Record the turns that have ended. Those that cannot be wait for the next attempt."""
         erased = cache(lambda: ErasedMeanwhile(self._agent()))
         with self._lock:
-            while self._unrecorded:
-                turn = self._unrecorded[0]
-                try:
-                    if turn.met_outage and (turn.decision or self.settings.capture):
-                        turn.saw_erased |= erased().covers(turn)
-                    turn.record(self.ledger(turn), self.settings, self.session)
-                except (Unavailable, OutcomeUnknown):
-                    for waiting in self._unrecorded:
-                        waiting.met_outage = True
-                    return
-                except MnemologError as error:
-                    log.warning("A turn was not recorded: %s", error.code)
-                self._unrecorded.popleft()
+            try:
+                while self._unwritten:
+                    turn, write, has_text = self._unwritten[0]
+                    with logging_refusal("A write to a memory file did not reach the ledger"):
+                        if not (has_text and turn.met_outage and erased().covers(turn)):
+                            write()
+                    self._unwritten.popleft()
+                while self._unrecorded:
+                    turn = self._unrecorded[0]
+                    with logging_refusal("A turn was not recorded"):
+                        if turn.met_outage and (turn.decision or self.settings.capture):
+                            turn.saw_erased |= erased().covers(turn)
+                        turn.record(self.ledger(turn), self.settings, self.session)
+                    self._unrecorded.popleft()
+            except (Unavailable, OutcomeUnknown):
+                for waiting in (*self._unrecorded, *(turn for turn, *_ in self._unwritten)):
+                    waiting.met_outage = True
+                self._on_waiting()
 
     def close(self) -> None:
         """The session has ended: record what is still open, and expire its working notes."""
@@ -244,11 +265,15 @@ class Conversation:
         if self._plugin:
             self.turn.calls.append(f"{name} {remark}")
 
-    def attached(self, given: Mapping[str, Any]) -> dict[str, Any]:
-        """A new memory's fields, with this turn's scope, decision, session and sender."""
-        scope = self.turn.scope or self.settings.scope
-        usual = {"scope": scope, "decision": self.turn.decision, "session": self.session}
-        subjects = [*working_notes.listed(given.get("subjects")), *self.turn.subjects]
+    def attached(self, given: Mapping[str, Any], turn: Turn | None = None) -> dict[str, Any]:
+        """A new memory's fields, with the scope, decision, session and sender of a turn, by default this."""
+        turn = turn or self.turn
+        usual = {
+            "scope": turn.scope or self.settings.scope,
+            "decision": turn.decision,
+            "session": self.session,
+        }
+        subjects = [*working_notes.listed(given.get("subjects")), *turn.subjects]
         return {**usual, **given, "subjects": subjects}
 
     def _tool(self, name: str) -> tools.Tool:

@@ -8,6 +8,7 @@ from mnemolog.integrations.hosts import commands, host_backups
 from mnemolog.integrations.hosts.bookmarks import SavedBookmark
 from mnemolog.integrations.hosts.conversation import Answer, Conversation
 from mnemolog.integrations.hosts.identity import Sender, as_agent, as_person
+from mnemolog.integrations.hosts.retrying import Retrying
 from mnemolog.integrations.hosts.settings import HostSettings
 from mnemolog.integrations.hosts.turns import retain_turns
 from mnemolog.integrations.hosts.watchdog import SLOW_SECONDS, Watchdog
@@ -26,6 +27,7 @@ class Host:
     def __init__(self, settings: HostSettings, *, bookmarks: Path | None = None) -> None:
         self.settings = settings
         self.watchdog = Watchdog(lambda: self._open()[1].whoami(), min(SLOW_SECONDS, settings.timeout / 2))
+        self._retrying = Retrying(lambda: self.agent().whoami(), self.record_waiting)
         self._bookmarks = bookmarks
         self._opened: tuple[Ledger, Ledger] | None = None
         self._failure: MnemologError | None = None
@@ -57,16 +59,24 @@ class Host:
 
     def _new_conversation(self, session: str) -> Conversation:
         bookmark = SavedBookmark(self._bookmarks, session) if self._bookmarks else None
-        return Conversation(self.agent, self.settings, session=session, plugin=True, bookmark=bookmark)
+        return Conversation(
+            self.agent,
+            self.settings,
+            session=session,
+            plugin=True,
+            bookmark=bookmark,
+            on_waiting=self._retrying.start,
+        )
 
-    def record_waiting(self) -> None:
-        """Record every session's turns that have waited out an outage, unless it goes on."""
+    def record_waiting(self) -> bool:
+        """Record every session's turns that have waited out an outage. False if it goes on."""
         with self._lock:
             behind = [each for each in self._conversations.values() if each.has_unrecorded]
         for conversation in behind:
             conversation.record()
             if conversation.has_unrecorded:
-                return
+                return False
+        return True
 
     def end_session(self, session: str) -> None:
         self.conversation(session).close()
@@ -92,6 +102,7 @@ class Host:
     def close(self) -> None:
         """Record open turns. Sessions may go on in another process, so their notes stay."""
         self.watchdog.stop()
+        self._retrying.stop()
         for conversation in list(self._conversations.values()):
             conversation.flush()
         if self._opened:

@@ -6,6 +6,7 @@ from typing import Literal
 
 from mnemolog.integrations.hosts.conversation import Conversation
 from mnemolog.integrations.hosts.file_edits import USER_FILE
+from mnemolog.integrations.hosts.turns import Turn
 from mnemolog.ledger.api import Ledger
 from mnemolog.ledger.memories.results import Memory
 from mnemolog.projections.rows import Status
@@ -20,6 +21,7 @@ _TAG = re.compile(r"\s*\[m_[0-9a-f]{16} [a-z]{1,12}\]")
 
 def mirror(
     conversation: Conversation,
+    turn: Turn,
     action: Action,
     file: str,
     text: str,
@@ -27,28 +29,22 @@ def mirror(
     synced: Collection[str],
 ) -> None:
     """`old_text` is any part of the entry that changed. `synced` has the ids that a sync put in the file."""
-    if conversation.turn.is_guest or conversation.settings.read_only:
-        return
-    agent = conversation.ledger()
-    conversation.turn.calls.append(f"memory {action} {file}")
+    agent, scope = conversation.ledger(turn), turn.scope or conversation.settings.scope
     text = _TAG.sub("", text).strip()
-    old = None if action == "add" else _entry(agent, conversation, file, old_text, synced)
+    old = None if action == "add" else _entry(agent, scope, file, old_text, synced)
     if action == "remove":
         if old:
             agent.expire(old.id, reason=f"Removed from {file}")
     elif old:
         kept = {"scope": old.scope, "subjects": old.subjects, "tags": [*old.tags, file]}
-        agent.correct(old.id, text, **conversation.attached(kept))
+        agent.correct(old.id, text, **conversation.attached(kept, turn))
     else:
         kind = "preference" if file == USER_FILE else "report"
-        agent.remember(text, **conversation.attached({"kind": kind, "tags": [file]}))
+        agent.remember(text, **conversation.attached({"kind": kind, "tags": [file]}, turn))
 
 
-def _entry(
-    agent: Ledger, conversation: Conversation, file: str, part: str, synced: Collection[str]
-) -> Memory | None:
+def _entry(agent: Ledger, scope: str | None, file: str, part: str, synced: Collection[str]) -> Memory | None:
     """None unless just one memory fits: a guess could end the wrong one."""
-    scope = conversation.turn.scope or conversation.settings.scope
     mirrored = agent.memories(scope=scope, tag=file, actor=agent.whoami().name, status=_STANDING)
     known = {memory.id: memory for memory in (*mirrored, *agent.get_many(list(synced)))}
     words = _TAG.sub("", part).strip()

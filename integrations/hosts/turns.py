@@ -1,14 +1,16 @@
 """One turn of a conversation, and how it is recorded."""
 
 import json
+import logging
 import re
 import secrets
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from typing import Any, get_args
 
-from mnemolog.events.errors import Erased, NotFound
+from mnemolog.events.errors import Erased, MnemologError, NotFound, OutcomeUnknown, Unavailable
 from mnemolog.events.types import Kind
 from mnemolog.integrations.hosts.settings import HostSettings
 from mnemolog.ledger.actors.describing import is_within
@@ -19,6 +21,8 @@ from mnemolog.ledger.inputs import MAX_TEXT_BYTES
 from mnemolog.projections.search.analyzer import query_terms
 
 CAPTURED = "turn"
+# How many turns may wait out an outage.
+MOST_WAITING = 200
 # Raw text is left to a search: a captured turn still says what has since been corrected.
 SERVED_UNASKED = [kind for kind in get_args(Kind) if kind != "source"]
 
@@ -33,6 +37,20 @@ _LONGEST_SECRET = 4096
 _NO_REPLY = "(no reply)"
 _NO_REPLY_KEPT = "(not kept, because of an erasure)"
 _LATE = "(The first read came too late, and the model did not see it.)"
+
+
+log = logging.getLogger(__name__)
+
+
+@contextmanager
+def logging_refusal(what: str) -> Iterator[None]:
+    """An outage is raised, since it is worth another attempt."""
+    try:
+        yield
+    except (Unavailable, OutcomeUnknown):
+        raise
+    except MnemologError as error:
+        log.warning("%s: %s", what, error.code)
 
 
 def storable(text: str) -> str:

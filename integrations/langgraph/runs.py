@@ -2,6 +2,7 @@
 
 import logging
 import threading
+from collections import deque
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 from uuid import UUID
@@ -12,12 +13,12 @@ from langgraph.config import get_config
 from langgraph.runtime import get_runtime
 from langgraph.types import Command
 
-from mnemolog.events.errors import Erased, MnemologError
+from mnemolog.events.errors import Erased, OutcomeUnknown, Unavailable
 from mnemolog.integrations.hosts.bookmarks import Bookmark
 from mnemolog.integrations.hosts.erased_meanwhile import ErasedMeanwhile
 from mnemolog.integrations.hosts.recent import Recent
 from mnemolog.integrations.hosts.settings import HostSettings
-from mnemolog.integrations.hosts.turns import SERVED_UNASKED, Turn, as_query
+from mnemolog.integrations.hosts.turns import MOST_WAITING, SERVED_UNASKED, Turn, as_query, logging_refusal
 from mnemolog.integrations.langgraph.outages import Missed
 from mnemolog.ledger.api import Ledger
 from mnemolog.ledger.context.results import Context
@@ -66,21 +67,28 @@ class Run:
     def attribution(self) -> dict[str, Any]:
         return {"decision": self._turn.decision, **self._about}
 
-    def finish(
-        self, settings: HostSettings, message: str, reply: str, tool_calls: Sequence[Mapping[str, Any]] = ()
-    ) -> None:
+    def finish(self, message: str, reply: str, tool_calls: Sequence[Mapping[str, Any]] = ()) -> None:
         turn = self._turn
         turn.message, turn.reply = message, reply
+        turn.met_outage = turn.decision is None and self.missed.met_outage
         turn.note_host_calls(tool_calls)
-        if not (turn.decision or settings.capture):
-            return
+
+    def save(self, settings: HostSettings) -> bool:
+        """Record its outcome. False if that must wait for the ledger."""
+        turn = self._turn
         try:
-            ledger = self._ledger()
-            if turn.decision is None and self.missed.met_outage:
-                turn.saw_erased |= ErasedMeanwhile(ledger).covers(turn)
-            turn.record(ledger, settings, self._thread)
-        except MnemologError as error:
-            log.warning("A run's outcome was not recorded: %s", error.code)
+            with logging_refusal("A run's outcome was not recorded"):
+                if turn.decision or settings.capture:
+                    ledger = self._ledger()
+                    turn.saw_erased |= turn.met_outage and ErasedMeanwhile(ledger).covers(turn)
+                    turn.record(ledger, settings, self._thread)
+        except (Unavailable, OutcomeUnknown):
+            return False
+        return True
+
+    def wait(self) -> None:
+        """An erasure that comes before it is saved will not have seen its outcome."""
+        self._turn.met_outage = True
 
 
 class Runs(BaseCallbackHandler):
@@ -94,6 +102,9 @@ class Runs(BaseCallbackHandler):
         self._roots: dict[UUID | None, UUID] = {}
         # Runs that go on after an interrupt, whose message an earlier run has captured.
         self._resumed: set[UUID] = set()
+        # Runs that ended while the ledger was down.
+        self._waiting: deque[tuple[Run, HostSettings]] = deque(maxlen=MOST_WAITING)
+        self._lock = threading.Lock()
 
     def current(self) -> Run | None:
         """None outside a graph."""
@@ -122,11 +133,26 @@ class Runs(BaseCallbackHandler):
         is_resumed = run_id in self._resumed
         if run := self._ended(run_id):
             message, reply, calls = _turn_in(outputs)
-            run.finish(self._settings, "" if is_resumed else message, reply, calls)
+            run.finish("" if is_resumed else message, reply, calls)
+            self._save(run, self._settings)
 
     def on_chain_error(self, error: BaseException, *, run_id: UUID, **_: Any) -> None:
         if run := self._ended(run_id):
-            run.finish(HostSettings(), "", f"(stopped by {type(error).__name__})")
+            run.finish("", f"(stopped by {type(error).__name__})")
+            self._save(run, HostSettings())
+
+    def _save(self, run: Run, settings: HostSettings) -> None:
+        """With those that waited. Runs end side by side, so no lock is held while one is saved."""
+        with self._lock:
+            due = deque([*self._waiting, (run, settings)])
+            self._waiting.clear()
+        while due and due[0][0].save(due[0][1]):
+            due.popleft()
+        if due:
+            run.wait()
+            log.warning("A run's outcome waits for the ledger")
+            with self._lock:
+                self._waiting += due
 
     def on_tool_start(self, *_: Any, run_id: UUID, parent_run_id: UUID | None = None, **__: Any) -> None:
         self._roots[run_id] = self._roots.get(parent_run_id, run_id)

@@ -6,8 +6,13 @@ import socket
 import threading
 import time
 
+import pytest
+
+import mnemolog
 from mnemolog.integrations.hosts import bridge
 from mnemolog.integrations.hosts.settings import HostSettings
+from tests.contract.support import eventually, texts
+from tests.serving import serving
 
 
 def answers(cli, *lines, options=()):
@@ -137,3 +142,27 @@ def test_files_follow_the_ledger_while_the_host_is_idle(cli, folder, tmp_path):
     finally:
         running.stop()
     assert "three" in file.read_text() and "four" not in file.read_text()
+
+
+@pytest.mark.parametrize("is_erased", [False, True])
+def test_the_hosts_own_memory_writes_wait_out_an_outage(folder, is_erased):
+    def write(action, **said):
+        assert "result" in plugin.answer(
+            request("mirror", session="s", action=action, file="MEMORY.md", **said)
+        )
+
+    with mnemolog.open(folder, embedder="none") as ledger:
+        with serving(ledger, wait=True) as server:
+            settings = {"ledger": server.url, "token": ledger.add_actor("bot").token, "timeout": 60}
+            plugin = bridge.Bridge(HostSettings.of(settings))
+            plugin.answer(request("begin", session="s", message="Hello"))
+            write("add", text="Tea is at four")
+        write("replace", old_text="Tea", text="Tea is at five")
+        write("add", text="The gate code is 4411")
+        write("remove", old_text="Tea")
+        if is_erased:
+            ledger.erase(matching="4411")
+        with serving(ledger, port=server.port):
+            eventually(lambda: not plugin.host.conversation("s").has_unrecorded)
+            plugin.stop()
+        assert texts(ledger.memories()) == ["The gate code is 4411"] * (not is_erased)

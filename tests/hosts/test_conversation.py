@@ -14,6 +14,7 @@ from mnemolog.integrations.hosts.host import Host
 from mnemolog.integrations.hosts.identity import Sender
 from mnemolog.integrations.hosts.settings import HostSettings
 from mnemolog.ledger.operations import OPERATIONS
+from tests.contract.support import eventually
 from tests.serving import serving
 
 ANA = Sender("chat:1", authenticated=True)
@@ -368,6 +369,17 @@ def test_an_outage_is_told_to_the_agent_and_its_turns_are_recorded_afterwards(ne
         conversation.end("Still four")
     assert ledger.decision(before).outcome == "At four"
     assert "I cannot tell" in [turn.text for turn in ledger.memories(kind="source")]
+
+
+def test_waiting_turns_are_recorded_unprompted_so_an_erasure_takes_only_what_matches(new_host, ledger):
+    with serving(ledger, wait=True) as server:
+        host = new_host(ledger=server.url, token=ledger.add_actor("bot").token, capture=True)
+    turn_in(host, "Call me on 555-0100").end("I will")
+    turn_in(host, "When is tea?", session="other").end("At four")
+    with serving(ledger, port=server.port):
+        eventually(lambda: len(ledger.page().memories) == 4)
+    ledger.erase(matching="555-0100")
+    assert sorted(turn.text for turn in ledger.memories()) == ["At four", "I will", "When is tea?"]
 
 
 def test_forget_takes_the_turns_that_waited_out_an_outage(new_host, ledger):

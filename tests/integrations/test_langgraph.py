@@ -229,6 +229,24 @@ def test_a_run_cannot_overwrite_what_it_could_not_read(owner, line, read):
     assert [version.text for version in owner.history(first.id)] == ["Vegan", "Vegan, no nuts"]
 
 
+@pytest.mark.parametrize("is_erased", [False, True])
+def test_a_run_that_ends_during_an_outage_is_recorded_with_the_next(owner, line, is_erased):
+    def cut(state):
+        line.cut()
+        return {"messages": [AIMessage("The code is 4411")]}
+
+    store = MnemologStore(line.ledger)
+    say(graph_of(store, answer, cut), "What is the code?")
+    [first] = owner.decisions().decisions
+    assert first.outcome is None
+    if is_erased:
+        owner.erase(matching="4411")
+    line.mend()
+    say(graph_of(store, answer), "Where is the office?")
+    kept = "(not kept, because of an erasure)" if is_erased else "The code is 4411"
+    assert owner.decision(first.id).outcome == kept
+
+
 def test_capture_stores_a_turn_once_under_retention_and_apart_from_the_items(owner):
     store = MnemologStore(owner, capture=True)
     graph = graph_of(store, answer, lambda _: {"messages": [AIMessage(interrupt("Sure?"))]}, answer)

@@ -22,6 +22,13 @@ _BY_HAND = (
 )
 
 
+# By default, OpenClaw has one transcript for all direct chats, which would carry one's memory to another.
+_OWN_SESSIONS = "per-channel-peer"
+_SHARED = (
+    f"All senders share one transcript until you run: openclaw config set session.dmScope {_OWN_SESSIONS}"
+)
+
+
 def default_home() -> Path:
     if given := os.environ.get("OPENCLAW_STATE_DIR", "").strip():
         return Path(given)
@@ -35,11 +42,9 @@ def install(home: Path, bridge_command: list[str], settings: HostSettings) -> li
     _copy_plugin(folder, bridge_command, settings)
     elsewhere = os.environ.get("OPENCLAW_CONFIG_PATH") if home == default_home() else None
     config = Path(elsewhere).expanduser() if elsewhere else home / "openclaw.json"
-    lines = [f"Installed the plugin in {folder}.", *_allow(config)]
+    lines = [f"Installed the plugin in {folder}.", *_configure(config, settings)]
     if settings.sync_files and settings.people_only and settings.trust_senders:
         lines.append("OpenClaw loads MEMORY.md and USER.md for guests too, so they can see what is synced.")
-    if not settings.trust_senders:
-        lines.append("Set session.dmScope to per-channel-peer, or all senders share one transcript.")
     return [*lines, "Then restart OpenClaw's gateway."]
 
 
@@ -71,19 +76,26 @@ def _copy_plugin(folder: Path, bridge_command: list[str], settings: HostSettings
         (folder / name).write_text(json.dumps(content, indent=2) + "\n", "utf-8")
 
 
-def _allow(file: Path) -> list[str]:
+def _configure(file: Path, settings: HostSettings) -> list[str]:
     """The file may be JSON5, or include others. Only OpenClaw itself can rewrite that safely."""
     try:
         text = shared_files.read(file) or "{}"
         config = json.loads(text)
         plugins = _allowing(config.get("plugins", {}))
+        session = {"dmScope": _OWN_SESSIONS} | config.get("session", {})
     except (ValueError, AttributeError, TypeError):
         plugins = None
     if plugins is None or '"$include"' in text:
-        return [f"Not active yet: {file} is not plain JSON, so it was left alone. Run:", *_BY_HAND]
-    if plugins != config.get("plugins"):
-        write_privately(file, json.dumps(config | {"plugins": plugins}, indent=2, ensure_ascii=False) + "\n")
+        by_hand = [*_BY_HAND, *([] if settings.trust_senders else [_SHARED])]
+        return [f"Not active yet: {file} is not plain JSON, so it was left alone. Run:", *by_hand]
+    wanted = config | {"plugins": plugins} | ({} if settings.trust_senders else {"session": session})
+    if wanted != config:
+        write_privately(file, json.dumps(wanted, indent=2, ensure_ascii=False) + "\n")
     lines = [f"Enabled it in {file}, with access to conversations."]
+    if wanted.get("session") != config.get("session"):
+        lines.append(f"Set session.dmScope to {_OWN_SESSIONS}, so each sender has their own transcript.")
+    elif session["dmScope"] == "main" and not settings.trust_senders:
+        lines.append(_SHARED)
     forbids_context = plugins["entries"][NAME]["hooks"].get("allowPromptInjection") is False
     if plugins.get("enabled") is False or NAME in plugins.get("deny", ()) or forbids_context:
         lines.append("Not active yet: plugins.enabled, plugins.deny or allowPromptInjection forbids it.")
