@@ -94,6 +94,8 @@ class Entry:
     grants: Sequence[str] = ()
     # Only those who could read its sources could read it.
     is_restricted: bool = False
+    # It is no more certain than an inference, whatever its own kind.
+    is_inferred: bool = False
 
 
 @dataclass(frozen=True, slots=True)

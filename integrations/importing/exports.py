@@ -61,6 +61,7 @@ def _read(source: Source, options: Options) -> Iterator[Item]:
             replaces=_text(row.get("supersedes")),
             by_person=by_person,
             is_restricted=str(row.get("restricted")).lower() == "true",
+            is_inferred=row.get("certainty") == "inferred",
             agent=agent_for(_text(row.get("actor")) or "export") if is_weakened or not by_person else None,
             approved=bool(row.get("approved_by")) or by_person,
         )

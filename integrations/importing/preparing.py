@@ -74,6 +74,7 @@ def prepare(entry: Entry, versions: list[dict[str, Any]], reader: Reader, option
     described = {"ended": entry.ended, "partial": entry.partial, "agent": agent}
     described |= {"only_forward": entry.only_forward, "approved": entry.approved and not options.agent}
     described["needs_its_sources"] = entry.is_restricted
+    described["is_guess_if_unsourced"] = entry.is_inferred
     described["known_by_words"] = entry.known_by_words
     described["is_passage"] = entry.is_passage
     described["only_if_held"] = entry.unless_held is not None

@@ -157,6 +157,7 @@ class Staging:
                 links[name] = [each for each in cited if each]
         if len(links.get("derived_from", ())) < len(record.get("derived_from", ())):
             links["agent"] = prepared.agent_if_unsourced
+            links["is_guess"] = provenance.get("is_guess_if_unsourced")
         if provenance.get("needs_its_sources"):
             links["is_unguarded"] = "agent" in links or not links.get("derived_from")
         if "quote" in record and not self._is_quoted(record["quote"], links.get("derived_from", ())):
@@ -280,8 +281,8 @@ class Staging:
         if "agent" in links:
             provenance["agent"] = links.pop("agent")
         provenance.pop("needs_its_sources", None)
-        if links.pop("is_unguarded", False):
-            provenance["is_unguarded"] = True
+        provenance.pop("is_guess_if_unsourced", None)
+        provenance |= {name: True for name in ("is_unguarded", "is_guess") if links.pop(name, False)}
         record |= links
         for name in links.keys() & CITATIONS:
             cited = [self._standing_for(source, first) for source in links[name]]

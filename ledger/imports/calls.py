@@ -45,6 +45,7 @@ def import_records(
     come from, for `imported_from`.
     """
     batch = Batch(records, lines, provenance, ledger.own_scope)
+    given = list(batch.records)
     with ledger.read() as snapshot:
         plan = ImportPlan(snapshot, batch, provenance)
         rounds = Rounds(snapshot, batch, plan.steps)
@@ -55,6 +56,7 @@ def import_records(
         for name in absent:
             with suppress(Conflict):  # Another import has just added it.
                 add_actor(ledger, name, read=[""])
+        batch.records = given  # The first plan has amended some.
         with ledger.read() as snapshot:
             plan = ImportPlan(snapshot, batch, provenance)
             rounds = Rounds(snapshot, batch, plan.steps)

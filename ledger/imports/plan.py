@@ -15,9 +15,11 @@ from mnemolog.ledger.memories.fields import Record
 from mnemolog.ledger.memories.presenting import present
 from mnemolog.ledger.snapshot import Snapshot
 from mnemolog.processors.rules.claims import changed_target
+from mnemolog.projections.rows import Certainty
 from mnemolog.storage.vault import Name
 
 _UNKNOWN = Provenance.model_construct(place="", origin="")
+_STATING_FACTS = ("report", "evidence", "summary")
 
 
 @dataclass(slots=True)
@@ -59,6 +61,7 @@ class ImportPlan:
             self._adopt_predecessors(snapshot)
             self._follow_rewordings(snapshot)
             self._restrict(snapshot)
+            self._keep_guesses(snapshot)
             self._compare(snapshot)
         self._marks = Marks(snapshot, [(step.versions, step.provenance) for step in self.steps])
         for step in self.steps:
@@ -100,6 +103,16 @@ class ImportPlan:
             ):
                 scope = "/".join(filter(None, (RESTRICTED, "unknown", step.record.scope)))
                 self._batch.records[index] = step.record = step.record.model_copy(update={"scope": scope})
+
+    def _keep_guesses(self, snapshot: Snapshot) -> None:
+        """Likewise, in that ledger it still has the inference that it rests on."""
+        for index, step in enumerate(self.steps):
+            if not step.provenance.is_guess or (step.record.kind or "report") not in _STATING_FACTS:
+                continue
+            held = snapshot.state.memories.get(step.memory) if step.memory else None
+            if not (held and held.kind != "inference" and held.certainty == Certainty.INFERRED):
+                guess = step.record.model_copy(update={"kind": "inference"})
+                self._batch.records[index] = step.record = guess
 
     def _compare(self, snapshot: Snapshot) -> None:
         """Find what is due for each record that the ledger has a version of."""

@@ -55,6 +55,8 @@ class Provenance(BaseModel):
     allow_erased_elsewhere: StrictBool = False
     # It was restricted by sources that do not come with it, so it goes below `restricted/unknown`.
     is_unguarded: bool = False
+    # It rested on an inference that does not come with it, so a statement of fact is taken as an inference.
+    is_guess: bool = False
     # The origin of a record that it took the place of.
     replaces: Label | None = None
     # The memory that it was exported from, which may be in this ledger.

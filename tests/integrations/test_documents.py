@@ -2,7 +2,6 @@
 
 import json
 import textwrap
-import uuid
 from datetime import UTC, datetime, timedelta
 
 import pytest
@@ -76,17 +75,6 @@ def as_pdf(path, title, clauses):
     writer.write(path)
 
 
-@pytest.fixture(scope="module")
-def folder(tmp_path_factory):
-    return tmp_path_factory.mktemp("ledger")
-
-
-@pytest.fixture
-def ledger(folder):
-    with mnemolog.open(folder, space=uuid.uuid4().hex, embedder="none") as opened:
-        yield opened
-
-
 @pytest.fixture
 def load(ledger):
     def run(path, format="document", dry_run=False, **options):
@@ -145,6 +133,22 @@ def test_a_version_that_is_not_yet_in_effect_changes_nothing_yet(ledger, load, t
     assert load(path, valid_from=ahead) == (1, 1, 0, 10)
     assert load(path, valid_from=ahead) == (0, 0, 0, 12)
     assert texts(ledger) == original
+
+
+@pytest.mark.parametrize("sort", ["footnote", "endnote"])
+def test_a_note_in_word_stands_where_it_is_referred_to(ledger, load, tmp_path, sort):
+    docx = pytest.importorskip("docx")
+    document, declared = docx.Document(), docx.oxml.ns.nsdecls("w")
+    clause = document.add_paragraph("The tenant keeps no animals")
+    clause.add_run().element.append(docx.oxml.parse_xml(f'<w:{sort}Reference {declared} w:id="2"/>'))
+    clause.add_run(" on the premises.")
+    note = f'<w:{sort} w:id="2"><w:p><w:r><w:t>Guide dogs are allowed.</w:t></w:r></w:p></w:{sort}>'
+    xml = f"<w:{sort}s {declared}>{note}</w:{sort}s>".encode()
+    part = docx.opc.part.Part(docx.opc.packuri.PackURI(f"/word/{sort}s.xml"), "application/xml", xml)
+    document.part.relate_to(part, getattr(docx.opc.constants.RELATIONSHIP_TYPE, f"{sort.upper()}S"))
+    document.save(path := tmp_path / "lease.docx")
+    load(path)
+    assert texts(ledger) == ["The tenant keeps no animals [Guide dogs are allowed.] on the premises."]
 
 
 def test_short_clauses_lists_and_figures_keep_their_words(ledger, load, tmp_path):

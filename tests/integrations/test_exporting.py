@@ -153,3 +153,15 @@ def test_a_restricted_memory_stays_so_without_its_sources(new_ledger, format, tm
     assert list(ledger.memories()) == before
     assert [memory.scope for memory in other.memories()] == ["restricted/unknown/desk"]
     assert list(other.as_token(other.add_actor("clerk").token).memories()) == []
+
+
+@pytest.mark.parametrize("format", ["jsonl", "csv"])
+def test_a_guess_stays_a_guess_without_its_sources(new_ledger, format, tmp_path):
+    ledger, other = new_ledger(), new_ledger()
+    guess = ledger.remember("They may be leaving", kind="inference", scope="sales")
+    ledger.remember("The contract ends in May", scope="desk", derived_from=[guess.id])
+    path, before = saved(ledger, format, tmp_path, scope="desk"), list(ledger.memories())
+    assert [import_path(target, path).unchanged for target in (ledger, other, other)] == [1, 0, 1]
+    assert list(ledger.memories()) == before
+    assert [(m.kind, m.standing.certainty) for m in other.memories()] == [("inference", "inferred")]
+    assert [memory.scope for memory in other.memories()] == ["restricted/unknown/desk"]

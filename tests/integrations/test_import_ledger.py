@@ -13,17 +13,6 @@ from mnemolog.integrations.importing.entries import Entry, Options, Reader, Skip
 from mnemolog.integrations.importing.source import Source
 
 
-@pytest.fixture(scope="module")
-def folder(tmp_path_factory):
-    return tmp_path_factory.mktemp("ledger")
-
-
-@pytest.fixture
-def ledger(folder):
-    with mnemolog.open(folder, space=uuid.uuid4().hex, embedder="none") as opened:
-        yield opened
-
-
 @pytest.fixture
 def store(ledger, tmp_path):
     """Imports these entries as if they were an agent's store."""

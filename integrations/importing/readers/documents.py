@@ -2,8 +2,9 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from typing import Any
 from zipfile import ZipFile
@@ -21,7 +22,11 @@ _PAGE_NUMBER = re.compile(r"\W*(?:page )?\d{1,4}(?: ?(?:of|/) ?\d{1,4})?\W*", re
 _PAGE_LABEL = re.compile(r"page \d+", re.IGNORECASE)
 # The library's own lists leave out content controls and tracked insertions.
 _WORD_BLOCKS = "(. | w:sdt/w:sdtContent)/*[self::w:p or self::w:tbl]"
-_WORD_TEXT = ".//*[self::w:t or self::w:tab or self::w:br or self::w:p][not(ancestor::w:moveFrom)]"
+_WORD_TEXT = (
+    ".//*[self::w:t or self::w:tab or self::w:br or self::w:p or self::w:footnoteReference"
+    " or self::w:endnoteReference][not(ancestor::w:moveFrom or ancestor::w:del)]"
+)
+_WORD = "{http://schemas.openxmlformats.org/wordprocessingml/2006/main}"
 _MARKDOWN_HEADING = re.compile(r"(?m)^(?:#{1,6} \S|={3,}$)")
 
 
@@ -114,12 +119,13 @@ def _of_word(source: Source) -> Iterator[Block]:
             raise TooLarge(f"unpacked, it is over the limit of {_MOST_UNPACKED_BYTES // 2**20} MiB")
     document = docx.Document(str(source.path))
     styles = {style.style_id: style.name or "" for style in document.styles}
+    words_in = partial(_words_in, dict(_notes_of(document)))
     for number, element in enumerate(document.element.body.xpath(_WORD_BLOCKS), 1):
         place = f"paragraph {number}"
         if element.tag.endswith("}tbl"):
             rows = (row.tc_lst for row in element.tr_lst)
-            yield Block("\n".join(" | ".join(map(_words_in, cells)) for cells in rows), place)
-        elif text := _words_in(element):
+            yield Block("\n".join(" | ".join(map(words_in, cells)) for cells in rows), place)
+        elif text := words_in(element):
             style = styles.get(element.style, "")
             depths = element.xpath("w:pPr/w:numPr/w:ilvl/@w:val")
             if level := re.fullmatch(r"Title|Heading (\d)", style):
@@ -131,9 +137,25 @@ def _of_word(source: Source) -> Iterator[Block]:
                 yield passages.paragraph(text, place, depth)
 
 
-def _words_in(element: Any) -> str:
-    parts = element.xpath(_WORD_TEXT)
-    return " ".join("".join(part.text or "" if part.tag.endswith("}t") else " " for part in parts).split())
+def _notes_of(document: Any) -> Iterator[tuple[tuple[str, str], str]]:
+    """Footnotes and endnotes, by the tag and id that refer to each."""
+    from docx.oxml import parse_xml
+
+    for link in document.part.rels.values():
+        if link.reltype.endswith(("/footnotes", "/endnotes")):
+            for note in parse_xml(link.target_part.blob):
+                text = " ".join(_words_in({}, each) for each in note.iter(f"{_WORD}p"))
+                yield (f"{note.tag}Reference", note.get(f"{_WORD}id")), text
+
+
+def _words_in(notes: Mapping[tuple[str, str], str], element: Any) -> str:
+    def words(part: Any) -> str:
+        if part.tag == f"{_WORD}t":
+            return part.text or ""
+        note = notes.get((part.tag, part.get(f"{_WORD}id")))
+        return f" [{note}]" if note else " "
+
+    return " ".join("".join(map(words, element.xpath(_WORD_TEXT))).split())
 
 
 def _of_pdf(source: Source) -> Iterator[Block]:

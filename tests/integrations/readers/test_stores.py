@@ -68,6 +68,15 @@ def test_an_old_mem0_listing_does_not_bring_back_what_was_changed_or_deleted(tak
         assert held().keys() == MEM0_NOW
 
 
+def test_erasing_a_subject_takes_the_versions_that_came_before_mem0s_listing(ledger, take, held):
+    take("mem0/history.db")
+    take("mem0/listing.json")
+    current = held()["Lives in Tobermory"]
+    versions = ledger.history(current.id)
+    assert versions[0].scope == "unattributed"
+    assert {version.id for version in versions} <= set(ledger.erase(subject=current.subjects[0]).memories)
+
+
 @pytest.mark.parametrize("gather", [lambda rows: [rows[:3], rows[3:]], lambda rows: {"history": rows[::-1]}])
 def test_mem0s_history_however_it_was_gathered(take, samples, held, gather):
     rewrite(samples / "mem0/history.json", gather)
