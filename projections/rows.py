@@ -227,10 +227,11 @@ class MemoryRow:
 
 
 class Access(NamedTuple):
-    """All of a memory that decides who may read it."""
+    """All of a memory that decides who may read it, and its position."""
 
     scope: str
     guards: Sequence[str]
+    position: int
 
 
 @dataclass(slots=True)

@@ -108,13 +108,14 @@ reads = sa.Table(
     sa.Column("record", DeflatableText, nullable=False),
 )
 
-# Each memory that a read showed: as holding (`served`), or only mentioned.
+# Each memory that a read showed: as holding (`served`), or only mentioned. A read has many, so the memory
+# and the decision go by their positions.
 sightings = _link_table(
     "sightings",
-    _key("memory"),
+    _key("memory", sa.BigInteger),
     _key("space", sa.Integer),
     _key("position", sa.BigInteger),
-    sa.Column("decision", Token, nullable=False),
+    sa.Column("decision", sa.BigInteger, nullable=False),
     sa.Column("snapshot", sa.BigInteger, nullable=False),
     sa.Column("served", sa.Boolean, nullable=False),
     sa.Index("sightings_by_decision", "decision", "space"),

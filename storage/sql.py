@@ -61,6 +61,23 @@ def among(column: ColumnElement[Any], values: str | Collection[Any]) -> ColumnEl
     return _Among(column, sa.bindparam(None, list(values), type_=type_))
 
 
+class _OneOf(FunctionElement[Any]):
+    inherit_cache = True
+
+
+@compiles(_OneOf)
+def _one_of(element: _OneOf, compiler: SQLCompiler, **options: Any) -> str:
+    column, values = (compiler.process(clause, **options) for clause in element.clauses)
+    return (
+        f"({column} IN {values})" if compiler.dialect.name == "sqlite" else f"({column} = ANY(ARRAY{values}))"
+    )
+
+
+def one_of(column: ColumnElement[Any], values: sa.Select[Any]) -> ColumnElement[bool]:
+    """`column IN values`, which are found first. Left to choose, PostgreSQL may start from the other side."""
+    return _OneOf(column, values.correlate(None).scalar_subquery())
+
+
 def text_list(name: str) -> sa.BindParameter[Any]:
     """A parameter that holds any number of texts: JSON on SQLite, and an array on PostgreSQL."""
     return sa.bindparam(name, type_=_ValueList(numeric=False))

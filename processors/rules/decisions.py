@@ -29,7 +29,7 @@ def record_read(state: State, actor: ActorRow, event: ContextRead) -> Outcome:
 
     decision.scopes = tuple(dict.fromkeys((*decision.scopes, *scopes)))
     decision.session = decision.session or event.session
-    state.decisions.add_read(decision, state.position, event, shown)
+    state.decisions.add_read(decision, state.position, event, surviving)
     state.hold(decision.id, event)
     return Outcome(ACCEPTED, decision.id)
 

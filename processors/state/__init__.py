@@ -57,7 +57,7 @@ class State:
         self.memories = MemoryStore(connection, generation, self.head.next_deadline)
         self.names = NameStore(connection, generation)
         self.outcomes = OutcomeStore(connection, generation)
-        self.decisions = DecisionStore(connection, generation)
+        self.decisions = DecisionStore(connection, generation, self.memories)
         self.actors = RowCache(connection, generation, tables.actors)
         self.proposals = ProposalStore(connection, generation)
         self.erasures = RowCache(connection, generation, tables.erasures)

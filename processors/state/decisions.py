@@ -1,5 +1,6 @@
 """Decisions, what each of their reads showed, and the feedback given on it."""
 
+from collections.abc import Mapping
 from typing import Any
 
 import sqlalchemy as sa
@@ -7,40 +8,33 @@ from sqlalchemy import Connection
 
 from mnemolog.events.types import ContextRead
 from mnemolog.processors.state.cache import RowCache
-from mnemolog.projections.rows import DecisionRow
+from mnemolog.processors.state.memories import MemoryStore
+from mnemolog.projections.queries import sighted
+from mnemolog.projections.rows import Access, DecisionRow
 from mnemolog.projections.tables import decisions, reads, sightings, votes
 from mnemolog.storage.deflating import WORTH_IT_ABOVE_BYTES, deflated
-from mnemolog.storage.sql import SPACE, Query, RowWriter, among
+from mnemolog.storage.sql import SPACE, Query, RowWriter
 
 _READS = RowWriter(reads)
 _SIGHTINGS = RowWriter(sightings)
 _VOTES = RowWriter(votes)
-_SAW = Query(
-    sa.select(sightings.c.decision).where(among(sightings.c.memory, "memories"), sightings.c.space == SPACE)
-)
-_SHOWN = Query(
-    sa.select(sightings.c.memory, sightings.c.served).where(
-        sightings.c.decision == sa.bindparam("decision"), sightings.c.space == SPACE
-    )
-)
-_SERVED = Query(
-    sa.select(sightings.c.memory).where(
-        sightings.c.decision == sa.bindparam("decision"),
-        sightings.c.space == SPACE,
-        sightings.c.served,
-        sightings.c.position < sa.bindparam("position"),
-    )
-)
+_SAW = Query(sa.select(sighted.DECISION_ID).select_from(sightings).where(sighted.of_memories("memories")))
+_IN_DECISION = sa.select(sighted.MEMORY_ID, sightings.c.served).where(sighted.by_decisions("decisions"))
+_SHOWN = Query(_IN_DECISION)
+_SERVED = Query(_IN_DECISION.where(sightings.c.served, sightings.c.position + 0 < sa.bindparam("position")))
 _VOTE = sa.select(votes.c.helpful).where(*(c == sa.bindparam(c.name) for c in votes.primary_key.columns))
 
 
 class DecisionStore(RowCache[DecisionRow]):
-    def __init__(self, connection: Connection, space: int) -> None:
+    def __init__(self, connection: Connection, space: int, memories: MemoryStore) -> None:
         super().__init__(connection, space, decisions)
+        self._memories = memories
         self._new_reads: list[tuple[Any, ...]] = []
         self._new_sightings: list[tuple[Any, ...]] = []
 
-    def add_read(self, decision: DecisionRow, position: int, read: ContextRead, shown: list[str]) -> None:
+    def add_read(
+        self, decision: DecisionRow, position: int, read: ContextRead, shown: Mapping[str, Access]
+    ) -> None:
         self.save(decision)
         record = read.model_dump_json(exclude_none=True)
         deflates = len(record) > WORTH_IT_ABOVE_BYTES and self._connection.dialect.name == "sqlite"
@@ -49,7 +43,8 @@ class DecisionStore(RowCache[DecisionRow]):
         )
         served = set(read.served)
         self._new_sightings += [
-            (memory, self._space, position, decision.id, read.snapshot, memory in served) for memory in shown
+            (memory.position, self._space, position, decision.position, read.snapshot, id in served)
+            for id, memory in shown.items()
         ]
 
     def older_than(self, cutoff: int) -> list[DecisionRow]:
@@ -65,13 +60,13 @@ class DecisionStore(RowCache[DecisionRow]):
         """Each memory that a decision was shown, and whether it was served as holding."""
         self.flush()
         shown: dict[str, bool] = {}
-        for memory, served in _SHOWN.rows(self._connection, space=self._space, decision=decision):
+        for memory, served in _SHOWN.rows(self._connection, space=self._space, decisions=[decision]):
             shown[memory] = bool(served) or shown.get(memory, False)
         return shown
 
     def served_before(self, decision: str, position: int) -> list[str]:
         self.flush()
-        return _SERVED.column(self._connection, space=self._space, decision=decision, position=position)
+        return _SERVED.column(self._connection, space=self._space, decisions=[decision], position=position)
 
     def vote_of(self, memory: str, decision: str, actor: str) -> bool | None:
         key = {"memory": memory, "space": self._space, "decision": decision, "actor": actor}
@@ -83,6 +78,8 @@ class DecisionStore(RowCache[DecisionRow]):
         _VOTES.upsert(self._connection, [(memory, self._space, decision, actor, helpful)])
 
     def flush(self) -> None:
+        if self._new_sightings:  # They are read through their memories' rows.
+            self._memories.flush()
         super().flush()
         _READS.insert(self._connection, self._new_reads)
         _SIGHTINGS.insert(self._connection, self._new_sightings)

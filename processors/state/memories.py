@@ -26,7 +26,7 @@ _AT_POSITIONS = Query(
     sa.select(memories.table).where(memories.c.space == SPACE, among(memories.c.position, "positions"))
 )
 _ACCESS = Query(
-    sa.select(*memories.c["id", "scope", "guards"]).where(
+    sa.select(*memories.c["id", "scope", "guards", "position"]).where(
         among(memories.c.id, "ids"), in_space_unindexed(memories.table), memories.c.phase != "erased"
     )
 )
@@ -126,8 +126,8 @@ class MemoryStore(RowCache[MemoryRow]):
         unloaded = [id for id in ids if id not in self._rows]
         stored = _ACCESS.rows(self._connection, space=self._space, ids=unloaded) if unloaded else ()
         loaded = (row for row in map(self._rows.get, ids) if row and row.phase != "erased")
-        return {id: Access(scope, guards.split()) for id, scope, guards in stored} | {
-            row.id: Access(row.scope, row.guards) for row in loaded
+        return {id: Access(scope, guards.split(), at) for id, scope, guards, at in stored} | {
+            row.id: Access(row.scope, row.guards, row.position) for row in loaded
         }
 
     def record(self, change: ChangeRow) -> None:

@@ -21,7 +21,7 @@ from mnemolog.events.types import Claim, Event
 from mnemolog.processors.fold import Folded
 from mnemolog.processors.state import State, load_head
 from mnemolog.projections import generations
-from mnemolog.projections.tables import RULE_TABLES, contents, heads, outcomes
+from mnemolog.projections.tables import RULE_TABLES, contents, heads, outcomes, sightings
 from mnemolog.storage import keyring, vault
 from mnemolog.storage.spaces import Space
 from mnemolog.storage.sql import RowWriter
@@ -109,6 +109,8 @@ def load(connection: Connection, space: int, page: Page) -> Folded:
         taken = replace(heads.load([space, *rows[0]]), flipped=head.flipped)
         heads.writer.upsert(connection, [heads.dump(space, taken)])
     elif name != _PAYLOADS:
+        if name == sightings.name and isinstance(rows[0][0], str):
+            rows = _by_position(State(connection, space), rows)
         at, generation = _TABLES[name].c.keys().index("space"), head.generation(space)
         RowWriter(_TABLES[name]).insert(connection, [(*row[:at], generation, *row[at:]) for row in rows])
     folded = Folded(State(connection, space))
@@ -119,6 +121,16 @@ def load(connection: Connection, space: int, page: Page) -> Folded:
             event = (Claim if memories.get(id) else Event).model_construct(id=id)  # type: ignore[call-arg]
             folded.kept[position] = _Resealed(event, base64.b64decode(sealed))
     return folded
+
+
+def _by_position(state: State, sighted: list[Any]) -> list[Any]:
+    """A baseline of schema 0003 gives a sighting's memory and decision by their ids."""
+    state.memories.load(row[0] for row in sighted)
+    state.decisions.load(row[2] for row in sighted)
+    return [
+        (state.memories[memory].position, read, state.decisions[decision].position, *rest)
+        for memory, read, decision, *rest in sighted
+    ]
 
 
 def position_of(connection: Connection, space: Space) -> int | None:

@@ -7,7 +7,7 @@ import sqlalchemy as sa
 from sqlalchemy import ColumnElement, Connection
 
 from mnemolog.projections.queries import listings
-from mnemolog.projections.queries.conversations import OWN_DECISIONS
+from mnemolog.projections.queries.conversations import IN_OWN_DECISIONS, OWN_DECISIONS, SHOWN_POSITIONS
 from mnemolog.projections.queries.reach import InReach
 from mnemolog.projections.rows import ChangeRow, MemoryRow
 from mnemolog.projections.tables import (
@@ -20,7 +20,7 @@ from mnemolog.projections.tables import (
     sightings,
 )
 from mnemolog.projections.view import Reach, View
-from mnemolog.storage.sql import SPACE, Query, WarmingQuery, among, in_space_unindexed
+from mnemolog.storage.sql import SPACE, Query, WarmingQuery, among, one_of
 
 IS_NOT_INSTRUCTION = memories.c.kind != "instruction"
 
@@ -46,18 +46,16 @@ _DIRECTIVES_IN_SPACE = Query(
 _IS_OPEN = memories.c.phase.in_([sa.literal_column("'live'"), sa.literal_column("'scheduled'")])
 _CHANGED = sa.exists().where(changes.c.space == memories.c.space, changes.c.memory == memories.c.position)
 
-_IN_OWN_DECISIONS = (sightings.c.decision.in_(OWN_DECISIONS), in_space_unindexed(sightings))
-_SURVIVING = sa.select(memories.c.id, memories.c.position).where(memories.c.phase != "erased")
-_SHOWN_EARLIER = _SURVIVING.where(
-    memories.c.id.in_(sa.select(sightings.c.memory).where(*_IN_OWN_DECISIONS)),
-    in_space_unindexed(memories.table),
+_SURVIVING = sa.select(memories.c.position, memories.c.id).where(
+    memories.c.space == SPACE, memories.c.phase != "erased"
 )
+_SHOWN_EARLIER = _SURVIVING.where(one_of(memories.c.position, SHOWN_POSITIONS))
 # A decision's later reads are all made after its first was recorded.
 _FIRST_SNAPSHOT = (
     sa.select(sightings.c.snapshot)
     .where(
-        sightings.c.decision == decisions.c.id,
-        in_space_unindexed(sightings),
+        sightings.c.decision == decisions.c.position,
+        sightings.c.space == SPACE,
         sightings.c.position + 0 == decisions.c.position,
     )
     .limit(1)
@@ -81,8 +79,8 @@ _LAST_SEEN = (
         sa.func.max(sa.case((sightings.c.served, sightings.c.position))).label("served"),
         sa.func.max(sightings.c.position).label("shown"),
     )
-    # Joining text keeps a planner off every other session's sightings of these memories.
-    .where(*_IN_OWN_DECISIONS, among(sightings.c.memory.concat(""), "memories"))
+    # The sum keeps a planner off every other session's sightings of these memories.
+    .where(*IN_OWN_DECISIONS, among(sightings.c.memory + 0, "memories"))
     .group_by(sightings.c.memory)
 )
 
@@ -143,16 +141,16 @@ def served_and_changed(
         positions.update(listings.positions_of(connection, view.space, overridden))
         if not positions:
             return []
-        candidates = _SURVIVING.where(memories.c.space == SPACE, among(memories.c.position, positions))
+        candidates = _SURVIVING.where(among(memories.c.position, positions))
     statement = candidates.where(
         view.readable(), sa.or_(view.status() != "active", among(memories.c.id, overridden))
     )
-    changed = {row.id: row.position for row in connection.execute(statement, asked)}
+    changed = {row.position: row.id for row in connection.execute(statement, asked)}
     if not changed:
         return []
     seen = [row for row in connection.execute(_LAST_SEEN, asked | {"memories": changed}) if row.served]
-    seen.sort(key=lambda row: (row.shown > row.served, -row.served, changed[row.memory]))
-    return [row.memory for row in seen]
+    seen.sort(key=lambda row: (row.shown > row.served, -row.served, row.memory))
+    return [changed[row.memory] for row in seen]
 
 
 def ending_times(

@@ -9,7 +9,7 @@ from sqlalchemy import Connection
 from mnemolog.projections.tables import changes, decisions, erasures, memories, reads, sightings, uses
 from mnemolog.projections.view import View
 from mnemolog.storage.deflating import as_text
-from mnemolog.storage.sql import SPACE, Query, among, in_space_unindexed
+from mnemolog.storage.sql import SPACE, Query, among, in_space_unindexed, one_of
 
 # Each read repeats this list, so it is kept short.
 _MOST_EARLIER = 100
@@ -56,12 +56,14 @@ OWN_DECISIONS = sa.select(decisions.c.id).where(
     in_space_unindexed(decisions.table),
     decisions.c.actor == _READER,
 )
-_SHOWN = sa.select(sightings.c.memory).where(
-    sightings.c.decision.in_(OWN_DECISIONS), in_space_unindexed(sightings)
+IN_OWN_DECISIONS = (
+    one_of(sightings.c.decision, OWN_DECISIONS.with_only_columns(decisions.c.position)),
+    sightings.c.space == SPACE,
 )
+SHOWN_POSITIONS = sa.select(sightings.c.memory).where(*IN_OWN_DECISIONS)
 _written = memories.table.alias("written")
 # Raw text is left out: the model that wrote a captured turn never saw its id.
-_WRITTEN = sa.select(_written.c.id).where(
+_WRITTEN = sa.select(_written.c.position).where(
     _written.c.decision.in_(OWN_DECISIONS),
     _written.c.decision.is_not(None),
     in_space_unindexed(_written),
@@ -76,8 +78,8 @@ _LAST_CHANGE = (
 _KNOWN_AND_ERASED = (
     sa.select(memories.c.id)
     .where(
-        memories.c.id.in_(_SHOWN.union_all(_WRITTEN)),
-        in_space_unindexed(memories.table),
+        one_of(memories.c.position, SHOWN_POSITIONS.union_all(_WRITTEN).subquery().select()),
+        memories.c.space == SPACE,
         memories.c.phase == "erased",
     )
     .order_by(_LAST_CHANGE.desc(), memories.c.position.desc())

@@ -14,9 +14,10 @@ import sqlalchemy as sa
 from sqlalchemy import ColumnElement, Connection, Row
 
 from mnemolog.events.times import from_micros
+from mnemolog.projections.queries import sighted
 from mnemolog.projections.rows import Status
 from mnemolog.projections.tables import changes, erasures, memories, outcomes, sightings
-from mnemolog.storage.sql import SPACE, among, in_space_unindexed
+from mnemolog.storage.sql import SPACE
 
 NoticeType = Literal["added", "activated", "invalidated", "updated", "erased", "affected"]
 
@@ -99,7 +100,7 @@ def _is_first_to_miss(position: ColumnElement[int]) -> ColumnElement[bool]:
             earlier.c.decision == sightings.c.decision,
             earlier.c.space == sightings.c.space,
             # Disguised, so that a planner looks through one decision's reads, not all of the memory's.
-            earlier.c.memory.concat("") == sightings.c.memory,
+            earlier.c.memory + 0 == sightings.c.memory,
             earlier.c.position < sightings.c.position,
             earlier.c.served,
             earlier.c.snapshot < position,
@@ -117,7 +118,7 @@ _MEMORY_ID = (
 )
 _ANY_SIGHTING = (
     sa.select(sightings.c.position)
-    .where(sightings.c.memory == _MEMORY_ID, in_space_unindexed(sightings))
+    .where(sightings.c.memory == changes.c.memory, sightings.c.space == changes.c.space)
     .limit(1)
     .scalar_subquery()
 )
@@ -138,7 +139,7 @@ _CHANGED = (
     .limit(_STRIDE)
 )
 _READERS = (
-    sa.select(sightings.c.position, sightings.c.decision)
+    sa.select(sightings.c.position, sighted.DECISION_ID)
     .where(
         sightings.c.memory == sa.bindparam("memory"),
         sightings.c.space == SPACE,
@@ -152,15 +153,14 @@ _DECISIONS_READ = sa.select(outcomes.c.subject).where(
     outcomes.c.space == SPACE, outcomes.c.position.between(_FIRST, _LAST), outcomes.c.type == "context_read"
 )
 _RACED_READS = (
-    sa.select(sightings.c.position, sightings.c.decision, *_CHANGE_COLUMNS, memories.c.id)
+    sa.select(sightings.c.position, sighted.DECISION_ID.label("decision"), *_CHANGE_COLUMNS, memories.c.id)
     .where(
-        among(sightings.c.decision, "decisions"),
+        sighted.by_decisions("decisions"),
         # The sums keep a planner going from each read to its memories, and then to their changes.
-        in_space_unindexed(sightings),
         (sightings.c.position + 0).between(_FIRST, _LAST),
         sightings.c.snapshot + 1 < sightings.c.position,
-        memories.c.id == sightings.c.memory.concat(""),
-        memories.c.space + 0 == sightings.c.space,
+        memories.c.position == sightings.c.memory + 0,
+        memories.c.space == sightings.c.space + 0,
         changes.c.space == memories.c.space + 0,
         changes.c.memory == memories.c.position + 0,
         changes.c.position + 0 < sightings.c.position,
@@ -225,7 +225,7 @@ def _changes(
 
 
 def _readers(connection: Connection, space: int, change: _Row, first: int) -> Iterator[_Row]:
-    asked = {"space": space, "memory": change.id, "at": change.position}
+    asked = {"space": space, "memory": change.item, "at": change.position}
     while True:
         rows = connection.execute(_READERS, asked | {"first": first}).all()
         yield from rows

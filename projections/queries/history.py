@@ -8,6 +8,7 @@ from sqlalchemy import Connection
 
 from mnemolog.events.chain import ACCEPTED, GENESIS
 from mnemolog.events.types import ContextRead
+from mnemolog.projections.queries import sighted
 from mnemolog.projections.rows import ErasureRow, OutcomeRow
 from mnemolog.projections.tables import (
     cases,
@@ -31,13 +32,14 @@ _READS = (
     .where(among(reads.c.decision, "decisions"), reads.c.space == SPACE)
     .order_by(reads.c.position)
 )
+_SHOWN_ID = sighted.MEMORY_ID.label("id")
 _SERVINGS = (
-    sa.select(sightings.c.memory, sightings.c.decision, sightings.c.position, sightings.c.snapshot)
-    .where(sightings.c.space == SPACE, sightings.c.served)
-    .order_by(sightings.c.position, sightings.c.memory)
+    sa.select(_SHOWN_ID, sighted.DECISION_ID, sightings.c.position, sightings.c.snapshot)
+    .where(sightings.c.served)
+    .order_by(sightings.c.position, _SHOWN_ID)
 )
-_SERVED_TO = _SERVINGS.where(among(sightings.c.decision, "ids"))
-_SERVINGS_OF = _SERVINGS.where(among(sightings.c.memory, "ids"))
+_SERVED_TO = _SERVINGS.where(sighted.by_decisions("ids"))
+_SERVINGS_OF = _SERVINGS.where(sighted.of_memories("ids"))
 _HELD_BY = sa.select(holdings.c.holder, holdings.c.position).where(
     among(holdings.c.holder, "holders"), holdings.c.space == SPACE, holdings.c.event.is_not(None)
 )
@@ -45,26 +47,27 @@ _OUTCOMES = sa.select(outcomes.table).where(
     outcomes.c.space == SPACE, among(outcomes.c.position, "positions")
 )
 _SERVED = (
-    sa.select(sightings.c.decision, sa.func.min(sightings.c.position))
-    .group_by(sightings.c.decision)
-    .where(among(sightings.c.memory, "memories"), sightings.c.space == SPACE, sightings.c.served)
+    sa.select(sighted.DECISION_ID, sa.func.min(sightings.c.position))
+    .group_by(sightings.c.decision, sightings.c.space)
+    .where(sighted.of_memories("memories"), sightings.c.served)
 )
 # A line that gives a memory's text ends with it, and the record has that line's memory next.
 _QUOTED = (
-    sa.select(sightings.c.decision, sightings.c.position)
-    .where(among(sightings.c.memory, "memories"), sightings.c.space == SPACE, ~sightings.c.served)
+    sa.select(sighted.DECISION_ID, sightings.c.position)
+    .where(sighted.of_memories("memories"), ~sightings.c.served)
     .where(
         sa.select(
             sa.or_(
                 *(
                     as_text(reads.c.record).contains(
-                        sa.literal(f'{{{field}}}","memory":"').concat(sightings.c.memory)
+                        sa.literal(f'{{{field}}}","memory":"').concat(sighted.MEMORY_ID)
                     )
                     for field in ("text", "excerpt")
                 )
             )
         )
-        .where(*(reads.c[name] == sightings.c[name] for name in ("decision", "space", "position")))
+        .where(*(reads.c[name] == sightings.c[name] for name in ("space", "position")))
+        .where(reads.c.decision == sighted.DECISION_ID)
         .scalar_subquery()
     )
 )
@@ -133,23 +136,23 @@ class Use(NamedTuple):
 
 def uses(connection: Connection, view: View, ids: Collection[str] | None, since: int | None) -> list[Use]:
     """Of these memories, or of all. It leaves out decisions that were shown what the reader may not see."""
-    alike = (sightings.c.memory, decisions.c.actor, decisions.c.scopes)
+    alike = (decisions.c.actor, decisions.c.scopes)
     statement = (
-        sa.select(*alike, sa.func.count(sa.distinct(sightings.c.decision)))
-        .where(decisions.c.id == sightings.c.decision, decisions.c.space == view.space)
-        .where(sightings.c.space == view.space, sightings.c.served)
-        .group_by(*alike)
+        sa.select(sighted.MEMORY_ID, *alike, sa.func.count(sa.distinct(sightings.c.decision)))
+        .where(decisions.c.position == sightings.c.decision, decisions.c.space == SPACE)
+        .where(sightings.c.space == SPACE, sightings.c.served)
+        .group_by(sightings.c.memory, sightings.c.space, *alike)
     )
     if ids is not None:
-        statement = statement.where(among(sightings.c.memory, ids))
+        statement = statement.where(sighted.of_memories(ids))
     if since is not None:
         statement = statement.where(decisions.c.at > since)
     if not view.reader.reads_everything:
         shown = sightings.alias("shown")
-        is_shown = (shown.c.decision == decisions.c.id, shown.c.space == view.space)
-        is_hidden = (memories.c.id == shown.c.memory, memories.c.space == view.space, ~view.readable())
+        is_shown = (shown.c.decision == decisions.c.position, shown.c.space == view.space)
+        is_hidden = (memories.c.position == shown.c.memory, memories.c.space == view.space, ~view.readable())
         statement = statement.where(~sa.exists().where(*is_shown, *is_hidden))
-    rows = connection.execute(statement)
+    rows = connection.execute(statement, {"space": view.space})
     return [Use(memory, actor, tuple(scopes.split()), count) for memory, actor, scopes, count in rows]
 
 

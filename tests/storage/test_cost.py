@@ -148,4 +148,4 @@ def test_a_late_turn_reads_and_stores_little_more_than_an_early_one(tmp_path):
         assert ledger.verify().ok
 
     assert costs[-1] < 1.3 * costs[5]
-    assert logged + projected < len(seen.text)
+    assert logged + projected < len(seen.text) / 2

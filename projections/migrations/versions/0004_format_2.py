@@ -59,6 +59,7 @@ def upgrade() -> None:
     op.add_column("policies", sa.Column("judging", TOKEN, nullable=False, server_default="on"))
 
     _add_pieces_to_vectors()
+    _key_sightings_by_position()
 
     op.create_index("memories_by_scope", "memories", ["scope", "space", "phase", "position"])
     directs = sa.text("(kind = 'instruction' OR overrides <> '') AND phase <> 'pending'")
@@ -150,6 +151,30 @@ def _add_pieces_to_vectors() -> None:
     )
     op.execute("INSERT INTO search_vectors SELECT space, position, vector, 0 FROM whole_vectors")
     op.drop_table("whole_vectors")
+
+
+def _key_sightings_by_position() -> None:
+    op.execute(
+        """CREATE TABLE sighted AS
+        SELECT memories.position AS memory, seen.space, seen.position, decisions.position AS decision,
+            seen.snapshot, seen.served
+        FROM sightings AS seen
+        JOIN memories ON memories.id = seen.memory AND memories.space = seen.space
+        JOIN decisions ON decisions.id = seen.decision AND decisions.space = seen.space"""
+    )
+    op.drop_table("sightings")
+    op.create_table(
+        "sightings",
+        sa.Column("memory", sa.BigInteger, nullable=False),
+        sa.Column("space", sa.Integer, nullable=False),
+        *(sa.Column(name, sa.BigInteger, nullable=False) for name in ("position", "decision", "snapshot")),
+        sa.Column("served", sa.Boolean, nullable=False),
+        sa.PrimaryKeyConstraint("memory", "space", "position"),
+        sqlite_with_rowid=False,
+    )
+    op.execute("INSERT INTO sightings SELECT * FROM sighted")
+    op.drop_table("sighted")
+    op.create_index("sightings_by_decision", "sightings", ["decision", "space"])
 
 
 def _forget_statistics() -> None:
