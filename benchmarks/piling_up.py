@@ -1,7 +1,6 @@
 """What an agent's turns cost as things pile up around them. Each takes a new folder."""
 
 import json
-import os
 import socket
 import sqlite3
 import subprocess
@@ -15,7 +14,7 @@ from urllib.parse import urlsplit
 
 import mnemolog
 from benchmarks import corpus
-from benchmarks.processes import environment, mnemolog_command
+from benchmarks.processes import cpu_seconds, environment, mnemolog_command
 from benchmarks.workload import timed
 
 _REPEATS, _NOTES, _IDLE_SECONDS = 21, 2000, 15
@@ -73,11 +72,6 @@ def idle_streams(folder: Path, count: int) -> float:
             if not (answer := stream.recv(4096)).startswith(b"HTTP/1.1 200"):
                 raise RuntimeError(f"a stream did not open: {answer!r}")
         time.sleep(1)
-        before = _cpu_seconds(server.pid)
+        before = cpu_seconds(server.pid)
         time.sleep(_IDLE_SECONDS)
-        return (_cpu_seconds(server.pid) - before) / _IDLE_SECONDS
-
-
-def _cpu_seconds(pid: int) -> float:
-    user, system = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[11:13]
-    return (int(user) + int(system)) / os.sysconf("SC_CLK_TCK")
+        return (cpu_seconds(server.pid) - before) / _IDLE_SECONDS

@@ -4,6 +4,7 @@ import os
 import shutil
 import subprocess
 import sys
+from contextlib import suppress
 from pathlib import Path
 
 ROOT = Path(__file__).parents[1]
@@ -60,3 +61,19 @@ def _python_for_peers() -> str:
         if not subprocess.run([python, "-c", _LOADS_EXTENSIONS], capture_output=True).returncode:
             return python
     sys.exit("LangGraph's store needs a Python 3.11 or later that loads SQLite extensions: put one on PATH")
+
+
+def cpu_seconds(pid: int) -> float:
+    """Of a process, and of its children that have ended. It needs Linux."""
+    ticks = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[11:15]
+    return sum(map(int, ticks)) / os.sysconf("SC_CLK_TCK")
+
+
+def children_cpu_seconds(pid: int) -> float:
+    """Of those that are running."""
+    total = 0.0
+    for stat in Path("/proc").glob("[0-9]*/stat"):
+        with suppress(OSError):
+            if stat.read_text().rpartition(")")[2].split()[1] == str(pid):
+                total += cpu_seconds(int(stat.parent.name))
+    return total
