@@ -66,7 +66,7 @@ class _Space:
         for call, answer in sorted(self.erasures, key=lambda erasure: erasure[1].at):
             taken = [*answer.ids, *(self._versions_of(call.target, answer) if call.target else [])]
             if call.subject:
-                left = set(answer.undecided) if len(self.history.writes[call.id].answers) > 1 else set()
+                left = self._overtook(call, answer)
                 taken += [
                     id for id in by_subject[call.subject] if self._precedes(id, answer) and id not in left
                 ]
@@ -75,6 +75,15 @@ class _Space:
                     erased_at[id] = answer.at
                     taken += by_source[id]
         return erased_at
+
+    def _overtook(self, call: Call, erasure: Answer) -> set[str]:
+        """What a subject's erasure lists for a person, and may have been written after its first try."""
+        answers = {
+            id: self.writer_of[self.accepted[id].mark].acceptance
+            for id in erasure.undecided
+            if id in self.accepted
+        }
+        return {id for id, answer in answers.items() if answer and answer.at > call.made_at}
 
     def _versions_of(self, id: str, erasure: Answer) -> list[str]:
         """The memory, and each that it replaced or was replaced by before the erasure."""

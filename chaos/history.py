@@ -1,6 +1,7 @@
 """What the clients asked, what they were told, and what they saw. Times are `time.monotonic()`."""
 
 import re
+import time
 from collections import Counter
 from dataclasses import dataclass, field
 from typing import Annotated, Literal
@@ -39,6 +40,7 @@ class Call(BaseModel):
     id: str
     space: str
     kind: Kind
+    made_at: float = Field(default_factory=time.monotonic)
     items: list[Item] = []
     # What a correction replaces. An erasure takes a subject, or every version of a target's key.
     target: str | None = None

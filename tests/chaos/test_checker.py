@@ -253,6 +253,17 @@ def an_erasure_overlooked_its_subject(e):
     e.memory("secret").mark, e.memory("secret").status = MARKS["secret"], "active"
 
 
+def an_erasure_only_listed_what_was_there_before_it(e):
+    an_erasure_overlooked_its_subject(e)
+    e.history.writes["erasure"].acceptance.undecided = [e.ids["secret"]]
+    e.memory("derived").mark, e.memory("derived").status = MARKS["derived"], "active"
+    e.stored |= {MARKS["secret"], MARKS["derived"]}
+
+
+def a_whole_batch_survives_though_its_retry_was_told_erased(e):
+    e.history.writes["batch"].answers = [Answer(call="batch", at=0, verdict="refused", code="erased")]
+
+
 def erased_text_stays_in_the_store(e):
     e.stored.add(MARKS["secret"])
 
@@ -310,6 +321,8 @@ PLANTED = {
         erased_text_is_there_at_the_end,
         an_erasure_overlooked_a_derivative,
         an_erasure_overlooked_its_subject,
+        an_erasure_only_listed_what_was_there_before_it,
+        a_whole_batch_survives_though_its_retry_was_told_erased,
         erased_text_stays_in_the_store,
         an_erasure_overlooked_a_later_version,
         an_earlier_version_is_read_after_its_erasure,
@@ -352,6 +365,26 @@ def test_damage_to_a_real_store_reaches_the_checker(tmp_path):
     assert changed == {"memories", "past keys", "search results", "feed"}
     found = checker.check(history, [observation], marks_in(path.read_bytes() for path in tmp_path.iterdir()))
     assert {violation.rule for violation in found} >= {"lost", "refused but written", "rebuild differs"}
+
+
+def test_late_retries_of_a_batch_and_of_an_erasure_are_no_violation(tmp_path):
+    history = History()
+
+    def call(id, kind, *subjects, **fields):
+        items = [Item(mark=mark(id, number), subject=each) for number, each in enumerate(subjects)]
+        return Call(id=str(id), space=SPACE, kind=kind, items=items, **fields)
+
+    with mnemolog.open(tmp_path, embedder="none") as ledger:
+        batch, erasure = call(1, "batch", "person1", "person2"), call(2, "erase", subject="person1")
+        for unanswered in (batch, erasure):
+            history.add(unanswered)
+            client.write(ledger, unanswered, lambda entry: None)
+        client.write(ledger, call(3, "remember", "person1"), history.add)
+        observation = observe(ledger, history.unsettled(SPACE), history.add)
+    assert [write.fate for write in history.writes.values()] == ["erased", "accepted", "accepted"]
+    assert [each.mark for each in observation.settled] == [None, mark(1, 1), mark(3, 0)]
+    stored = marks_in(path.read_bytes() for path in tmp_path.iterdir())
+    assert checker.check(history, [observation], stored) == []
 
 
 def test_writes_that_are_slow_to_resume_fail_a_run():

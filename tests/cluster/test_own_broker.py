@@ -8,6 +8,7 @@ from types import SimpleNamespace
 
 import httpx
 import pytest
+from aiokafka.admin import NewTopic
 from cryptography import x509
 from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec
@@ -17,7 +18,7 @@ from deploy.services import kafka
 from deploy.services.processes import LOOPBACK, free_ports
 from mnemolog.interfaces.cli import serve
 from tests import services
-from tests.cluster.support import open_ledger, open_log, texts, working
+from tests.cluster.support import children_of, eventually, has_ended, open_ledger, open_log, texts, working
 from tests.serving import serving
 
 PASSWORD = "correct-horse"
@@ -187,3 +188,30 @@ def test_with_the_broker_dead_a_new_server_reads_and_writes_and_context_fail(bro
         for call in (remote.remember, remote.context):
             with pytest.raises(mnemolog.Unavailable, match="cannot connect"):
                 call("readable")
+
+
+def test_stream_processors_end_with_their_worker_though_the_broker_is_dead(broker, cluster):
+    worker = cluster.start_worker(environment={"MNEMOLOG_WORKER_ONLY": "", "MNEMOLOG_EMBEDDER": "none"})
+    worker.wait_until(lambda: "processors assigned" in worker.output(), timeout=120)
+    [processors] = children_of(worker.pid)
+    broker.process.kill()
+    worker.kill()
+    eventually(lambda: has_ended(processors))
+
+
+def test_a_replicated_topic_that_acknowledges_one_copy_is_refused(require, tmp_path):
+    require(services.missing_locally())
+    pair = kafka.Kafka(tmp_path, nodes=2)
+    try:
+        pair.start()
+        settings = {"retention.ms": "-1", "min.insync.replicas": "1"}
+        servers = services.Servers(pair.url, "", None, None)
+        servers.admin(lambda admin: admin.create_topics([NewTopic("risky", 1, 2, topic_configs=settings)]))
+        with (
+            open_log(SimpleNamespace(url=f"{pair.url}/risky")) as log,
+            pytest.raises(mnemolog.Invalid, match=r"only one broker has.*min\.insync\.replicas=2"),
+        ):
+            log.ensure_topic(partitions=1)
+    finally:
+        for node in pair.nodes:
+            node.process.kill()

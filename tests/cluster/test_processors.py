@@ -2,20 +2,12 @@
 
 import os
 import signal
-from pathlib import Path
 
 import mnemolog
+from tests.cluster.support import children_of, has_ended
 from tests.contract.support import eventually
 
 CUSTOMERS = 60
-
-
-def children_of(pid):
-    return [
-        int(child)
-        for task in Path(f"/proc/{pid}/task").iterdir()
-        for child in (task / "children").read_text().split()
-    ]
 
 
 def test_findings_survive_kills_with_none_lost_or_doubled(new_cluster):
@@ -43,10 +35,5 @@ def test_findings_survive_kills_with_none_lost_or_doubled(new_cluster):
 
     [processors] = children_of(worker.pid)
     os.kill(worker.pid, signal.SIGKILL)
-    eventually(
-        lambda: (
-            not Path(f"/proc/{processors}/cmdline").exists()
-            or not Path(f"/proc/{processors}/cmdline").read_bytes()
-        )
-    )
+    eventually(lambda: has_ended(processors))
     assert "Elm" not in worker.output()
