@@ -8,6 +8,7 @@ from pydantic import Field, StrictBool
 
 from mnemolog.events.errors import NotFound
 from mnemolog.events.types import NamePayload, ProjectionMoved
+from mnemolog.ledger.backup import register
 from mnemolog.ledger.core import Store
 from mnemolog.ledger.drafts import Draft
 from mnemolog.ledger.feed.results import ProjectionChanges, ProjectionStatus
@@ -41,7 +42,7 @@ def projection_changes(
         view = snapshot.view
         touched = projecting.touched(snapshot.connection, view, start, end, reset_at, with_overdue=is_last)
         erasures = history.erasures_after(snapshot.connection, snapshot.generation, consumer.through)
-        build = _build_of(version, snapshot.actor)
+        build = _build_of(version, snapshot)
         return ProjectionChanges(
             build=build,
             is_built=consumer.build == build,
@@ -102,6 +103,8 @@ def _run_by_caller(snapshot: Snapshot, name: str) -> ConsumerRow:
     raise NotFound(f"the caller has no consumer named {name!r}")
 
 
-def _build_of(version: str, reader: ActorRow) -> str:
-    """Other grants, like another version, make another projection."""
-    return hashlib.sha256("\0".join([version, *sorted(reader.read)]).encode()).hexdigest()[:16]
+def _build_of(version: str, snapshot: Snapshot) -> str:
+    """Other grants make another projection. So does a restore: a view may be ahead."""
+    restore = register.last_restore(snapshot.connection, snapshot.space) or ""
+    parts = [version, restore, *sorted(snapshot.actor.read)]
+    return hashlib.sha256("\0".join(parts).encode()).hexdigest()[:16]

@@ -9,6 +9,7 @@ import pytest
 
 import mnemolog
 from mnemolog.projections.rows import Status
+from tests.contract.test_projections import Copy
 
 
 def live_through_some_history(ledger):
@@ -253,3 +254,16 @@ def test_nothing_is_overwritten_by_mistake(new_ledger, tmp_path):
     with pytest.raises(mnemolog.Corrupt, match="different ledgers"):
         new_ledger("embedded").restore(tmp_path / "mine")
     assert [memory.text for memory in other.memories()] == ["Theirs"]
+
+
+def test_a_projection_drops_what_was_written_after_the_backup(original, new_ledger, back_end, tmp_path):
+    kept, view = original.remember("In the backup"), Copy()
+    original.project(view)
+    original.backup(tmp_path)
+    original.remember("Lost with the ledger")
+    original.project(view)
+
+    copy = new_ledger(back_end)
+    copy.restore(tmp_path)
+    assert (copy.project(view).rebuilt, list(view.rows)) == (True, [kept.id])
+    assert not copy.project(view).rebuilt
