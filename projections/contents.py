@@ -66,7 +66,8 @@ def scan(
 
 @cache
 def _sifted(dialect: str, clues: int) -> Query:
-    body, patterns = contents.c.body, [sa.bindparam(f"clue{number}") for number in range(clues)]
+    body = contents.c.body
+    patterns = [sa.bindparam(f"clue{number}", type_=sa.Text()) for number in range(clues)]
     if dialect == "sqlite":
         size, has = sa.func.length(sa.cast(body, sa.LargeBinary)), body.like
     else:  # In a Turkish database, the small letter of I is not i.

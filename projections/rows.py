@@ -189,6 +189,11 @@ class MemoryRow:
         return self.phase not in ("live", "scheduled", "pending")
 
     @property
+    def is_due_to_expire(self) -> bool:
+        """`ended_by` has expired it from a time that is still ahead, which is its `valid_until` meanwhile."""
+        return self.is_open and self.ended_by is not None
+
+    @property
     def is_endorsed(self) -> bool:
         return self.by_person or self.approved_by is not None
 
@@ -371,6 +376,7 @@ class ProposalRow:
     actor: str
     action: str
     targets: tuple[str, ...]
+    # For a request to expire, when that would be.
     review_after: int | None = None
     # For a request to erase, the erasure that it is a part of.
     erasure: str | None = None

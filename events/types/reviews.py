@@ -23,6 +23,8 @@ class Expired(Targeted):
     payload = NotePayload
 
     type: Literal["expired"] = "expired"
+    # When it ended or will end, if that is not now.
+    ends_at: int | None = None
 
 
 class Confirmed(Targeted):

@@ -60,10 +60,9 @@ def on_erased_elsewhere(count: int) -> Iterator[str]:
 def on_gone(found: Findings, options: Options, entries: int, dry_run: bool) -> Iterator[str]:
     lead = "Memories whose entries have been removed or rewritten"
     if found.expired:
-        yield f"{lead}, and that {'would be' if dry_run else 'were'} expired: {found.expired:,}."
-    if found.current and not options.expire_gone and options.valid_from is not None:
-        yield f"{lead}: {found.current:,}. Import it again once this version holds, to expire them."
-    elif found.current and not options.expire_gone:
+        when = " as of --valid-from" if options.valid_from else ""
+        yield f"{lead}, and that {'would be' if dry_run else 'were'} expired{when}: {found.expired:,}."
+    if found.current and not options.expire_gone:
         yield f"{lead}: {found.current:,}. They stay current, unless you import again with --expire-gone."
     elif found.current:
         why = "A person must agree to expire them" if entries else "It has no entries, so none is expired"

@@ -6,7 +6,6 @@ from collections import Counter
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from dataclasses import replace
-from datetime import UTC, datetime
 from pathlib import Path
 from typing import IO
 
@@ -125,10 +124,10 @@ def _staged(
 
 
 def _for_a_document(options: Options) -> Options:
-    """What has gone from a document has ended, unless this version of it has yet to take effect."""
+    """What has gone from a document ends when this version of it takes effect."""
     with placed("--valid-from"):
         start = None if options.valid_from is None else dates.parse(options.valid_from, options)
-    return replace(options, valid_from=start, expire_gone=start is None or start <= datetime.now(UTC))
+    return replace(options, valid_from=start, expire_gone=True)
 
 
 class CheckedImport:

@@ -28,6 +28,7 @@ class Vanished:
         # What the ledger knows the path by.
         self.store = None if source.is_piped and not options.known_as else digest(place).hex()
         self._reads_sources = options.transcripts or not reader.is_store
+        self._ends_at = options.valid_from
         self._was_imported = self._is_blind = False
         # A private file, as for staging, so that memory stays flat.
         self._database = sqlite3.connect("")
@@ -60,11 +61,12 @@ class Vanished:
         found = Findings()
         if self.store is None or not self.can_compare:
             return found
-        for memories in self.unseen(ledger):
+        for unseen in self.unseen(ledger):
+            memories = [each for each in unseen if not self._ends_at or each.valid_until != self._ends_at]
             ids = [memory.id for memory in memories]
             expired = ids if expires else []
             if expired and not dry_run:
-                expired = ledger.expire_imported(self.store, ids)
+                expired = ledger.expire_imported(self.store, ids, at=self._ends_at)
             found.expired += len(expired)
             found.current += len(ids) - len(expired)
             found.first += map(Gone.of, memories[: _SHOWN - len(found.first)])

@@ -16,7 +16,7 @@ from mnemolog.ledger.imports.plan import ImportPlan
 from mnemolog.ledger.imports.rehearsal import Rehearsal
 from mnemolog.ledger.imports.results import ImportedMemories, ImportedOrigins, ImportedRecords
 from mnemolog.ledger.imports.rounds import Rounds, ending
-from mnemolog.ledger.inputs import Label, ManyIds, Position
+from mnemolog.ledger.inputs import Label, ManyIds, Position, When, micros
 from mnemolog.ledger.memories.batch import Batch, Provenance, Records
 from mnemolog.ledger.memories.batches import raise_if_refused
 from mnemolog.ledger.operations import operation
@@ -129,10 +129,10 @@ def imported_as(
 
 
 @operation(writes=True)
-def expire_imported(ledger: Store, store: Label, ids: ManyIds) -> list[str]:
-    """Expire memories that have gone from a `store`, until an import finds them there again.
+def expire_imported(ledger: Store, store: Label, ids: ManyIds, *, at: When | None = None) -> list[str]:
+    """Expire memories that have gone from a `store`, now or `at` a time, until an import finds them again.
 
-    Returns the ids of those that have ended, and do not wait for a person to agree.
+    Returns the ids of those that have ended or will, and do not wait for a person to agree.
     """
     with ledger.read() as snapshot:
         snapshot.state.memories.load(ids)
@@ -141,8 +141,9 @@ def expire_imported(ledger: Store, store: Label, ids: ManyIds) -> list[str]:
             raise NotFound(f"{rows[position].id} was not imported from that store")
         is_owner, drafts = snapshot.actor.role == "owner", []
         for row in rows.values():
-            if draft := ending(row, "expired", _GONE):
-                draft.request = gone_request(snapshot, row.id)
+            if draft := ending(row, "expired", _GONE, micros(at)):
+                if not row.is_due_to_expire:  # Or this would be taken for a retry.
+                    draft.request = gone_request(snapshot, row.id)
                 # What a person ends, an agent cannot bring back.
                 if is_owner and not row.is_endorsed:
                     draft.actor = row.actor
@@ -151,7 +152,7 @@ def expire_imported(ledger: Store, store: Label, ids: ManyIds) -> list[str]:
     if outcomes and outcomes[-1].refused:
         raise error_for(outcomes[-1])
     with ledger.read() as snapshot:
-        return [row.id for row in snapshot.rows(ids) if row.has_ended]
+        return [row.id for row in snapshot.rows(ids) if row.has_ended or row.is_due_to_expire]
 
 
 def _rehearsed(snapshot: Snapshot, batch: Batch, plan: ImportPlan, rounds: Rounds) -> ImportedRecords:

@@ -19,7 +19,8 @@ from mnemolog.projections.rows import Certainty
 from mnemolog.storage.vault import Name
 
 _UNKNOWN = Provenance.model_construct(place="", origin="")
-_STATING_FACTS = ("report", "evidence", "summary")
+# An instruction or a skill has a person's approval, and raw text claims nothing.
+_STATING_FACTS = ("report", "evidence", "summary", "preference", "pointer")
 
 
 @dataclass(slots=True)
@@ -121,7 +122,8 @@ class ImportPlan:
         steps = [step for step in self.steps if step.memory in known]
         ending = [step for step in steps if step.provenance.ended or known[step.memory].status != "active"]
         ended = settled_requests(snapshot, (step.history.ending_request() for step in ending))
-        gone = settled_requests(snapshot, (gone_request(snapshot, row.id) for row in rows if row.has_ended))
+        going = {row.id for row in rows if row.has_ended or row.is_due_to_expire}
+        gone = settled_requests(snapshot, (gone_request(snapshot, id) for id in going))
         for step in steps:
             row, memory = snapshot.state.memories[step.memory], known[step.memory]
             was_ended = bool(ended) and step.history.ending_request() in ended
@@ -129,7 +131,7 @@ class ImportPlan:
                 continue
             versions = completed(step.versions, step.provenance, memory)
             step.record, step.due = versions[-1], since(versions, memory, row, step.history.is_own)
-            was_gone = row.has_ended and gone_request(snapshot, row.id) in gone
+            was_gone = row.id in going and gone_request(snapshot, row.id) in gone
             if step.provenance.known_by_words and row.has_ended and not (was_ended or was_gone):
                 step.due = []
             if step.provenance.is_passage and not step.provenance.rewords:

@@ -137,13 +137,16 @@ class Rounds:
 
 
 def ending(
-    memory: MemoryRow, how: Literal["retracted", "expired"] | None, reason: str = _ENDED
+    memory: MemoryRow,
+    how: Literal["retracted", "expired"] | None,
+    reason: str = _ENDED,
+    at: int | None = None,
 ) -> Draft | None:
     if memory.has_ended or how is None:
         return None
-    # What still waits can only be withdrawn.
-    event = Retracted if how == "retracted" or memory.phase == "pending" else Expired
-    return Draft(event, NotePayload(reason=reason), target=memory.id)
+    if how == "retracted" or memory.phase == "pending":  # What still waits can only be withdrawn.
+        return Draft(Retracted, NotePayload(reason=reason), target=memory.id)
+    return Draft(Expired, NotePayload(reason=reason), target=memory.id, ends_at=at)
 
 
 def _agents(snapshot: Snapshot, names: set[str]) -> dict[str, ActorRow | None]:

@@ -105,6 +105,7 @@ def as_it_was(row: MemoryRow, change: ChangeRow) -> MemoryRow:
     then.superseded_by = change.origin if change.status == "superseded" else None
     if not had_happened(row.cause_position):
         then.cause_position = None
+        then.valid_until = None if row.is_due_to_expire else row.valid_until
     if not had_happened(row.rebased_position):
         then.rebased_position = None
     if not had_happened(row.approved_position):

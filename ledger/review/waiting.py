@@ -169,7 +169,8 @@ def _request(proposal: ProposalRow, targets: Sequence[Memory]) -> Iterator[str]:
     for memory in targets:
         yield from _marked("+" if proposal.action == "confirm" else "-", _lines(memory))
     if proposal.review_after is not None:
-        yield f'+ [review_after] "{from_micros(proposal.review_after).isoformat()}"'
+        field = "review_after" if proposal.action == "confirm" else "valid_until"
+        yield f'+ [{field}] "{from_micros(proposal.review_after).isoformat()}"'
 
 
 def _lines(memory: Memory) -> list[str]:

@@ -141,6 +141,27 @@ def end(state: State, memory: MemoryRow, phase: Phase, cause: str, actor: str | 
     retime(state, memory.line)
 
 
+def expire_at(state: State, memory: MemoryRow, actor: str, moment: int) -> None:
+    if memory.is_due_to_expire:
+        memory.valid_until = None
+    if memory.is_open and moment > max(state.now, memory.true_from or NEVER):
+        if memory.valid_until is None or moment < memory.valid_until:
+            memory.valid_until, memory.ended_by, memory.cause_position = moment, actor, state.position
+            settle(state, memory)
+    else:
+        memory.true_until = moment if memory.true_until is None else min(moment, memory.true_until)
+        end(state, memory, "expired", "ended", actor)
+
+
+def _reach_its_end(state: State, memory: MemoryRow) -> None:
+    if memory.is_due_to_expire:
+        memory.valid_until, reason = None, memory.cause_position
+        end(state, memory, "expired", "ended", memory.ended_by)
+        memory.cause_position = reason
+    else:
+        end(state, memory, "expired", "valid_until", None)
+
+
 def close(state: State, memory: MemoryRow, phase: Phase, cause: str, actor: str | None, until: int) -> None:
     memory.phase, memory.cause, memory.ended_by = phase, cause, actor
     # A deadline has no event of its own: any later one may be the one to apply it.
@@ -252,7 +273,11 @@ def _remaining_doubt(state: State, memory: MemoryRow) -> tuple[str | None, str |
 
 
 def reinstate(state: State, memory: MemoryRow) -> None:
-    """Bring back the very version that had ended."""
+    """Bring back the very version that had ended, or call off its expiry."""
+    if memory.is_due_to_expire:
+        memory.valid_until = memory.ended_by = memory.cause_position = None
+        settle(state, memory)
+        return
     is_ahead = memory.true_from is not None and memory.true_from > state.now
     # Of two versions that come back, the later waits for the fold to start it, as it first did.
     memory.phase = "scheduled" if is_ahead or state.memories.live_version(memory.line) else "live"
@@ -287,7 +312,7 @@ def apply_deadlines(state: State, until: int) -> None:
         if memory.phase == "scheduled":
             _start(state, memory)
         elif memory.due == memory.valid_until:
-            end(state, memory, "expired", "valid_until", None)
+            _reach_its_end(state, memory)
         else:
             memory.review_due = True
             restate(state, memory)

@@ -57,7 +57,8 @@ def undo_findings(state: State, memory: MemoryRow) -> None:
 
 def is_a_persons_doing(state: State, memory: MemoryRow) -> bool:
     """Whether a person wrote what outdates it, or agreed that it does."""
-    ender = state.actor(memory.ended_by) if memory.ended_by and memory.outdated_by else None
+    is_withheld = memory.has_ended and memory.outdated_by
+    ender = state.actor(memory.ended_by) if memory.ended_by and is_withheld else None
     return (ender is not None and ender.is_person) or any(
         state.memories[id].is_endorsed for id in memory.outdated_by
     )

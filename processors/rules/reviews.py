@@ -36,7 +36,7 @@ def expire(state: State, actor: ActorRow, event: Expired) -> Outcome:
     memory = authority.writable_memory(state, actor, event.target)
     require_current(state, actor, memory)
     waits = authority.gate_on_changing(state, actor, memory)
-    return _do_or_propose(state, actor, event, "expire", memory, waits=bool(waits))
+    return _do_or_propose(state, actor, event, "expire", memory, event.ends_at, waits=bool(waits))
 
 
 @rule
@@ -51,7 +51,7 @@ def confirm(state: State, actor: ActorRow, event: Confirmed) -> Outcome:
         or authority.gate_on_changing(state, actor, memory)
         or outdating.is_a_persons_doing(state, memory)
     )
-    return _do_or_propose(state, actor, event, "confirm", memory, waits=bool(waits))
+    return _do_or_propose(state, actor, event, "confirm", memory, event.review_after, waits=bool(waits))
 
 
 @rule
@@ -105,17 +105,23 @@ def _open_users(state: State, actor: ActorRow, token: str) -> list[MemoryRow]:
 
 
 def _do_or_propose(
-    state: State, actor: ActorRow, event: Event, action: str, memory: MemoryRow, *, waits: bool
+    state: State,
+    actor: ActorRow,
+    event: Event,
+    action: str,
+    memory: MemoryRow,
+    date: int | None = None,
+    *,
+    waits: bool,
 ) -> Outcome:
-    review_after = event.review_after if isinstance(event, Confirmed) else None
     if not waits:
         state.hold_note(memory.id, event)
-        perform(state, action, memory, actor.id, review_after)
+        perform(state, action, memory, actor.id, date)
         return Outcome(ACCEPTED, memory.id)
     if _is_proposed(state, actor, action, memory):
         return Outcome(ECHO, memory.id)
     against = _in_question(state, memory) if action == "confirm" and state.format > 1 else ()
-    proposals.propose(state, actor, event, action, [memory], review_after=review_after, against=against)
+    proposals.propose(state, actor, event, action, [memory], review_after=date, against=against)
     return Outcome(PROPOSED, memory.id)
 
 
@@ -156,12 +162,17 @@ def _in_question(state: State, memory: MemoryRow) -> tuple[str, ...]:
     return ("doubts", *memory.doubts, *memory.outdated_by, *(version.id for version in current if version))
 
 
-def perform(state: State, action: str, memory: MemoryRow, actor: str, review_after: int | None) -> None:
-    """Carry out an action, whether it was asked for directly or has just been approved."""
+def perform(state: State, action: str, memory: MemoryRow, actor: str, date: int | None) -> None:
+    """Carry out an action, whether it was asked for directly or has just been approved.
+
+    `date` is a confirmation's next review, or an expiry's moment.
+    """
     if action == "retract":
         lifecycle.end(state, memory, "retracted", "retracted", actor)
     elif action == "confirm":
-        _confirm(state, memory, review_after)
+        _confirm(state, memory, date)
+    elif action == "expire" and date is not None:
+        lifecycle.expire_at(state, memory, actor, date)
     elif action == "source_changed":
         lifecycle.doubt(state, memory, memory.id, "source_changed", memory.id)
         lifecycle.doubt_derivatives(state, memory, "source_changed")

@@ -83,7 +83,12 @@ def plan(state: State, actor: ActorRow, target: str, since: int | None, until: i
     staying = [version for version in versions if not _is_void(version, written)]
     last_words = _last_words(staying)
 
-    restore: list[MemoryRow] = []
+    restore = [
+        memory
+        for memory in staying
+        if memory.is_due_to_expire and memory.ended_by == target and authority.may_change(actor, memory)
+        if state.outcomes.at(memory.cause_position or 0).at in period
+    ]
     leave: list[MemoryRow] = []
     for memory in staying:
         if memory.phase not in _REVERSIBLE or not authority.may_change(actor, memory):

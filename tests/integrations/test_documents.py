@@ -125,14 +125,67 @@ def test_clauses_that_go_move_return_or_are_rewritten(ledger, load, tmp_path):
     assert texts(ledger) == original
 
 
-def test_a_version_that_is_not_yet_in_effect_changes_nothing_yet(ledger, load, tmp_path):
+@pytest.fixture
+def amend(ledger, load, tmp_path):
+    """Imports the lease, and gives what imports it again with one clause changed and one gone."""
     as_markdown(path := tmp_path / "lease.md", "Lease", CLAUSES)
     load(path)
-    original, ahead = texts(ledger), datetime.now(UTC) + timedelta(days=30)
-    as_markdown(path, "Lease", {heading: text for heading, text in AMENDED.items() if heading != "Signs"})
-    assert load(path, valid_from=ahead) == (1, 1, 0, 10)
-    assert load(path, valid_from=ahead) == (0, 0, 0, 12)
-    assert texts(ledger) == original
+
+    def run(valid_from, clauses=None):
+        as_markdown(path, "Lease", clauses or {h: text for h, text in AMENDED.items() if h != "Signs"})
+        return load(path, valid_from=valid_from)
+
+    return run
+
+
+def passage(ledger, heading):
+    return next(memory for memory in ledger.memories(kind="source") if memory.metadata["heading"] == heading)
+
+
+def test_a_version_takes_effect_on_its_date_and_not_before(ledger, folder, amend):
+    signs, ahead = passage(ledger, "Signs"), datetime.now(UTC) + timedelta(days=30)
+    note = ledger.remember("Ask before painting the door", derived_from=[signs.id])
+    original = texts(ledger)
+    assert amend(ahead) == (1, 1, 1, 10)
+    position = ledger.status().position
+    assert amend(ahead) == (0, 0, 0, 12)
+    assert (texts(ledger), ledger.status().position) == (original, position)
+    assert ledger.get(signs.id).valid_until == ahead
+
+    with mnemolog.open(folder, space=ledger.space, embedder="none", clock=lambda: ahead) as later:
+        assert [later.get(each.id).status for each in (signs, note)] == ["expired", "needs_review"]
+        later.remember("The timers have run")
+        assert "Gone from" in later.get(signs.id).cause_reason
+        assert signs.text in texts(later, valid_at=ahead - timedelta(seconds=1))
+        assert later.verify().ok
+
+
+def test_a_passage_that_went_on_an_earlier_date_held_only_until_then(ledger, amend):
+    signs = passage(ledger, "Signs")
+    amend("2026-07-01")
+    assert [signs.text in texts(ledger, valid_at=day) for day in ("2026-06-30", "2026-07-01")] == [
+        True,
+        False,
+    ]
+
+
+def test_a_passage_that_was_to_go_can_go_at_another_time_or_stay(ledger, amend):
+    signs, ahead = passage(ledger, "Signs"), datetime.now(UTC) + timedelta(days=30)
+    amend(ahead)
+    amend(later := ahead + timedelta(days=30))
+    assert ledger.get(signs.id).valid_until == later
+    amend(None, CLAUSES)
+    assert signs.text in texts(ledger, valid_at=later)
+
+
+def test_an_undo_keeps_a_passage_that_was_to_go(ledger, load, tmp_path):
+    as_markdown(path := tmp_path / "lease.md", "Lease", CLAUSES)
+    load(path, agent="clerk")
+    original, since = texts(ledger), datetime.now(UTC)
+    as_markdown(path, "Lease", {"Notice": CLAUSES["Notice"]})
+    assert load(path, agent="clerk", valid_from=since + timedelta(days=1)) == (0, 0, 11, 1)
+    assert len(ledger.undo_actor("clerk", since=since).restored) == 11
+    assert texts(ledger, valid_at=since + timedelta(days=2)) == original
 
 
 @pytest.mark.parametrize("sort", ["footnote", "endnote"])

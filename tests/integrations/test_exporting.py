@@ -156,10 +156,11 @@ def test_a_restricted_memory_stays_so_without_its_sources(new_ledger, format, tm
 
 
 @pytest.mark.parametrize("format", ["jsonl", "csv"])
-def test_a_guess_stays_a_guess_without_its_sources(new_ledger, format, tmp_path):
+@pytest.mark.parametrize("kind", ["report", "preference"])
+def test_a_guess_stays_a_guess_without_its_sources(new_ledger, format, kind, tmp_path):
     ledger, other = new_ledger(), new_ledger()
     guess = ledger.remember("They may be leaving", kind="inference", scope="sales")
-    ledger.remember("The contract ends in May", scope="desk", derived_from=[guess.id])
+    ledger.remember("The contract ends in May", kind=kind, scope="desk", derived_from=[guess.id])
     path, before = saved(ledger, format, tmp_path, scope="desk"), list(ledger.memories())
     assert [import_path(target, path).unchanged for target in (ledger, other, other)] == [1, 0, 1]
     assert list(ledger.memories()) == before

@@ -21,6 +21,12 @@ def test_an_expiry_flags_what_derives():
     )
 
 
+def test_an_expiry_that_is_ahead_flags_nothing_yet():
+    given(*CHAIN).when(event(did.Expired, target="m_fact", ends_at=2**60)).then(
+        "accepted", m_fact="active", m_note="active"
+    )
+
+
 def test_what_has_ended_cannot_end_again():
     given(*CHAIN, RETRACTED).when(event(did.Expired, target="m_fact")).then("not_current")
 
