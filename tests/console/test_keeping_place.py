@@ -1,8 +1,14 @@
 """Pages follow the ledger, and a person stays where they were."""
 
 import re
+import time
 
 from playwright.sync_api import expect
+
+
+def slowly(route):
+    time.sleep(0.3)
+    route.continue_()
 
 
 def test_a_list_keeps_its_place_through_news_back_and_a_reload(ledger, open_console):
@@ -35,6 +41,7 @@ def test_a_list_keeps_its_place_through_news_back_and_a_reload(ledger, open_cons
     is_in_place()
     console.card("Memory").get_by_role("link", name="Open").click()
     expect(console.card("Details")).to_be_visible()
+    page.route("**/v1/page", slowly)
     console.back()
     is_in_place()
     page.reload()

@@ -6,6 +6,9 @@ import { debounced } from "./dom.js";
 const PREFIX = "mnemolog.place ";
 const SCROLLING_MILLISECONDS = 150;
 
+// A page that is still loading is at its top, which must not replace the place to return to.
+let isReturning = false;
+
 export const currentAddress = () => location.hash || "#/memories";
 
 /**
@@ -49,14 +52,27 @@ export function trackScroll() {
   history.scrollRestoration = "manual";
   const note = () => {
     const link = document.activeElement?.closest("main a")?.getAttribute("href");
-    history.replaceState({ top: scrollY, link }, "");
+    if (!isReturning) history.replaceState({ top: scrollY, link }, "");
   };
   addEventListener("scroll", debounced(note, SCROLLING_MILLISECONDS));
   addEventListener("click", note, { capture: true });
 }
 
+/**
+ * Once a page has been drawn, goes to the place that its history entry has, if it is one that is returned to.
+ * @param {Promise<unknown>} drawn @param {AbortSignal} leaving
+ */
+export async function returnOnce(drawn, leaving) {
+  const place = history.state;
+  isReturning = Boolean(place);
+  await drawn;
+  if (leaving.aborted) return;
+  if (place) returnTo(place);
+  isReturning = false;
+}
+
 /** @param {{ top: number, link?: string }} place As `trackScroll` noted it. */
-export function returnTo({ top, link }) {
+function returnTo({ top, link }) {
   const links = [...(document.querySelector("main")?.querySelectorAll("a") ?? [])];
   links.find(({ hash }) => hash === link)?.focus({ preventScroll: true });
   // In a narrow window the list scrolls by itself.

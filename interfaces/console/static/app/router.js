@@ -13,7 +13,7 @@ import { memoryPage } from "./pages/memory.js";
 import { subjectsPage } from "./pages/subjects.js";
 import { settled } from "./parts/region.js";
 import { empty } from "./parts/states.js";
-import { currentAddress, forgetPlaces, returnTo, trackScroll } from "./place.js";
+import { currentAddress, forgetPlaces, returnOnce, trackScroll } from "./place.js";
 import { session } from "./session.js";
 
 /**
@@ -49,12 +49,9 @@ export function route(main, onVisit) {
     const page = (id ? section?.one : section?.all) ?? missingPage;
     document.title = [section?.title, "Mnemolog"].filter(Boolean).join(" · ");
     onVisit(name);
-    // Only an entry that is returned to has one.
-    const place = history.state;
     fill(main, h("div", `page ${section ? name : ""}-page`, page({ id, signal })));
     scrollTo(0, 0);
-    await settled();
-    if (place && !signal.aborted) returnTo(place);
+    await returnOnce(settled(), signal);
   };
   window.addEventListener("hashchange", () => {
     document.querySelector("dialog")?.close();
