@@ -80,12 +80,7 @@ _EVICT = Query(
     )
 )
 # This lock keeps nobody out. It shows which session is folding a space ahead of the checkpoint.
-_OVERTAKE = Query(
-    sa.text(
-        """SELECT next_offset, pg_advisory_xact_lock(2, CAST(:space AS integer)) FROM checkpoints
-        WHERE partition = :partition"""
-    )
-)
+_OVERTAKE = Query(sa.text("SELECT pg_advisory_xact_lock_shared(2, CAST(:space AS integer))"))
 _EVICT_OVERTAKER = Query(
     sa.text(
         """SELECT pg_terminate_backend(pid) FROM pg_locks JOIN pg_stat_activity USING (pid)
@@ -131,9 +126,9 @@ def evict(connection: Connection, partition: int, seconds: float) -> bool:
     return bool(_EVICT.value(connection, partition=partition, seconds=seconds))
 
 
-def read_to_overtake(connection: Connection, partition: int, space: int) -> int:
-    """For a transaction that has locked the space, and so becomes one that `evict_overtaker` can end."""
-    return int(_OVERTAKE.value(connection, partition=partition, space=space) or 0)
+def begin_to_overtake(connection: Connection, space: int) -> None:
+    """Call it before locking the space, so that `evict_overtaker` finds a transaction wherever it pauses."""
+    _OVERTAKE.run(connection, space=space)
 
 
 def evict_overtaker(connection: Connection, spaces: Collection[int], seconds: float) -> bool:

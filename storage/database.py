@@ -13,6 +13,8 @@ from mnemolog.storage.keyring import Keyring
 metadata = sa.MetaData()
 
 LONGEST_PAUSE_SECONDS = 60.0
+# For a transaction whose locks a write may need. If its process freezes, that write waits this long.
+BRIEF_PAUSE_SECONDS = 5.0
 
 
 class Database(ABC):

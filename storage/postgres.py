@@ -91,6 +91,7 @@ class Postgres(Database):
                     session.used_at = time.monotonic()
                     if session.closed:  # Or the error of its rollback would hide the first.
                         connection.invalidate()
+                        self.sessions.note_lost(session)
         except self._failures as error:
             raise self._explained(error) from None
 

@@ -27,6 +27,8 @@ _WENT_SILENT = "the connection went silent"
 # Statements here are index lookups. Statistics lag behind a fast-growing space, and a
 # table scan planned while it was empty would be kept for the life of the connection.
 _PLANNING = ("enable_seqscan = off", "jit = off")
+# Or the server would keep the locks of a client whose machine has gone, for two hours.
+_PROBING = ("tcp_keepalives_idle = 3", "tcp_keepalives_interval = 1", "tcp_keepalives_count = 5")
 _ABOUT = """SELECT pg_backend_pid(), (SELECT backend_start FROM pg_stat_get_activity(pg_backend_pid())),
     (SELECT setting::int FROM pg_settings WHERE name = 'idle_in_transaction_session_timeout')"""
 # Every other value flushes a commit to disk already.
@@ -52,15 +54,26 @@ class Sessions:
         self.is_hurried = False
         # Whatever silenced one connection has most likely silenced those beside it.
         self.last_silence = 0.0
+        # Those that were lost. The server may not have heard, and then keeps their transactions open.
+        self._lost: set[tuple[Any, ...]] = set()
 
     def open(self) -> "Session":
         session = self.open_plain()
         try:
             session.set_up()
+            for identity in list(self._lost):
+                with suppress(psycopg.errors.InsufficientPrivilege):
+                    session.execute(_END, identity)
+                self._lost.discard(identity)
         except BaseException:
             session.close()
             raise
         return session
+
+    def note_lost(self, session: "Session") -> None:
+        """The next connection that opens ends it on the server."""
+        if not session.is_pooled:
+            self._lost.add(session._identity)
 
     def open_plain(self) -> "Session":
         session = Session.connect(**self.parameters, autocommit=True, prepare_threshold=None)
@@ -89,7 +102,7 @@ class Session(psycopg.Connection[Any]):
         self._settings = [*_PLANNING, f"lock_timeout = {_milliseconds(max(1, self.sessions.timeout))}"]
         if not self.is_pooled:
             self.prepare_threshold = 5
-            self.execute("; ".join(f"SET {each}" for each in self._settings).encode())
+            self.execute("; ".join(f"SET {each}" for each in (*self._settings, *_PROBING)).encode())
             self._settings = []
 
     def begin(self, *, to_write: bool, longest_pause: float) -> None:

@@ -107,10 +107,11 @@ def fold_ahead(connection: Connection, partition: int, batch: Sequence[Record], 
     """
     result = FoldedBatch()
     for space, unpacked in _authentic(connection, batch):
+        checkpoints.begin_to_overtake(connection, space.number)
         place = _lock_if_free(connection, space.number)
         if place is None or place.partition != partition or place.restoring:
             continue
-        reached = max(place.restored_until, checkpoints.read_to_overtake(connection, partition, space.number))
+        reached = max(place.restored_until, checkpoints.read(connection, partition))
         if reached >= start and (unfolded := {at: each for at, each in unpacked.items() if at >= reached}):
             _fold_space(connection, space, unfolded.values(), result)
             first = min(unfolded) if place.first_offset is None else place.first_offset

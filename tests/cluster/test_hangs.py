@@ -37,6 +37,21 @@ def test_a_silent_connection_is_given_up_and_its_locks_are_freed(relayed):
             assert database.now(connection)
 
 
+def test_a_transaction_that_a_partition_cut_off_is_ended_when_the_database_is_back(relayed):
+    cluster, relay, url = relayed
+    with closing(open_postgres(f"{url}?connect_timeout=2", timeout=1)) as database:
+        with pytest.raises(mnemolog.Unavailable), database.reading() as connection:
+            connection.exec_driver_sql("SELECT pg_advisory_xact_lock(7)")
+            relay.is_cut = True
+            relay.silence()
+            database.now(connection)
+        assert not query(cluster, "SELECT pg_try_advisory_lock(7)")[0][0]
+        relay.is_cut = False
+        with database.reading() as connection:
+            assert connection.exec_driver_sql("SHOW tcp_keepalives_idle").scalar() == "3"
+        eventually(lambda: query(cluster, "SELECT pg_try_advisory_lock(7)")[0][0])
+
+
 def test_a_new_connection_is_used_though_another_goes_silent_as_it_opens(cluster):
     with closing(open_postgres(cluster.database, timeout=30)) as database:
         database.sessions.last_silence = time.monotonic() + 3600

@@ -19,9 +19,9 @@ from mnemolog.interfaces.http.server import Server
 from mnemolog.ledger.core import Store
 from mnemolog.processors.worker.partitions import fold_ahead
 from mnemolog.processors.worker.timing import Timing
-from mnemolog.projections.checkpoints import read_to_overtake
-from mnemolog.storage import records, spaces
+from mnemolog.storage import records
 from mnemolog.storage.kafka.client import KafkaAddress
+from mnemolog.storage.sql import driver
 from tests.cluster.support import (
     checkpoints,
     eventually,
@@ -203,9 +203,9 @@ def folds_held_up(cluster, space):
         yield lambda: eventually(lambda: query(cluster, blocked))
 
 
-def test_long_folds_hold_up_only_their_own_spaces_and_a_stale_one_is_ended(new_cluster):
-    cluster, timing = new_cluster(), Timing()
-    with working(cluster, timing=timing), open_ledger(cluster) as store, ThreadPoolExecutor(2) as threads:
+def test_long_folds_hold_up_only_their_own_spaces(new_cluster):
+    cluster = new_cluster()
+    with working(cluster), open_ledger(cluster) as store, ThreadPoolExecutor(2) as threads:
         first, second, beside = (
             mnemolog.Ledger(Store(store._backend, store._backend.open_space(name))) for name in "abc"
         )
@@ -223,11 +223,29 @@ def test_long_folds_hold_up_only_their_own_spaces_and_a_stale_one_is_ended(new_c
         eventually(lambda: checkpoints(cluster) == {0: 7})
         assert (texts(beside), beside.verify().position, second.verify().problems) == (["z"], 3, [])
 
-        timing.patience = 0.1
-        with pytest.raises(mnemolog.Unavailable), store._backend.database.writing() as paused:
-            spaces.lock(paused, beside._space)
-            read_to_overtake(paused, 0, beside._space.number)
-            assert beside.remember("After").position == 4
+
+@pytest.mark.parametrize("after", ["SKIP LOCKED", "INSERT INTO heads"])
+def test_a_fold_ahead_of_the_checkpoint_is_ended_wherever_it_pauses(new_cluster, after):
+    cluster = new_cluster()
+    with working(cluster, timing=Timing(patience=0.1)), open_ledger(cluster) as ledger:
+        ledger.remember("Before")
+        timer = seal({"type": "deadlines_passed", "id": f"e_{0:016}", "at": 0}, None)
+        with (
+            pytest.raises(mnemolog.Unavailable),
+            ledger._backend.database.writing(longest_pause=3600) as connection,
+        ):
+            session = driver(connection)
+            execute = session.execute
+
+            def pausing(statement, *arguments):
+                result = execute(statement, *arguments)
+                if after in statement:
+                    assert ledger.remember("Meanwhile").position == 2
+                return result
+
+            session.execute = pausing
+            fold_ahead(connection, 0, [(1, records.pack(ledger._space, [timer.data]))], 1)
+        assert (texts(ledger), ledger.verify().ok) == (["Before", "Meanwhile"], True)
 
 
 def test_a_space_cannot_overtake_its_own_records_nor_be_folded_twice(new_cluster):
