@@ -1,14 +1,8 @@
 """Pages follow the ledger, and a person stays where they were."""
 
 import re
-import time
 
 from playwright.sync_api import expect
-
-
-def slowly(route):
-    time.sleep(0.3)
-    route.continue_()
 
 
 def test_a_list_keeps_its_place_through_news_back_and_a_reload(ledger, open_console):
@@ -41,12 +35,22 @@ def test_a_list_keeps_its_place_through_news_back_and_a_reload(ledger, open_cons
     is_in_place()
     console.card("Memory").get_by_role("link", name="Open").click()
     expect(console.card("Details")).to_be_visible()
-    page.route("**/v1/page", slowly)
     console.back()
     is_in_place()
     page.reload()
     is_in_place()
     assert "kept" not in page.url + str(page.evaluate("history.state"))
+
+    # The page that was left scrolls to its top, which is noted late: here, while the list is still loading.
+    console.card("Memory").get_by_role("link", name="Open").click()
+    expect(console.card("Details")).to_be_visible()
+    page.route("**/v1/page", lambda route: None)
+    page.go_back()
+    page.evaluate("dispatchEvent(new Event('scroll'))")
+    page.wait_for_timeout(300)
+    page.unroute_all(behavior="ignoreErrors")
+    page.reload()
+    is_in_place()
 
 
 def test_a_memory_and_a_decision_follow_the_ledger_and_keep_what_is_typed(ledger, agent, open_console):
