@@ -4,9 +4,10 @@ A change often shares no word with the question: "which tier?" does not find "Mo
 """
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 from mnemolog.events.types import ClaimPayload
+from mnemolog.ledger.payloads import Payloads
 from mnemolog.ledger.snapshot import Snapshot
 from mnemolog.processors.rules.findings import may_share_a_subject
 from mnemolog.projections.queries import context as queries
@@ -26,6 +27,9 @@ _SAYS_IT_CHANGED = re.compile(
     r"|promot|rais|lower|increas|reduc|stopp|correct)(?:ed|ion))\b",
     re.IGNORECASE,
 )
+# By a memory's id, whether it says so. A scope's newest notes are much the same from one read to the next.
+_verdicts: dict[str, bool] = {}
+_MOST_VERDICTS_KEPT = 100_000
 
 
 def later_notes(
@@ -36,48 +40,64 @@ def later_notes(
     scopes = dict.fromkeys([*own_scopes[: _MOST_SCOPES - 1], *(match.scope for match in best)])
     found: list[MemoryRow] = []
     for scope in list(scopes)[:_MOST_SCOPES]:
-        notes = snapshot.state.memories.select(queries.newest(allowed), scope=scope, limit=_SMALL_SCOPE + 1)
+        newest = queries.newest(allowed).rows(
+            snapshot.connection, space=snapshot.generation, scope=scope, limit=_SMALL_SCOPE + 1
+        )
+        is_small = len({statement for *_, statement in newest}) <= _SMALL_SCOPE
+        changes = _announcing_changes(snapshot, {id: position for id, position, _ in newest})
+        notes = snapshot.rows([id for id, *_ in newest if is_small or id in changes])
         notes.sort(key=lambda note: (note.observed, note.position), reverse=True)
-        if scope in own_scopes and _is_small(notes):
+        if scope in own_scopes and is_small:
             found += notes[:_NEWEST]
-        found += _following(snapshot, [match for match in best if match.scope == scope], notes, matches)
+        # Whoever gave a memory a key says when it changes.
+        changeable = [m for m in best if m.scope == scope and not m.key and m.kind != "source"]
+        if is_small:
+            found += _following(changeable, notes, changes, matches)
+        else:
+            found += _on_the_same_matter(snapshot, changeable, notes)
     return sorted(
         list(dict.fromkeys(found))[:_MOST], key=lambda note: (note.observed, note.position), reverse=True
     )
 
 
-def _is_small(notes: Sequence[MemoryRow]) -> bool:
-    return len({note.gist or note.text for note in notes}) <= _SMALL_SCOPE
+def _announcing_changes(snapshot: Snapshot, positions: Mapping[str, int]) -> set[str]:
+    verdicts = {id: _verdicts.get(id) for id in positions}
+    unread = {id: positions[id] for id, verdict in verdicts.items() if verdict is None}
+    payloads = snapshot.payloads(unread.values())
+    if len(_verdicts) > _MOST_VERDICTS_KEPT:
+        _verdicts.clear()
+    for id, position in unread.items():
+        verdicts[id] = _verdicts[id] = bool(_SAYS_IT_CHANGED.search(_start_of(payloads, position)))
+    return {id for id, verdict in verdicts.items() if verdict}
+
+
+def _start_of(payloads: Payloads, position: int) -> str:
+    return (payloads.at(position, ClaimPayload).text or "")[:_LONGEST_NOTE]
+
+
+def _before(note: MemoryRow, matches: Sequence[MemoryRow]) -> Iterator[MemoryRow]:
+    return (match for match in matches if note.is_later_than(match) and may_share_a_subject(match, note))
 
 
 def _following(
-    snapshot: Snapshot, matches: Sequence[MemoryRow], notes: Sequence[MemoryRow], served: Sequence[MemoryRow]
+    matches: Sequence[MemoryRow], notes: Sequence[MemoryRow], changes: set[str], served: Sequence[MemoryRow]
 ) -> list[MemoryRow]:
-    # Whoever gave a memory a key says when it changes.
-    changeable = [match for match in matches if not match.key and match.kind != "source"]
+    first_before = {note: match for note in notes if (match := next(_before(note, matches), None))}
+    # The root holds notes on anything, so there only a subject ties one to a match.
+    related = [n for n, match in first_before.items() if n.scope != ROOT or (n.subjects and match.subjects)]
+    unmatched = [note for note in related if note not in served]
+    return [*unmatched[:_NEWEST], *(note for note in first_before if note.id in changes), *unmatched]
 
-    def before(note: MemoryRow) -> Iterator[MemoryRow]:
-        return (
-            match for match in changeable if note.is_later_than(match) and may_share_a_subject(match, note)
-        )
 
-    first_before = {note: match for note in notes if (match := next(before(note), None))}
-    payloads = snapshot.payloads(row.position for row in (*first_before, *changeable) if first_before)
-
-    def text_of(row: MemoryRow) -> str:
-        return (payloads.at(row.position, ClaimPayload).text or "")[:_LONGEST_NOTE]
-
-    changes = [note for note in first_before if _SAYS_IT_CHANGED.search(text_of(note))]
-    if _is_small(notes):
-        # The root holds notes on anything, so there only a subject ties one to a match.
-        related = [
-            n for n, match in first_before.items() if n.scope != ROOT or (n.subjects and match.subjects)
-        ]
-        unmatched = [note for note in related if note not in served]
-        return [*unmatched[:_NEWEST], *changes, *unmatched]
-    terms = {row: set(text_terms(text_of(row))) for row in (*changes, *changeable) if changes}
+def _on_the_same_matter(
+    snapshot: Snapshot, matches: Sequence[MemoryRow], changes: Sequence[MemoryRow]
+) -> list[MemoryRow]:
+    earlier = {note: before for note in changes if (before := list(_before(note, matches)))}
+    rows = {row for note, before in earlier.items() for row in (note, *before)}
+    payloads = snapshot.payloads(row.position for row in rows)
+    terms = {row: set(text_terms(_start_of(payloads, row.position))) for row in rows}
     return [
         note
-        for note in changes
-        if any((note.subjects and match.subjects) or terms[note] & terms[match] for match in before(note))
+        for note, before in earlier.items()
+        if any((note.subjects and match.subjects) or terms[note] & terms[match] for match in before)
     ]

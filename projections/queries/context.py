@@ -105,12 +105,15 @@ def directives(allowed: ColumnElement[bool]) -> Query:
 
 @lru_cache(maxsize=256)
 def newest(allowed: ColumnElement[bool]) -> Query:
-    """The latest that hold in exactly one `scope`, up to a `limit`, other than raw text and directives."""
+    """The latest that hold in exactly one `scope`, up to a `limit`, other than raw text and directives.
+
+    Gives each one's id, position, and a token that is equal for repeats.
+    """
     is_note = memories.c.kind.not_in(
         [sa.literal_column(f"'{kind}'") for kind in ("source", "instruction", "skill")]
     )
     return WarmingQuery(
-        sa.select(memories.table)
+        sa.select(memories.c.id, memories.c.position, sa.func.coalesce(memories.c.gist, memories.c.text))
         .where(allowed, memories.c.scope == sa.bindparam("scope"), sa.text(IS_LIVE), is_note)
         .order_by(memories.c.position.desc())
         .limit(sa.bindparam("limit"))
