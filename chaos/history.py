@@ -71,8 +71,8 @@ class Seen(BaseModel):
     """A memory as the ledger showed it. One with no text has no mark."""
 
     id: str
-    mark: str | None
-    key: str | None
+    mark: str | None = None
+    key: str | None = None
     status: str
     position: int
     supersedes: str | None = None

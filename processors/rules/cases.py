@@ -102,6 +102,8 @@ def _start_pass(
 
 def record(state: State, actor: ActorRow, event: ErasureRequested, case: CaseRow, beyond: list[str]) -> None:
     """After a part has been erased. `beyond` matched it, but is outside the actor's grants."""
+    if event.continues and case.is_whole_subject:  # Others may have written since its writer last looked.
+        beyond = selection.surviving(state, selection.matching(state, None, case.subjects, ()))
     case.undecided = _joined(case.undecided, event.undecided, beyond, _written_meanwhile(state, event))
     case.kept, case.naming = _joined(case.kept, event.kept), _joined(case.naming, event.naming)
     case.part, case.removed = event.id, False

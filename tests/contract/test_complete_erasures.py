@@ -107,6 +107,25 @@ def test_a_write_between_the_search_and_the_erasure_is_not_missed(ledger, backen
     assert ledger.verify().ok
 
 
+@pytest.mark.direct
+def test_an_erasure_is_not_complete_with_its_subject_named_before_its_position(ledger, backend, monkeypatch):
+    ledger.remember("Lives in Porto", subjects=[NAME])
+    # One comes before the erasure, which so searches again, and one just after that search.
+    append, waiting, written = backend.append, [{}, {"subjects": [NAME]}], []
+
+    def overtaken(space, run):
+        monkeypatch.setattr(backend, "append", append)
+        written.append(ledger.remember("Moved", **waiting.pop(0)))
+        monkeypatch.setattr(backend, "append", overtaken if waiting else append)
+        return append(space, run)
+
+    monkeypatch.setattr(backend, "append", overtaken)
+    erasure, late = ledger.erase(subject=NAME), written[-1]
+    assert (erasure.position, erasure.undecided, erasure.complete) == (late.position + 1, [late.id], False)
+    assert ledger.erase(subject=NAME).complete
+    assert (statuses(ledger, late), ledger.verify().ok) == (["erased"], True)
+
+
 def test_a_note_that_waits_to_be_judged_goes_with_its_source(ledger, actor):
     hers = ledger.remember("Allergic to penicillin and to shellfish", subjects=[NAME])
     bot = actor("bot")
