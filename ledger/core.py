@@ -16,6 +16,7 @@ from mnemolog.events.chain import Outcome
 from mnemolog.events.errors import Forbidden, OutcomeUnknown, Unavailable
 from mnemolog.events.ids import OWNER
 from mnemolog.events.sealing import StoredEvent
+from mnemolog.events.types import ContextRead
 from mnemolog.ledger.actors import credentials
 from mnemolog.ledger.backends.base import Backend
 from mnemolog.ledger.drafts import Draft, Run, next_run
@@ -178,7 +179,11 @@ class Store:
         """
         for draft in drafts:
             draft.checked_for_size()
-        if self.actor != OWNER or self.credential or any(d.actor or "quote" in d.payload for d in drafts):
+        # A read's record comes straight from a snapshot, which has admitted the actor.
+        is_admitted = (self.actor == OWNER and not self.credential) or all(
+            draft.event is ContextRead for draft in drafts
+        )
+        if not is_admitted or any(draft.actor or "quote" in draft.payload for draft in drafts):
             # The fold would refuse a guest or a revoked token too, but each refusal lengthens the log.
             with self.read() as snapshot:
                 suppressing.flag(snapshot, drafts)
