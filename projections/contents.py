@@ -9,12 +9,12 @@ from sqlalchemy import Connection
 
 from mnemolog.events.sealing import Payload
 from mnemolog.projections.tables import contents
-from mnemolog.storage.sql import SPACE, Query, RowWriter, among
+from mnemolog.storage.sql import SPACE, Query, QueryAt, RowWriter, among
 
 _PAGE, _MOST_CLUES = 1000, 50
 _CONTENTS = RowWriter(contents)
 _SELECT = sa.select(contents.c.position, contents.c.body).where(contents.c.space == SPACE)
-_AT = Query(_SELECT.where(among(contents.c.position, "positions")))
+_AT = QueryAt(_SELECT, contents.c.position)
 _NEXT = _SELECT.where(contents.c.position > sa.bindparam("after")).order_by(contents.c.position).limit(_PAGE)
 _AFTER = Query(_NEXT)
 _REMOVE = Query(sa.delete(contents).where(contents.c.space == SPACE, among(contents.c.position, "positions")))

@@ -136,8 +136,11 @@ class Query:
             parameters[name] = convert(parameters[name])
         return driver(connection).execute(sql, parameters)
 
+    def _written_for(self, dialect: str) -> sa.ClauseElement:
+        return self._statement
+
     def _compile(self, dialect: Dialect) -> _Compiled:
-        compiled = self._statement.compile(dialect=dialect)
+        compiled = self._written_for(dialect.name).compile(dialect=dialect)
         assert isinstance(compiled, SQLCompiler)
         # A list after `IN` becomes part of the text, so only a constant one can be there.
         assert not any(bind.required for bind in compiled.post_compile_params)
@@ -154,6 +157,45 @@ class Query:
             ],
         )
         return self._compiled[dialect.name]
+
+
+def at_each(
+    dialect: str,
+    statement: sa.Select[Any],
+    position: ColumnElement[int],
+    among_rows: sa.Select[Any] | None = None,
+) -> sa.Select[Any]:
+    """The statement's rows at the positions that `among_rows` gives, or else the parameter `positions`.
+
+    Given a list, PostgreSQL reads the whole of a space that its statistics say is small. So it gets one probe
+    for each position, and the parameter must be sorted, with no repeats.
+    """
+    if dialect == "sqlite":
+        return statement.where(
+            among(position, "positions") if among_rows is None else one_of(position, among_rows)
+        )
+    wanted: sa.FromClause
+    if among_rows is None:
+        listed = sa.cast(sa.bindparam("positions", type_=_ValueList(numeric=True)), sa.ARRAY(sa.BigInteger))
+        wanted = sa.func.unnest(listed).table_valued("position").render_derived("wanted")
+    else:
+        wanted = among_rows.distinct().correlate(None).subquery("wanted")
+    probe = statement.where(position == wanted.c[0]).offset(sa.literal_column("0")).lateral("probe")
+    return sa.select(probe).select_from(wanted.join(probe, sa.true()))
+
+
+class QueryAt(Query):
+    """A `Query` for `at_each`. A statement that is ordered by the position stays so."""
+
+    def __init__(self, statement: sa.Select[Any], position: ColumnElement[int]) -> None:
+        super().__init__(statement)
+        self._select, self._position = statement, position
+
+    def _written_for(self, dialect: str) -> sa.ClauseElement:
+        return at_each(dialect, self._select, self._position)
+
+    def _execute(self, connection: Connection, parameters: dict[str, Any]) -> Any:
+        return super()._execute(connection, parameters | {"positions": sorted(set(parameters["positions"]))})
 
 
 class WarmingQuery(Query):

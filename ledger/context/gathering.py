@@ -88,9 +88,9 @@ class _Gatherer:
         self._reach = snapshot.view.reach(*self._scopes.each)
         self._directives: list[MemoryRow] = []
         if positions := queries.directives_in(snapshot.connection, snapshot.generation, self._reach):
-            statement = queries.directives(self._allowed)
+            statement = queries.directives(snapshot.connection.dialect.name, self._allowed)
             self._directives = snapshot.state.memories.select(
-                statement, positions=positions, since=self._since
+                statement, positions=sorted(set(positions)), since=self._since
             )
         exceptions = [memory for memory in self._directives if memory.overrides and memory.phase == "live"]
         self._overrides = Overrides(snapshot, exceptions, self._scopes.paths)

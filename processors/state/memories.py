@@ -13,7 +13,7 @@ from sqlalchemy import Connection
 from mnemolog.processors.state.cache import RowCache
 from mnemolog.projections.rows import NEVER, Access, ChangeRow, MemoryRow
 from mnemolog.projections.tables import changes, guards, lineage, memories
-from mnemolog.storage.sql import SPACE, Query, RowWriter, among, in_space_unindexed, text_list
+from mnemolog.storage.sql import SPACE, Query, QueryAt, RowWriter, among, in_space_unindexed, text_list
 
 by_position = attrgetter("position")
 
@@ -22,9 +22,7 @@ _GUARDS = RowWriter(guards)
 _IN_LINES = Query(
     sa.select(memories.table).where(among(memories.c.line, "lines"), in_space_unindexed(memories.table))
 )
-_AT_POSITIONS = Query(
-    sa.select(memories.table).where(memories.c.space == SPACE, among(memories.c.position, "positions"))
-)
+_AT_POSITIONS = QueryAt(sa.select(memories.table).where(memories.c.space == SPACE), memories.c.position)
 _ACCESS = Query(
     sa.select(*memories.c["id", "scope", "guards", "position"]).where(
         among(memories.c.id, "ids"), in_space_unindexed(memories.table), memories.c.phase != "erased"
@@ -59,10 +57,9 @@ _WRITTEN_OR_ENDED = sa.select(memories.table).where(
     memories.c.space == SPACE,
     sa.or_(memories.c.actor == sa.bindparam("who"), memories.c.ended_by == sa.bindparam("who")),
 )
-_CHANGES = Query(
-    sa.select(changes.table)
-    .where(changes.c.space == SPACE, among(changes.c.memory, "positions"))
-    .order_by(changes.c.memory, changes.c.revision)
+_CHANGES = QueryAt(
+    sa.select(changes.table).where(changes.c.space == SPACE).order_by(changes.c.memory, changes.c.revision),
+    changes.c.memory,
 )
 
 

@@ -20,14 +20,16 @@ from mnemolog.projections.tables import (
     sightings,
 )
 from mnemolog.projections.view import Reach, View
-from mnemolog.storage.sql import SPACE, Query, WarmingQuery, among, one_of
+from mnemolog.storage.sql import SPACE, Query, QueryAt, WarmingQuery, among, at_each
 
 IS_NOT_INSTRUCTION = memories.c.kind != "instruction"
 
-_ENDINGS = sa.select(changes.table).where(
-    changes.c.space == SPACE,
-    among(changes.c.memory, "positions"),
-    changes.c.status.in_([sa.literal_column(f"'{end}'") for end in ("superseded", "retracted", "expired")]),
+_ENDS = [sa.literal_column(f"'{end}'") for end in ("superseded", "retracted", "expired")]
+_ENDINGS = QueryAt(
+    sa.select(changes.table)
+    .where(changes.c.space == SPACE, changes.c.status.in_(_ENDS))
+    .order_by(changes.c.memory, changes.c.revision),
+    changes.c.memory,
 )
 _DIRECTIVES = sa.select(memories.c.position)
 _DIRECTIVES_IN_REACH = InReach(_DIRECTIVES.where(sa.text(IS_ADMITTED_DIRECTIVE)))
@@ -49,7 +51,6 @@ _CHANGED = sa.exists().where(changes.c.space == memories.c.space, changes.c.memo
 _SURVIVING = sa.select(memories.c.position, memories.c.id).where(
     memories.c.space == SPACE, memories.c.phase != "erased"
 )
-_SHOWN_EARLIER = _SURVIVING.where(one_of(memories.c.position, SHOWN_POSITIONS))
 # A decision's later reads are all made after its first was recorded.
 _FIRST_SNAPSHOT = (
     sa.select(sightings.c.snapshot)
@@ -93,14 +94,11 @@ def directives_in(connection: Connection, space: int, reach: Reach) -> list[int]
 
 
 @lru_cache(maxsize=256)
-def directives(allowed: ColumnElement[bool]) -> Query:
+def directives(dialect: str, allowed: ColumnElement[bool]) -> Query:
     """Those at some `positions` that are open, or have changed `since` a time. Oldest first."""
     is_recent = sa.or_(_IS_OPEN, _CHANGED.where(changes.c.at > sa.bindparam("since")))
-    return WarmingQuery(
-        sa.select(memories.table)
-        .where(allowed, among(memories.c.position, "positions"), is_recent)
-        .order_by(memories.c.position)
-    )
+    statement = sa.select(memories.table).where(allowed, is_recent).order_by(memories.c.position)
+    return WarmingQuery(at_each(dialect, statement, memories.c.position))
 
 
 @lru_cache(maxsize=256)
@@ -137,18 +135,22 @@ def served_and_changed(
     if not count:
         return []
     most = count * _CHANGES_A_DECISION
-    candidates = _SHOWN_EARLIER
+    positions: set[int] = set()
     if len(lately := _CHANGED_SINCE.rows(connection, space=view.space, after=since, count=most)) < most:
         # A memory's first change is its being written.
         positions = {*(memory for memory, revision in lately if revision > 1), *view.overdue}
         positions.update(listings.positions_of(connection, view.space, overridden))
         if not positions:
             return []
-        candidates = _SURVIVING.where(among(memories.c.position, positions))
-    statement = candidates.where(
+    no_longer_holding = _SURVIVING.where(
         view.readable(), sa.or_(view.status() != "active", among(memories.c.id, overridden))
     )
-    changed = {row.position: row.id for row in connection.execute(statement, asked)}
+    shown = None if positions else SHOWN_POSITIONS
+    statement = at_each(connection.dialect.name, no_longer_holding, memories.c.position, shown)
+    changed = {
+        row.position: row.id
+        for row in connection.execute(statement, asked | {"positions": sorted(positions)})
+    }
     if not changed:
         return []
     seen = [row for row in connection.execute(_LAST_SEEN, asked | {"memories": changed}) if row.served]
@@ -163,7 +165,7 @@ def ending_times(
     if not ended:
         return {}
     positions = {memory.position for memory in ended}
-    stored = connection.execute(_ENDINGS, {"space": space, "positions": positions})
+    stored = _ENDINGS.rows(connection, space=space, positions=positions)
     return {
         change.memory: change.at
         for change in (*map(changes.load, stored), *unsaved)

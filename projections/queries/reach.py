@@ -26,7 +26,8 @@ class InReach:
         )
         self._below = Query(statement.where(is_below, in_space_unindexed(memories.table)))
         self._all = Query(statement.where(memories.c.space == SPACE))
-        self._exactly = Query(statement.where(among(memories.c.scope, "scopes"), memories.c.space == SPACE))
+        is_among = among(memories.c.scope, "scopes")
+        self._exactly = Query(statement.where(is_among, in_space_unindexed(memories.table)))
 
     def rows(self, connection: Connection, space: int, reach: Reach, **parameters: Any) -> Iterator[Any]:
         if ROOT in reach.below:

@@ -11,7 +11,7 @@ from mnemolog.projections.search.ranking import Candidate
 from mnemolog.projections.search.sight import Sight, may_read
 from mnemolog.projections.search.tables import documents
 from mnemolog.projections.tables import memories
-from mnemolog.storage.sql import SPACE, Query, WarmingQuery, among
+from mnemolog.storage.sql import SPACE, Query, WarmingQuery, at_each
 
 
 def _turn(offset: int, readable: ColumnElement[bool] | None) -> ColumnElement[Any]:
@@ -34,7 +34,7 @@ def _turns(readable: ColumnElement[bool] | None) -> list[ColumnElement[Any]]:
 
 _ZERO = sa.literal_column("0", sa.Integer)
 _DOCUMENTS = sa.select(*documents.c["position", "thread", "asks", "length", "subjects", "terms"]).where(
-    documents.c.space == SPACE, among(documents.c.position, "positions")
+    documents.c.space == SPACE
 )
 _STANDING = (memories.c.line, memories.c.superseded_by.is_not(None).label("superseded"), memories.c.feedback)
 _ITS_MEMORY = sa.and_(
@@ -57,7 +57,8 @@ def _statement(
     else:
         memory = _LOOKUP.where(passes).lateral()
         statement = _DOCUMENTS.add_columns(*memory.c).join_from(documents, memory, sa.true())
-    return WarmingQuery(statement.add_columns(*_turns(readable)) if lenders else statement)
+    statement = statement.add_columns(*_turns(readable)) if lenders else statement
+    return WarmingQuery(at_each(dialect, statement, documents.c.position))
 
 
 class Gate:
@@ -81,5 +82,5 @@ class Gate:
             return {}
         readable = self._sight.condition if self._sight else None
         statement = _statement(self._connection.dialect.name, self._allowed, readable, lenders)
-        rows = statement.rows(self._connection, space=self._space, positions=sorted(positions))
+        rows = statement.rows(self._connection, space=self._space, positions=sorted(set(positions)))
         return {row[0]: Candidate(*row) for row in rows}

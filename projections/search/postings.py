@@ -12,7 +12,7 @@ import sqlalchemy as sa
 from sqlalchemy import Connection
 
 from mnemolog.projections.search.tables import documents
-from mnemolog.storage.sql import SPACE, Query, among, driver
+from mnemolog.storage.sql import SPACE, Query, QueryAt, driver
 
 # A position, and its terms with spaces between.
 Entry = tuple[int, str]
@@ -45,7 +45,7 @@ _ADD_ON_POSTGRES = f"""
 """
 _ENTRIES = sa.select(documents.c.position, documents.c.terms).where(documents.c.space == SPACE)
 _TAIL = Query(_ENTRIES.where(documents.c.position > sa.bindparam("after")))
-_AT = Query(_ENTRIES.where(among(documents.c.position, "positions")))
+_AT = QueryAt(_ENTRIES, documents.c.position)
 
 
 def add_tail(connection: Connection, space: int, posted_through: int) -> None:

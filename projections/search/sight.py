@@ -13,7 +13,7 @@ from mnemolog.projections.queries.reach import InReach
 from mnemolog.projections.rows import ActorRow
 from mnemolog.projections.tables import changes, memories, outcomes
 from mnemolog.projections.view import Reach, View
-from mnemolog.storage.sql import SPACE, Query, among
+from mnemolog.storage.sql import SPACE, Query, QueryAt
 
 # Reading a memory's terms or vector from its row costs about as much as this many cost in an index.
 _ROW_COST = 20
@@ -29,11 +29,7 @@ _CHANGED = Query(
 )
 _SURVIVING = sa.select(memories.c.position, memories.c.guards).where(memories.c.phase != "erased")
 _IN_REACH = InReach(_SURVIVING)
-_AT = Query(
-    _SURVIVING.add_columns(memories.c.scope).where(
-        memories.c.space == SPACE, among(memories.c.position, "positions")
-    )
-)
+_AT = QueryAt(_SURVIVING.add_columns(memories.c.scope).where(memories.c.space == SPACE), memories.c.position)
 
 
 class Sight(NamedTuple):

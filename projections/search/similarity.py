@@ -14,7 +14,7 @@ from sqlalchemy import Connection
 from mnemolog.events.errors import Unavailable
 from mnemolog.projections.search.tables import vectors
 from mnemolog.projections.search.vectors import Progress, in_pgvector
-from mnemolog.storage.sql import SPACE, Query, among
+from mnemolog.storage.sql import SPACE, Query, QueryAt
 
 Floats = NDArray[np.float32]
 
@@ -35,10 +35,8 @@ _AFTER = Query(
     .order_by(vectors.c.position, vectors.c.piece)
     .limit(sa.bindparam("count"))
 )
-_STORED_AT = Query(
-    _POSITIONS.add_columns(vectors.c.vector)
-    .where(among(vectors.c.position, "positions"))
-    .order_by(vectors.c.position, vectors.c.piece)
+_STORED_AT = QueryAt(
+    _POSITIONS.add_columns(vectors.c.vector).order_by(vectors.c.position, vectors.c.piece), vectors.c.position
 )
 _SIMILARITY, _OF_SPACE = "-(vector <#> CAST(:query AS vector))", "FROM search_vectors WHERE space = :space"
 _COMPARE = f"SELECT position, max({_SIMILARITY}) {_OF_SPACE}"

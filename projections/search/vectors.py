@@ -8,7 +8,7 @@ from sqlalchemy import Connection
 
 from mnemolog.projections import contents
 from mnemolog.projections.search.tables import documents, state, vectors
-from mnemolog.storage.sql import SPACE, Query, RowWriter, among
+from mnemolog.storage.sql import SPACE, Query, QueryAt, RowWriter, among
 
 
 class Progress(NamedTuple):
@@ -49,7 +49,7 @@ _DOCUMENTS = sa.select(documents.c.position).where(documents.c.space == SPACE)
 _LATER = _DOCUMENTS.where(documents.c.position > sa.bindparam("after"))
 _NEXT = Query(_LATER.order_by(documents.c.position).limit(sa.bindparam("count")))
 _COUNT_LATER = Query(_LATER.with_only_columns(sa.func.count(), sa.func.max(documents.c.position)))
-_SURVIVING = Query(_DOCUMENTS.where(among(documents.c.position, "positions")))
+_SURVIVING = QueryAt(_DOCUMENTS, documents.c.position)
 _HAS_PGVECTOR = sa.text(
     "SELECT atttypid <> 'bytea'::regtype FROM pg_attribute"
     " WHERE attrelid = 'search_vectors'::regclass AND attname = 'vector'"

@@ -20,7 +20,8 @@ ROWS_READ = """SELECT pg_stat_get_xact_tuples_returned('memories'::regclass)
 
 @pytest.mark.parametrize("plans", ["force_custom_plan", "force_generic_plan"])
 @pytest.mark.parametrize("analysed", [0, 1000], ids=["when empty", "before the space began"])
-def test_open_versions_are_found_without_reading_the_space(cluster, analysed, plans):
+@pytest.mark.parametrize("by", ["line", "position"])
+def test_memories_are_found_without_reading_the_space(cluster, analysed, plans, by):
     with closing(open_postgres(cluster.database, timeout=30)) as database, database.writing() as connection:
         run = driver(connection).execute
         driver(connection).prepare_threshold = 0
@@ -34,7 +35,7 @@ def test_open_versions_are_found_without_reading_the_space(cluster, analysed, pl
 
         (before,) = run(ROWS_READ).fetchone()
         store = MemoryStore(connection, 2, None)
-        store.load_lines(lines)
+        store.load_lines(lines) if by == "line" else store.at_positions(range(1, 101))
         (after,) = run(ROWS_READ).fetchone()
 
         assert all(map(store.live_version, lines))
