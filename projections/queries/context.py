@@ -24,7 +24,7 @@ from mnemolog.storage.sql import SPACE, Query, QueryAt, WarmingQuery, among, at_
 
 IS_NOT_INSTRUCTION = memories.c.kind != "instruction"
 
-_ENDS = [sa.literal_column(f"'{end}'") for end in ("superseded", "retracted", "expired")]
+_ENDS = [sa.literal_column(f"'{end}'", sa.Text) for end in ("superseded", "retracted", "expired")]
 _ENDINGS = QueryAt(
     sa.select(changes.table)
     .where(changes.c.space == SPACE, changes.c.status.in_(_ENDS))
@@ -147,10 +147,8 @@ def served_and_changed(
     )
     shown = None if positions else SHOWN_POSITIONS
     statement = at_each(connection.dialect.name, no_longer_holding, memories.c.position, shown)
-    changed = {
-        row.position: row.id
-        for row in connection.execute(statement, asked | {"positions": sorted(positions)})
-    }
+    rows = connection.execute(statement, asked | {"positions": sorted(positions)})
+    changed = {row.position: row.id for row in rows}
     if not changed:
         return []
     seen = [row for row in connection.execute(_LAST_SEEN, asked | {"memories": changed}) if row.served]
