@@ -95,7 +95,11 @@ def test_writes_that_race_an_erasure_are_taken_by_it_or_are_left_for_the_next(le
 
     left = [id for id in ids(written) if id not in erasure.memories]
     assert sorted(ids(ledger.memories())) == sorted(left)
-    assert sorted(ledger.erase(subject="Ada").memories) == sorted(left)
+    # If the first erasure listed any of them, the second continues it, and reports both passes.
+    second = ledger.erase(subject="Ada")
+    earlier = erasure.memories if second.id == erasure.id else []
+    assert sorted(second.memories) == sorted([*earlier, *left])
+    assert ids(ledger.memories()) == []
 
 
 def test_a_rebuild_loses_none_of_the_writes_that_go_on_meanwhile(ledger):
