@@ -22,7 +22,7 @@ from mnemolog.processors.inference import cases
 from mnemolog.processors.inference.cases import Case
 from mnemolog.processors.inference.judging import ChangeJudge, SourceJudge, Verdict
 from mnemolog.processors.state import State
-from mnemolog.projections.queries import history, judging
+from mnemolog.projections.queries import conversations, judging
 from mnemolog.projections.queries.judging import Arrival, Cursor
 from mnemolog.projections.search import retrieval
 from mnemolog.projections.search.embedders import Embedder
@@ -94,7 +94,7 @@ class Processor:
 
     def forget_erased(self) -> None:
         with self._reading() as (connection, state):
-            latest = history.last_erasure(connection, state.generation)
+            latest = conversations.last_erasure(connection, state.generation)
         if self._judges.erased.get(self._space.number, 0) != latest:
             self._judges.erased[self._space.number] = latest
             self._judges.forget()

@@ -197,13 +197,6 @@ def latest_erasures(connection: Connection, space: int, before: int | None, limi
     return list(connection.scalars(statement.order_by(last.desc()).limit(limit)))
 
 
-def last_erasure(connection: Connection, space: int) -> int:
-    """Its position, or 0."""
-    return (
-        connection.scalar(sa.select(sa.func.max(erasures.c.position)).where(erasures.c.space == space)) or 0
-    )
-
-
 def last_asked_erasures(connection: Connection, space: int) -> dict[str, int]:
     """By sort of selector, when the latest was made."""
     asked = sa.select(erasures.c.selected_by, sa.func.max(erasures.c.at)).group_by(erasures.c.selected_by)
