@@ -80,6 +80,8 @@ class Placement(NamedTuple):
     first_offset: int | None
     restoring: bool
     restored_until: int
+    # A restore changes it, with the secret.
+    uid: str
 
 
 _SELECT = sa.select(spaces.c.number, spaces.c.name, spaces.c.uid, spaces.c.secret, spaces.c.master_key)

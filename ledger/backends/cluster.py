@@ -143,14 +143,14 @@ class Cluster(Backend):
 
     def log_end(self, connection: Connection, space: Space) -> int:
         self._admission.admit(connection)
-        partition, first_offset, _, restored_until = spaces.placement(connection, space)
-        if partition is None or first_offset is None:
+        place = spaces.placement(connection, space)
+        if place.partition is None or place.first_offset is None:
             return 0
-        return max(restored_until, checkpoints.read(connection, partition))
+        return max(place.restored_until, checkpoints.read(connection, place.partition))
 
     def log_between(self, space: Space, start: int, end: int) -> Iterator[bytes]:
         with self.database.reading() as connection:
-            partition, first_offset, _, _ = spaces.placement(connection, space)
+            partition, first_offset, *_ = spaces.placement(connection, space)
         if partition is None or first_offset is None or start >= end:
             return
         for _, record in self._kafka.read(partition, max(start, first_offset), end):

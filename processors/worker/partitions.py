@@ -72,7 +72,7 @@ def fold_batch(
     for space, unpacked in _authentic(connection, fresh):
         held = None if space.number in locked else _lock_if_free(connection, space.number)
         place = held or spaces.placement(connection, space)
-        if place.partition not in (partition, None):  # A copy has no place in the space's order.
+        if _is_foreign(space, place, partition):
             continue
         junk -= unpacked.keys()
         if place.restoring:
@@ -109,7 +109,12 @@ def fold_ahead(connection: Connection, partition: int, batch: Sequence[Record], 
     for space, unpacked in _authentic(connection, batch):
         checkpoints.begin_to_overtake(connection, space.number)
         place = _lock_if_free(connection, space.number)
-        if place is None or place.partition != partition or place.restoring:
+        if (
+            place is None
+            or place.partition is None
+            or _is_foreign(space, place, partition)
+            or place.restoring
+        ):
             continue
         reached = max(place.restored_until, checkpoints.read(connection, partition))
         if reached >= start and (unfolded := {at: each for at, each in unpacked.items() if at >= reached}):
@@ -160,6 +165,11 @@ def _authentic(connection: Connection, batch: Sequence[Record]) -> list[tuple[Sp
         for space in spaces.with_uids(connection, by_uid)
     )
     return [(space, events) for space, events in unpacked if events]
+
+
+def _is_foreign(space: Space, place: Placement, partition: int) -> bool:
+    """A copy in another partition, or a record of an identity that was dropped since it was authenticated."""
+    return place.partition not in (partition, None) or place.uid != space.uid
 
 
 def _lock_if_free(connection: Connection, number: int) -> Placement | None:

@@ -17,7 +17,7 @@ import mnemolog
 from mnemolog.events.sealing import seal
 from mnemolog.interfaces.http.server import Server
 from mnemolog.ledger.core import Store
-from mnemolog.processors.worker.partitions import fold_ahead
+from mnemolog.processors.worker.partitions import fold_ahead, fold_batch
 from mnemolog.processors.worker.timing import Timing
 from mnemolog.storage import records
 from mnemolog.storage.kafka.client import KafkaAddress
@@ -260,6 +260,46 @@ def test_a_space_cannot_overtake_its_own_records_nor_be_folded_twice(new_cluster
             assert [fold_ahead(connection, 0, *turn).outcomes.total() for turn in turns] == [0, 1, 1, 0]
     # The topic never had those two, so their offsets would be passed over when it came to fill them.
     assert "up to offset 3, but it ends at 1" in refusal_to_start(cluster)
+
+
+@pytest.mark.parametrize("ahead", [False, True])
+def test_a_restore_that_is_given_up_while_its_records_are_being_read_leaves_nothing_to_fold(
+    new_cluster, monkeypatch, tmp_path, ahead
+):
+    with mnemolog.open(tmp_path / "original", embedder="none") as original:
+        original.remember("In the backup")
+        original.backup(tmp_path / "backup")
+    cluster, unpack = new_cluster(), records.unpack
+    with working(cluster):
+        pass
+    is_authenticated, is_given_up, folds = Event(), Event(), []
+
+    def unpack_slowly(space, record):
+        is_authenticated.set()
+        assert is_given_up.wait(60)
+        return unpack(space, record)
+
+    def fold():
+        with open_log(cluster) as log, ledger._backend.database.writing() as connection:
+            batch = list(log.read(0, 0, 1))
+            return fold_ahead(connection, 0, batch, 0) if ahead else fold_batch(connection, 0, batch)
+
+    def give_up(done, total):
+        folds.append(thread.submit(fold))
+        assert is_authenticated.wait(60)
+        raise KeyboardInterrupt
+
+    with open_ledger(cluster) as ledger, ThreadPoolExecutor(1) as thread:
+        monkeypatch.setattr(records, "unpack", unpack_slowly)
+        with pytest.raises(KeyboardInterrupt):
+            ledger.restore(tmp_path / "backup", progress=give_up)
+        is_given_up.set()
+
+        assert (folds[0].result().keyless, ledger.status().position) == ({}, 0)
+        with working(cluster):
+            ledger.restore(tmp_path / "backup")
+            ledger.remember("Afterwards")
+        assert (texts(ledger), ledger.verify().ok) == (["Afterwards", "In the backup"], True)
 
 
 def test_a_checkpoint_held_by_a_paused_worker_delays_only_its_partition_and_is_taken_from_it(new_cluster):
