@@ -109,12 +109,7 @@ def fold_ahead(connection: Connection, partition: int, batch: Sequence[Record], 
     for space, unpacked in _authentic(connection, batch):
         checkpoints.begin_to_overtake(connection, space.number)
         place = _lock_if_free(connection, space.number)
-        if (
-            place is None
-            or place.partition is None
-            or _is_foreign(space, place, partition)
-            or place.restoring
-        ):
+        if not place or place.partition is None or place.restoring or _is_foreign(space, place, partition):
             continue
         reached = max(place.restored_until, checkpoints.read(connection, partition))
         if reached >= start and (unfolded := {at: each for at, each in unpacked.items() if at >= reached}):
