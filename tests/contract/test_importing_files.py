@@ -1,5 +1,7 @@
 """An import's whole life on each target. tests/integrations has the details, on one."""
 
+from datetime import timedelta
+
 from mnemolog.integrations.exporting import writers
 from mnemolog.integrations.importing.entries import Options
 from mnemolog.integrations.importing.pipeline import import_path
@@ -39,4 +41,18 @@ def test_a_file_is_imported_as_an_agent_edited_erased_from_and_exported(ledger, 
 
     path.write_text("".join(writers.as_csv(ledger.memories())))
     assert counts(import_path(ledger, path)) == (0, 0, 1, 0)
+    assert ledger.verify().ok
+
+
+def test_what_has_gone_from_a_store_can_end_on_a_later_date(ledger, clock):
+    records, origins = [{"text": "Ada lives in Leeds"}], [{"place": "line 1", "origin": "1"}]
+    [id] = ledger.import_records(records, provenance=origins, store="notes").memories
+    ada, post = ledger.get(id), ledger.remember("Post goes to Leeds", derived_from=[id])
+
+    assert ledger.expire_imported("notes", [id], at=clock.now + timedelta(days=30)) == [id]
+    clock.advance(days=29)
+    assert [ledger.get(each.id).status for each in (ada, post)] == ["active", "active"]
+    clock.advance(days=1)
+    ledger.remember("The timers have run")
+    assert [ledger.get(each.id).status for each in (ada, post)] == ["expired", "needs_review"]
     assert ledger.verify().ok

@@ -23,6 +23,19 @@ class Clock:
         return self.now
 
 
+class Discarding(mnemolog.Projection):
+    name = "copy"
+
+    def upsert(self, memory):
+        pass
+
+    def remove(self, id):
+        pass
+
+    def reset(self):
+        pass
+
+
 def live(ledger, clock):
     """Most types of event that a folder can hold. Returns the decisions' ids, and an agent's token."""
     token = ledger.add_actor("clerk", read=["desk", "finance"], write=["desk"], request_id="clerk").token
@@ -78,7 +91,12 @@ def live(ledger, clock):
     ledger.set_retention("source", 30)
     ledger.apply_retention()
     ledger.remove_retention("source")
-    return [first.decision, second.decision, *live_without_keys(ledger)], token
+    return [
+        first.decision,
+        second.decision,
+        *live_without_keys(ledger),
+        *live_with_options(ledger, clock),
+    ], token
 
 
 def live_without_keys(ledger):
@@ -105,6 +123,55 @@ def live_without_keys(ledger):
     ledger.clear_sessions(erasure.id)
     ledger.lift_suppression("Bo Lindqvist")
     return [seen.decision, *(block.decision for block in later)]
+
+
+def live_with_options(ledger, clock):
+    """The fields that most events leave out. It leaves no timer that a worker would fire after a restore."""
+    day, started = timedelta(days=1), clock.now
+    ledger.add_actor("picker", read=["store", "users"], write=["store"])
+    picker = ledger.as_token(ledger.rotate_token("picker", overlap=day).token)
+    ledger.add_consumer("mirror", actor="picker")
+    ledger.set_retention("source", 400, scope="store", derived="review")
+
+    record, origin = {"text": "The rent is 900", "scope": "store"}, {"place": "line 1", "origin": "rent"}
+    [rent] = ledger.import_records([record], provenance=[origin], store="lease").memories
+    ledger.expire_imported("lease", [rent], at=clock.now + day)
+    shelf = picker.remember(
+        "Shelf 3 is full", scope="store", valid_from=clock.now, review_after=clock.now + day
+    )
+    seen = picker.context("shelf", scope=["store", "users"], subjects=["Cy"], session="chat-4")
+    picker.context("rent", scope="store", decision=seen.decision)
+    picker.decide(seen.decision, "Used shelf 4", metadata={"ticket": "T-2"})
+    emptied = picker.correct(
+        shelf.id,
+        "Shelf 3 is empty",
+        subjects=["Cy"],
+        session="chat-4",
+        observed_at=clock.now,
+        valid_until=clock.now + 9 * day,
+        review_after=clock.now + day,
+        end_condition="delivery",
+        metadata={"bay": 3},
+    )
+    picker.retract(emptied.id, propose=True)
+    clock.now += 2 * day
+    ledger.confirm(emptied.id, review_after="2200-01-01")
+    ledger.review_decision(seen.decision, as_of=ledger.status().position)
+    ledger.signal("delivery", scope="store")
+
+    code = picker.remember("The gate code is 4417", scope="store")
+    ledger.lift_hold(ledger.place_hold("inquiry", ids=[code.id]).id)
+    ledger.approve(picker.erase(ids=[code.id]).proposals[0], shown=[code.id])
+    ledger.remember("The alarm word is heron", scope="store", tags=["alarm"])
+    ledger.erase(matching="heron", keep_decisions=True)
+    ledger.pause("picker")
+    ledger.undo_actor("picker", since=started + day, until=clock.now + day)
+    ledger.erase_actor_name("scraper")
+    ledger.set_policy("store", agents_erase=True)
+    ledger.remove_policy("store")
+    ledger.remove_retention("source", scope="store")
+    ledger.project(Discarding())
+    return [seen.decision]
 
 
 def forget_backups(ledger):
