@@ -148,6 +148,12 @@ def store_identity(connection: Connection, space: Space, keyring: Keyring | None
     update(connection, space, uid=space.uid, **_stored(keyring or keyring_of(connection), space.secret))
 
 
+def rewrap(connection: Connection, space: Space, keyring: Keyring | None = None) -> None:
+    """Wrap the secret that the space has now: a restore may have changed it since `space` was read."""
+    lock(connection, space)
+    store_identity(connection, _load(connection, _BY_NAME, name=space.name)[0], keyring)
+
+
 def is_exposed(connection: Connection, space: Space) -> bool:
     """A master key is in use, but this space's secret is not under one yet."""
     if keyring_of(connection).is_empty:

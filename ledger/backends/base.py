@@ -61,7 +61,7 @@ class Backend(ABC):
                 space = spaces.create(connection, name)
         elif is_exposed:
             with self.database.writing() as connection:
-                spaces.store_identity(connection, space)
+                spaces.rewrap(connection, space)
                 settings.note_leftovers(connection)
             self.scrub()
         return space

@@ -123,7 +123,7 @@ def rotate_master_key(store: Store, key_file: PathLike | None) -> Rotation:
     with database.writing() as connection:
         every = spaces.every(connection)
         for space in every:
-            spaces.store_identity(connection, space, keyring)
+            spaces.rewrap(connection, space, keyring)
         settings.note_leftovers(connection)
     database.use_keyring(keyring)
     store.backend.scrub()

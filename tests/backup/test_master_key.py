@@ -5,6 +5,8 @@ from contextlib import closing
 import pytest
 
 import mnemolog
+from mnemolog.storage import spaces
+from tests.cluster.support import open_ledger, texts, working
 
 
 @pytest.fixture
@@ -67,6 +69,46 @@ def test_a_worker_that_has_both_keys_folds_through_a_rotation(new_cluster, tmp_p
         assert ledger.verify().ok
     with pytest.raises(mnemolog.Forbidden, match="locked"):
         mnemolog.open(cluster.url, database=cluster.database)
+
+
+@pytest.fixture
+def restore_after(tmp_path, monkeypatch):
+    """`restore_after(name, ledger)` restores into it just as that function of `spaces` next returns."""
+    with mnemolog.open(tmp_path / "original", embedder="none") as original:
+        original.remember("In the backup")
+        original.backup(tmp_path / "backup")
+
+    def arrange(name, ledger):
+        read = getattr(spaces, name)
+
+        def read_then_restore(*arguments):
+            monkeypatch.setattr(spaces, name, read)
+            found = read(*arguments)
+            ledger.restore(tmp_path / "backup")
+            return found
+
+        monkeypatch.setattr(spaces, name, read_then_restore)
+
+    return arrange
+
+
+def test_a_rotation_keeps_the_secret_that_a_restore_brings_meanwhile(new_cluster, restore_after, key_files):
+    cluster, key = new_cluster(), key_files[0]
+    with working(cluster):
+        pass
+    with open_ledger(cluster) as restoring, open_ledger(cluster) as rotating:
+        restore_after("every", restoring)
+        rotating.rotate_master_key(key)
+    with open_ledger(cluster, master_key_file=key) as ledger:
+        assert (texts(ledger), ledger.verify().problems) == (["In the backup"], [])
+
+
+def test_so_does_the_first_opening_with_a_master_key(new_ledger, restore_after, key_files):
+    restoring = new_ledger("embedded")
+    restoring._backend.scrub = lambda: True  # It would wait for the opening's snapshot.
+    restore_after("is_exposed", restoring)
+    ledger = new_ledger(like=restoring, master_key_file=key_files[0])
+    assert (texts(ledger), ledger.verify().problems) == (["In the backup"], [])
 
 
 @pytest.mark.parametrize("content", [b"", b"a passphrase", b"abcd", b"\xff\x00\x01"])
