@@ -22,6 +22,8 @@ _IS_OVERDUE = (
     appends.c.at < sa.func.now() - GRACE,
     appends.c.space == spaces.spaces.c.number,
     among(spaces.spaces.c.partition, "partitions"),
+    # Workers pass over a record that is sent during a restore, but a rebuild would fold it.
+    ~spaces.spaces.c.restoring,
 )
 _OVERDUE = (
     sa.select(spaces.spaces.c.uid, spaces.spaces.c.partition, appends.c.events, appends.c.tokens)

@@ -1,10 +1,14 @@
 """An append that reaches the vault but not the log."""
 
 from contextlib import closing
+from unittest.mock import Mock
 
 import pytest
 
+import mnemolog
+from mnemolog.processors.worker import orphans
 from mnemolog.storage.kafka.client import KafkaAddress, KafkaClient
+from tests.cluster.support import open_ledger, open_log, query, working
 from tests.contract.support import eventually, texts
 from tests.storage.support import cluster_only
 
@@ -49,3 +53,40 @@ def test_its_keys_and_names_are_destroyed_and_its_late_arrival_is_refused(cluste
     head = ledger.verify()
     assert (head.problems, ledger.rebuild().head) == ([], head.head)
     assert texts(ledger.memories()) == ["Invoices go out monthly", "Reminders go out weekly"]
+
+
+@pytest.fixture
+def empty_but_for_an_orphan(new_cluster, tmp_path, monkeypatch):
+    """A cluster with no worker now, its one space, and a worker's sweep. There is a backup in `tmp_path`."""
+    with mnemolog.open(tmp_path / "original", embedder="none") as original:
+        original.remember("In the backup")
+        original.backup(tmp_path)
+    cluster = new_cluster()
+    with working(cluster):
+        pass
+
+    def sweep():
+        for partition, record in orphans.abandoning_records(ledger._backend.database, [0]):
+            log.send(partition, record)
+
+    with open_ledger(cluster) as ledger, open_log(cluster) as log:
+        with monkeypatch.context() as patch, pytest.raises(Killed):
+            patch.setattr(ledger._backend._kafka, "send", Mock(side_effect=Killed))
+            ledger.remember("Never landed")
+        query(cluster, "UPDATE vault_appends SET at = at - interval '1 hour' RETURNING id")
+        yield cluster, ledger, sweep
+
+
+def test_it_is_not_given_up_in_the_middle_of_a_restore(empty_but_for_an_orphan, tmp_path, monkeypatch):
+    cluster, ledger, sweep = empty_but_for_an_orphan
+    monkeypatch.setattr("mnemolog.processors.upkeep.rebuild._BATCH_EVENTS", 1)
+    with mnemolog.open(tmp_path / "original", embedder="none") as original:
+        original.remember("In its second batch")
+        original.backup(tmp_path)
+
+    ledger.restore(tmp_path, progress=lambda done, total: done < total and sweep())
+
+    with working(cluster):
+        eventually(lambda: not query(cluster, "SELECT 1 FROM vault_appends"))
+    verification = ledger.verify()
+    assert (verification.problems, ledger.rebuild().head) == ([], verification.head)
