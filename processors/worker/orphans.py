@@ -52,6 +52,7 @@ def abandoning_records(database: Database, partitions: Iterable[int]) -> list[tu
     return [
         (partition, records.pack(by_uid[uid], [_abandonment(events, tokens, now)]))
         for uid, partition, events, tokens in rows
+        if uid in by_uid  # Or a restore has just changed it.
     ]
 
 

@@ -7,6 +7,7 @@ import pytest
 
 import mnemolog
 from mnemolog.processors.worker import orphans
+from mnemolog.storage import spaces
 from mnemolog.storage.kafka.client import KafkaAddress, KafkaClient
 from tests.cluster.support import open_ledger, open_log, query, working
 from tests.contract.support import eventually, texts
@@ -90,3 +91,17 @@ def test_it_is_not_given_up_in_the_middle_of_a_restore(empty_but_for_an_orphan, 
         eventually(lambda: not query(cluster, "SELECT 1 FROM vault_appends"))
     verification = ledger.verify()
     assert (verification.problems, ledger.rebuild().head) == ([], verification.head)
+
+
+def test_a_sweep_outlasts_a_restore_that_overtakes_it(empty_but_for_an_orphan, tmp_path, monkeypatch):
+    _, ledger, sweep = empty_but_for_an_orphan
+    with_uids = spaces.with_uids
+
+    def restore_first(*arguments):
+        monkeypatch.setattr(spaces, "with_uids", with_uids)
+        ledger.restore(tmp_path)
+        return with_uids(*arguments)
+
+    monkeypatch.setattr(spaces, "with_uids", restore_first)
+    sweep()
+    assert (texts(ledger.memories()), ledger.verify().problems) == (["In the backup"], [])
