@@ -41,6 +41,8 @@ def back_up(backend: Backend, space: Space, folder: Path, progress: Progress) ->
             events = _entries(connection, space, log, head, lost_until or 0, progress)
             # The keys are moved into place first: newer keys restore an older log, but not the reverse.
             with files.staged(log_path, space, header | start, events), keys:
+                # A later backup may have finished meanwhile. From here on, one would discard these drafts.
+                _require_replaceable(keys_path, space, head)
                 others = spaces.count(connection) - 1
     return Backup(
         log=str(log_path), keys=str(keys_path), position=head.position, head=head.hash, other_spaces=others
@@ -57,8 +59,8 @@ def replace_keys(backend: Backend, space: Space, known: KnownBackup) -> None:
             )
         with _registered(backend, space, folder) as (_, head, keys):
             _require_replaceable(folder / files.KEYS, space, head)
-            with keys:
-                pass
+            with keys:  # Again, as in `back_up`.
+                _require_replaceable(folder / files.KEYS, space, head)
 
 
 @contextmanager

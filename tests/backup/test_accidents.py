@@ -58,6 +58,22 @@ def test_the_keys_that_a_killed_backup_left_go_with_the_next_one(new_ledger, tmp
     assert sorted(file.name for file in folder.iterdir()) == ["keys.jsonl", "log.jsonl"]
 
 
+def test_a_backup_that_a_later_one_overtakes_leaves_that_one_whole(new_ledger, back_end, tmp_path):
+    ledger, folder = new_ledger(back_end), tmp_path / "backup"
+    ledger.remember("In both")
+
+    def overtake(done, total):
+        ledger.remember("Only in the later")
+        ledger.backup(folder)
+
+    with pytest.raises(mnemolog.Conflict, match="reaches position 2"):
+        ledger.backup(folder, progress=overtake)
+
+    copy = new_ledger("embedded")
+    copy.restore(folder)
+    assert [memory.text for memory in copy.memories()] == ["In both", "Only in the later"]
+
+
 @pytest.mark.parametrize(
     "damage", ["DELETE FROM vault_keys", "UPDATE vault_keys SET key = NULL", "DELETE FROM log"]
 )
