@@ -213,7 +213,8 @@ class Store:
         if self.space.number not in self.backend.respelled:
             if not _respelling(respell, self.backend, self.space):
                 raise error_for(Outcome(Reason.RETIRED_TOKEN))
-            self.backend.respelled.add(self.space.number)
+            if self.is_settled:  # An empty space may yet be restored into.
+                self.backend.respelled.add(self.space.number)
 
     def _present_new(
         self, made: list[Memory], connection: Connection, state: State, events: list[StoredEvent]

@@ -101,3 +101,12 @@ def test_restored_to_a_cluster_it_matches_every_spelling_too(ledger, folder, clu
         restored.restore(folder / "backup")
         assert restored.erase(subject="noor haddad").memories == NOOR
         assert (restored.get(STORED.held).text, restored.verify().problems) == ("An old chat", [])
+
+
+def test_so_it_does_in_a_space_that_was_found_to_need_no_respelling_while_empty(ledger, folder):
+    ledger.backup(folder / "backup")
+    now = datetime(2026, 3, 1, tzinfo=UTC)
+    with mnemolog.open(folder / "restored", embedder="none", clock=lambda: now) as restored:
+        restored.process(again=True)
+        restored.restore(folder / "backup")
+        assert restored.erase(subject="noor haddad").memories == NOOR
