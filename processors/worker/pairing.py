@@ -72,6 +72,8 @@ def survey(
     ahead = spaces.furthest_offsets(connection)
     wanted = sorted({*range(count), *stored} if partitions is None else partitions)
     folded = {partition: stored.get(partition, 0) for partition in wanted}
+    if wanted and wanted[-1] >= count:  # The topic may have been made, or have grown, since it was counted.
+        count = log.count_partitions()
     held = log.offsets(partition for partition in wanted if partition < count)
     topic, losses = f"the topic {log.address.topic}", {}
     firsts, lasts = {}, {}

@@ -20,7 +20,7 @@ from mnemolog.events import baseline_pieces
 from mnemolog.events.types import FORMAT_VERSION
 from mnemolog.interfaces.cli import main
 from mnemolog.ledger.backup import files as backup_files
-from mnemolog.processors.worker import follower
+from mnemolog.processors.worker import follower, pairing
 from mnemolog.processors.worker.timing import Timing
 from mnemolog.processors.worker.vitals import Vitals
 from mnemolog.storage import records
@@ -189,6 +189,21 @@ def test_a_worker_with_no_partitions_left_stops_if_the_topic_is_gone(used):
         delete_topic(used)
         with pytest.raises(mnemolog.Corrupt, match="is gone"):
             idle.check_in()
+
+
+def test_a_topic_that_is_made_and_used_while_a_worker_starts_is_not_taken_for_lost(new_cluster, monkeypatch):
+    cluster = new_cluster()
+    with open_ledger(cluster) as ledger, open_log(cluster) as log:
+        marks = log.marks
+
+        def overtaken_marks():
+            found = marks()
+            with working(cluster):
+                ledger.remember("Folded by a quicker worker")
+            return found
+
+        monkeypatch.setattr(log, "marks", overtaken_marks)
+        assert pairing.check(ledger._backend.database, log).folded == {0: 1}
 
 
 def test_a_worker_with_another_database_never_joins_the_group(used, new_cluster, caplog):
