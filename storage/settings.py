@@ -62,7 +62,11 @@ def note_leftovers(connection: Connection, space: int = _EVERY_SPACE, position: 
     """
     if connection.dialect.name == "sqlite":
         put(connection, UNSCRUBBED, new_token())
-    else:  # A row of its own, so that no fold waits for another's.
+        return
+    # The scrub waits for all that began before this row's transaction. A savepoint has a new id, which is
+    # also later than that of a rebuild that deleted a copy while this transaction ran.
+    with connection.begin_nested():
+        # A row of its own, so that no fold waits for another's.
         put(connection, f"{UNSCRUBBED} {space} {new_token()}", str(position))
 
 

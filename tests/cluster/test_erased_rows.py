@@ -1,12 +1,13 @@
 """Once an erasure is complete, PostgreSQL's tables, indexes and statistics have none of it."""
 
 import secrets
+import time
 from contextlib import ExitStack
 
 import pytest
 
 import mnemolog
-from mnemolog.storage import scrubbing
+from mnemolog.storage import scrubbing, settings
 from tests.cluster.support import eventually
 
 psycopg = pytest.importorskip("psycopg")
@@ -68,3 +69,19 @@ def test_an_erasure_waits_for_an_older_read_and_a_worker_then_finishes_it(cluste
         assert ledger.remember("Writers go on").status == "active"
     eventually(lambda: not scrubbing.waiting(ledger._backend.database))
     assert ledger.certificate(erasure.id).complete
+
+
+def test_a_copy_that_a_rebuild_deleted_while_the_erasure_was_being_folded_goes_too(cluster, ledger, sql):
+    marker, database = f"zq{secrets.randbelow(10**12)}", ledger._backend.database
+    ledger.remember(marker)
+    with psycopg.connect(cluster.database) as slow:
+        with database.writing() as erasing:
+            erasing.exec_driver_sql("SELECT pg_current_xact_id()")
+            slow.execute("SELECT pg_current_xact_id()")
+            sql("DELETE FROM contents WHERE space = %s", [ledger._space.number])
+            settings.note_leftovers(erasing, ledger._space.number)
+        for _ in range(4):
+            scrubbing.scrub(database)
+            time.sleep(0.3)
+    eventually(lambda: not scrubbing.waiting(database))
+    assert "contents" not in files_with(sql, marker.encode())
