@@ -151,10 +151,7 @@ class Store:
         if self.is_settled:
             return
         with self.backend.database.reading() as connection:
-            if spaces.placement(connection, self.space).restoring:
-                raise Unavailable(
-                    "a restore into this space is running or, if it was killed, must be run again"
-                )
+            spaces.require_no_restore(connection, self.space)
             self.space = spaces.find(connection, self.space.name) or self.space
             self.is_settled = load_head(connection, self.space.number).position > 0
 
@@ -195,7 +192,7 @@ class Store:
             part = next_run(drafts, start)
             is_whole = len(part) == len(drafts)
             on_folded = partial(self._present_new, made) if is_whole and made is not None else None
-            run = Run(part, start, subjects, self.actor, self.credential, on_folded)
+            run = Run(part, start, subjects, self.actor, self.credential, on_folded, not self.is_settled)
             for index, outcome in enumerate(_resending(self.backend.append, self.space, run)):
                 if index and outcome.code == Reason.RETIRED_TOKEN:
                     break  # It leads the next run.

@@ -8,14 +8,14 @@ import orjson
 from sqlalchemy import Connection
 
 from mnemolog.events import ids
-from mnemolog.events.errors import NotFound, TooLarge
+from mnemolog.events.errors import NotFound, TooLarge, Unavailable
 from mnemolog.events.sealing import StoredEvent, packed, seal
 from mnemolog.events.text import normalized
 from mnemolog.events.types import Event, EventPayload
 from mnemolog.ledger.actors.credentials import Credential
 from mnemolog.ledger.spellings import standardised
 from mnemolog.processors.state import State
-from mnemolog.storage import records, vault
+from mnemolog.storage import records, spaces, vault
 from mnemolog.storage.spaces import Space
 from mnemolog.storage.vault import Name
 from mnemolog.storage.vault import scope_names as scope_names
@@ -113,9 +113,13 @@ class Run:
     credential: Credential | None
     # Where the writer folds, this gets the transaction and its state before they are let go.
     on_folded: Callable[[Connection, State, list[StoredEvent]], None] | None = None
+    # The space was empty when the call began, so a restore may have taken it over since.
+    may_be_restored: bool = False
 
     def seal(self, connection: Connection, space: Space, now: int) -> list[StoredEvent]:
         """Turn the drafts into events, and put their keys and names in the vault."""
+        if self.may_be_restored and spaces.require_no_restore(connection, space).uid != space.uid:
+            raise Unavailable("a restore into this space came first, so nothing was written: try again")
         shown, wanted = self.credential, {each for draft in self.drafts for each in draft.names()}
         tokens = vault.tokenize(connection, space, map(shown.own, wanted) if shown else wanted)
         # Only now, since the drafts may be the first to name the token's own scope.

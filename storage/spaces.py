@@ -13,6 +13,7 @@ import sqlalchemy as sa
 from cryptography.hazmat.primitives.ciphers.aead import AESGCM
 from sqlalchemy import Connection
 
+from mnemolog.events.errors import Unavailable
 from mnemolog.storage.database import metadata
 from mnemolog.storage.keyring import Keyring, keyring_of
 from mnemolog.storage.sql import SPACE, Query, Token, among
@@ -167,6 +168,12 @@ def _stored(keyring: Keyring, secret: bytes) -> dict[str, object]:
 
 def placement(connection: Connection, space: Space) -> Placement:
     return Placement(*_PLACEMENT.rows(connection, space=space.number)[0])
+
+
+def require_no_restore(connection: Connection, space: Space) -> Placement:
+    if (place := placement(connection, space)).restoring:
+        raise Unavailable("a restore into this space is running or, if it was killed, must be run again")
+    return place
 
 
 def furthest_offsets(connection: Connection) -> dict[int, int]:

@@ -99,7 +99,7 @@ def _registered(
             header["others"] = [each.model_dump(mode="json") for each in known if each not in replaced]
             yield connection, head, files.staged(path, space, header, _vault(connection, space))
     except Exception:
-        if _stamp(path) == before:
+        if _stamp(path) == before or not _has(path, backup):
             with suppress(Unavailable), database.writing() as connection:
                 register.forget(connection, space, backup.id)
         raise

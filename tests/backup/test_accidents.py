@@ -11,6 +11,7 @@ from contextlib import closing
 import pytest
 
 import mnemolog
+from mnemolog.ledger.backup import restoring
 
 KILLED_RESTORE = """
 import json, os, signal, sys, mnemolog
@@ -72,6 +73,7 @@ def test_a_backup_that_a_later_one_overtakes_leaves_that_one_whole(new_ledger, b
     copy = new_ledger("embedded")
     copy.restore(folder)
     assert [memory.text for memory in copy.memories()] == ["In both", "Only in the later"]
+    assert [each.position for each in ledger.backups()] == [2]
 
 
 @pytest.mark.parametrize(
@@ -154,3 +156,41 @@ def test_settings_that_changed_after_an_old_log_can_be_read_and_set_again(new_le
     assert [rule.days for rule in copy.set_retention("source", 30, scope="mail").rules] == [30]
     assert copy.lift_hold(hold.id) == copy.remove_consumer(copy.consumers()[0].name) == []
     assert copy.verify().ok
+
+
+@pytest.mark.parametrize("is_done", [True, False], ids=["after it", "during it"])
+def test_a_write_that_a_restore_overtakes_is_refused(new_ledger, back_end, tmp_path, monkeypatch, is_done):
+    original = new_ledger("embedded")
+    original.remember("In the backup")
+    original.backup(tmp_path)
+    writer = new_ledger(back_end)
+    restorer, append, take_identity = (
+        new_ledger(like=writer),
+        writer._backend.append,
+        restoring._take_identity,
+    )
+
+    def append_late(*run):
+        if is_done:
+            restorer.restore(tmp_path)
+            return append(*run)
+
+        def take_identity_then_append(*arguments):
+            space = take_identity(*arguments)
+            with pytest.raises(mnemolog.Unavailable, match="restore") as refusal:
+                append(*run)
+            refusals.append(refusal.value)
+            return space
+
+        refusals = []
+        monkeypatch.setattr(restoring, "_take_identity", take_identity_then_append)
+        restorer.restore(tmp_path)
+        raise refusals[0]
+
+    with monkeypatch.context() as patch, pytest.raises(mnemolog.Unavailable, match="restore"):
+        patch.setattr(writer._backend, "append", append_late)
+        writer.remember("Too late")
+
+    writer.remember("Again")
+    assert [memory.text for memory in restorer.memories()] == ["In the backup", "Again"]
+    assert restorer.verify().problems == []
