@@ -7,7 +7,7 @@ from sqlalchemy import Connection
 
 from mnemolog.events.ids import new_token
 from mnemolog.storage.database import metadata
-from mnemolog.storage.sql import RowWriter
+from mnemolog.storage.sql import Query, RowWriter
 
 settings = sa.Table(
     "settings",
@@ -22,11 +22,11 @@ STOP = "stop"
 
 _EVERY_SPACE = 0
 _SETTINGS = RowWriter(settings)
-_VALUE = sa.select(settings.c.value).where(settings.c.name == sa.bindparam("name"))
+_VALUE = Query(sa.select(settings.c.value).where(settings.c.name == sa.bindparam("name")))
 
 
 def get(connection: Connection, name: str) -> str | None:
-    value: str | None = connection.execute(_VALUE, {"name": name}).scalar()
+    value: str | None = _VALUE.value(connection, name=name)
     return value
 
 

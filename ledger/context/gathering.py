@@ -241,7 +241,7 @@ class _Gatherer:
         ids = queries.served_and_changed(
             snapshot.connection, snapshot.view, past.session, past.decisions, self._overrides.hidden
         )
-        return snapshot.rows(ids)
+        return list(filter(snapshot.actor.sees, snapshot.rows(ids)))
 
     def _changes(self, rows: Sequence[MemoryRow]) -> dict[str, Change]:
         snapshot = self._snapshot

@@ -1,7 +1,7 @@
 """The queries behind a context block, other than search."""
 
 from collections.abc import Collection, Sequence
-from functools import lru_cache
+from functools import cache, lru_cache
 
 import sqlalchemy as sa
 from sqlalchemy import ColumnElement, Connection
@@ -48,8 +48,11 @@ _DIRECTIVES_IN_SPACE = Query(
 _IS_OPEN = memories.c.phase.in_([sa.literal_column("'live'"), sa.literal_column("'scheduled'")])
 _CHANGED = sa.exists().where(changes.c.space == memories.c.space, changes.c.memory == memories.c.position)
 
-_SURVIVING = sa.select(memories.c.position, memories.c.id).where(
-    memories.c.space == SPACE, memories.c.phase != "erased"
+_MAY_NOT_HOLD = sa.select(memories.c.position, memories.c.id, memories.c.status).where(
+    memories.c.space == SPACE,
+    memories.c.phase != "erased",
+    # The sum keeps a planner from starting with that list.
+    sa.or_(memories.c.status != "active", among(memories.c.position + 0, "doubted")),
 )
 # A decision's later reads are all made after its first was recorded.
 _FIRST_SNAPSHOT = (
@@ -74,7 +77,7 @@ _CHANGED_SINCE = Query(
 )
 # Past this many changes for each decision, it is quicker to look at all that the decisions were served.
 _CHANGES_A_DECISION = 20
-_LAST_SEEN = (
+_LAST_SEEN = Query(
     sa.select(
         sightings.c.memory,
         sa.func.max(sa.case((sightings.c.served, sightings.c.position))).label("served"),
@@ -123,7 +126,8 @@ def served_and_changed(
 ) -> list[str]:
     """What the reader was served in a session or these decisions, and no longer holds or is overridden.
 
-    Those that it has not been told about since come first, and then the latest served.
+    Those that it has not been told about since come first, and then the latest served. The caller checks that
+    it may still read them.
     """
     asked = {
         "space": view.space,
@@ -134,26 +138,33 @@ def served_and_changed(
     count, since = _BEGINNING.rows(connection, **asked)[0]
     if not count:
         return []
+    hidden = set(listings.positions_of(connection, view.space, overridden))
+    doubted, positions = hidden | view.overdue.keys(), set()
     most = count * _CHANGES_A_DECISION
-    positions: set[int] = set()
     if len(lately := _CHANGED_SINCE.rows(connection, space=view.space, after=since, count=most)) < most:
         # A memory's first change is its being written.
-        positions = {*(memory for memory, revision in lately if revision > 1), *view.overdue}
-        positions.update(listings.positions_of(connection, view.space, overridden))
+        positions = doubted | {memory for memory, revision in lately if revision > 1}
         if not positions:
             return []
-    no_longer_holding = _SURVIVING.where(
-        view.readable(), sa.or_(view.status() != "active", among(memories.c.id, overridden))
+    candidates = _may_not_hold(connection.dialect.name, among_shown=not positions).rows(
+        connection, **asked, doubted=doubted, positions=sorted(positions)
     )
-    shown = None if positions else SHOWN_POSITIONS
-    statement = at_each(connection.dialect.name, no_longer_holding, memories.c.position, shown)
-    rows = connection.execute(statement, asked | {"positions": sorted(positions)})
-    changed = {row.position: row.id for row in rows}
+    changed = {
+        position: id
+        for position, id, status in candidates
+        if position in hidden or view.overdue.get(position, status) != "active"
+    }
     if not changed:
         return []
-    seen = [row for row in connection.execute(_LAST_SEEN, asked | {"memories": changed}) if row.served]
-    seen.sort(key=lambda row: (row.shown > row.served, -row.served, row.memory))
-    return [changed[row.memory] for row in seen]
+    seen = _LAST_SEEN.rows(connection, **asked, memories=changed)
+    order = sorted((shown > served, -served, memory) for memory, served, shown in seen if served)
+    return [changed[memory] for *_, memory in order]
+
+
+@cache
+def _may_not_hold(dialect: str, *, among_shown: bool) -> Query:
+    shown = SHOWN_POSITIONS if among_shown else None
+    return Query(at_each(dialect, _MAY_NOT_HOLD, memories.c.position, shown))
 
 
 def ending_times(

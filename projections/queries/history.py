@@ -25,7 +25,7 @@ from mnemolog.projections.tables import (
 )
 from mnemolog.projections.view import View
 from mnemolog.storage.deflating import as_text
-from mnemolog.storage.sql import SPACE, among, in_space_unindexed
+from mnemolog.storage.sql import SPACE, Query, among, in_space_unindexed
 
 _READS = (
     sa.select(reads.c.decision, reads.c.position, reads.c.record)
@@ -38,7 +38,7 @@ _SERVINGS = (
     .where(sightings.c.served)
     .order_by(sightings.c.position, _SHOWN_ID)
 )
-_SERVED_TO = _SERVINGS.where(sighted.by_decisions("ids"))
+_SERVED_TO = Query(_SERVINGS.where(sighted.by_decisions("ids")))
 _SERVINGS_OF = _SERVINGS.where(sighted.of_memories("ids"))
 _HELD_BY = sa.select(holdings.c.holder, holdings.c.position).where(
     among(holdings.c.holder, "holders"), holdings.c.space == SPACE, holdings.c.event.is_not(None)
@@ -118,7 +118,7 @@ def positions_of_reads(connection: Connection, space: int, ids: Collection[str])
 
 
 def served_to(connection: Connection, space: int, ids: Collection[str]) -> list[Serving]:
-    return [Serving(*row) for row in connection.execute(_SERVED_TO, {"space": space, "ids": ids})]
+    return [Serving(*row) for row in _SERVED_TO.rows(connection, space=space, ids=ids)]
 
 
 def servings_of(connection: Connection, space: int, ids: Collection[str]) -> list[Serving]:

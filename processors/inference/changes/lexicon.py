@@ -17,14 +17,15 @@ class Phrases(Generic[Sense]):
 
     def find(self, words: Sequence[str]) -> Iterator[tuple[int, int, Sense]]:
         """The start, end and sense of each phrase in the words. Of two that start together, the longer."""
-        start = 0
-        while start < len(words):
-            end = min(start + self._longest.get(words[start], 0), len(words))
-            while end > start and tuple(words[start:end]) not in self._senses:
-                end -= 1
-            if end > start:
-                yield start, end, self._senses[tuple(words[start:end])]
-            start = max(end, start + 1)
+        if self._longest.keys().isdisjoint(words):  # Most lists have nothing for most sentences.
+            return
+        taken = 0
+        for start, word in enumerate(words):
+            if start >= taken and word in self._longest:
+                for end in range(min(start + self._longest[word], len(words)), start, -1):
+                    if (phrase := tuple(words[start:end])) in self._senses:
+                        yield start, (taken := end), self._senses[phrase]
+                        break
 
 
 def stem(word: str) -> str:
