@@ -148,3 +148,17 @@ def test_a_session_is_not_told_of_a_replacement_that_it_may_not_read(ledger, act
     text = triage.context("Acme", session="chat").text
     assert note.id in text
     assert [secret for secret in ("zloty", "late", new.id) if secret in text] == []
+
+
+def test_a_session_hears_of_no_change_in_a_scope_that_its_reader_has_lost(ledger, actor):
+    agent = actor("clerk", read=["finance", "shared"], write=["shared"])
+    lost = ledger.remember("Acme owes zloty", scope="finance")
+    kept = ledger.remember("Acme is a customer", scope="shared")
+    assert len(agent.context("Acme", session="chat").memories) == 2
+
+    ledger.grant("clerk", read=["shared"])
+    ledger.retract(lost.id)
+    ledger.retract(kept.id)
+
+    block = agent.context("the weather", session="chat").text
+    assert [each in block for each in (kept.id, lost.id, "zloty")] == [True, False, False]
