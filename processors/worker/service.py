@@ -28,7 +28,7 @@ _JOIN_SECONDS = 90.0
 _LEAVE_SECONDS = 5.0
 # Batches that are folded at once, so that a long one does not hold up the rest.
 _LANES = 8
-_OTHER_THREADS = 10
+_OTHER_THREADS = 11
 
 
 class Worker:

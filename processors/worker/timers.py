@@ -12,6 +12,7 @@ from mnemolog.processors.upkeep import vitals
 from mnemolog.processors.worker import orphans
 from mnemolog.processors.worker.admission import Admission
 from mnemolog.processors.worker.follower import Follower
+from mnemolog.processors.worker.space_sizes import SpaceSizes
 from mnemolog.projections.checkpoints import at_once, read_all
 from mnemolog.projections.queries import judging
 from mnemolog.projections.tables import heads
@@ -51,6 +52,7 @@ class Timers:
             self._fire: _TICK_SECONDS,
             self._sweep: _SWEEP_SECONDS,
             self._scrub: _SWEEP_SECONDS,
+            SpaceSizes(self._database).refresh: _SWEEP_SECONDS,
             self._count_unjudged: _COUNT_SECONDS,
         }
         await asyncio.gather(*(self._every(seconds, duty) for duty, seconds in duties.items()))

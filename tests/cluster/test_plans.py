@@ -1,5 +1,6 @@
 """PostgreSQL's statistics lag behind a space that grows fast. Cost is counted in rows, not in time."""
 
+import threading
 from contextlib import closing
 
 import pytest
@@ -8,6 +9,9 @@ from mnemolog.processors.state.memories import MemoryStore
 from mnemolog.projections.tables import memories
 from mnemolog.storage.postgres import open_postgres
 from mnemolog.storage.sql import driver
+from tests.cluster.support import eventually, open_ledger, working
+
+psycopg = pytest.importorskip("psycopg")
 
 BLANKS = {int: "0", bool: "false", str: "''"}
 VALUES = {"space": "%(space)s", "position": "n", "id": "'m' || n", "line": "'line' || n", "phase": "'live'"}
@@ -40,3 +44,40 @@ def test_memories_are_found_without_reading_the_space(cluster, analysed, plans, 
 
         assert all(map(store.live_version, lines))
         assert len(lines) <= after - before <= 2 * len(lines)
+
+
+def test_one_users_calls_read_little_of_a_space_that_is_newer_than_the_statistics(new_cluster, monkeypatch):
+    from mnemolog.storage.postgres_session import Session
+
+    cluster, caller, most = new_cluster(), threading.current_thread(), [0]
+    begin_again, commit = Session.begin_again, Session.commit
+
+    def count_then_commit(session):
+        if threading.current_thread() is caller and session.info.transaction_status:
+            most[0] = max(most[0], session.execute(ROWS_READ).fetchone()[0] - session.rows_before)
+        commit(session)
+
+    def begin_then_count(session):
+        begin_again(session)
+        session.rows_before = session.execute(ROWS_READ).fetchone()[0]
+
+    def fill(ledger, users):
+        notes = [{"text": f"Order {n} is ready", "scope": f"users/{n % users}"} for n in range(3 * users)]
+        ledger.remember_many(notes)
+
+    def rows_read():
+        most[0] = 0
+        ledger.page(scope="users/7")
+        ledger.profile(scope="users/7")
+        ledger.context("order", scope="users/7")
+        return most[0]
+
+    with working(cluster), open_ledger(cluster, "old") as old, open_ledger(cluster) as ledger:
+        with psycopg.connect(cluster.database, autocommit=True) as sql:
+            sql.execute("ALTER TABLE memories SET (autovacuum_enabled = false)")
+            fill(old, 100)
+            sql.execute("ANALYZE")
+        fill(ledger, 1000)
+        monkeypatch.setattr(Session, "begin_again", begin_then_count)
+        monkeypatch.setattr(Session, "commit", count_then_commit)
+        eventually(lambda: 0 < rows_read() < 300)
