@@ -252,9 +252,15 @@ class Store:
 
     def finish_erasure(self, id: str) -> Erasure:
         self.backend.processor(self.space).forget_erased()
-        is_scrubbed = self.backend.scrub(self.space)
+        scrubbed_through = self.scrub()
         with self.read() as snapshot:
-            return describe_erasure(snapshot, id, is_scrubbed)
+            return describe_erasure(snapshot, id, scrubbed_through)
+
+    def scrub(self) -> int:
+        """The position up to which erased bytes have left the files, or -1. More may be erased meanwhile."""
+        with self.backend.database.reading() as connection:
+            position = load_head(connection, self.space.number).position
+        return position if self.backend.scrub(self.space) else -1
 
     def actor_id(self, name: str) -> str:
         with self.read() as snapshot:

@@ -262,12 +262,12 @@ def erasure(store: Store, id: Id) -> Erasure:
 @operation(needs="privacy")
 def erasures(store: Store, *, before: Position | None = None, limit: Limit = 20) -> list[Erasure]:
     """The latest erasures, newest first. For more, pass the last one's position as `before`."""
-    is_scrubbed = store.backend.scrub(store.space)
+    scrubbed_through = store.scrub()
     with store.read() as snapshot:
         wanted = limit if snapshot.actor.reads_everything else snapshot.position
         ids = history.latest_erasures(snapshot.connection, snapshot.generation, before, wanted)
         seen = islice((id for id in ids if erasure_report.is_seen(snapshot, id)), limit)
-        return [erasure_report.describe_erasure(snapshot, id, is_scrubbed) for id in seen]
+        return [erasure_report.describe_erasure(snapshot, id, scrubbed_through) for id in seen]
 
 
 @operation(needs="privacy", writes=True)

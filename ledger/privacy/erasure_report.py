@@ -63,7 +63,7 @@ def preview(snapshot: Snapshot, reached: Reach, matched: dict[str, str]) -> Eras
     )
 
 
-def describe_erasure(snapshot: Snapshot, id: str, is_scrubbed: bool) -> Erasure:
+def describe_erasure(snapshot: Snapshot, id: str, scrubbed_through: int) -> Erasure:
     state = snapshot.state
     parts = history.parts_of_erasure(snapshot.connection, snapshot.generation, id)
     asked = history.proposals_of_erasure(snapshot.connection, snapshot.generation, id)
@@ -77,7 +77,8 @@ def describe_erasure(snapshot: Snapshot, id: str, is_scrubbed: bool) -> Erasure:
     naming = [*(token for part in parts for token in part.naming), *(case.naming if case else ())]
     named_by = still_named_by(snapshot, [] if is_unknown else naming, left.settings)
     last = max((part.position for part in parts if part.events), default=0)
-    backups = _backups_before(snapshot, max(last, case.settled if case and not is_unknown else 0))
+    last = max(last, case.settled if case and not is_unknown else 0)
+    backups = _backups_before(snapshot, last)
     to_clear = sessions.kept_for(snapshot, id)
 
     unfinished = [
@@ -90,7 +91,7 @@ def describe_erasure(snapshot: Snapshot, id: str, is_scrubbed: bool) -> Erasure:
         *on_settings(named_by),
         *([NAMED_BY_SESSION] if to_clear.names_the_subject and not is_unknown else []),
         *_on_backups(backups),
-        *([] if is_scrubbed else [_UNSCRUBBED[snapshot.connection.dialect.name]]),
+        *([] if last <= scrubbed_through else [_UNSCRUBBED[snapshot.connection.dialect.name]]),
     ]
     if case and not case.removed and not unfinished:
         unfinished.append("a legal hold keeps the subject's aliases: `lift-hold`")
@@ -122,6 +123,10 @@ def describe_erasure(snapshot: Snapshot, id: str, is_scrubbed: bool) -> Erasure:
             "actors": [other for part in parts for other in part.others if is_a(ACTOR, other)],
         }
     )
+
+
+def is_scrubbed(report: Erasure) -> bool:
+    return set(_UNSCRUBBED.values()).isdisjoint(report.unfinished)
 
 
 def is_seen(snapshot: Snapshot, id: str) -> bool:

@@ -65,13 +65,14 @@ def checkpoint(store: Store) -> Checkpoint:
 @operation(needs="privacy")
 def certificate(store: Store, id: Id) -> Certificate:
     """Look in each store for what an erasure took, and sign what was found."""
-    is_scrubbed = store.backend.scrub(store.space)
+    scrubbed_through = store.scrub()
     with store.read() as snapshot:
         erasure_report.require_seen(snapshot, checked_id(id))
         parts = history.parts_of_erasure(snapshot.connection, snapshot.generation, id)
         if not parts:
             raise Conflict(f"nothing has been erased under {id}: a person has not approved it")
-        report = erasure_report.describe_erasure(snapshot, id, is_scrubbed)
+        report = erasure_report.describe_erasure(snapshot, id, scrubbed_through)
+        is_scrubbed = erasure_report.is_scrubbed(report)
         checks = _check_stores(snapshot, parts, report)
         checks.append(("database files", _SCRUBBED_BY_BACKEND[store.backend.name], is_scrubbed))
         old_quotes = (

@@ -160,3 +160,26 @@ def test_an_erasure_of_more_ids_than_one_event_holds_is_still_one_erasure(ledger
     certificate = ledger.certificate(erasure.id)
     assert (sorted(certificate.destroyed_keys), certificate.complete) == (sorted(ids), True)
     assert (list(ledger.memories()), ledger.verify().ok) == ([kept], True)
+
+
+@embedded_only
+@pytest.mark.parametrize("call", ["erasure", "erasures", "certificate"])
+def test_a_pass_that_lands_after_the_scrub_is_not_reported_complete(
+    store, ledger, database, monkeypatch, call
+):
+    ledger.remember("Lives in Leeds", subjects=["Ada"])
+    mention = ledger.remember(f"The code of Ada is {SECRET}")
+    id, scrub = ledger.erase(subject="Ada").id, ledger._backend.scrub
+
+    def overtaken(space):
+        monkeypatch.setattr(ledger._backend, "scrub", scrub)
+        is_scrubbed = scrub(space)
+        with mnemolog.open(**store) as other:
+            monkeypatch.setattr(other._backend, "scrub", lambda space: False)  # It has yet to get there.
+            other.erase(subject="Ada", take=[mention.id])
+        return is_scrubbed
+
+    monkeypatch.setattr(ledger._backend, "scrub", overtaken)
+    report = ledger.erasures()[0] if call == "erasures" else getattr(ledger, call)(id)
+    assert (report.complete, is_stored(store, database)) == (False, True)
+    assert (ledger.certificate(id).complete, is_stored(store, database)) == (True, False)
