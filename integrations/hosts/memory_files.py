@@ -110,9 +110,11 @@ class MemoryFiles:
             if not consumer.unacknowledged and self._is_settled(agent):
                 return None
             proposed: list[str] = []
+            # Not an erasure's id, which would also cover a pass of it that lands meanwhile.
+            position = int(agent.feed(after="now").next)
             files = self._attempt(agent, proposed)
             if consumer.unacknowledged:
-                agent.acknowledge(consumer.name, consumer.unacknowledged[-1])
+                agent.acknowledge(consumer.name, position)
             return Synced(files=files, proposed=list(dict.fromkeys(proposed)), consumer=consumer.name)
 
     def _consumer(self, agent: Ledger, actor: str) -> Consumer:

@@ -282,3 +282,21 @@ def test_an_old_copy_of_a_file_does_not_bring_erased_text_back(ledger, home, cam
     home.add("Dana has asthma")
     assert home.sync().proposed == []
     assert "asthma" not in home.on_disk()
+
+
+def test_a_second_pass_that_lands_during_a_sync_is_not_acknowledged(ledger, home, monkeypatch):
+    ledger.remember("Lives in Leeds", subjects=["Ada"])
+    mention = ledger.remember("Lunch with Ada")
+    home.sync()
+    erasure, write = ledger.erase(subject="Ada"), home.files._write
+
+    def overtaken(*arguments):
+        monkeypatch.setattr(home.files, "_write", write)
+        assert ledger.erase(subject="Ada", take=[mention.id]).id == erasure.id
+        return write(*arguments)
+
+    monkeypatch.setattr(home.files, "_write", overtaken)
+    home.sync()
+    assert (ledger.erasure(erasure.id).complete, "Ada" in home.on_disk()) == (False, True)
+    home.sync()
+    assert (ledger.erasure(erasure.id).complete, "Ada" in home.on_disk()) == (True, False)
