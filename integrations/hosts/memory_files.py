@@ -23,6 +23,7 @@ from mnemolog.ledger.feed.results import Consumer
 from mnemolog.ledger.memories.results import Memory
 from mnemolog.ledger.results import Result
 from mnemolog.projections.rows import Status
+from mnemolog.storage.files import discard_drafts
 
 MEMORY_FILE = "MEMORY.md"
 # Holds the ids that were last written, and nothing else. Without it, a removed line could not be noticed.
@@ -198,6 +199,8 @@ class MemoryFiles:
             # OpenClaw takes no lock: it too compares just before it renames.
             with shared_files.locked(path) if self._host == "hermes" else nullcontext():
                 shared_files.replace(path, text, expected=before)
+        else:  # A sync that was killed may have left a draft with what has been erased since.
+            discard_drafts(path)
         self._note(name, ids)
         return SyncedFile(
             path=str(path),

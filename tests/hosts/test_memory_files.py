@@ -2,6 +2,8 @@
 
 import fcntl
 import json
+import subprocess
+import sys
 import threading
 
 import pytest
@@ -300,3 +302,26 @@ def test_a_second_pass_that_lands_during_a_sync_is_not_acknowledged(ledger, home
     assert (ledger.erasure(erasure.id).complete, "Ada" in home.on_disk()) == (False, True)
     home.sync()
     assert (ledger.erasure(erasure.id).complete, "Ada" in home.on_disk()) == (True, False)
+
+
+KILLED_WHILE_WRITING = """
+import os, pathlib, signal, sys, mnemolog
+from mnemolog.integrations.hosts.memory_files import MemoryFiles
+from mnemolog.storage import files
+
+agent = mnemolog.open(sys.argv[1], embedder="none").as_actor("openclaw")
+files.sync = lambda draft: (draft.flush(), os.kill(os.getpid(), signal.SIGKILL))
+MemoryFiles("openclaw", pathlib.Path(sys.argv[2])).sync(agent)
+"""
+
+
+def test_an_erasure_reaches_the_draft_that_a_killed_sync_left(tmp_path, ledger, home):
+    ledger.remember("Rent is 900")
+    home.sync()
+    code = ledger.remember("Gate code is 4417")
+    subprocess.run([sys.executable, "-c", KILLED_WHILE_WRITING, tmp_path / "ledger", home.folder])
+    assert "Gate code" in home.on_disk()
+
+    erasure = ledger.erase(ids=[code.id])
+    home.sync()
+    assert (ledger.erasure(erasure.id).complete, "Gate code" in home.on_disk()) == (True, False)
