@@ -29,7 +29,7 @@ class Step:
     provenance: Provenance
     history: History
     effect: Literal["added", "corrected", "ended", "unchanged", "erased", "passed over"] = "unchanged"
-    # The versions that are still to be written, oldest first, and those that have been, with their memories.
+    # The versions that are still to be written, oldest first, and those to mark, with their memories.
     due: list[Record] = field(default_factory=list)
     written: list[tuple[Record, str]] = field(default_factory=list)
     must_end: bool = False
@@ -183,7 +183,7 @@ class ImportPlan:
         for step in reversed(self.steps):
             if step.effect == "passed over":
                 marks |= self._marks.for_passing_over(step.provenance)
-            elif step.effect != "erased":
+            elif step.effect != "erased" or step.written:
                 # An import that was cut short may have written a record and not its marks.
                 held = [(step.record, step.memory)] if step.history.is_own else []
                 for record, memory in step.written or held:

@@ -61,6 +61,7 @@ class Rounds:
 
     def next_writes(self, snapshot: Snapshot) -> list[Write]:
         """The next round, or nothing when all is written."""
+        self._leave_out_erased(snapshot)
         if first := self._first_drafts:
             self._first_drafts = None
             return first
@@ -73,6 +74,14 @@ class Rounds:
             return self._current_versions(snapshot)
         self._is_finished = True
         return list(self._endings_and_approvals(snapshot))
+
+    def _leave_out_erased(self, snapshot: Snapshot) -> None:
+        """With nothing left to correct, the next version of what was erased meanwhile would start afresh."""
+        steps = [step for step in self._steps if step.due and step.memory]
+        for step, memory in zip(steps, snapshot.rows([step.memory for step in steps]), strict=True):
+            if memory.phase == "erased":
+                step.written += [(version, step.memory) for version in step.due]
+                step.effect, step.due, self._first_drafts = "erased", [], None
 
     def _current_versions(self, snapshot: Snapshot) -> list[Write]:
         writes: list[Write] = []

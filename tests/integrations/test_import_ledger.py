@@ -314,3 +314,16 @@ def test_what_was_erased_stays_out_after_a_restore(ledger, file, tmp_path):
         restored.restore(tmp_path / "whole")
         report = file(edited, into=restored, scope="other"), file(edited, into=restored)
         assert (report[0].erased, report[1].first_gone[-1].text) == (1, "Imported after the log ends")
+
+
+def test_an_erasure_between_an_entrys_versions_keeps_the_later_ones_out(ledger, file):
+    records = [{"text": "Ada lives in York"}]
+    origins = [{"place": "line 1", "origin": "1", "earlier": [{"text": "Ada lives in Leeds"}]}]
+    erasures = []
+
+    def erase_once(done, total):
+        erasures[:] = erasures or [ledger.erase(ids=[memory.id for memory in ledger.memories()])]
+
+    report = ledger.import_records(records, provenance=origins, progress=erase_once)
+    assert (erasures[0].complete, texts(ledger), report.erased) == (True, [], 1)
+    assert changes(file(*records, {"text": "Ada lives in Leeds"})) == {"erased": 2}
