@@ -2,10 +2,13 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
+from functools import partial
 from typing import Annotated
 
 from pydantic import Field, StrictBool
+from sqlalchemy import Connection
 
+from mnemolog.events.chain import Outcome
 from mnemolog.events.errors import Conflict, NotFound
 from mnemolog.ledger.actors.calls import add_actor
 from mnemolog.ledger.core import Progress, Store
@@ -15,7 +18,7 @@ from mnemolog.ledger.imports.members import Members, versions_of
 from mnemolog.ledger.imports.plan import ImportPlan
 from mnemolog.ledger.imports.rehearsal import Rehearsal
 from mnemolog.ledger.imports.results import ImportedMemories, ImportedOrigins, ImportedRecords
-from mnemolog.ledger.imports.rounds import Rounds, ending
+from mnemolog.ledger.imports.rounds import Rounds, Write, ending
 from mnemolog.ledger.inputs import Label, ManyIds, Position, When, micros
 from mnemolog.ledger.memories.batch import Batch, Provenance, Records
 from mnemolog.ledger.memories.batches import raise_if_refused
@@ -66,7 +69,8 @@ def import_records(
             writes = rounds.next_writes(snapshot)
         if not writes:
             break
-        outcomes = writer.submit([write.draft for write in writes], progress)
+        along = partial(_mark_written, ledger, plan, writes)
+        outcomes = writer.submit([write.draft for write in writes], progress, along=along)
         raise_if_refused(batch, [write.step for write in writes], outcomes)
         rounds.record(writes, outcomes)
     _leave_traces(ledger, plan, store)
@@ -81,6 +85,15 @@ def _for_agents(ledger: Store) -> Store:
 def _members(ledger: Store, store: str) -> Members:
     importer = f"{ledger.actor}/{ledger.own_scope}" if ledger.own_scope else ledger.actor
     return Members(ledger.space, importer, store)
+
+
+def _mark_written(
+    ledger: Store, plan: ImportPlan, writes: Sequence[Write], connection: Connection, run: dict[int, Outcome]
+) -> None:
+    """At once, since the import may be cut short, and no later one marks what has been erased by then."""
+    written = [(writes[at].step, outcome.subject or "") for at, outcome in run.items() if not outcome.refused]
+    if marks := plan.take_marks(written):
+        leave_marks(connection, ledger.space, marks)
 
 
 def _leave_traces(ledger: Store, plan: ImportPlan, store: str | None) -> None:

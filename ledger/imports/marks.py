@@ -83,6 +83,9 @@ class Marks:
             marks |= self._unmarked([_id_mark(provenance)], memory)
         return marks
 
+    def note_left(self, marks: Mapping[Name, str]) -> None:
+        self._marked |= marks
+
     def _unmarked(self, marks: Iterable[Name], memory: str) -> dict[Name, str]:
         return {mark: memory for mark in marks if mark not in self._marked}
 

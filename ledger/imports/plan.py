@@ -177,6 +177,15 @@ class ImportPlan:
             index is not None and self.steps[index].effect == "erased" for index in cited
         )
 
+    def take_marks(self, written: Sequence[tuple[int, str]]) -> dict[Name, str]:
+        """Those of the versions that are next due in these steps, and have just become these memories."""
+        marks: dict[Name, str] = {}
+        for index, memory in reversed(written):
+            if (step := self.steps[index]).due:
+                marks |= self._marks.missing(step.due[0], step.provenance, memory)
+        self._marks.note_left(marks)
+        return marks
+
     def new_marks(self) -> dict[Name, str]:
         """Those to leave once all is written, each with the memory that it points to, if any."""
         marks: dict[Name, str] = {}

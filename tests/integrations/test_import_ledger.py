@@ -327,3 +327,14 @@ def test_an_erasure_between_an_entrys_versions_keeps_the_later_ones_out(ledger, 
     report = ledger.import_records(records, provenance=origins, progress=erase_once)
     assert (erasures[0].complete, texts(ledger), report.erased) == (True, [], 1)
     assert changes(file(*records, {"text": "Ada lives in Leeds"})) == {"erased": 2}
+
+
+def test_what_an_interrupted_import_wrote_stays_out_once_it_is_erased(ledger, file):
+    def interrupt(done, total):
+        raise KeyboardInterrupt
+
+    record = {"text": "Ada lives in Leeds"}
+    with pytest.raises(KeyboardInterrupt):
+        ledger.import_records([record], provenance=[{"place": "line 1", "origin": "1"}], progress=interrupt)
+    assert ledger.erase(ids=[memory.id for memory in ledger.memories()]).complete
+    assert (changes(file(record | {"id": "7"})), texts(ledger)) == ({"erased": 1}, [])
