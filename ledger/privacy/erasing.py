@@ -83,7 +83,7 @@ def erase(
         asked += (take, keep, suppress, case)
 
     # If the ledger has moved on since the plan, the next plan says whether more would go.
-    for _ in range(_ATTEMPTS):
+    for attempts_left in reversed(range(_ATTEMPTS)):
         with planning.planned(store, request) as (snapshot, plan):
             if keep or suppress or case:
                 authority.require_person(snapshot.actor)
@@ -92,7 +92,9 @@ def erase(
             if dry_run:
                 return plan.report.model_copy(update={"case": case})
             _require_erasable(plan, shown)
-            drafts = list(_parts(snapshot, request, plan, is_guarded=shown is not None))
+            # A plan also lists the sessions that have a copy, so it is worth a new one if a read lands first.
+            guarded = None if shown is not None else 1 if plan.is_direct and attempts_left else 0
+            drafts = list(_parts(snapshot, request, plan, guarded))
             if suppress:
                 drafts[0].fields["suppress"] = suppressing.names_for(
                     mentions.names_of(snapshot, subject or "")
@@ -166,8 +168,11 @@ def submit_approval(store: Store, id: str, approval: Draft, shown: Sequence[str]
     return outcome
 
 
-def _parts(snapshot: Snapshot, request: Request, plan: Plan, is_guarded: bool = False) -> Iterator[Draft]:
-    """The fold applies selectors afresh, so that a write which lands first is erased too."""
+def _parts(snapshot: Snapshot, request: Request, plan: Plan, guarded: int | None = 0) -> Iterator[Draft]:
+    """The fold applies selectors afresh, so that a write which lands first is erased too.
+
+    The first `guarded` parts, or with None all, are refused instead if they would take more than planned.
+    """
     selectors, is_approval = request.selectors, request.approved is not None
     named = selectors.checked_ids or ()
     is_selected = not is_approval and not request.is_exact and len(named) <= _IDS_PER_LIST
@@ -204,7 +209,7 @@ def _parts(snapshot: Snapshot, request: Request, plan: Plan, is_guarded: bool = 
         if selectors.ids and len(named) <= _IDS_PER_LIST:  # So that asking again continues its case.
             first["ids"] = list(named)
     gone: set[str] = set()
-    for part in parts[: len(lists)] if is_guarded else ():
+    for part in parts[: len(lists)][:guarded]:
         taken = [*part.fields.get("also", ()), *(plan.matches if is_selected and part is parts[0] else ())]
         reached = selection.reach(snapshot.state, taken, keep_decisions=request.keep_decisions)
         part.fields["shown"] = digest(set(reached.ids) - gone)

@@ -164,3 +164,10 @@ def test_a_timer_appends_an_event_when_a_deadline_passes(store, ledger, sql):
     stored = sql("SELECT status FROM memories WHERE space = :space ORDER BY position")
     assert stored == [("expired",), ("needs_review",)]
     assert ledger.verify().ok
+
+
+def test_a_session_that_is_served_just_before_an_erasure_is_listed(ledger, before_next_write):
+    ledger.remember("Lives in Porto", subjects=["Ada"])
+    before_next_write(lambda: ledger.context("Porto", session="chat with Ada"))
+    erasure = ledger.erase(subject="Ada")
+    assert (len(erasure.decisions), erasure.sessions, erasure.complete) == (1, ["chat with Ada"], False)
