@@ -92,6 +92,7 @@ def _mark_written(
 ) -> None:
     """At once, since the import may be cut short, and no later one marks what has been erased by then."""
     written = [(writes[at].step, outcome.subject or "") for at, outcome in run.items() if not outcome.refused]
+    plan.require_not_erased(connection, ledger.space, [step for step, _ in written])  # Or the run is undone.
     if marks := plan.take_marks(written):
         leave_marks(connection, ledger.space, marks)
 

@@ -51,6 +51,12 @@ class Marks:
         tokens = snapshot.tokens([*spelled, *spelled.values()])
         held = {each for each, other in spelled.items() if each in tokens or other in tokens}
         self._erased = {mark for mark, its in names.items() if not all(each in held for each in its)}
+        # The tokens that show each of the others not to be erased.
+        self._held_by = {
+            mark: [tokens.get(each) or tokens[spelled[each]] for each in its]
+            for mark, its in names.items()
+            if mark not in self._erased
+        }
         ids = {mark: self._marked[mark].partition(_POINTS_TO)[2] for mark in pointers if mark in self._marked}
         memories = snapshot.state.memories
         memories.load(ids.values())
@@ -60,6 +66,10 @@ class Marks:
 
     def was_erased(self, record: Record) -> bool:
         return bool(self._erased) and _text_mark(record, record.scope) in self._erased
+
+    def tokens_holding(self, record: Record) -> list[str]:
+        """If it was imported before: the tokens that its erasure would retire, or some of them."""
+        return self._held_by.get(_text_mark(record, record.scope), []) if self._held_by else []
 
     def was_erased_elsewhere(self, record: Record, provenance: Provenance) -> bool:
         """Where another import put it. Text that has been imported in this scope is not held to that."""

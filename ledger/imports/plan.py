@@ -5,7 +5,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
-from mnemolog.events.errors import Invalid
+from sqlalchemy import Connection
+
+from mnemolog.events.errors import Erased, Invalid
 from mnemolog.events.types import RESTRICTED
 from mnemolog.ledger.imports.history import History, completed, gone_request, settled_requests, since, trace
 from mnemolog.ledger.imports.marks import Marks
@@ -15,7 +17,10 @@ from mnemolog.ledger.memories.fields import Record
 from mnemolog.ledger.memories.presenting import present
 from mnemolog.ledger.snapshot import Snapshot
 from mnemolog.processors.rules.claims import changed_target
+from mnemolog.processors.state import State
 from mnemolog.projections.rows import Certainty
+from mnemolog.storage import vault
+from mnemolog.storage.spaces import Space
 from mnemolog.storage.vault import Name
 
 _UNKNOWN = Provenance.model_construct(place="", origin="")
@@ -176,6 +181,21 @@ class ImportPlan:
         return step.provenance.cites_erased or any(
             index is not None and self.steps[index].effect == "erased" for index in cited
         )
+
+    def require_not_erased(self, connection: Connection, space: Space, indexes: Sequence[int]) -> None:
+        """Since the plan was made, for the versions that are next due in these steps."""
+        steps = {index: step for index in indexes if (step := self.steps[index]).due}
+        tokens = {index: self._marks.tokens_holding(step.due[0]) for index, step in steps.items()}
+        known = vault.known(connection, space, {token for each in tokens.values() for token in each})
+        memories = State(connection, space.number, read_only=True).memories
+        memories.load(step.memory for step in steps.values() if step.memory)
+        for index, step in steps.items():
+            if not known.issuperset(tokens[index]) or (
+                step.memory and memories[step.memory].phase == "erased"
+            ):
+                raise Erased(
+                    f"{self._batch.place(index)}: it has just been erased. Import again, for the rest"
+                )
 
     def take_marks(self, written: Sequence[tuple[int, str]]) -> dict[Name, str]:
         """Those of the versions that are next due in these steps, and have just become these memories."""

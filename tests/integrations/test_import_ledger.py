@@ -338,3 +338,20 @@ def test_what_an_interrupted_import_wrote_stays_out_once_it_is_erased(ledger, fi
         ledger.import_records([record], provenance=[{"place": "line 1", "origin": "1"}], progress=interrupt)
     assert ledger.erase(ids=[memory.id for memory in ledger.memories()]).complete
     assert (changes(file(record | {"id": "7"})), texts(ledger)) == ({"erased": 1}, [])
+
+
+@pytest.mark.parametrize("change", [{"id": "7"}, {"text": "Ada lives in York"}])
+def test_an_erasure_between_an_imports_plan_and_its_write_is_not_undone(ledger, file, monkeypatch, change):
+    record = {"id": "1", "text": "Ada lives in Leeds", "key": "home"}
+    file(record)
+    [ada], append = ledger.memories(), ledger._backend.append
+
+    def overtaken(space, run):
+        monkeypatch.setattr(ledger._backend, "append", append)
+        assert ledger.erase(ids=[ada.id]).complete
+        return append(space, run)
+
+    monkeypatch.setattr(ledger._backend, "append", overtaken)
+    with pytest.raises(mnemolog.Erased, match="again"):
+        file(record | change)
+    assert (changes(file(record | change)), texts(ledger), ledger.verify().ok) == ({"erased": 1}, [], True)
