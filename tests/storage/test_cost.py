@@ -147,5 +147,6 @@ def test_a_late_turn_reads_and_stores_little_more_than_an_early_one(tmp_path):
         assert ledger.replay(seen.decision).text == seen.text
         assert ledger.verify().ok
 
-    assert costs[-1] < 1.3 * costs[5]
+    # Each earlier turn adds a look at its decision, but not at the 20 memories that it was served.
+    assert (costs[-1] - costs[5]) / 44 < 4
     assert logged + projected < len(seen.text) / 2
