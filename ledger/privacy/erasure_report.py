@@ -84,7 +84,7 @@ def describe_erasure(snapshot: Snapshot, id: str, scrubbed_through: int) -> Eras
     unfinished = [
         *(f"a person must approve it: `approve {proposal}`" for proposal in waiting),
         *([_REJECTED] if any(state.proposals[p].state == "rejected" for p in asked) else []),
-        *(["it was interrupted: erase again"] if parts and not any(part.is_last for part in parts) else []),
+        *(["it was interrupted: erase again"] if parts and not parts[-1].is_last else []),
         *([PARTLY_KNOWN] if is_unknown else [_UNSEARCHED] if case and not case.is_searched else []),
         *left.reasons(),
         *(f"the consumer {name} has not acknowledged it: have it `acknowledge` this" for name in consumers),

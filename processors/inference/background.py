@@ -57,8 +57,10 @@ class Background:
             for space in spaces:
                 try:
                     self._catch_up(space)
-                except MnemologError as error:
-                    _log.warning("New memories are waiting to be judged: %s", error)
+                except Exception as error:  # Or this thread would end, and no write would start another.
+                    # Another library's message may quote what a user wrote.
+                    cause = error if isinstance(error, MnemologError) else type(error).__name__
+                    _log.warning("New memories are waiting to be judged: %s", cause)
                     self._closing.wait(_RETRY_SECONDS)
 
     def _take(self) -> list[Space]:

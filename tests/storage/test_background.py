@@ -1,6 +1,7 @@
 """An embedded ledger's stream processors, beside its writers."""
 
 from threading import Event
+from unittest.mock import Mock
 
 import mnemolog
 from tests.contract.support import eventually
@@ -56,3 +57,15 @@ def test_an_erasure_that_overtakes_a_judge_leaves_nothing(tmp_path):
         eventually(lambda: ledger.status().unjudged == 0)
         assert (ledger.impact(fact.id).memories, ledger.verify().ok) == ([], True)
     assert not any(b"quinces" in file.read_bytes() for file in tmp_path.iterdir())
+
+
+def test_judging_goes_on_after_an_unexpected_error(tmp_path, monkeypatch, caplog):
+    monkeypatch.setattr("mnemolog.processors.inference.background._RETRY_SECONDS", 0)
+    with mnemolog.open(tmp_path, embedder="none", background=True) as ledger:
+        with monkeypatch.context() as patch:
+            patch.setattr("mnemolog.processors.inference.cases.gather", Mock(side_effect=KeyError(OLD)))
+            old = ledger.remember(OLD)
+            eventually(lambda: "KeyError" in caplog.text)
+        new = ledger.remember(NEW)
+        eventually(lambda: ledger.get(old.id).outdated_by == new.id)
+    assert OLD not in caplog.text

@@ -171,3 +171,28 @@ def test_a_session_that_is_served_just_before_an_erasure_is_listed(ledger, befor
     before_next_write(lambda: ledger.context("Porto", session="chat with Ada"))
     erasure = ledger.erase(subject="Ada")
     assert (len(erasure.decisions), erasure.sessions, erasure.complete) == (1, ["chat with Ada"], False)
+
+
+@pytest.mark.parametrize("is_second_pass", [False, True])
+def test_an_erasure_that_is_cut_short_between_its_parts_says_so(ledger, monkeypatch, is_second_pass):
+    ledger.remember("Keeps bees", subjects=["Dana Reyes"])
+    mention = ledger.remember("Dana Reyes rang")
+    if is_second_pass:
+        assert not ledger.erase(subject="Dana Reyes").complete
+    more = ledger.remember_many([{"text": f"Dana Reyes wrote letter {number}"} for number in range(3)])
+    append, appended = ledger._backend.append, []
+
+    def append_once(*run):
+        if appended:
+            raise KeyboardInterrupt
+        appended.append(run)
+        return append(*run)
+
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr("mnemolog.ledger.privacy.erasing._IDS_PER_LIST", 1)
+        patch.setattr("mnemolog.ledger.drafts.MAX_RUN_EVENTS", 1)
+        patch.setattr(ledger._backend, "append", append_once)
+        ledger.erase(subject="Dana Reyes", take=[each.id for each in more], keep=[mention.id])
+
+    assert "it was interrupted: erase again" in ledger.erasures()[0].unfinished
+    assert ledger.erase(subject="Dana Reyes", keep=[mention.id], include_possible=True).complete
