@@ -63,14 +63,14 @@ def test_a_review_lasts_until_something_served_changes_again(ledger, actor, cloc
 
 
 def test_a_review_note_is_erased_with_its_decision(ledger):
-    secret = ledger.remember("Gate code is 4417")
+    secret = ledger.remember("Gate code is zq17")
     decision = ledger.context("gate").decision
-    ledger.review_decision(decision, note="It typed 4417")
+    ledger.review_decision(decision, note="It typed zq17")
     ledger.erase(ids=[secret.id])
     ledger.rebuild()
 
-    assert "4417" not in ledger.decisions().model_dump_json() + ledger.report(decision).html
-    assert code_of(ledger.review_decision, decision, note="It was 4417") == "erased"
+    assert "zq17" not in ledger.decisions().model_dump_json() + ledger.report(decision).html
+    assert code_of(ledger.review_decision, decision, note="It was zq17") == "erased"
     assert code_of(ledger.replay_now, decision) == "erased"
     assert ledger.review_decision(decision).reviewed
     assert ledger.verify().ok

@@ -58,14 +58,14 @@ def test_a_read_can_be_added_to_a_decision(ledger):
 
 
 def test_what_was_erased_replays_as_a_placeholder_and_the_rest_as_it_was(ledger):
-    secret = ledger.remember("Gate code is 4417", source="whisper")
+    secret = ledger.remember("Gate code is zq17", source="whisper")
     kept = ledger.remember("Gate hours are 9 to 5")
     seen = ledger.context("gate, for Ada", scope="visit-of-ada")
-    ledger.decide(seen.decision, "Typed 4417")
+    ledger.decide(seen.decision, "Typed zq17")
     ledger.erase(ids=[secret.id])
 
     replay = ledger.replay(seen.decision)
-    assert not any(word in replay.model_dump_json() for word in ("4417", "whisper", "Ada", "visit-of-ada"))
+    assert not any(word in replay.model_dump_json() for word in ("zq17", "whisper", "Ada", "visit-of-ada"))
     assert "[erased]" in replay.text
     assert next(line for line in seen.text.splitlines() if kept.text in line) in replay.text.splitlines()
     assert {m.id: m.text for m in replay.memories} == {secret.id: None, kept.id: kept.text}
@@ -73,10 +73,10 @@ def test_what_was_erased_replays_as_a_placeholder_and_the_rest_as_it_was(ledger)
 
 
 def test_a_decision_that_saw_what_is_now_erased_takes_no_outcome(ledger):
-    secret = ledger.remember("Gate code is 4417")
+    secret = ledger.remember("Gate code is zq17")
     seen = ledger.context("gate")
     ledger.erase(ids=[secret.id])
-    assert code_of(ledger.decide, seen.decision, "Typed 4417") == "erased"
+    assert code_of(ledger.decide, seen.decision, "Typed zq17") == "erased"
 
 
 def test_impact_lists_the_decisions_that_saw_a_derivative_and_no_others(ledger):

@@ -113,7 +113,7 @@ def test_diff_compares_positions_and_times(ledger, clock):
     old = ledger.remember("Tests passed", scope="release")
     advice = ledger.remember("Ship", scope="release", derived_from=[old.id])
     booking = ledger.remember("Room is booked", valid_until=clock.now + timedelta(hours=3))
-    secret = ledger.remember("Code is 4417")
+    secret = ledger.remember("Code is zq17")
     start, morning = position(ledger), clock.now
     clock.advance(hours=1)
     new = ledger.correct(old.id, "Tests failed")
@@ -135,7 +135,7 @@ def test_diff_compares_positions_and_times(ledger, clock):
     assert summary(end) == [("changed", booking.id, "active", "expired", None)]
     assert summary(start, scope="release") == [expected[0], expected[2]]
     assert (summary(end, end), len(summary(0, start))) == ([], 4)
-    assert "4417" not in ledger.diff(0, start).model_dump_json()
+    assert "zq17" not in ledger.diff(0, start).model_dump_json()
     first = ledger.diff(start, end, limit=3)
     assert (first.total, summary(start, first.end, after=first.next)) == (4, expected[3:])
     assert code_of(ledger.diff, end, start) == code_of(ledger.diff, clock.now, start) == "invalid"

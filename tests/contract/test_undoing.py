@@ -130,12 +130,12 @@ def test_only_a_person_undoes_and_only_in_their_scopes_and_the_reason_can_be_era
     assert code_of(actor("scout").undo_actor, "rogue", dry_run=True) == "forbidden"
     assert code_of(dana.undo_actor, "nobody") == "not_found"
 
-    first = dana.undo_actor("rogue", reason="Leaked 4417", request_id="undo-1")
+    first = dana.undo_actor("rogue", reason="Leaked zq17", request_id="undo-1")
     rogue.remember("Worse", scope="sales")
-    assert dana.undo_actor("rogue", reason="Leaked 4417", request_id="undo-1") == first
+    assert dana.undo_actor("rogue", reason="Leaked zq17", request_id="undo-1") == first
     assert (first.retracted, statuses(ledger, theirs)) == ([ours.id], ["active"])
-    assert ledger.erase(matching="4417").memories == [ours.id]
-    assert "4417" not in ledger.why(ours.id).model_dump_json()
+    assert ledger.erase(matching="zq17").memories == [ours.id]
+    assert "zq17" not in ledger.why(ours.id).model_dump_json()
 
 
 @pytest.mark.direct

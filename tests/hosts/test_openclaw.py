@@ -185,16 +185,16 @@ def test_a_second_agent_is_shown_the_first_and_an_amended_contract_flags_both(ag
 
 
 def test_a_sender_on_a_channel_is_their_person_or_else_a_guest(agent):
-    agent.ledger.remember("The gate code is 4417", scope="site")
+    agent.ledger.remember("The gate code is zq17", scope="site")
 
     known = agent.turn("What is the gate code?", remember("Gates are oiled monthly"), peer="phone")
     guest = agent.turn("What is the gate code?", ("mnemolog_recall", {"query": "gate"}), peer="stranger")
 
-    assert "4417" in known.block
+    assert "zq17" in known.block
     assert agent.ledger.get(known.saved).subjects == ["ana"]
     assert "the sender is a guest" in guest.sent
     assert "forbidden" in guest.results[0]
-    assert "4417" not in guest.sent + guest.results[0]
+    assert "zq17" not in guest.sent + guest.results[0]
 
 
 def test_an_agents_instruction_waits_for_the_person_who_approves_and_later_ends_it(agent):

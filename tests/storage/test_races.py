@@ -109,18 +109,18 @@ def test_a_correction_overtaken_by_an_erasure_brings_none_of_its_fields_back(led
 
 
 def test_an_erasure_between_a_read_and_its_record_makes_it_read_again(ledger, before_next_write):
-    secret, kept = ledger.remember("Gate code is 4417"), ledger.remember("Gate hours are 9 to 5")
+    secret, kept = ledger.remember("Gate code is zq17"), ledger.remember("Gate hours are 9 to 5")
     before_next_write(lambda: ledger.erase(ids=[secret.id]))
     seen = ledger.context("gate", request_id="request-1")
 
-    assert (ids(seen.memories), "4417" in seen.text) == ([kept.id], False)
+    assert (ids(seen.memories), "zq17" in seen.text) == ([kept.id], False)
     replay = ledger.replay(seen.decision)
     assert (replay.text, replay.affected) == (seen.text, False)
     assert ledger.impact(secret.id).decisions == []
 
 
 def test_a_change_between_a_read_and_its_record_marks_the_decision_affected(ledger, before_next_write):
-    code = ledger.remember("Gate code is 4417")
+    code = ledger.remember("Gate code is zq17")
     before_next_write(lambda: ledger.correct(code.id, "Gate code is 9000"))
     seen = ledger.context("gate")
 
