@@ -64,6 +64,12 @@ def open_ledger(cluster, space="default", **options):
     return mnemolog.open(cluster.url, database=cluster.database, space=space, embedder="none", **options)
 
 
+def impatient(ledger):
+    """It soon stops waiting for a worker. A short `timeout` would also hurry its connecting and sending."""
+    ledger._backend._timeout = 2
+    return ledger
+
+
 def open_log(cluster, timeout=30):
     return closing(KafkaClient(KafkaAddress.parse(cluster.url), timeout))
 

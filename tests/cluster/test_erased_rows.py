@@ -8,7 +8,7 @@ import pytest
 
 import mnemolog
 from mnemolog.storage import scrubbing, settings
-from tests.cluster.support import eventually
+from tests.cluster.support import eventually, impatient
 
 psycopg = pytest.importorskip("psycopg")
 pytestmark = pytest.mark.cluster
@@ -16,9 +16,7 @@ pytestmark = pytest.mark.cluster
 
 @pytest.fixture
 def ledger(cluster):
-    with mnemolog.open(
-        cluster.url, database=cluster.database, space=secrets.token_hex(8), timeout=20
-    ) as opened:
+    with mnemolog.open(cluster.url, database=cluster.database, space=secrets.token_hex(8)) as opened:
         yield opened
 
 
@@ -59,7 +57,14 @@ def test_no_file_has_the_text_or_its_key_though_another_database_is_busy(cluster
 def test_an_erasure_waits_for_an_older_read_and_a_worker_then_finishes_it(cluster, ledger, sql, reads):
     secret = ledger.remember("Is unwell")
     with ExitStack() as opened:
-        hasty = mnemolog.open(cluster.url, database=cluster.database, space=ledger.space, timeout=2)
+        hasty = mnemolog.open(cluster.url, database=cluster.database, space=ledger.space)
+        scrub = hasty._backend.scrub
+
+        def scrub_briefly(space):
+            impatient(hasty)  # Only now, since the erasure had to wait for the worker.
+            return scrub(space)
+
+        hasty._backend.scrub = scrub_briefly
         reader = opened.enter_context(psycopg.connect(cluster.database))
         if reads == "1":
             reader.isolation_level = psycopg.IsolationLevel.REPEATABLE_READ

@@ -29,6 +29,7 @@ from tests import services
 from tests.cluster.support import (
     checkpoints,
     eventually,
+    impatient,
     open_ledger,
     open_log,
     recover,
@@ -225,7 +226,7 @@ def test_writes_sent_before_the_first_worker_started_are_its_own(new_cluster):
     cluster = new_cluster()
     with open_log(cluster) as log:
         log.ensure_topic(partitions=1)
-    with open_ledger(cluster, timeout=2) as ledger:
+    with impatient(open_ledger(cluster)) as ledger:
         with pytest.raises(mnemolog.OutcomeUnknown):
             ledger.remember("Early")
         with working(cluster):

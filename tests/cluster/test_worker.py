@@ -25,6 +25,7 @@ from mnemolog.storage.sql import driver
 from tests.cluster.support import (
     checkpoints,
     eventually,
+    impatient,
     open_ledger,
     open_log,
     query,
@@ -129,14 +130,14 @@ def test_the_process_reports_its_health_logs_json_without_user_text_and_stops_cl
             ledger.remember("other zebra", request_id="zebra")
         ledger.correct(before.id, "after zebra")
         assert texts(ledger) == ["after zebra"]
-        assert checkpoints(cluster) == {0: log.end_offset(0)}
+        eventually(lambda: checkpoints(cluster) == {0: log.end_offset(0)})  # A write may overtake the junk.
 
         assert [web.get(path).status_code for path in ("/healthz", "/readyz", "/zebra")] == [200, 200, 404]
-        eventually(lambda: samples(web.get("/metrics").text)["mnemolog_events_total"] == 3)
+        counts = {"mnemolog_events_total": 3, "mnemolog_set_aside_total": 4}
+        eventually(lambda: samples(web.get("/metrics").text).items() >= counts.items())
         metrics = web.get("/metrics").text
         ((reason, refused),) = ledger.status().refusals.items()
     assert samples(metrics)[f'mnemolog_refusals_total{{reason="{reason}"}}'] == refused == 1
-    assert samples(metrics)["mnemolog_set_aside_total"] == 4
     assert 'mnemolog_lag_records{partition="0"}' in samples(metrics)
 
     assert worker.stop() == 0
@@ -170,7 +171,7 @@ def test_a_locked_space_holds_up_only_itself(new_cluster):
     cluster = new_cluster()
     with (
         working(cluster),
-        open_ledger(cluster, "locked", timeout=2) as locked,
+        impatient(open_ledger(cluster, "locked")) as locked,
         open_ledger(cluster, "beside") as beside,
     ):
         with open_ledger(cluster, "locked") as patient:
@@ -376,8 +377,12 @@ def test_status_and_a_servers_metrics_show_what_waits_for_a_worker_until_one_com
         assert waiting() == (0, False, False)
 
         worker.stop()
-        with open_ledger(cluster, timeout=2) as impatient, pytest.raises(mnemolog.OutcomeUnknown):
-            impatient.remember("Brief", valid_until=datetime.now(UTC) + timedelta(seconds=1.5))
+        now = datetime.now(UTC)  # However slow the write is, it comes before its deadline.
+        with (
+            impatient(open_ledger(cluster, clock=lambda: now)) as writer,
+            pytest.raises(mnemolog.OutcomeUnknown),
+        ):
+            writer.remember("Brief", valid_until=now + timedelta(seconds=1))
         assert waiting() == (1, False, False)
 
         recover(cluster)  # It folds, and fires no timer.

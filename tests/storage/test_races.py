@@ -7,6 +7,7 @@ import pytest
 
 import mnemolog
 from mnemolog.storage.kafka.client import KafkaAddress, KafkaClient
+from tests.cluster.support import impatient
 from tests.contract.support import eventually, everything, ids, position, statuses, texts
 from tests.storage.support import cluster_only
 
@@ -136,10 +137,10 @@ def test_with_no_worker_the_outcome_is_unknown_and_a_retry_settles_it(new_cluste
         log.ensure_topic(partitions=1)
     # It has already ended, so a second write could not pass for an echo of the first.
     write = {"text": "Invoice 77 is paid", "valid_until": "2001-01-01", "request_id": "payment-77"}
-    with mnemolog.open(cluster.url, database=cluster.database, timeout=3) as impatient:
+    with impatient(mnemolog.open(cluster.url, database=cluster.database)) as early:
         with pytest.raises(mnemolog.OutcomeUnknown, match="request_id"):
-            impatient.remember(**write)
-        assert everything(impatient) == []
+            early.remember(**write)
+        assert everything(early) == []
 
     cluster.start_worker()
     with mnemolog.open(cluster.url, database=cluster.database) as ledger:
