@@ -3,6 +3,8 @@
 import os
 import signal
 
+import psycopg
+
 import mnemolog
 from tests.cluster.support import children_of, has_ended
 from tests.contract.support import eventually
@@ -15,19 +17,22 @@ def test_findings_survive_kills_with_none_lost_or_doubled(new_cluster):
     worker = cluster.start_worker(environment={"MNEMOLOG_WORKER_ONLY": "", "MNEMOLOG_EMBEDDER": "none"})
     with mnemolog.open(cluster.url, database=cluster.database, embedder="none") as ledger:
         notes = ("They live at {} Elm Street.", "They have moved to {} Oak Avenue.")
-        ledger.remember_many(
+        *_, last, _ = ledger.remember_many(
             {"text": note.format(n + 1), "scope": f"c{n}"} for n in range(CUSTOMERS) for note in notes
         )
 
         def outdated():
             return ledger.status().memories.get("superseded", 0)
 
-        eventually(outdated)
+        with psycopg.connect(cluster.database) as holder:
+            # The last finding waits for this, so that they cannot finish before the kill.
+            assert holder.execute("SELECT 1 FROM memories WHERE id = %s FOR UPDATE", [last.id]).fetchone()
+            eventually(outdated)
+            [processors] = children_of(worker.pid)
+            os.kill(processors, signal.SIGKILL)
+            assert outdated() < CUSTOMERS
         groups = {group for group, *_ in cluster.servers.admin(lambda client: client.list_consumer_groups())}
         assert {f"mnemolog-{cluster.topic}", f"mnemolog-{cluster.topic}.processors"} <= groups
-        [processors] = children_of(worker.pid)
-        os.kill(processors, signal.SIGKILL)
-        assert outdated() < CUSTOMERS
 
         eventually(lambda: outdated() == CUSTOMERS and not ledger.status().unjudged)
         assert [len(m.judgements) for m in ledger.memories(status=["superseded"])] == [1] * CUSTOMERS
