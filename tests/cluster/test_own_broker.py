@@ -1,5 +1,6 @@
 """What needs a broker of its own: TLS and SASL, and a broker that freezes or dies."""
 
+import os
 import signal
 from contextlib import closing
 from datetime import UTC, datetime, timedelta
@@ -160,6 +161,7 @@ def test_a_send_to_a_frozen_broker_is_of_unknown_outcome_and_later_sends_work(br
         client.send(0, b"before")
         broker.process.send(signal.SIGSTOP)
         try:
+            os.waitpid(broker.process.pid, os.WUNTRACED)  # Its threads go on until one has taken the signal.
             with pytest.raises(mnemolog.OutcomeUnknown):
                 client.send(0, b"during")
         finally:
