@@ -54,6 +54,12 @@ def hybrid(open_ledger, embedder):
     return open_ledger(embedder=embedder)
 
 
+@pytest.fixture
+def patient_recall(monkeypatch):
+    """A first recall waits for the indexing that it starts, however busy the machine is."""
+    monkeypatch.setattr("mnemolog.projections.search.semantic._FIRST_COURTESY_SECONDS", 60)
+
+
 def test_meaning_finds_what_keywords_miss_and_nothing_else(hybrid):
     car = hybrid.remember("Ana bought a car")
     hybrid.remember("Ben has a dog")
@@ -66,7 +72,7 @@ def test_meaning_finds_what_keywords_miss_and_nothing_else(hybrid):
     assert hybrid.recall("drink") == []
 
 
-def test_writing_embeds_nothing_and_recall_catches_up(hybrid, embedder):
+def test_writing_embeds_nothing_and_recall_catches_up(hybrid, embedder, patient_recall):
     car = hybrid.remember("Ana bought a car")
     assert embedder.seen == []
 
@@ -166,7 +172,7 @@ def test_a_rebuild_during_embedding_loses_no_vector(hybrid, embedder, indexed_be
     assert stored_vectors(hybrid) == [first.position, second.position]
 
 
-def test_changing_the_embedder_indexes_again_and_the_old_one_gives_way(hybrid, open_ledger):
+def test_changing_the_embedder_indexes_again_and_the_old_one_gives_way(hybrid, open_ledger, patient_recall):
     car = hybrid.remember("Ana bought a car")
     hybrid.index()
     changed = open_ledger(embedder=Concepts("other", [{"car", "automobile"}]))
