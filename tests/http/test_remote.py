@@ -12,6 +12,7 @@ import pytest
 
 import mnemolog
 from mnemolog import Forbidden, Invalid, OutcomeUnknown, Unavailable
+from tests.contract.support import eventually
 from tests.serving import serving
 
 
@@ -129,11 +130,12 @@ def test_a_write_that_was_never_sent_is_unavailable_and_the_client_outlives_a_re
 def test_a_write_whose_answer_is_lost_has_an_unknown_outcome_that_a_retry_settles(
     server, store, token, fault
 ):
-    faults = []
-    with relay(server.url, faults) as url, mnemolog.open(url, token=token, timeout=2) as ledger:
+    faults, timeout = [], 2 if fault == "hang" else 60
+    with relay(server.url, faults) as url, mnemolog.open(url, token=token, timeout=timeout) as ledger:
         faults.append(fault)
         with pytest.raises(OutcomeUnknown, match="request_id"):
             ledger.remember("Once", request_id="r1")
+        eventually(lambda: list(store.memories()))  # A client may give up before its write has landed.
     [written] = store.memories()
     with mnemolog.open(server.url, token=token) as ledger:
         assert ledger.remember("Once", request_id="r1") == written
