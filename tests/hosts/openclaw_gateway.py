@@ -4,6 +4,7 @@ import json
 import os
 import secrets
 import subprocess
+import time
 
 import httpx
 from websockets.sync.client import connect
@@ -87,6 +88,12 @@ class Gateway:
         self.process.launch([*self._command, "gateway", "run"], env=self.environment, cwd=self._folder)
         self.process.wait_until(lambda: "[gateway] ready" in self.process.output(), timeout=PATIENCE)
 
+    def warm_up(self, peer):
+        """OpenClaw's first upkeep of its sessions locks its state. A turn fails if that lasts long."""
+        deadline = time.monotonic() + PATIENCE
+        while not (task := self._send(peer, "Hello"))["artifacts"]:
+            assert "owns state-lifecycle" in str(task["status"]) and time.monotonic() < deadline, task
+
     def close(self):
         self.process.stop()
 
@@ -127,6 +134,11 @@ class Gateway:
 
     def task(self, peer, text):
         """What a peer is told in reply."""
+        task = self._send(peer, text)
+        assert task["artifacts"], task["status"]
+        return task["artifacts"][0]["parts"][0]["text"]
+
+    def _send(self, peer, text):
         message = {"messageId": secrets.token_hex(8), "role": "ROLE_USER", "parts": [{"text": text}]}
         answer = httpx.post(
             f"http://{LOOPBACK}:{self._port}/a2a/v1",
@@ -135,7 +147,7 @@ class Gateway:
             timeout=PATIENCE,
             trust_env=False,
         ).json()
-        return answer["result"]["task"]["artifacts"][0]["parts"][0]["text"]
+        return answer["result"]["task"]
 
 
 def _ends(frame, run):

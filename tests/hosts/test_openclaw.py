@@ -58,6 +58,7 @@ class Agent:
         installed = CliRunner().invoke(main, arguments, catch_exceptions=False)
         assert installed.exit_code == 0, installed.stderr
         stack.enter_context(closing(self.gateway)).start()
+        self.gateway.warm_up("stranger")
 
     def turn(self, text, *calls, conversation=None, peer=None):
         self.model.requests.clear()
