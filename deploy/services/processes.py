@@ -3,17 +3,19 @@
 import fcntl
 import hashlib
 import os
+import secrets
 import signal
 import socket
 import subprocess
 import time
 from collections.abc import Callable, Sequence
-from contextlib import ExitStack, suppress
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 LOOPBACK = "127.0.0.1"
 _POLL_SECONDS = 0.05
+_PORTS = range(11_000, 32_000)
 
 
 class ServiceError(Exception):
@@ -121,11 +123,15 @@ def run(what: str, command: Sequence[str | Path], *, timeout: float = 120, **opt
 
 
 def free_ports(count: int) -> list[int]:
-    with ExitStack() as held:
-        sockets = [held.enter_context(socket.socket()) for _ in range(count)]
-        for each in sockets:
-            each.bind((LOOPBACK, 0))
-        return [each.getsockname()[1] for each in sockets]
+    """From below the range that the system hands out, so that they stay free until a slow service starts."""
+    ports: set[int] = set()
+    for _ in _PORTS:
+        with socket.socket() as probe, suppress(OSError):
+            probe.bind((LOOPBACK, port := secrets.choice(_PORTS)))
+            ports.add(port)
+        if len(ports) == count:
+            return list(ports)
+    raise ServiceError(f"found no free port on {LOOPBACK}")
 
 
 def _poll(condition: Callable[[], bool], timeout: float) -> bool:
