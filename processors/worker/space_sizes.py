@@ -29,6 +29,14 @@ _ANALYSE = Query(
         outcomes (space, position)"""
     )
 )
+# Waiting for a vacuum would cancel it.
+_IS_BUSY = Query(
+    sa.text(
+        """SELECT count(*) FROM pg_locks JOIN pg_database ON oid = database
+        WHERE datname = current_database() AND mode = 'ShareUpdateExclusiveLock'
+        AND relation = ANY('{memories, changes, outcomes}'::regclass[])"""
+    )
+)
 
 
 class SpaceSizes:
@@ -44,7 +52,8 @@ class SpaceSizes:
         with at_once(self._database) as connection:
             rows = _SIZES.rows(connection, partitions=partitions)
             sizes = {(space, flipped): position for space, flipped, position in rows}
-            if any(position >= 2 * self._known.get(each, 0) for each, position in sizes.items()):
+            has_doubled = any(position >= 2 * self._known.get(each, 0) for each, position in sizes.items())
+            if has_doubled and not _IS_BUSY.value(connection):
                 _ANALYSE.run(connection)
                 self._known = sizes
         self._rests_until = time.monotonic() + _REST * (time.monotonic() - started)

@@ -1,6 +1,7 @@
 """PostgreSQL's statistics lag behind a space that grows fast. Cost is counted in rows, not in time."""
 
 import threading
+import time
 from contextlib import closing
 
 import pytest
@@ -77,7 +78,10 @@ def test_one_users_calls_read_little_of_a_space_that_is_newer_than_the_statistic
             sql.execute("ALTER TABLE memories SET (autovacuum_enabled = false)")
             fill(old, 100)
             sql.execute("ANALYZE")
-        fill(ledger, 1000)
+            with sql.transaction():  # As a vacuum would, for longer than a worker takes to look.
+                sql.execute("LOCK TABLE memories IN SHARE UPDATE EXCLUSIVE MODE")
+                fill(ledger, 1000)
+                time.sleep(3)
         monkeypatch.setattr(Session, "begin_again", begin_then_count)
         monkeypatch.setattr(Session, "commit", count_then_commit)
         eventually(lambda: 0 < rows_read() < 300)
