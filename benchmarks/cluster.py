@@ -38,6 +38,7 @@ from mnemolog.ledger.memories.claims import draft_claim
 from mnemolog.ledger.memories.fields import Record
 from mnemolog.processors.worker.service import Worker
 from mnemolog.storage import records
+from mnemolog.storage.database import LONG_PAUSE_SECONDS
 from mnemolog.storage.kafka.client import KafkaAddress, KafkaClient
 from mnemolog.storage.postgres import open_postgres
 
@@ -70,7 +71,7 @@ def sealed_records(ledger: mnemolog.Ledger, memories: list[dict[str, Any]], per_
     backend, space = ledger._backend, ledger._space
     drafts = [draft_claim(Record(**memory)) for memory in memories]
     starts = range(0, len(drafts), per_record)
-    with backend.database.writing() as connection:
+    with backend.database.writing(longest_pause=LONG_PAUSE_SECONDS) as connection:
         now = backend.now(connection)
         runs = (Run(drafts[start : start + per_record], 0, [], OWNER, None) for start in starts)
         return [records.pack(space, [each.data for each in run.seal(connection, space, now)]) for run in runs]

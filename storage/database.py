@@ -12,9 +12,10 @@ from mnemolog.storage.keyring import Keyring
 
 metadata = sa.MetaData()
 
-LONGEST_PAUSE_SECONDS = 60.0
-# For a transaction whose locks a write may need. If its process freezes, that write waits this long.
+# If a process freezes in a transaction, a write that needs its locks waits this long.
 BRIEF_PAUSE_SECONDS = 5.0
+# For one that computes, reads files or calls Kafka between its statements.
+LONG_PAUSE_SECONDS = 60.0
 
 
 class Database(ABC):
@@ -31,7 +32,7 @@ class Database(ABC):
         """A consistent snapshot."""
 
     @abstractmethod
-    def writing(self, *, longest_pause: float = LONGEST_PAUSE_SECONDS) -> AbstractContextManager[Connection]:
+    def writing(self, *, longest_pause: float = BRIEF_PAUSE_SECONDS) -> AbstractContextManager[Connection]:
         """A transaction that commits durably, or not at all.
 
         A server ends it after `longest_pause` seconds with no statement, so a frozen process frees its locks.

@@ -11,7 +11,7 @@ from sqlalchemy import Connection
 
 from mnemolog.events.errors import Invalid, MnemologError, Unavailable
 from mnemolog.storage import forks
-from mnemolog.storage.database import LONGEST_PAUSE_SECONDS, Database, damaged
+from mnemolog.storage.database import BRIEF_PAUSE_SECONDS, Database, damaged
 from mnemolog.storage.environment import setting
 from mnemolog.storage.keyring import Keyring
 from mnemolog.storage.sql import Query, driver
@@ -68,7 +68,7 @@ class Postgres(Database):
     def reading(self) -> AbstractContextManager[Connection]:
         return self._transaction(to_write=False, longest_pause=_LONGEST_READ_PAUSE_SECONDS)
 
-    def writing(self, *, longest_pause: float = LONGEST_PAUSE_SECONDS) -> AbstractContextManager[Connection]:
+    def writing(self, *, longest_pause: float = BRIEF_PAUSE_SECONDS) -> AbstractContextManager[Connection]:
         return self._transaction(to_write=True, longest_pause=longest_pause)
 
     @contextmanager

@@ -12,7 +12,7 @@ from sqlalchemy.dialects.postgresql import REGCLASS
 
 from mnemolog.events.errors import MnemologError
 from mnemolog.storage import settings
-from mnemolog.storage.database import BRIEF_PAUSE_SECONDS, Database
+from mnemolog.storage.database import Database
 
 _log = logging.getLogger(__name__)
 
@@ -63,7 +63,7 @@ def scrub(database: Database) -> None:
         if _remove_dead_rows(database, list(tables), list(marks)):
             for table, index in tables.items():
                 locked += _rewrite(database, table, index)
-            with database.writing(longest_pause=BRIEF_PAUSE_SECONDS) as connection:
+            with database.writing() as connection:
                 settings.remove(connection, marks)
             is_done = True
     except MnemologError as error:  # The erasure stands, and its mark brings us back.
@@ -73,7 +73,7 @@ def scrub(database: Database) -> None:
 
 
 def _set_turn(database: Database, statement: str, seconds: float) -> bool:
-    with database.writing(longest_pause=BRIEF_PAUSE_SECONDS) as connection:
+    with database.writing() as connection:
         return connection.execute(sa.text(statement), {"seconds": seconds}).rowcount > 0
 
 
@@ -89,7 +89,7 @@ def _remove_dead_rows(database: Database, tables: list[str], marks: list[str]) -
 
 def _rewrite(database: Database, table: str, index: str) -> float:
     """Returns how long the table was locked. Unlike VACUUM FULL, CLUSTER can have a timeout of its own."""
-    with database.writing(longest_pause=BRIEF_PAUSE_SECONDS) as connection:
+    with database.writing() as connection:
         if not connection.scalar(sa.select(sa.func.pg_relation_size(sa.cast(table, REGCLASS)))):
             return 0.0
         started = time.monotonic()

@@ -20,7 +20,6 @@ from mnemolog.processors.worker.partitions import send_folded
 from mnemolog.projections import checkpoints, migrations
 from mnemolog.projections.queries import outcomes
 from mnemolog.storage import appends, records, scrubbing, settings, spaces, vault
-from mnemolog.storage.database import BRIEF_PAUSE_SECONDS
 from mnemolog.storage.kafka.client import KafkaAddress, KafkaClient
 from mnemolog.storage.keyring import Keyring
 from mnemolog.storage.postgres import open_postgres
@@ -67,7 +66,7 @@ class Cluster(Backend):
 
     def append(self, space: Space, run: Run | Sealed) -> list[Outcome]:
         partition = self.place(space)
-        with self.database.writing(longest_pause=BRIEF_PAUSE_SECONDS) as connection:
+        with self.database.writing() as connection:
             events = run.seal(connection, space, self.now(connection, to_write=True))
             appends.note(connection, space, events)
             record = records.pack(space, (stored.data for stored in events))
@@ -101,7 +100,7 @@ class Cluster(Backend):
     def _choose_partition(self, space: Space) -> int:
         """One with the fewest spaces, so that added partitions fill first."""
         count = self._kafka.partitions(recount=True)
-        with self.database.writing(longest_pause=BRIEF_PAUSE_SECONDS) as connection:
+        with self.database.writing() as connection:
             if (partition := spaces.lock(connection, space).partition) is None:
                 used = spaces.count_by_partition(connection)
                 # Spaces that are placed at the same moment start their search at different ones.

@@ -20,6 +20,7 @@ from mnemolog.processors.upkeep import baseline
 from mnemolog.projections.queries import custody, history
 from mnemolog.projections.rows import HeadRow
 from mnemolog.storage import signatures, spaces
+from mnemolog.storage.database import LONG_PAUSE_SECONDS
 from mnemolog.storage.keyring import keyring_of
 from mnemolog.storage.spaces import Space
 
@@ -78,7 +79,7 @@ def _registered(
     """A snapshot, and what writes its keys. They are on record first, so no erasure or crash misses them."""
     database, path = backend.database, folder / files.KEYS
     before = _stamp(path)
-    with database.writing() as connection:
+    with database.writing(longest_pause=LONG_PAUSE_SECONDS) as connection:
         known = register.backups(connection, space)
         # Keys that are no longer in the folder may have been moved, so they stay on record.
         replaced = [each for each in known if each.folder == str(folder.resolve()) and _has(path, each)]

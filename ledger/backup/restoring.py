@@ -32,6 +32,7 @@ from mnemolog.processors.upkeep.rebuild import batches
 from mnemolog.projections import generations
 from mnemolog.projections.queries import custody, listings
 from mnemolog.storage import signatures, spaces, vault
+from mnemolog.storage.database import LONG_PAUSE_SECONDS
 from mnemolog.storage.keyring import keyring_of
 from mnemolog.storage.spaces import Space
 
@@ -53,7 +54,7 @@ def restore(
     backend.place(empty)
     space = _take_identity(backend, empty, keys_header)
     try:
-        with backend.database.writing() as connection:
+        with backend.database.writing(longest_pause=LONG_PAUSE_SECONDS) as connection:
             _require_empty(connection, space)
             _load_vault(connection, space, folder / files.KEYS)
             # Before the fold, so that what they erased is never in the database in the clear.

@@ -26,6 +26,7 @@ from mnemolog.ledger.operations import operation
 from mnemolog.ledger.refusals import error_for
 from mnemolog.ledger.snapshot import Snapshot
 from mnemolog.projections.queries import listings
+from mnemolog.storage.database import LONG_PAUSE_SECONDS
 
 _GONE = "Gone from where it was imported from"
 
@@ -106,7 +107,7 @@ def _leave_traces(ledger: Store, plan: ImportPlan, store: str | None) -> None:
             positions = listings.positions_of(snapshot.connection, snapshot.generation, own)
             joining = members.lacking(snapshot.connection, positions)
     if marks or joining:
-        with ledger.backend.database.writing() as connection:
+        with ledger.backend.database.writing(longest_pause=LONG_PAUSE_SECONDS) as connection:
             leave_marks(connection, ledger.space, marks)
             members.add(connection, joining)
 

@@ -19,7 +19,7 @@ from mnemolog.projections.rows import HeadRow
 from mnemolog.projections.search.carrying import carry_vectors
 from mnemolog.projections.tables import RULE_TABLES, contents, heads, outcomes
 from mnemolog.storage import settings, spaces, vault
-from mnemolog.storage.database import Database
+from mnemolog.storage.database import LONG_PAUSE_SECONDS, Database
 from mnemolog.storage.spaces import Space
 
 Progress = Callable[[int, int], None]
@@ -86,7 +86,7 @@ class Rebuild:
 
     @contextmanager
     def _turn(self, *, stop_writers: bool = False) -> Iterator[Connection]:
-        with self._store.database.writing() as connection:
+        with self._store.database.writing(longest_pause=LONG_PAUSE_SECONDS) as connection:
             if stop_writers:
                 spaces.lock(connection, self._space)
             generations.lock_spare(connection, self._space.number)

@@ -19,7 +19,7 @@ from mnemolog.processors.worker.partitions import FoldedBatch, OffsetGap, Record
 from mnemolog.projections import checkpoints
 from mnemolog.projections.migrations import upgrade
 from mnemolog.storage import records, settings, spaces
-from mnemolog.storage.database import Database
+from mnemolog.storage.database import LONG_PAUSE_SECONDS, Database
 from mnemolog.storage.kafka.client import KafkaClient
 from mnemolog.storage.spaces import Space
 
@@ -89,7 +89,7 @@ def _start_again(connection: Connection, partition: int, offset: int) -> None:
 
 def _take_baseline(database: Database, log: KafkaClient, space: Space) -> bool:
     """Begin the space's log again, with what the database holds. False if it has never had an event."""
-    with database.writing() as connection:
+    with database.writing(longest_pause=LONG_PAUSE_SECONDS) as connection:
         partition = spaces.lock(connection, space).partition
         settings.remove_if(connection, _NEEDS_BASELINE.format(space.number), "")
         if partition is None or not load_head(connection, space.number).position:
@@ -114,7 +114,7 @@ def _fold_to_end(
         with database.reading() as connection:
             start = checkpoints.read(connection, partition)
         for batch in _batches(log.read(partition, start, log.end_offset(partition))):
-            with database.writing() as connection:
+            with database.writing(longest_pause=LONG_PAUSE_SECONDS) as connection:
                 result = _fold_alone(connection, partition, batch)
                 lost = sum(map(len, result.keyless.values()))
                 if (lost or result.set_aside) and not accept_loss:

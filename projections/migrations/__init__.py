@@ -7,7 +7,7 @@ import sqlalchemy as sa
 from sqlalchemy import Connection
 
 from mnemolog.events.errors import Corrupt
-from mnemolog.storage.database import Database, damaged
+from mnemolog.storage.database import LONG_PAUSE_SECONDS, Database, damaged
 
 # Lets an open skip importing Alembic when there is nothing to do. A test keeps it true.
 HEAD = "0004"
@@ -26,7 +26,7 @@ def upgrade(database: Database, *, may_create: bool = True) -> None:
     if revision is None and not may_create:
         raise damaged("it has none of a ledger's tables")
 
-    with database.writing() as connection, _one_at_a_time:
+    with database.writing(longest_pause=LONG_PAUSE_SECONDS) as connection, _one_at_a_time:
         from alembic import command
         from alembic.config import Config
         from alembic.script import ScriptDirectory

@@ -23,7 +23,7 @@ from mnemolog.projections.search.pieces import searched_pieces
 from mnemolog.projections.search.refusals import BATCH, MOST_CHARACTERS, blame_the_text, embed_pieces
 from mnemolog.projections.search.results import SearchStatus
 from mnemolog.storage import forks
-from mnemolog.storage.database import BRIEF_PAUSE_SECONDS, Database
+from mnemolog.storage.database import Database
 
 if TYPE_CHECKING:
     from mnemolog.projections.search.similarity import Floats, VectorCache
@@ -270,7 +270,7 @@ class SemanticIndex:
             through = max(texts)
             is_quick = time.monotonic() - began < _SECONDS_A_COMMIT
             self._step = min(2 * self._step, _MOST_A_COMMIT) if is_quick else BATCH
-        with self._database.writing(longest_pause=BRIEF_PAUSE_SECONDS) as connection:
+        with self._database.writing() as connection:
             # The old vectors go only once the new embedder has shown that it works.
             stored = vectors.store(
                 connection, generation, seen, vectors.Batch(embedder.name, size, made, through)

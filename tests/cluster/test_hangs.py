@@ -1,5 +1,6 @@
 """Connections that go silent, locks that are kept, and who gets the next connection."""
 
+import secrets
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -12,7 +13,8 @@ import sqlalchemy as sa
 import mnemolog
 from deploy.services.relay import Relay
 from mnemolog.processors.worker.vitals import Vitals
-from mnemolog.storage import turns
+from mnemolog.storage import turns, vault
+from mnemolog.storage.database import LONG_PAUSE_SECONDS
 from mnemolog.storage.postgres import open_postgres
 from tests.cluster.support import eventually, open_ledger, query, texts, working
 
@@ -28,7 +30,10 @@ def relayed(new_cluster):
 def test_a_silent_connection_is_given_up_and_its_locks_are_freed(relayed):
     cluster, relay, url = relayed
     with closing(open_postgres(url, timeout=200)) as database:
-        with pytest.raises(mnemolog.Unavailable, match="went silent"), database.writing() as connection:
+        with (
+            pytest.raises(mnemolog.Unavailable, match="went silent"),
+            database.writing(longest_pause=LONG_PAUSE_SECONDS) as connection,
+        ):
             connection.exec_driver_sql("SELECT pg_advisory_xact_lock(7)")
             relay.silence()
             database.now(connection)
@@ -84,6 +89,23 @@ def test_a_transaction_whose_process_pauses_is_ended_and_says_so(new_cluster):
         connection.exec_driver_sql("SELECT pg_advisory_xact_lock(7)")
         eventually(lambda: query(cluster, "SELECT pg_try_advisory_lock(7)")[0][0])
         database.now(connection)
+
+
+def test_a_batch_is_retried_past_a_writer_that_froze_as_it_began_it(cluster, monkeypatch):
+    space, batch, tokenize = secrets.token_hex(8), [{"text": "One"}, {"text": "Two"}], vault.tokenize
+
+    def freeze_while_it_is_retried(*arguments):
+        monkeypatch.setattr(vault, "tokenize", tokenize)
+        tokens = tokenize(*arguments)
+        with ThreadPoolExecutor(1) as elsewhere:
+            elsewhere.submit(healthy.remember_many, batch).result()
+        return tokens
+
+    with open_ledger(cluster, space) as frozen, open_ledger(cluster, space, timeout=30) as healthy:
+        monkeypatch.setattr(vault, "tokenize", freeze_while_it_is_retried)
+        with pytest.raises(mnemolog.Unavailable):
+            frozen.remember_many(batch)
+        assert texts(healthy) == ["One", "Two"]
 
 
 def test_a_worker_that_is_cut_off_from_the_database_leaves_its_group_and_comes_back(relayed):

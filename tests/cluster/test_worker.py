@@ -20,6 +20,7 @@ from mnemolog.ledger.core import Store
 from mnemolog.processors.worker.partitions import fold_ahead, fold_batch
 from mnemolog.processors.worker.timing import Timing
 from mnemolog.storage import records
+from mnemolog.storage.database import LONG_PAUSE_SECONDS
 from mnemolog.storage.kafka.client import KafkaAddress
 from mnemolog.storage.sql import driver
 from tests.cluster.support import (
@@ -281,7 +282,10 @@ def test_a_restore_that_is_given_up_while_its_records_are_being_read_leaves_noth
         return unpack(space, record)
 
     def fold():
-        with open_log(cluster) as log, ledger._backend.database.writing() as connection:
+        with (
+            open_log(cluster) as log,
+            ledger._backend.database.writing(longest_pause=LONG_PAUSE_SECONDS) as connection,
+        ):
             batch = list(log.read(0, 0, 1))
             return fold_ahead(connection, 0, batch, 0) if ahead else fold_batch(connection, 0, batch)
 
