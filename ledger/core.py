@@ -124,7 +124,7 @@ class Store:
     def perform(self, operation: Operation, arguments: dict[str, Any]) -> Any:
         """Every public call passes through here, with its arguments validated."""
         self._require_open()
-        with turns.on_behalf_of(self.space.number):
+        with turns.on_behalf_of(self.space.number), self.backend.during_call():
             return self._perform(operation, arguments)
 
     def _perform(self, operation: Operation, arguments: dict[str, Any]) -> Any:

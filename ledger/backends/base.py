@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from datetime import datetime
 from typing import Literal
 
@@ -49,6 +50,9 @@ class Backend(ABC):
 
     def now(self, connection: Connection) -> int:
         return to_micros(self._clock()) if self._clock else self.database.now(connection)
+
+    def during_call(self) -> AbstractContextManager[None]:
+        return nullcontext()
 
     def open_space(self, name: str, *, create: bool = True) -> Space:
         with self.database.reading() as connection:

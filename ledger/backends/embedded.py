@@ -1,6 +1,7 @@
 """The embedded back end: one SQLite file, where a write and its fold are one transaction."""
 
 from collections.abc import Iterator
+from contextlib import AbstractContextManager
 from pathlib import Path
 
 from sqlalchemy import Connection
@@ -57,6 +58,9 @@ class Embedded(Backend):
         except BaseException:
             self.close()
             raise
+
+    def during_call(self) -> AbstractContextManager[None]:
+        return self._background.standing_aside() if self._background else super().during_call()
 
     def fire_timers(self, space: Space) -> None:
         with self.database.reading() as connection:

@@ -1,10 +1,11 @@
-"""Runs an embedded ledger's stream processors in a thread, in the pauses between its writes."""
+"""Runs an embedded ledger's stream processors in a thread, in the pauses between its calls."""
 
 import atexit
 import logging
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 
 from mnemolog.events.errors import MnemologError
 from mnemolog.processors.inference.processor import Processor
@@ -13,8 +14,9 @@ from mnemolog.storage.spaces import Space
 
 # Judging shares the interpreter with the writers, so it waits for a pause, though not for ever.
 _PAUSE_SECONDS, _LONGEST_WAIT_SECONDS = 0.5, 5.0
-# While writes go on, it rests this many times as long as it works.
+# While writes go on or a call is under way, it rests this many times as long as it works.
 _REST = 20
+_CALL_POLL_SECONDS = 0.002
 _RETRY_SECONDS = 5.0
 
 _log = logging.getLogger(__name__)
@@ -33,6 +35,7 @@ class Background:
         self._thread: threading.Thread | None = None
         self._behind: dict[int, Space] = {}
         self._last_write = 0.0
+        self._calls: set[object] = set()
 
     def notice(self, space: Space) -> None:
         """Call after each write."""
@@ -43,6 +46,15 @@ class Background:
                 atexit.register(self.close)
                 self._thread = threading.Thread(target=self._work, name="mnemolog-processors", daemon=True)
                 self._thread.start()
+
+    @contextmanager
+    def standing_aside(self) -> Iterator[None]:
+        """Around each call, which would otherwise wait for the interpreter after each of its statements."""
+        self._calls.add(call := object())
+        try:
+            yield
+        finally:
+            self._calls.discard(call)
 
     def close(self) -> None:
         """What is left is judged after the next write, in any process."""
@@ -78,13 +90,14 @@ class Background:
     def _catch_up(self, space: Space) -> None:
         began = time.monotonic()
         for _ in () if self._closing.is_set() else self._processor_of(space).catch_up():
-            now = time.monotonic()
-            while (
-                rest := min(began + (now - began) * _REST, self._last_write + _PAUSE_SECONDS)
-                - time.monotonic()
-            ) > 0:
-                if self._closing.wait(rest):
-                    break
+            self._rest(until=began + (time.monotonic() - began) * _REST)
             if self._closing.is_set():
                 return
             began = time.monotonic()
+
+    def _rest(self, until: float) -> None:
+        while True:
+            now = time.monotonic()
+            wanted = max(self._last_write + _PAUSE_SECONDS - now, _CALL_POLL_SECONDS if self._calls else 0)
+            if (seconds := min(wanted, until - now)) <= 0 or self._closing.wait(seconds):
+                return

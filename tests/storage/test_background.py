@@ -1,9 +1,11 @@
 """An embedded ledger's stream processors, beside its writers."""
 
+import time
 from threading import Event
 from unittest.mock import Mock
 
 import mnemolog
+from mnemolog.processors.inference import cases
 from tests.contract.support import eventually
 
 OLD, NEW = "Imani lives at 4 Elm Street.", "Imani has moved to 9 Oak Avenue."
@@ -69,3 +71,26 @@ def test_judging_goes_on_after_an_unexpected_error(tmp_path, monkeypatch, caplog
         new = ledger.remember(NEW)
         eventually(lambda: ledger.get(old.id).outdated_by == new.id)
     assert OLD not in caplog.text
+
+
+def test_judging_rests_while_a_call_is_under_way(tmp_path, monkeypatch):
+    monkeypatch.setattr("mnemolog.processors.inference.background._REST", 10**9)
+    monkeypatch.setattr("mnemolog.processors.inference.background._PAUSE_SECONDS", 0)
+    gather, gathered, is_reading = cases.gather, [], Event()
+
+    def gather_once_reading(*arguments):
+        assert is_reading.wait(60)
+        gathered.append(gather(*arguments))
+        return gathered[-1]
+
+    def read_slowly(done, total):
+        is_reading.set()
+        eventually(lambda: gathered)
+        time.sleep(1)
+        assert len(gathered) == 1
+
+    monkeypatch.setattr(cases, "gather", gather_once_reading)
+    with mnemolog.open(tmp_path, embedder="none", background=True) as ledger:
+        ledger.remember_many({"text": f"Note {number}", "scope": f"s{number}"} for number in range(5))
+        assert ledger.verify(progress=read_slowly).ok
+        eventually(lambda: len(gathered) == 5)
