@@ -11,12 +11,11 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from functools import partial
 from pathlib import Path
-from statistics import median
 
 import mnemolog
 from benchmarks import corpus
 from benchmarks.cluster import scratch_cluster
-from benchmarks.workload import timed
+from benchmarks.workload import medians, time_in_turn
 from deploy.services.worker import Worker
 
 _SIZES = (1000, 10_000)
@@ -37,20 +36,18 @@ def _ledger_of(users: int, folder: Path) -> Iterator[mnemolog.Ledger]:
 
 
 def main() -> None:
-    seconds: dict[str, dict[int, list[float]]] = defaultdict(lambda: defaultdict(list))
+    seconds: dict[str, list[list[float]]] = defaultdict(list)
     with tempfile.TemporaryDirectory() as scratch, ExitStack() as stack:
-        ledgers = {n: stack.enter_context(_ledger_of(n, Path(scratch, str(n)))) for n in _SIZES}
+        ledgers = [stack.enter_context(_ledger_of(n, Path(scratch, str(n)))) for n in _SIZES]
         for question, note in corpus.questions(_QUESTIONS, _TIMED_USERS * _THEIR_NOTES):
             scope = f"users/{note // _THEIR_NOTES}"
             calls = {"recall": [question], "context": [question], "page": [], "profile": []}
             for call, arguments in calls.items():
-                for users, ledger in ledgers.items():
-                    seconds[call][users].append(
-                        timed(partial(getattr(ledger, call), *arguments, scope=scope))
-                    )
-    for call, by_size in seconds.items():
-        few, many = (1000 * median(by_size[users]) for users in _SIZES)
-        print(f"{call:8}{few:6.1f} ms{many:6.1f} ms{many / few:6.2f}x")
+                each = [partial(getattr(ledger, call), *arguments, scope=scope) for ledger in ledgers]
+                time_in_turn(each, seconds[call])
+    for call, rounds in seconds.items():
+        few, many = medians(rounds)
+        print(f"{call:8}{1000 * few:6.1f} ms{1000 * many:6.1f} ms{many / few:6.2f}x")
 
 
 if __name__ == "__main__":

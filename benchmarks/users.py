@@ -1,4 +1,4 @@
-"""Times one user's calls as a store gains other users, in this process, and prints its figures as JSON.
+"""Times one user's calls in a store with few users and in one with many, and prints its figures as JSON.
 
     python -m benchmarks.users STORE FOLDER FEW MANY
 
@@ -12,12 +12,11 @@ from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from itertools import islice
 from pathlib import Path
-from statistics import median
 from typing import Any
 
 from benchmarks import corpus
 from benchmarks.stores import STORES, Mnemolog, Store
-from benchmarks.workload import require_durable, timed
+from benchmarks.workload import medians, require_durable, time_in_turn
 
 # Those whose calls are timed have a history. The others only have to be there.
 _MOST_TIMED, _THEIR_NOTES, _OTHERS_NOTES = 30, 30, 3
@@ -90,17 +89,18 @@ def _scope(user: int) -> str:
 
 
 def run(name: str, folder: Path, *sizes: int) -> dict[str, Any]:
-    folder.mkdir()
-    require_durable(name, store := STORES[name](folder))
-    crowd, figures = Crowd(store, min(_MOST_TIMED, sizes[0] // 2)), defaultdict(list)
+    crowds = []
     for users in sizes:
-        crowd.grow_to(users)
-        seconds = defaultdict(list)
-        for call, make in crowd.calls():
-            seconds[call].append(timed(make))
-        for call, each in seconds.items():
-            figures[call].append(median(each))
-    return figures | {"found": sum(crowd.found) / len(crowd.found)}
+        (own := folder / str(users)).mkdir(parents=True)
+        require_durable(name, store := STORES[name](own))
+        crowds.append(Crowd(store, min(_MOST_TIMED, sizes[0] // 2)))
+        crowds[-1].grow_to(users)
+    seconds: dict[str, list[list[float]]] = defaultdict(list)
+    for same_call in zip(*(crowd.calls() for crowd in crowds), strict=True):
+        time_in_turn([make for _, make in same_call], seconds[same_call[0][0]])
+    figures = {call: medians(rounds) for call, rounds in seconds.items()}
+    found = [each for crowd in crowds for each in crowd.found]
+    return figures | {"found": sum(found) / len(found)}
 
 
 if __name__ == "__main__":

@@ -87,6 +87,16 @@ class Workload:
         return figures | {"search": median(seconds), "found": found / count}
 
 
+def time_in_turn(calls: Sequence[Callable[[], object]], rounds: list[list[float]]) -> None:
+    """Add a round. A machine's speed drifts, and a second call runs warmer, so the order alternates."""
+    step = -1 if len(rounds) % 2 else 1
+    rounds.append([timed(call) for call in calls[::step]][::step])
+
+
+def medians(rounds: Sequence[Sequence[float]]) -> list[float]:
+    return [median(times) for times in zip(*rounds, strict=True)]
+
+
 def require_durable(name: str, store: Store) -> list[tuple[str, int]]:
     durability = sorted(store.durability())
     if any(mode not in ("wal", "delete") or level < _FULL for mode, level in durability):
