@@ -112,9 +112,9 @@ class MemoryFiles:
                 return None
             proposed: list[str] = []
             # Not an erasure's id, which would also cover a pass of it that lands meanwhile.
-            position = int(agent.feed(after="now").next)
+            position = int(agent.feed(after="now").next) if consumer.unacknowledged else None
             files = self._attempt(agent, proposed)
-            if consumer.unacknowledged:
+            if position is not None:
                 agent.acknowledge(consumer.name, position)
             return Synced(files=files, proposed=list(dict.fromkeys(proposed)), consumer=consumer.name)
 
