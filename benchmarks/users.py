@@ -24,11 +24,13 @@ _CHUNK, _ERASURES = 1000, 3
 
 
 class Crowd:
-    def __init__(self, store: Store, timed_users: int) -> None:
-        self._store, self._notes, self._size = store, corpus.notes(), timed_users
+    def __init__(self, store: Store, timed_users: int, users: int) -> None:
+        self._store, self._notes = store, corpus.notes()
         self._questions = corpus.questions(2 * timed_users, timed_users * _THEIR_NOTES)
         self._theirs = list(islice(self._notes, timed_users * _THEIR_NOTES))
         self._load([(_scope(number // _THEIR_NOTES), text) for number, text in enumerate(self._theirs)])
+        others = (_scope(user) for user in range(timed_users, users) for _ in range(_OTHERS_NOTES))
+        self._load([(scope, next(self._notes)) for scope in others])
         self.found: list[bool] = []
 
     def _stage(self, texts: Sequence[str]) -> None:
@@ -40,11 +42,6 @@ class Crowd:
             self._store.load_scopes(notes[start : start + _CHUNK])
             if isinstance(self._store, Mnemolog):
                 self._store.index()
-
-    def grow_to(self, users: int) -> None:
-        added = (_scope(user) for user in range(self._size, users) for _ in range(_OTHERS_NOTES))
-        self._load([(scope, next(self._notes)) for scope in added])
-        self._size = users
 
     def calls(self) -> Iterator[tuple[str, Callable[[], object]]]:
         """One after another for each question, as in an agent's turn."""
@@ -93,8 +90,7 @@ def run(name: str, folder: Path, *sizes: int) -> dict[str, Any]:
     for users in sizes:
         (own := folder / str(users)).mkdir(parents=True)
         require_durable(name, store := STORES[name](own))
-        crowds.append(Crowd(store, min(_MOST_TIMED, sizes[0] // 2)))
-        crowds[-1].grow_to(users)
+        crowds.append(Crowd(store, min(_MOST_TIMED, sizes[0] // 2), users))
     seconds: dict[str, list[list[float]]] = defaultdict(list)
     for same_call in zip(*(crowd.calls() for crowd in crowds), strict=True):
         time_in_turn([make for _, make in same_call], seconds[same_call[0][0]])
