@@ -38,8 +38,6 @@ from mnemolog.storage.spaces import Space
 
 # Called with how much is done, and of how much.
 Progress = Callable[[int, int], None]
-# Called with a run's transaction, and its outcomes by the indexes of their drafts.
-Along = Callable[[Connection, dict[int, Outcome]], None]
 
 # How often a write or a read starts again because an erasure overtook it.
 _MAX_ATTEMPTS = 30
@@ -170,16 +168,11 @@ class Store:
         return self.read(as_of)
 
     def submit(
-        self,
-        drafts: Sequence[Draft],
-        progress: Progress | None = None,
-        made: list[Memory] | None = None,
-        along: Along | None = None,
+        self, drafts: Sequence[Draft], progress: Progress | None = None, made: list[Memory] | None = None
     ) -> list[Outcome]:
         """Write drafts in order, up to and including the first that is refused.
 
         If each makes a new memory, and all in one transaction of the writer's, `made` is given those.
-        Or else, where the writer folds, `along` can write in the transaction of each run.
         """
         for draft in drafts:
             draft.checked_for_size()
@@ -199,8 +192,6 @@ class Store:
             part = next_run(drafts, start)
             is_whole = len(part) == len(drafts)
             on_folded = partial(self._present_new, made) if is_whole and made is not None else None
-            if along:
-                on_folded = partial(_write_along, along, start)
             run = Run(part, start, subjects, self.actor, self.credential, on_folded, not self.is_settled)
             for index, outcome in enumerate(_resending(self.backend.append, self.space, run)):
                 if index and outcome.code == Reason.RETIRED_TOKEN:
@@ -274,14 +265,6 @@ class Store:
     def actor_id(self, name: str) -> str:
         with self.read() as snapshot:
             return snapshot.actor_named(name).id
-
-
-def _write_along(
-    along: Along, start: int, connection: Connection, state: State, events: list[StoredEvent]
-) -> None:
-    along(
-        connection, {at: state.outcomes[stored.event.id].outcome for at, stored in enumerate(events, start)}
-    )
 
 
 def _require(needs: Needs, snapshot: Snapshot) -> None:

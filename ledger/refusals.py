@@ -12,6 +12,7 @@ _MESSAGES: dict[str, tuple[type[errors.MnemologError], str]] = {
     Reason.READ_ERASED: (errors.Unavailable, _BUSY),
     Reason.NOT_FOUND: (errors.NotFound, "{subject} was not found"),
     Reason.ERASED: (errors.Erased, "{subject} has been erased"),
+    Reason.JUST_ERASED: (errors.Erased, "it has just been erased: import again, for the rest"),
     Reason.NO_ACCESS: (errors.Forbidden, "a guest can neither read nor write"),
     Reason.REVOKED: (errors.Forbidden, "the token is not valid: it may have been rotated or revoked"),
     Reason.TOKEN_EXPIRED: (errors.Forbidden, "the token has expired"),

@@ -7,6 +7,7 @@ import orjson
 from sqlalchemy import Connection
 
 from mnemolog.events import chain
+from mnemolog.events.ids import MEMORY, is_a
 from mnemolog.events.sealing import StoredEvent
 from mnemolog.events.types import (
     FORMAT_VERSION,
@@ -139,6 +140,10 @@ def _fetch_ahead(state: State, events: Sequence[Event]) -> None:
             *(event.target for event in events if isinstance(event, Corrected | Targeted)),
         ]
     )
+    if relied_on := {each for claim in claims for each in claim.unless_erased}:
+        ids = {each for each in relied_on if is_a(MEMORY, each)}
+        state.memories.load(ids)
+        state.names.load(relied_on - ids)
     state.memories.load_lines(claim.key for claim in claims if claim.key)
 
 

@@ -57,10 +57,13 @@ class Claim(Event):
     proposed: bool = False  # an agent asks for a person's approval, though it may not need it
     is_restricted: bool = False  # its scope is `restricted`, or below it
     suppressed: bool = False  # it names someone who was erased, and asked not to be written in again
+    # An import's: the marks that it leaves, and the memories and tokens that its plan took to be unerased.
+    marks: Tokens = ()
+    unless_erased: tuple[str, ...] = ()
 
     def names(self) -> Iterable[str | None]:
         singles = (self.text, self.gist, self.key, self.source, self.session, self.condition)
-        return (*singles, *self.scope, *self.subjects, *self.tags, *self.details)
+        return (*singles, *self.scope, *self.subjects, *self.tags, *self.details, *self.marks)
 
 
 class Asserted(Claim):

@@ -2,13 +2,10 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
-from functools import partial
 from typing import Annotated
 
 from pydantic import Field, StrictBool
-from sqlalchemy import Connection
 
-from mnemolog.events.chain import Outcome
 from mnemolog.events.errors import Conflict, NotFound
 from mnemolog.ledger.actors.calls import add_actor
 from mnemolog.ledger.core import Progress, Store
@@ -18,7 +15,7 @@ from mnemolog.ledger.imports.members import Members, versions_of
 from mnemolog.ledger.imports.plan import ImportPlan
 from mnemolog.ledger.imports.rehearsal import Rehearsal
 from mnemolog.ledger.imports.results import ImportedMemories, ImportedOrigins, ImportedRecords
-from mnemolog.ledger.imports.rounds import Rounds, Write, ending
+from mnemolog.ledger.imports.rounds import Rounds, ending
 from mnemolog.ledger.inputs import Label, ManyIds, Position, When, micros
 from mnemolog.ledger.memories.batch import Batch, Provenance, Records
 from mnemolog.ledger.memories.batches import raise_if_refused
@@ -52,7 +49,7 @@ def import_records(
     given = list(batch.records)
     with ledger.read() as snapshot:
         plan = ImportPlan(snapshot, batch, provenance)
-        rounds = Rounds(snapshot, batch, plan.steps)
+        rounds = Rounds(snapshot, batch, plan)
         if dry_run:
             return _rehearsed(snapshot, batch, plan, rounds)
 
@@ -63,15 +60,14 @@ def import_records(
         batch.records = given  # The first plan has amended some.
         with ledger.read() as snapshot:
             plan = ImportPlan(snapshot, batch, provenance)
-            rounds = Rounds(snapshot, batch, plan.steps)
+            rounds = Rounds(snapshot, batch, plan)
     writer = _for_agents(ledger) if rounds.agents else ledger
     while True:
         with ledger.read() as snapshot:
             writes = rounds.next_writes(snapshot)
         if not writes:
             break
-        along = partial(_mark_written, ledger, plan, writes)
-        outcomes = writer.submit([write.draft for write in writes], progress, along=along)
+        outcomes = writer.submit([write.draft for write in writes], progress)
         raise_if_refused(batch, [write.step for write in writes], outcomes)
         rounds.record(writes, outcomes)
     _leave_traces(ledger, plan, store)
@@ -88,18 +84,8 @@ def _members(ledger: Store, store: str) -> Members:
     return Members(ledger.space, importer, store)
 
 
-def _mark_written(
-    ledger: Store, plan: ImportPlan, writes: Sequence[Write], connection: Connection, run: dict[int, Outcome]
-) -> None:
-    """At once, since the import may be cut short, and no later one marks what has been erased by then."""
-    written = [(writes[at].step, outcome.subject or "") for at, outcome in run.items() if not outcome.refused]
-    plan.require_not_erased(connection, ledger.space, [step for step, _ in written])  # Or the run is undone.
-    if marks := plan.take_marks(written):
-        leave_marks(connection, ledger.space, marks)
-
-
 def _leave_traces(ledger: Store, plan: ImportPlan, store: str | None) -> None:
-    marks, joining = plan.new_marks(), []
+    marks, joining = plan.unwritten_marks(), []
     members = _members(ledger, store or "")
     if store:
         own = [step.memory for step in plan.steps if step.history.is_own and step.effect != "erased"]

@@ -6,6 +6,9 @@ A mark is one more origin of a record: a keyed digest that an import leaves in t
   version holds it, so a mark that has outlived one is of an erased memory.
 - A text that the import put below another scope has one for the scope that its store gave it, and so has
   an id that is unique anywhere. These point to the memory, since its names cannot be told from the record.
+
+A mark that comes with a write is a token in its event, and stands only once the fold has accepted that.
+The others are of records that are not written, and go straight into the vault.
 """
 
 import os
@@ -19,6 +22,7 @@ from mnemolog.ledger.memories.batch import Provenance
 from mnemolog.ledger.memories.fields import Record
 from mnemolog.ledger.snapshot import Snapshot
 from mnemolog.ledger.spellings import standard
+from mnemolog.processors.rules.imports import MARKED
 from mnemolog.processors.state import load_head
 from mnemolog.projections.queries import custody
 from mnemolog.projections.queries.conditions import Condition
@@ -27,6 +31,8 @@ from mnemolog.storage.spaces import Space
 from mnemolog.storage.vault import Name
 
 _POINTS_TO = ">"
+# Events' tokens are all hexadecimal, so they sort before those that start with this.
+_UNLOGGED = "i"
 
 
 class Marks:
@@ -41,7 +47,7 @@ class Marks:
                     texts[_text_mark(version, own)] = version, own
                 pointers += _pointers(version, provenance)
         endings = (_ending_mark(provenance) for _, provenance in records if provenance.only_forward)
-        self._marked = snapshot.tokens(chain(texts, pointers, endings))
+        self._marked = _standing(snapshot, chain(texts, pointers, endings))
 
         names = {mark: _names(*texts[mark]) for mark in texts if mark in self._marked}
         # A subject is held in its standard spelling or, if format 1 stored it, as it was typed.
@@ -51,32 +57,38 @@ class Marks:
         tokens = snapshot.tokens([*spelled, *spelled.values()])
         held = {each for each, other in spelled.items() if each in tokens or other in tokens}
         self._erased = {mark for mark, its in names.items() if not all(each in held for each in its)}
-        # The tokens that show each of the others not to be erased.
-        self._held_by = {
+        # What shows each of the others not to be erased: tokens, or the memory that it points to.
+        self._alive = {
             mark: [tokens.get(each) or tokens[spelled[each]] for each in its]
             for mark, its in names.items()
             if mark not in self._erased
         }
-        ids = {mark: self._marked[mark].partition(_POINTS_TO)[2] for mark in pointers if mark in self._marked}
-        memories = snapshot.state.memories
-        memories.load(ids.values())
-        self._erased |= {
-            mark for mark, id in ids.items() if (row := memories.get(id)) and row.phase == "erased"
-        }
+        ids = {mark: self._marked[mark] for mark in pointers if mark in self._marked}
+        snapshot.state.memories.load(ids.values())
+        for mark, id in ids.items():
+            if (row := snapshot.state.memories.get(id)) and row.phase == "erased":
+                self._erased.add(mark)
+            elif row:
+                self._alive[mark] = [id]
 
     def was_erased(self, record: Record) -> bool:
         return bool(self._erased) and _text_mark(record, record.scope) in self._erased
 
-    def tokens_holding(self, record: Record) -> list[str]:
-        """If it was imported before: the tokens that its erasure would retire, or some of them."""
-        return self._held_by.get(_text_mark(record, record.scope), []) if self._held_by else []
-
     def was_erased_elsewhere(self, record: Record, provenance: Provenance) -> bool:
-        """Where another import put it. Text that has been imported in this scope is not held to that."""
-        if not self._erased or provenance.allow_erased_elsewhere:
-            return False
-        marks = [*_pointers(record, provenance), _text_mark(record, _own_scope(record, provenance))]
-        return _text_mark(record, record.scope) not in self._marked and not self._erased.isdisjoint(marks)
+        return bool(self._erased) and not self._erased.isdisjoint(self._elsewhere(record, provenance))
+
+    def signs_of_life(self, record: Record, provenance: Provenance) -> list[str]:
+        """If it was imported before: the tokens and memories whose erasure would keep it out."""
+        if not self._alive:
+            return []
+        marks = [_text_mark(record, record.scope), *self._elsewhere(record, provenance)]
+        return list(dict.fromkeys(each for mark in marks for each in self._alive.get(mark, ())))
+
+    def _elsewhere(self, record: Record, provenance: Provenance) -> list[Name]:
+        """Its marks from where another import put it. Text imported in this scope is not held to those."""
+        if provenance.allow_erased_elsewhere or _text_mark(record, record.scope) in self._marked:
+            return []
+        return [*_pointers(record, provenance), _text_mark(record, _own_scope(record, provenance))]
 
     def was_passed_over(self, provenance: Provenance) -> bool:
         """A later copy of its store had it as deleted."""
@@ -85,7 +97,7 @@ class Marks:
     def for_passing_over(self, provenance: Provenance) -> dict[Name, str]:
         return self._unmarked([_ending_mark(provenance)], "")
 
-    def missing(self, record: Record, provenance: Provenance, memory: str) -> dict[Name, str]:
+    def missing(self, record: Record, provenance: Provenance, memory: str = "") -> dict[Name, str]:
         marks = self._unmarked([_text_mark(record, record.scope)], "")
         if provenance.own_scope is not None:  # Or else the text's own mark serves other scopes too.
             marks |= self._unmarked([_placed_mark(record, provenance)], memory)
@@ -93,15 +105,21 @@ class Marks:
             marks |= self._unmarked([_id_mark(provenance)], memory)
         return marks
 
-    def note_left(self, marks: Mapping[Name, str]) -> None:
-        self._marked |= marks
-
     def _unmarked(self, marks: Iterable[Name], memory: str) -> dict[Name, str]:
         return {mark: memory for mark in marks if mark not in self._marked}
 
 
+def _standing(snapshot: Snapshot, marks: Iterable[Name]) -> dict[Name, str]:
+    """Those that have been left, each with the memory that it points to, if any."""
+    tokens = snapshot.tokens(marks)
+    left = {token: token.partition(_POINTS_TO)[2] for token in tokens.values() if token.startswith(_UNLOGGED)}
+    holders = snapshot.state.names.sole_holders(set(tokens.values()).difference(left))
+    left |= {token: holder.removeprefix(MARKED) for token, holder in holders.items()}
+    return {mark: left[token] for mark, token in tokens.items() if token in left}
+
+
 def leave_marks(connection: Connection, space: Space, marks: Mapping[Name, str]) -> None:
-    """No event uses a mark's token, so it serves to say when the mark was left, and what it points to."""
+    """No event has these tokens, so each serves to say when the mark was left, and what it points to."""
     lead = _token_lead(load_head(connection, space.number).position) + os.urandom(4).hex()
     names = (
         (vault.digest_of(space, mark), f"{lead}{at:x}{memory and _POINTS_TO}{memory}")
@@ -116,7 +134,7 @@ def is_mark_left_by(position: int) -> Condition:
 
 
 def _token_lead(position: int) -> str:
-    return f"i{position:012x}"  # Events' tokens are all hexadecimal, so they sort before these.
+    return f"{_UNLOGGED}{position:012x}"
 
 
 def _pointers(record: Record, provenance: Provenance) -> list[Name]:

@@ -5,10 +5,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
-from sqlalchemy import Connection
-
-from mnemolog.events.errors import Erased, Invalid
+from mnemolog.events.errors import Invalid
 from mnemolog.events.types import RESTRICTED
+from mnemolog.ledger.drafts import Draft
 from mnemolog.ledger.imports.history import History, completed, gone_request, settled_requests, since, trace
 from mnemolog.ledger.imports.marks import Marks
 from mnemolog.ledger.imports.results import ImportedRecords
@@ -17,10 +16,7 @@ from mnemolog.ledger.memories.fields import Record
 from mnemolog.ledger.memories.presenting import present
 from mnemolog.ledger.snapshot import Snapshot
 from mnemolog.processors.rules.claims import changed_target
-from mnemolog.processors.state import State
 from mnemolog.projections.rows import Certainty
-from mnemolog.storage import vault
-from mnemolog.storage.spaces import Space
 from mnemolog.storage.vault import Name
 
 _UNKNOWN = Provenance.model_construct(place="", origin="")
@@ -34,9 +30,10 @@ class Step:
     provenance: Provenance
     history: History
     effect: Literal["added", "corrected", "ended", "unchanged", "erased", "passed over"] = "unchanged"
-    # The versions that are still to be written, oldest first, and those to mark, with their memories.
+    # The versions that are still to be written, oldest first, and those that an erasure came before.
     due: list[Record] = field(default_factory=list)
-    written: list[tuple[Record, str]] = field(default_factory=list)
+    overtaken: list[Record] = field(default_factory=list)
+    was_written: bool = False
     must_end: bool = False
     # A memory that cannot be corrected into the new version, since a key and its scope never change.
     vacates: str | None = None
@@ -182,41 +179,23 @@ class ImportPlan:
             index is not None and self.steps[index].effect == "erased" for index in cited
         )
 
-    def require_not_erased(self, connection: Connection, space: Space, indexes: Sequence[int]) -> None:
-        """Since the plan was made, for the versions that are next due in these steps."""
-        steps = {index: step for index in indexes if (step := self.steps[index]).due}
-        tokens = {index: self._marks.tokens_holding(step.due[0]) for index, step in steps.items()}
-        known = vault.known(connection, space, {token for each in tokens.values() for token in each})
-        memories = State(connection, space.number, read_only=True).memories
-        memories.load(step.memory for step in steps.values() if step.memory)
-        for index, step in steps.items():
-            if not known.issuperset(tokens[index]) or (
-                step.memory and memories[step.memory].phase == "erased"
-            ):
-                raise Erased(
-                    f"{self._batch.place(index)}: it has just been erased. Import again, for the rest"
-                )
+    def guard(self, draft: Draft, step: Step, version: Record) -> None:
+        """Have the fold leave a version's marks, and refuse it if an erasure has overtaken this plan."""
+        if marks := self._marks.missing(version, step.provenance):
+            draft.fields["marks"] = list(marks)
+        if relied_on := [*filter(None, [step.memory]), *self._marks.signs_of_life(version, step.provenance)]:
+            draft.fields["unless_erased"] = relied_on
 
-    def take_marks(self, written: Sequence[tuple[int, str]]) -> dict[Name, str]:
-        """Those of the versions that are next due in these steps, and have just become these memories."""
-        marks: dict[Name, str] = {}
-        for index, memory in reversed(written):
-            if (step := self.steps[index]).due:
-                marks |= self._marks.missing(step.due[0], step.provenance, memory)
-        self._marks.note_left(marks)
-        return marks
-
-    def new_marks(self) -> dict[Name, str]:
-        """Those to leave once all is written, each with the memory that it points to, if any."""
+    def unwritten_marks(self) -> dict[Name, str]:
+        """Those that no event has left, each with the memory that it points to, if any."""
         marks: dict[Name, str] = {}
         for step in reversed(self.steps):
             if step.effect == "passed over":
                 marks |= self._marks.for_passing_over(step.provenance)
-            elif step.effect != "erased" or step.written:
-                # An import that was cut short may have written a record and not its marks.
-                held = [(step.record, step.memory)] if step.history.is_own else []
-                for record, memory in step.written or held:
-                    marks |= self._marks.missing(record, step.provenance, memory)
+                continue
+            is_held = step.effect != "erased" and step.history.is_own and not step.was_written
+            for version in [step.record] if is_held else step.overtaken:
+                marks |= self._marks.missing(version, step.provenance, step.memory)
         return marks
 
     def report(self, memories: Sequence[str | None]) -> ImportedRecords:

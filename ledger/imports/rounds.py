@@ -11,7 +11,7 @@ from mnemolog.events.chain import ACCEPTED, Outcome
 from mnemolog.events.errors import Forbidden, Invalid, NotFound
 from mnemolog.events.types import Approved, Expired, NotePayload, Retracted
 from mnemolog.ledger.drafts import Draft, Earlier
-from mnemolog.ledger.imports.plan import Step, correctable
+from mnemolog.ledger.imports.plan import ImportPlan, correctable
 from mnemolog.ledger.memories.batch import Batch
 from mnemolog.ledger.memories.claims import References, draft_claim
 from mnemolog.ledger.snapshot import Snapshot
@@ -28,10 +28,10 @@ class Write(NamedTuple):
 
 
 class Rounds:
-    def __init__(self, snapshot: Snapshot, batch: Batch, steps: Sequence[Step]) -> None:
-        self._batch, self._steps = batch, steps
+    def __init__(self, snapshot: Snapshot, batch: Batch, plan: ImportPlan) -> None:
+        self._batch, self._plan, self._steps = batch, plan, plan.steps
         # Those to write as, and None for each that must be added first.
-        self.agents = _agents(snapshot, {step.provenance.agent for step in steps if step.provenance.agent})
+        self.agents = _agents(snapshot, {agent for step in plan.steps if (agent := step.provenance.agent)})
         self._is_finished = False
         self._first_drafts = self._check(snapshot)
 
@@ -80,8 +80,7 @@ class Rounds:
         steps = [step for step in self._steps if step.due and step.memory]
         for step, memory in zip(steps, snapshot.rows([step.memory for step in steps]), strict=True):
             if memory.phase == "erased":
-                step.written += [(version, step.memory) for version in step.due]
-                step.effect, step.due, self._first_drafts = "erased", [], None
+                step.effect, step.overtaken, step.due, self._first_drafts = "erased", step.due, [], None
 
     def _current_versions(self, snapshot: Snapshot) -> list[Write]:
         writes: list[Write] = []
@@ -100,7 +99,9 @@ class Rounds:
         # Under a key, saying something else is the correction.
         target = correctable(snapshot, step.memory) if step.history.is_own and not record.key else None
         with self._batch.at(index):
-            draft = draft_claim(record, refs, corrects=target, reason=target and _CHANGED).checked_for_size()
+            draft = draft_claim(record, refs, corrects=target, reason=target and _CHANGED)
+            self._plan.guard(draft, step, record)
+            draft.checked_for_size()
         draft.request = step.history.next_request()
         return self._as_author(index, draft)
 
@@ -139,7 +140,7 @@ class Rounds:
         for write, outcome in zip(writes, outcomes, strict=True):
             step = self._steps[write.step]
             step.history.extend(outcome.code, outcome.subject)
-            step.written.append((step.due.pop(0), step.memory))
+            step.due, step.was_written = step.due[1:], True
             is_news = outcome.code == ACCEPTED and outcome.repeats is None
             if not is_news and not step.provenance.earlier:
                 step.effect = "unchanged"

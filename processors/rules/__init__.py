@@ -6,7 +6,7 @@ needs a new `FORMAT_VERSION`, with the old behaviour kept behind `state.format`.
 """
 
 from mnemolog.events.chain import Outcome
-from mnemolog.events.types import Event
+from mnemolog.events.types import Claim, Event
 from mnemolog.processors.rules import (  # noqa: F401  (importing a module registers its rules)
     actors,
     approvals,
@@ -19,6 +19,7 @@ from mnemolog.processors.rules import (  # noqa: F401  (importing a module regis
     findings,
     holds,
     housekeeping,
+    imports,
     reapplying,
     requests,
     retention,
@@ -65,4 +66,6 @@ def _apply(state: State, event: Event) -> Outcome:
 
     outcome = FOR_ACTORS[type(event)](state, actor, event)
     requests.keep_content(state, event, outcome)
+    if isinstance(event, Claim):
+        imports.keep_marks(state, event, outcome)
     return outcome

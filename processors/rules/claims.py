@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from mnemolog.events.chain import ACCEPTED, ECHO, Outcome
 from mnemolog.events.types import Asserted, Claim, Corrected
-from mnemolog.processors.rules import actors, authority, backfill, lifecycle, lineage, standing
+from mnemolog.processors.rules import actors, authority, backfill, imports, lifecycle, lineage, standing
 from mnemolog.processors.rules.echoes import Repetition, fingerprint, was_ended_by_person
 from mnemolog.processors.rules.lineage import current_version
 from mnemolog.processors.rules.refusals import Reason, Refusal
@@ -165,6 +165,7 @@ def _draft(state: State, actor: ActorRow, claim: Claim) -> MemoryRow:
     """Check a claim and build its row, which is not saved yet."""
     scope = scope_path(claim.scope)
     authority.require_write(actor, scope)
+    imports.require_not_overtaken(state, claim)
     cited = _resolve(state, (*claim.derived_from, *claim.merges))
     overrides = _resolve(state, claim.overrides)
     check_references(state, actor, [*cited, *overrides], claim.decision)

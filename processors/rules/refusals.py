@@ -13,6 +13,7 @@ class Reason(StrEnum):
 
     NOT_FOUND = "not_found"
     ERASED = "erased"
+    JUST_ERASED = "just_erased"
 
     NO_ACCESS = "no_access"
     REVOKED = "revoked"

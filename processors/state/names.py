@@ -7,7 +7,7 @@ from sqlalchemy import Connection
 
 from mnemolog.projections.rows import MemoryRow
 from mnemolog.projections.tables import IS_HELD_BY_ALIASES, holdings, retired, uses
-from mnemolog.storage.sql import SPACE, Query, RowWriter, among, text_list
+from mnemolog.storage.sql import SPACE, Query, RowWriter, among, in_space_unindexed, text_list
 
 # How far back `recent_holders` looks. Outcomes depend on it, so it is part of the format.
 RECENT = 16
@@ -18,6 +18,9 @@ _RETIRED = RowWriter(retired)
 _USING = sa.select(uses.c.holder).where(uses.c.token == sa.bindparam("token"), uses.c.space == SPACE)
 _HOLDERS = Query(_USING)
 _ALIASES = Query(_USING.where(sa.text(IS_HELD_BY_ALIASES)))
+_HOLDERS_OF_EACH = Query(
+    sa.select(uses.c.token, uses.c.holder).where(among(uses.c.token, "tokens"), in_space_unindexed(uses))
+)
 _RECENT_HOLDERS = Query(_USING.order_by(uses.c.position.desc()).limit(RECENT))
 _HELD_BY = Query(
     sa.select(holdings.c.holder, holdings.c.position, holdings.c.event, holdings.c.tokens).where(
@@ -73,6 +76,11 @@ class NameStore:
             return set()
         self.flush()
         return set(_HOLDERS.column(self._connection, space=self._space, token=token))
+
+    def sole_holders(self, tokens: Collection[str]) -> dict[str, str]:
+        """Of tokens that have one holder at most."""
+        self.flush()
+        return dict(_HOLDERS_OF_EACH.rows(self._connection, space=self._space, tokens=tokens))
 
     def aliases_holding(self, token: str) -> list[str]:
         """Those of its `holders` that are sets of aliases, however many memories have it."""
