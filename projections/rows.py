@@ -189,6 +189,10 @@ class MemoryRow:
         return self.phase not in ("live", "scheduled", "pending")
 
     @property
+    def is_in_transcript(self) -> bool:
+        return self.kind == "source" and self.session is not None
+
+    @property
     def is_due_to_expire(self) -> bool:
         """`ended_by` has expired it from a time that is still ahead, which is its `valid_until` meanwhile."""
         return self.is_open and self.ended_by is not None

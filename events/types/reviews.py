@@ -40,6 +40,8 @@ class Approved(Targeted):
     type: Literal["approved"] = "approved"
     # For a request to erase, a digest of the ids that the caller was shown. If others would go, nothing does.
     shown: str | None = None
+    # Likewise, as `ErasureRequested.listed`.
+    listed: str | None = None
 
 
 class Rejected(Targeted):

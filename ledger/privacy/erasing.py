@@ -1,8 +1,8 @@
 """Erasure: destroying the keys, names and plain copies of memories and of all that rests on them."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import astuple
-from itertools import islice, zip_longest
+from itertools import islice
 
 from pydantic import StrictBool
 
@@ -20,19 +20,23 @@ from mnemolog.ledger.core import Store
 from mnemolog.ledger.drafts import Draft, Earlier, checked_id
 from mnemolog.ledger.inputs import Id, Label, Limit, ManyIds, Note, Position, ScopePath
 from mnemolog.ledger.operations import operation
-from mnemolog.ledger.privacy import directory, erasure_report, mentions, planning, sessions, suppressing
+from mnemolog.ledger.privacy import (
+    directory,
+    erasure_report,
+    latecomers,
+    mentions,
+    parts,
+    planning,
+    suppressing,
+)
 from mnemolog.ledger.privacy.picking import Selectors
 from mnemolog.ledger.privacy.planning import Plan, Request
 from mnemolog.ledger.privacy.results import Erasure, Subject
 from mnemolog.ledger.refusals import error_for
-from mnemolog.ledger.snapshot import Snapshot
-from mnemolog.processors.rules import approvals, authority, selection
-from mnemolog.processors.rules.erasure import digest
+from mnemolog.processors.rules import approvals, authority, selection, transcripts
 from mnemolog.processors.rules.refusals import Reason, Refusal
 from mnemolog.projections.queries import history
 
-# Keeps each event of a large erasure within one record, though it has four such lists.
-_IDS_PER_LIST = 6000
 _MOST_NAMED = 20
 _ATTEMPTS = 3
 
@@ -83,7 +87,7 @@ def erase(
         asked += (take, keep, suppress, case)
 
     # If the ledger has moved on since the plan, the next plan says whether more would go.
-    for attempts_left in reversed(range(_ATTEMPTS)):
+    for _ in range(_ATTEMPTS):
         with planning.planned(store, request) as (snapshot, plan):
             if keep or suppress or case:
                 authority.require_person(snapshot.actor)
@@ -92,9 +96,7 @@ def erase(
             if dry_run:
                 return plan.report.model_copy(update={"case": case})
             _require_erasable(plan, shown)
-            # A plan also lists the sessions that have a copy, so it is worth a new one if a read lands first.
-            guarded = None if shown is not None else 1 if plan.is_direct and attempts_left else 0
-            drafts = list(_parts(snapshot, request, plan, guarded))
+            drafts = list(parts.drafted(snapshot, request, plan, as_shown=shown is not None))
             if suppress:
                 drafts[0].fields["suppress"] = suppressing.names_for(
                     mentions.names_of(snapshot, subject or "")
@@ -108,7 +110,7 @@ def erase(
     if outcomes[-1].refused:
         raise error_for(outcomes[-1])
     id = outcomes[0].subject or ""
-    _search_what_came_meanwhile(store, id, subject)
+    latecomers.follow_up(store, id, request, plan)
     return _with_what_was_planned(store.finish_erasure(id), plan.report)
 
 
@@ -152,91 +154,22 @@ def approve_request(store: Store, id: str, approval: Draft, shown: Sequence[str]
 
 def submit_approval(store: Store, id: str, approval: Draft, shown: Sequence[str] | None = None) -> Outcome:
     """Erase what an agent asked for, and look for what else concerns it as the approver's own call would."""
-    drafts, request = [approval], _asked_for(store, id)
-    subject = request.selectors.subject if request else None
-    # With none, the fold says why it cannot be approved.
-    if request and request.approved:
-        with planning.planned(store, request) as (snapshot, plan):
-            if shown is not None:
-                _require_erasable(plan, shown)
-                approval.fields["shown"] = digest(selection.reach(snapshot.state, request.approved).ids)
-            if subject or plan.undecided or plan.sessions:
-                drafts += _parts(snapshot, request, plan)
+    request = _asked_for(store, id)
+    if not (request and request.approved):  # The fold says why it cannot be approved.
+        return store.submit([approval])[0]
+    drafts = [approval]
+    with planning.planned(store, request) as (snapshot, plan):
+        reached = selection.reach(snapshot.state, request.approved)
+        approval.fields["listed"] = selection.digest(transcripts.in_sessions(reached))
+        if shown is not None:
+            _require_erasable(plan, shown)
+            approval.fields["shown"] = selection.digest(reached.ids)
+        if request.selectors.subject or plan.undecided or plan.sessions:
+            drafts += parts.drafted(snapshot, request, plan)
     outcome = store.submit(drafts)[0]
     if not outcome.refused:
-        _search_what_came_meanwhile(store, outcome.subject or "", subject)
+        latecomers.follow_up(store, outcome.subject or "", request, plan)
     return outcome
-
-
-def _parts(snapshot: Snapshot, request: Request, plan: Plan, guarded: int | None = 0) -> Iterator[Draft]:
-    """The fold applies selectors afresh, so that a write which lands first is erased too.
-
-    The first `guarded` parts, or with None all, are refused instead if they would take more than planned.
-    """
-    selectors, is_approval = request.selectors, request.approved is not None
-    named = selectors.checked_ids or ()
-    is_selected = not is_approval and not request.is_exact and len(named) <= _IDS_PER_LIST
-    listed = [] if is_approval else plan.extra if is_selected else [*plan.matches, *plan.extra]
-    undecided = plan.undecided if plan.is_direct else []
-    to_clear = sessions.to_keep(snapshot, plan.sessions, plan.wording)
-    lists = list(zip_longest(to_clear, _by_event(listed), _by_event(undecided), _by_event(request.keep)))
-    parts = [
-        Draft(
-            ErasureRequested,
-            typed,
-            also=also or None,
-            undecided=waiting or None,
-            kept=kept or None,
-            keep_decisions=request.keep_decisions,
-            continues=Earlier(0) if number or is_approval else None,
-            more=number + 1 < len(lists),
-            searched=snapshot.position if plan.is_searched else None,
-        )
-        for number, (typed, also, waiting, kept) in enumerate(lists)
-    ]
-    parts += [Draft(ErasureRequested, None, actor_name=id, continues=Earlier(0)) for id in plan.actors]
-    first = parts[0].fields
-    first["naming"] = tuple(plan.naming)
-    if is_selected:
-        selecting = {
-            "ids": selectors.checked_ids,
-            "subject": selectors.subject_name,
-            "using": selectors.using,
-        }
-        first |= {name: value for name, value in selecting.items() if value is not None}
-    elif not is_approval:
-        first["among"] = []
-        if selectors.ids and len(named) <= _IDS_PER_LIST:  # So that asking again continues its case.
-            first["ids"] = list(named)
-    gone: set[str] = set()
-    for part in parts[: len(lists)][:guarded]:
-        taken = [*part.fields.get("also", ()), *(plan.matches if is_selected and part is parts[0] else ())]
-        reached = selection.reach(snapshot.state, taken, keep_decisions=request.keep_decisions)
-        part.fields["shown"] = digest(set(reached.ids) - gone)
-        gone.update(reached.ids)
-    yield from parts
-
-
-def _by_event(ids: Sequence[str]) -> list[Sequence[str]]:
-    return [ids[at : at + _IDS_PER_LIST] for at in range(0, len(ids) or 1, _IDS_PER_LIST)]
-
-
-def _search_what_came_meanwhile(store: Store, id: str, subject: str | None) -> None:
-    """Other writes may have landed between the search and the erasure."""
-    if subject is None:
-        return
-    with store.read() as snapshot:
-        case = snapshot.state.cases.get(id)
-        if not case or case.is_searched or case.searched < 0 or not planning.may_search(snapshot):
-            return
-        found = mentions.search(snapshot, subject, after=case.searched)
-        lists = _by_event([*found.exact, *found.near, *found.others])
-        drafts = [
-            Draft(ErasureRequested, None, continues=id, undecided=ids, naming=tuple(found.scopes))
-            for ids in lists
-        ]
-        drafts[-1].fields["searched"] = snapshot.position
-    store.write(*drafts)
 
 
 def _with_what_was_planned(done: Erasure, plan: Erasure) -> Erasure:

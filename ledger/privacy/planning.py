@@ -51,6 +51,8 @@ class Request:
 @dataclass(frozen=True, slots=True)
 class Plan:
     report: Erasure
+    position: int
+    reached: Reach
     # What the selectors pick, and what goes besides. Their derivatives are in neither.
     matches: list[str]
     extra: list[str]
@@ -274,6 +276,8 @@ class _Planner:
         }
         return Plan(
             report=report.model_copy(update=shown),
+            position=snapshot.position,
+            reached=reached,
             matches=self._matches,
             extra=[id for id, why in self._why.items() if why != "matches"],
             actors=actors,

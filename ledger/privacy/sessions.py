@@ -30,7 +30,7 @@ class Sessions(NamedTuple):
 def holding(snapshot: Snapshot, reached: Reach, visible: bool = False) -> list[str]:
     """Those in which any of it was served, asked or said; or only those that the reader may know of."""
     decisions = [decision.id for decision in (*reached.decisions, *reached.kept_decisions)]
-    turns = [memory for memory in reached.memories if memory.kind == "source" and memory.session]
+    turns = [memory for memory in reached.memories if memory.is_in_transcript]
     if visible:
         decisions = consequences.visible_decisions(snapshot, decisions)
         turns = list(filter(snapshot.actor.sees, turns))

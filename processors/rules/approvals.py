@@ -38,9 +38,7 @@ def approve(state: State, actor: ActorRow, event: Approved) -> Outcome:
     if not targets or reviews.is_overtaken(state, waiting):
         raise Refusal(Reason.TARGET_CHANGED, waiting.id)
     if waiting.erasure:
-        erasure.approve(state, actor, event, waiting, targets)
-        proposals.close(state, waiting, "approved")
-        return Outcome(ACCEPTED, waiting.erasure)
+        return erasure.approve(state, actor, event, waiting, targets)
     proposals.close(state, waiting, "approved")
     for id in targets:
         state.hold_note(id, event)

@@ -75,12 +75,14 @@ def begin(state: State, actor: ActorRow, event: ErasureRequested, erasure: str, 
     return case
 
 
-def begin_approved(state: State, event: Event, proposal: ProposalRow) -> None:
-    """Whoever approves searches in the next event. Until that, the case is not searched."""
+def begin_approved(state: State, event: Event, proposal: ProposalRow, deferred: Sequence[str]) -> None:
+    """Whoever approves searches for a subject in the next event. Until that, the case is not searched."""
     erasure = proposal.erasure or ""
     names = [name for name in subjects.known_as(state, proposal.subjects) if state.names.is_used(name)]
     case = state.cases.get(erasure) or CaseRow(erasure, proposal.actor, 0, event.id, (), ())
-    case.part, case.removed = event.id, False
+    case.part, case.removed, case.undecided = event.id, False, _joined(case.undecided, deferred)
+    if not proposal.subjects:
+        case.searched = state.position
     others = [each for each in state.cases.oldest_first() if each is not case and each.is_whole_subject]
     _start_pass(state, case, names, (), [each for each in others if not set(names).isdisjoint(each.subjects)])
     state.cases.save(case)
@@ -100,11 +102,19 @@ def _start_pass(
         state.names.release([_names_of(other.id)])
 
 
-def record(state: State, actor: ActorRow, event: ErasureRequested, case: CaseRow, beyond: list[str]) -> None:
+def record(
+    state: State,
+    actor: ActorRow,
+    event: ErasureRequested,
+    case: CaseRow,
+    beyond: list[str],
+    deferred: Sequence[str],
+) -> None:
     """After a part has been erased. `beyond` matched it, but is outside the actor's grants."""
     if event.continues and case.is_whole_subject:  # Others may have written since its writer last looked.
         beyond = selection.surviving(state, selection.matching(state, None, case.subjects, ()))
-    case.undecided = _joined(case.undecided, event.undecided, beyond, _written_meanwhile(state, event))
+    meanwhile = _written_meanwhile(state, event, deferred)
+    case.undecided = _joined(case.undecided, event.undecided, beyond, deferred, meanwhile)
     case.kept, case.naming = _joined(case.kept, event.kept), _joined(case.naming, event.naming)
     case.part, case.removed = event.id, False
     if not case.is_whole_subject:
@@ -125,13 +135,14 @@ def _reads_scope(actor: ActorRow, event: ErasureRequested) -> bool:
     )
 
 
-def _written_meanwhile(state: State, event: ErasureRequested) -> list[str]:
+def _written_meanwhile(state: State, event: ErasureRequested, deferred: Sequence[str]) -> list[str]:
     """Notes that came too late to be judged, under a decision that had seen what is now erased."""
-    if event.searched is None or event.searched >= state.position - 1:
+    since = state.erasures[event.finishes[0]].position if event.finishes else event.searched
+    if since is None or since >= state.position - 1:
         return []
     state.memories.flush()
-    notes = state.memories.at_positions(range(event.searched + 1, state.position))
-    saw = {*(part := state.erasures[event.id]).decisions, *part.kept_decisions}
+    notes = state.memories.at_positions(range(since + 1, state.position))
+    saw = {*(part := state.erasures[event.id]).decisions, *part.kept_decisions, *deferred}
     return sorted(
         note.id
         for note in notes

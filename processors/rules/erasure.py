@@ -1,6 +1,5 @@
 """Who may erase, and how what is erased leaves the rules' state."""
 
-import hashlib
 from collections.abc import Collection
 from dataclasses import replace
 
@@ -16,6 +15,7 @@ from mnemolog.processors.rules import (
     requests,
     selection,
     subjects,
+    transcripts,
 )
 from mnemolog.processors.rules.refusals import Reason, Refusal
 from mnemolog.processors.rules.registry import rule
@@ -39,13 +39,15 @@ def request_erasure(state: State, actor: ActorRow, event: ErasureRequested) -> O
     names = subjects.known_to(state, actor, event.subject_names)
     found = selection.matching(state, event.ids, names, event.using, event.among)
     matches = selection.erasable(state, actor, found.union(event.also))
-    reached = selection.reach(state, matches, keep_decisions=event.keep_decisions)
+    owed = transcripts.owed_by(state, event.finishes)
+    reached = selection.reach(state, [*matches, *owed], keep_decisions=event.keep_decisions)
     _require_as_shown(event, reached)
     earlier = state.outcomes.get(event.continues) if event.continues else None
     erasure = earlier.subject if earlier and earlier.subject else event.id
 
-    if is_direct := may_erase(state, actor, matches, reached):
-        erasure = _erase_as_asked(state, actor, event, erasure, reached, names, found)
+    deferred: tuple[str, ...] = ()
+    if is_direct := bool(event.finishes) or may_erase(state, actor, matches, reached):
+        erasure, deferred = _erase_as_asked(state, actor, event, erasure, reached, names, found, owed)
     elif state.format > 1 and (waiting := _asked_already(state, actor, matches)):
         return Outcome(ECHO, waiting.erasure)
     else:
@@ -59,15 +61,11 @@ def request_erasure(state: State, actor: ActorRow, event: ErasureRequested) -> O
         state.names.release([requests.SETTINGS])
     if event.content:  # For ever: the answer to a retry must not depend on what is left.
         state.names.hold(erasure, state.position, None, [event.content])
-    return Outcome(ACCEPTED if is_direct else PROPOSED, erasure)
-
-
-def digest(ids: Collection[str]) -> str:
-    return hashlib.blake2b(" ".join(sorted(ids)).encode(), digest_size=16).hexdigest()
+    return Outcome(ACCEPTED if is_direct else PROPOSED, erasure, deferred)
 
 
 def _require_as_shown(event: ErasureRequested | Approved, reached: Reach) -> None:
-    if event.shown and event.shown != digest(reached.ids):
+    if event.shown and event.shown != selection.digest(reached.ids):
         raise Refusal(Reason.NOT_AS_SHOWN)
 
 
@@ -79,8 +77,9 @@ def _erase_as_asked(
     reached: Reach,
     names: list[str],
     found: set[str],
-) -> str:
-    """Returns the erasure that this is a part of."""
+    owed: list[str],
+) -> tuple[str, tuple[str, ...]]:
+    """Returns the erasure that this is a part of, and what it deferred."""
     actors = [event.actor_name] if event.actor_name else []
     reaches_all = actor.is_person and actor.reads_everything and actor.writes(ROOT)
     aliases = (
@@ -88,6 +87,7 @@ def _erase_as_asked(
     )
     others = [*actors, *(each.id for each in aliases)]
     holds.require_none(state, [*reached.ids, *others])
+    reached, deferred = transcripts.defer(reached, event.listed, owed)
     if state.format == 1:
         row = remove(state, event, erasure, replace(reached, others=others), "erased")
     else:
@@ -97,13 +97,13 @@ def _erase_as_asked(
         # The writer lists what it found by text. A later part only adds to the first.
         by_text = event.among is not None and event.ids is None
         row.selected_by = "text" if by_text else "ids" if event.ids or event.continues else "names"
-        cases.record(state, actor, event, case, beyond=selection.surviving(state, found))
+        cases.record(state, actor, event, case, selection.surviving(state, found), deferred)
         if state.is_sealed:
             state.hold(cases.sessions_of(case.id), event, [])
         if event.suppress:
             state.names.hold(f"suppression:{case.id}", state.position, None, event.suppress)
     row.naming, row.is_last = event.naming, not event.more
-    return row.erasure
+    return row.erasure, deferred
 
 
 def grown_by(state: State, proposal: ProposalRow) -> list[str]:
@@ -117,16 +117,19 @@ def grown_by(state: State, proposal: ProposalRow) -> list[str]:
 
 def approve(
     state: State, actor: ActorRow, event: Approved, proposal: ProposalRow, targets: list[str]
-) -> None:
+) -> Outcome:
     if state.format > 1 and (grown := grown_by(state, proposal)):
         seen = [id for id in grown if actor.sees(state.memories[id])]
         raise Refusal(Reason.REQUEST_GREW, proposal.id, *seen[:_MOST_NAMED])
     reached = selection.reach(state, targets)
     _require_as_shown(event, reached)
     holds.require_none(state, reached.ids)
-    if state.format > 1 and proposal.subjects:
-        cases.begin_approved(state, event, proposal)
+    reached, deferred = transcripts.defer(reached, event.listed)
+    if state.format > 1 and (proposal.subjects or deferred):
+        cases.begin_approved(state, event, proposal, deferred)
     remove(state, event, proposal.erasure or "", reached, "erased")
+    proposals.close(state, proposal, "approved")
+    return Outcome(ACCEPTED, proposal.erasure, deferred)
 
 
 def _asked_already(state: State, actor: ActorRow, matches: list[str]) -> ProposalRow | None:

@@ -1,5 +1,6 @@
 """What selectors match, and what goes with it."""
 
+import hashlib
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 
@@ -86,6 +87,10 @@ def reach(state: State, matches: Collection[str], *, keep_decisions: bool = Fals
     if keep_decisions:
         return Reach(taken.memories, taken.decisions, exactly(state, saw.difference(matches)).decisions)
     return Reach(taken.memories, exactly(state, {*saw, *(d.id for d in taken.decisions)}).decisions)
+
+
+def digest(ids: Collection[str]) -> str:
+    return hashlib.blake2b(" ".join(sorted(ids)).encode(), digest_size=16).hexdigest()
 
 
 def _within_grants(state: State, actor: ActorRow, id: str) -> bool:

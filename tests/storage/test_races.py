@@ -167,13 +167,6 @@ def test_a_timer_appends_an_event_when_a_deadline_passes(store, ledger, sql):
     assert ledger.verify().ok
 
 
-def test_a_session_that_is_served_just_before_an_erasure_is_listed(ledger, before_next_write):
-    ledger.remember("Lives in Porto", subjects=["Ada"])
-    before_next_write(lambda: ledger.context("Porto", session="chat with Ada"))
-    erasure = ledger.erase(subject="Ada")
-    assert (len(erasure.decisions), erasure.sessions, erasure.complete) == (1, ["chat with Ada"], False)
-
-
 @pytest.mark.parametrize("is_second_pass", [False, True])
 def test_an_erasure_that_is_cut_short_between_its_parts_says_so(ledger, monkeypatch, is_second_pass):
     ledger.remember("Keeps bees", subjects=["Dana Reyes"])
@@ -190,7 +183,7 @@ def test_an_erasure_that_is_cut_short_between_its_parts_says_so(ledger, monkeypa
         return append(*run)
 
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
-        patch.setattr("mnemolog.ledger.privacy.erasing._IDS_PER_LIST", 1)
+        patch.setattr("mnemolog.ledger.privacy.parts.IDS_PER_LIST", 1)
         patch.setattr("mnemolog.ledger.drafts.MAX_RUN_EVENTS", 1)
         patch.setattr(ledger._backend, "append", append_once)
         ledger.erase(subject="Dana Reyes", take=[each.id for each in more], keep=[mention.id])

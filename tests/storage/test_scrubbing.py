@@ -12,7 +12,7 @@ from pathlib import Path
 import pytest
 
 import mnemolog
-from mnemolog.ledger.privacy import erasing
+from mnemolog.ledger.privacy import parts
 from tests.contract.conftest import Clock
 from tests.storage.support import cluster_only, embedded_only, stored_bytes
 
@@ -138,7 +138,7 @@ _SLOW = pytest.mark.skipif(not os.environ.get("MNEMOLOG_TEST_SLOW"), reason="set
 )
 def test_an_erasure_of_more_ids_than_one_event_holds_is_still_one_erasure(ledger):
     kept, *going = ledger.remember_many(
-        [{"text": f"Entry {number}"} for number in range(erasing._IDS_PER_LIST + 2)]
+        [{"text": f"Entry {number}"} for number in range(parts.IDS_PER_LIST + 2)]
     )
     ids = [memory.id for memory in going]
     ledger.add_consumer("warehouse")

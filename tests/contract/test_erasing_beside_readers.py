@@ -1,0 +1,111 @@
+"""An erasure lists every session that was served what it took, however busy the readers are."""
+
+from itertools import count
+
+import pytest
+
+from tests.contract.support import position, statuses
+
+pytestmark = pytest.mark.direct
+
+
+@pytest.fixture
+def before_each_write(backend, monkeypatch):
+    """Runs a step, with a number, before each append but the step's own."""
+
+    def arrange(step):
+        append, numbers = backend.append, count()
+
+        def overtaken(space, run):
+            monkeypatch.setattr(backend, "append", append)
+            step(next(numbers))
+            monkeypatch.setattr(backend, "append", overtaken)
+            return append(space, run)
+
+        monkeypatch.setattr(backend, "append", overtaken)
+        return monkeypatch.undo
+
+    return arrange
+
+
+@pytest.mark.parametrize("how", ["ids", "subject", "matching", "approval", "keeping decisions"])
+def test_a_reader_that_always_gets_in_first_is_listed(ledger, actor, before_each_write, how):
+    hers, bot, served = ledger.remember("Lives in Porto", subjects=["Ada"]), actor("bot"), {}
+
+    def read(number):
+        if (block := bot.context("Porto", session=f"chat {number}")).memories:
+            served[f"chat {number}"] = block.decision
+
+    read(-1)
+    request = bot.erase(ids=[hers.id]).proposals[0] if how == "approval" else None
+    calm = before_each_write(read)
+    erasure = {
+        "ids": lambda: ledger.erase(ids=[hers.id]),
+        "subject": lambda: ledger.erase(subject="Ada"),
+        "matching": lambda: ledger.erase(matching="lives in"),
+        "approval": lambda: ledger.approve(request),
+        "keeping decisions": lambda: ledger.erase(ids=[hers.id], keep_decisions=True),
+    }[how]()
+    calm()
+    assert len(served) == 2
+    assert (erasure.complete, ledger.erasure(erasure.id).sessions) == (True, sorted(served))
+    assert {ledger.decision(id).erased for id in served.values()} == {how != "keeping decisions"}
+    assert (statuses(ledger, hers), ledger.verify().ok) == (["erased"], True)
+
+
+def test_a_late_turn_and_a_reader_of_that_are_listed_too(ledger, before_each_write):
+    ledger.remember("Lives in Porto", subjects=["Ada"])
+    turn = {"kind": "source", "subjects": ["Ada"], "session": "spoke"}
+    steps = [
+        lambda: ledger.remember("I keep bees", **turn),
+        lambda: ledger.context("bees", session="heard"),
+        lambda: None,
+    ]
+    calm = before_each_write(lambda number: steps[min(number, 2)]())
+    erasure = ledger.erase(subject="Ada")
+    calm()
+    assert (len(erasure.memories), len(erasure.decisions)) == (2, 1)
+    assert (erasure.complete, erasure.sessions, ledger.verify().ok) == (True, ["heard", "spoke"], True)
+
+
+def test_a_late_decision_goes_though_the_eraser_cannot_see_it(ledger, actor, before_each_write):
+    hers, clerk = (
+        ledger.remember("Lives in Porto", scope="hr"),
+        actor("clerk", role="user", read=["hr"], write=["hr"]),
+    )
+    late = []
+    calm = before_each_write(lambda _: late.append(ledger.context("Porto", session="boss").decision))
+    id = clerk.erase(ids=[hers.id]).id
+    calm()
+    assert ledger.decision(late[0]).erased
+    assert (ledger.erasure(id).complete, ledger.erasure(id).sessions) == (True, ["boss"])
+
+
+@pytest.mark.parametrize("is_approval", [False, True])
+def test_an_erasure_that_dies_before_it_lists_a_late_reader_is_not_complete(
+    ledger, actor, before_each_write, is_approval
+):
+    hers, late = ledger.remember("Lives in Porto"), []
+    request = actor("bot").erase(ids=[hers.id]).proposals[0] if is_approval else None
+
+    def read_then_die(number):
+        if number:
+            raise KeyboardInterrupt
+        late.append(ledger.context("Porto", session="late").decision)
+
+    calm = before_each_write(read_then_die)
+    with pytest.raises(KeyboardInterrupt):
+        ledger.approve(request) if is_approval else ledger.erase(ids=[hers.id])
+    calm()
+    [erasure] = ledger.erasures()
+    assert (statuses(ledger, hers), erasure.complete, erasure.undecided) == (["erased"], False, late)
+    assert ledger.erase(ids=[hers.id], take=late).sessions == ["late"]
+    assert (ledger.erasure(erasure.id).complete, ledger.verify().ok) == (True, True)
+
+
+def test_an_erasure_that_nothing_overtakes_is_one_event(ledger):
+    hers = ledger.remember("Lives in Porto", subjects=["Ada"], kind="source", session="spoke")
+    ledger.context("Porto", session="heard")
+    before = position(ledger)
+    assert ledger.erase(subject="Ada").sessions == ["heard", "spoke"]
+    assert (position(ledger), statuses(ledger, hers)) == (before + 1, ["erased"])
