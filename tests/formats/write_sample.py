@@ -91,6 +91,7 @@ def live(ledger, clock):
     ledger.set_retention("source", 30)
     ledger.apply_retention()
     ledger.remove_retention("source")
+    live_beside_others(ledger)
     return [
         first.decision,
         second.decision,
@@ -172,6 +173,22 @@ def live_with_options(ledger, clock):
     ledger.remove_retention("source", scope="store")
     ledger.project(Discarding())
     return [seen.decision]
+
+
+def live_beside_others(ledger):
+    """An import that follows an earlier one, and an erasure that a read overtakes."""
+    origin = {"place": "line 1", "origin": "locker", "unique_id": "0c5e1f7a"}
+    for text in ("The locker code is 19", "The locker code is 23"):
+        [locker] = ledger.import_records([{"text": text}], provenance=[origin]).memories
+    backend, append = ledger._backend, ledger._backend.append
+
+    def overtaken(space, run):
+        backend.append = append
+        ledger.context("locker", session="chat-5")
+        return append(space, run)
+
+    backend.append = overtaken
+    ledger.erase(ids=[locker])
 
 
 def forget_backups(ledger):
