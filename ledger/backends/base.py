@@ -1,7 +1,7 @@
 """What differs between the embedded ledger and a cluster: where the log is, and who folds it."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, nullcontext
 from datetime import datetime
 from typing import Literal
@@ -10,11 +10,10 @@ from sqlalchemy import Connection
 
 from mnemolog.events.chain import Outcome
 from mnemolog.events.errors import NotFound
-from mnemolog.events.sealing import StoredEvent
 from mnemolog.events.times import to_micros
 from mnemolog.ledger.drafts import Run, Sealed
 from mnemolog.processors.fold import Folded
-from mnemolog.processors.inference.processor import Judges, Processor
+from mnemolog.processors.inference.processor import Choice, Judges, Processor
 from mnemolog.projections.search.embedders import Embedder
 from mnemolog.projections.search.semantic import SemanticIndex
 from mnemolog.storage import settings, spaces
@@ -78,8 +77,11 @@ class Backend(ABC):
     def append(self, space: Space, run: Run | Sealed) -> list[Outcome]:
         """Write a run of events, and wait for their outcomes."""
 
-    def append_sealed(self, space: Space, events: Sequence[StoredEvent]) -> list[Outcome]:
-        return self.append(space, Sealed(events))
+    def append_sealed(self, space: Space, choose: Choice) -> list[Outcome]:
+        """Write events of the ledger's own. Others may land between the choice and these."""
+        with self.database.reading() as connection:
+            events = choose(connection)
+        return self.append(space, Sealed(events)) if events else []
 
     @abstractmethod
     def place(self, space: Space) -> int:

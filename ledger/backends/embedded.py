@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import AbstractContextManager
+from dataclasses import dataclass
 from pathlib import Path
 
 from sqlalchemy import Connection
@@ -9,12 +10,14 @@ from tenacity import Retrying, retry_if_result, stop_after_delay, wait_fixed
 
 from mnemolog.events.chain import Outcome
 from mnemolog.events.errors import Invalid, Unavailable
+from mnemolog.events.sealing import StoredEvent
 from mnemolog.events.types import ErasureRequested, RetentionDue
 from mnemolog.ledger.backends.base import Backend, Clock
 from mnemolog.ledger.drafts import Run, Sealed
 from mnemolog.processors import timers
 from mnemolog.processors.fold import Folded, fold
 from mnemolog.processors.inference.background import Background
+from mnemolog.processors.inference.processor import Choice
 from mnemolog.processors.state import State, load_head
 from mnemolog.projections import migrations, search
 from mnemolog.storage import files, settings, sqlite_log
@@ -30,6 +33,17 @@ _CREATING = f"{FILE_NAME}-new"
 _LONGEST_READER_WAIT_SECONDS = 5.0
 # SQLite's pages are this size or a multiple of it.
 _PAGE_BYTES = 4096
+
+
+@dataclass(frozen=True, slots=True)
+class _Chosen:
+    """In place of a `Run`: events of the ledger's own, chosen in the transaction that writes them."""
+
+    choose: Choice
+    on_folded: None = None
+
+    def seal(self, connection: Connection, space: Space, now: int) -> list[StoredEvent]:
+        return list(self.choose(connection))
 
 
 class Embedded(Backend):
@@ -74,12 +88,15 @@ class Embedded(Backend):
             self._background.notice(space)
         return outcomes
 
+    def append_sealed(self, space: Space, choose: Choice) -> list[Outcome]:
+        return self._append(space, _Chosen(choose))
+
     def close(self) -> None:
         if self._background:
             self._background.close()
         super().close()
 
-    def _append(self, space: Space, run: Run | Sealed | None) -> list[Outcome]:
+    def _append(self, space: Space, run: Run | Sealed | _Chosen | None) -> list[Outcome]:
         """Write a run after any timer that is due. With no run, only deadlines are recorded."""
         with self.database.writing() as connection:
             now = self.now(connection)

@@ -1,11 +1,12 @@
 """The stream processors: they read each memory that arrives, and append what the judges conclude.
 
 They keep only a position. A finding that is made twice changes nothing the second time, so one that is
-killed, or races another, loses and doubles none. No transaction is open while a judge reads.
+killed, or races another, loses and doubles none. One that another has overtaken appends nothing more for what
+that has judged. No transaction is open while a judge reads.
 """
 
 import logging
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import cached_property, partial
@@ -21,6 +22,7 @@ from mnemolog.events.types import FoundOutdated, FoundSources
 from mnemolog.processors.inference import cases
 from mnemolog.processors.inference.cases import Case
 from mnemolog.processors.inference.judging import ChangeJudge, SourceJudge, Verdict
+from mnemolog.processors.rules import findings
 from mnemolog.processors.state import State
 from mnemolog.projections.queries import conversations, judging
 from mnemolog.projections.queries.judging import Arrival, Cursor
@@ -38,6 +40,9 @@ _BATCH = 50
 
 _log = logging.getLogger(__name__)
 
+# Gives the events to append, if any, as the ledger stands just before they are.
+Choice = Callable[[Connection], Sequence[StoredEvent]]
+
 
 class Store(Protocol):
     database: Database
@@ -46,7 +51,7 @@ class Store(Protocol):
 
     def semantic(self, space: Space) -> SemanticIndex: ...
 
-    def append_sealed(self, space: Space, events: Sequence[StoredEvent]) -> list[Outcome]: ...
+    def append_sealed(self, space: Space, choose: Choice) -> list[Outcome]: ...
 
 
 @dataclass
@@ -110,7 +115,8 @@ class Processor:
         self.forget_erased()
         while (cursor := self.standing()[0]).position < end:
             batch = self._arrivals(cursor.position, end)
-            yield from map(self._record, self._judge_each(batch, cursor.floor))
+            for arrival, found in zip(batch, self._judge_each(batch, cursor.floor, again=False), strict=True):
+                yield self._record(arrival, found)
             reached = batch[-1].position if len(batch) >= _BATCH else end
             with self._store.database.writing() as connection:
                 judging.advance(connection, self._space.number, cursor.position, reached)
@@ -119,7 +125,7 @@ class Processor:
         """What `catch_up` would find from a cursor. It writes nothing."""
         after = cursor.position
         while batch := self._arrivals(after, end):
-            yield from self._judge_each(batch, cursor.floor)
+            yield from self._judge_each(batch, cursor.floor, again=True)
             after = batch[-1].position
 
     @contextmanager
@@ -156,13 +162,20 @@ class Processor:
         )
         return [hit.candidate.position for hit in hits]
 
-    def _judge_each(self, batch: Sequence[Arrival], floor: int) -> Iterator[list[Found]]:
+    def _judge_each(self, batch: Sequence[Arrival], floor: int, *, again: bool) -> Iterator[list[Found]]:
+        """Unless it is to judge `again`, it passes over those that another processor has judged meanwhile."""
         common: CommonWords = {}
         for arrival in batch:
-            yield self._judge(arrival, floor, partial(self._search, LookingBack(arrival.position, common)))
+            search = partial(self._search, LookingBack(arrival.position, common))
+            yield self._judge(arrival, floor, search, again)
 
-    def _judge(self, arrival: Arrival, floor: int, search: cases.Search) -> list[Found]:
+    def _is_judged(self, connection: Connection, state: State, arrival: Arrival) -> bool:
+        return judging.cursor(connection, self._space.number, state.head).position >= arrival.position
+
+    def _judge(self, arrival: Arrival, floor: int, search: cases.Search, again: bool) -> list[Found]:
         with self._reading() as (connection, state):
+            if not again and self._is_judged(connection, state, arrival):
+                return []
             case = cases.gather(connection, state, arrival, floor, search)
         if case is None or not (case.questions or case.served):
             return []
@@ -176,15 +189,20 @@ class Processor:
                 _log.warning("%s was not judged: a judge raised %s", case.note.id, type(error).__name__)
                 return []
 
-    def _record(self, found: list[Found]) -> list[Found]:
+    def _record(self, arrival: Arrival, found: list[Found]) -> list[Found]:
         """Returns those that the rules took up."""
         if not found:
             return []
         groups = [[each] for each in found if not each.is_source]
         groups += filter(None, [[each for each in found if each.is_source]])
-        with self._store.database.reading() as connection:
-            now = self._store.now(connection)
-        outcomes = self._store.append_sealed(self._space, [_event(group, now) for group in groups])
+
+        def still_wanted(connection: Connection) -> list[StoredEvent]:
+            now, state = self._store.now(connection), State(connection, self._space.number, read_only=True)
+            is_overtaken = self._is_judged(connection, state, arrival)
+            groups[:] = [] if is_overtaken else [group for group in groups if _is_news(state, group)]
+            return [_event(group, now) for group in groups]
+
+        outcomes = self._store.append_sealed(self._space, still_wanted)
         return [
             each
             for group, outcome in zip(groups, outcomes, strict=True)
@@ -213,6 +231,20 @@ def _sources(judge: SourceJudge, case: Case, outdated: Sequence[Found]) -> list[
         for verdict in verdicts
         if drawn_on.isdisjoint(case.outdated_by[verdict.id])
     ]
+
+
+def _is_news(state: State, group: Sequence[Found]) -> bool:
+    """The rules would take anything else as an echo, which stays in the log for ever."""
+    first = group[0]
+    memory, other = state.memories.get(first.memory), state.memories.get(first.verdict.id)
+    if not (memory and other):
+        return False
+    if first.is_source:
+        possible = {source.id for source in findings.possible_sources(state, memory)}
+        return any(each.verdict.id in possible for each in group)
+    return findings.may_outdate(state, memory, other) and bool(
+        findings.effect_of(state, memory, other, is_sure=first.verdict.is_sure)
+    )
 
 
 def _event(group: Sequence[Found], now: int) -> StoredEvent:

@@ -252,3 +252,13 @@ def test_a_judge_keeps_no_note_past_its_erasure(open_ledger, erases_elsewhere):
     if erases_elsewhere:
         ledger.process()
     assert not is_kept()
+
+
+def test_a_finding_that_is_made_again_is_not_appended_again(ledger):
+    old, new = ledger.remember("Imani drives a Fiat."), ledger.remember("Imani drives a Volvo.")
+    ledger.process()
+    assert ledger.get(old.id).outdated_by == new.id
+
+    before = ledger.status().position
+    assert ledger.process(again=True).judgements == []
+    assert ledger.status().position == before

@@ -1,12 +1,14 @@
 """An embedded ledger's stream processors, beside its writers."""
 
 import time
-from threading import Event
+from threading import Event, current_thread, main_thread
 from unittest.mock import Mock
 
+import pytest
+
 import mnemolog
-from mnemolog.processors.inference import cases
-from tests.contract.support import eventually
+from mnemolog.processors.inference import cases, processor
+from tests.contract.support import eventually, position
 
 OLD, NEW = "Imani lives at 4 Elm Street.", "Imani has moved to 9 Oak Avenue."
 
@@ -94,3 +96,37 @@ def test_judging_rests_while_a_call_is_under_way(tmp_path, monkeypatch):
         ledger.remember_many({"text": f"Note {number}", "scope": f"s{number}"} for number in range(5))
         assert ledger.verify(progress=read_slowly).ok
         eventually(lambda: len(gathered) == 5)
+
+
+@pytest.mark.parametrize("agrees", [True, False], ids=["the same finding", "another finding"])
+def test_a_judge_that_process_overtakes_appends_nothing_afterwards(tmp_path, monkeypatch, agrees):
+    outdated, has_judged, is_overtaken = processor._outdated, Event(), Event()
+
+    def held_up(judge, case):
+        found = list(outdated(judge, case))
+        if current_thread() is main_thread():
+            return found if agrees else []
+        has_judged.set()
+        assert is_overtaken.wait(60)
+        return found
+
+    monkeypatch.setattr(processor, "_outdated", held_up)
+    with mnemolog.open(tmp_path, embedder="none", background=True) as ledger:
+        ledger.remember_many([{"text": OLD}, {"text": NEW}])
+        assert has_judged.wait(60)
+        assert len(ledger.process().judgements) == agrees
+        idle_at = position(ledger)
+        is_overtaken.set()
+    with mnemolog.open(tmp_path, embedder="none", background=False) as ledger:
+        assert position(ledger) == idle_at
+
+
+def test_an_overtaken_batch_is_not_judged_to_its_end(tmp_path, monkeypatch):
+    with mnemolog.open(tmp_path, embedder="none", background=False) as ledger:
+        ledger.remember_many({"text": f"Note {number}"} for number in range(5))
+        resting = ledger._backend.processor(ledger._space).catch_up()
+        next(resting)
+        ledger.process()
+        monkeypatch.setattr(cases, "gather", gather := Mock(return_value=None))
+        list(resting)
+        assert not gather.called
