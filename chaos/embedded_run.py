@@ -33,8 +33,7 @@ def run(plan: Plan, folder: Path, *, may_mount: bool = True) -> Result:
         writers = stack.enter_context(closing(Writers(disk / "ledger", plan, journal)))
         _Faults(writers, disk if is_mounted else None, random.Random(plan.seed)).meet(result)
 
-        # `observe` has it judged. A thread beside that could append findings between two looks at the head.
-        with mnemolog.open(writers.folder, space=SPACE, background=False) as ledger:
+        with mnemolog.open(writers.folder, space=SPACE) as ledger:
             observation = observe(ledger, journal.history.unsettled(SPACE), journal.record)
         stored = marks_in(path.read_bytes() for path in writers.folder.iterdir())
         result.violations += check(journal.history, [observation], stored)
