@@ -161,3 +161,39 @@ def test_a_view_that_is_killed_at_random_ends_equal_to_one_that_never_was(ledger
     ledger.project(steady)
     assert 5 < kills < 24
     assert killed.rows == steady.rows == holding(ledger) != {}
+
+
+def test_a_view_loses_an_actors_erased_name(ledger, actor):
+    dana, view = actor("Dana Reyes", role="user"), Copy()
+    dana.remember("Tea is at four")
+    dana.attest(ledger.remember("Lunch is at one").id, "the rota")
+    dana.approve(actor("bot").remember("Supper is at eight", propose=True).id)
+    ledger.remember("Breakfast is at seven")
+    ledger.project(view)
+
+    erasure = ledger.erase_actor_name("Dana Reyes")
+    assert ledger.project(view).upserted == 3
+    assert (ledger.erasure(erasure.id).waiting_for, "Dana" in repr(view.rows)) == ([], False)
+    assert view.rows == holding(ledger)
+
+
+def test_a_view_loses_a_quote_of_what_retention_erased(ledger):
+    said = ledger.remember("I have asthma", kind="source", observed_at="2020-01-01")
+    kept, view = ledger.remember("Avoids dust", derived_from=[said.id], quote="have asthma"), Copy()
+    ledger.project(view)
+
+    ledger.set_retention("source", 7)
+    erasure = ledger.apply_retention().erasure
+    ledger.project(view)
+    assert (ledger.erasure(erasure.id).waiting_for, view.rows[kept.id].quote) == ([], None)
+
+
+def test_a_name_goes_with_its_erasures_page_though_its_memory_ends_in_a_later_one(ledger, actor, monkeypatch):
+    memory, view = actor("Dana Reyes").remember("Tea is at four"), Copy()
+    saved = ledger.project(view).position
+    erasure = ledger.erase_actor_name("Dana Reyes")
+    ledger.retract(memory.id)
+
+    monkeypatch.setattr("mnemolog.ledger.feed.positions._EVENTS_PER_PAGE", erasure.position - saved)
+    page = ledger.projection_changes("copy", "1", after=saved)
+    assert (page.has_erasure, page.ended) == (True, [memory.id])
