@@ -86,6 +86,20 @@ class SqlTable(Projection):
                 connection.execute(table.insert(), rows)
         self._unwritten.clear()
 
+    def scrub(self) -> None:
+        """Even with `secure_delete`, SQLite keeps a row in a WAL, and in a page that was rebalanced."""
+        if self._engine.dialect.name != "sqlite":
+            return
+        with self._transaction() as connection:
+            # First too, or each try during a long read would add a copy of the whole file to the WAL.
+            self._empty_wal(connection)
+            connection.exec_driver_sql("VACUUM")
+            self._empty_wal(connection)
+
+    def _empty_wal(self, connection: sa.Connection) -> None:
+        if connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").one()[0]:
+            raise Unavailable(f"{self._place} keeps erased rows for a long read: end that, and try again")
+
     def close(self) -> None:
         self._engine.dispose()
 

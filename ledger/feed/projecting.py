@@ -16,7 +16,7 @@ from tenacity import RetryCallState, Retrying, retry_if_exception_type, wait_fix
 
 from mnemolog.events.errors import Conflict, Forbidden, Invalid, NotFound, OutcomeUnknown, Unavailable
 from mnemolog.ledger.actors.calls import whoami
-from mnemolog.ledger.feed.consumers import add_consumer
+from mnemolog.ledger.feed.consumers import add_consumer, consumers
 from mnemolog.ledger.feed.positions import projection_changes, save_projection
 from mnemolog.ledger.feed.results import Projected, ProjectionChanges
 from mnemolog.ledger.memories.reading import get_many
@@ -55,6 +55,9 @@ class Projection(ABC):
     def flush(self) -> None:  # noqa: B027
         """Make the calls so far durable, if they are not. The position is saved only after this."""
 
+    def scrub(self) -> None:  # noqa: B027
+        """Clear what deleted data has left in the store's files. An erasure waits until this returns."""
+
 
 @Call
 def project(
@@ -91,6 +94,7 @@ class _Run:
         self._performer, self._view, self._must_reset = performer, view, must_reset
         self._name, self._version = view.name, str(getattr(view, "version", 1))
         self._flush: Callable[[], None] = getattr(view, "flush", lambda: None)
+        self._scrub: Callable[[], None] = getattr(view, "scrub", lambda: None)
         self._page = self._registered()
         self._position, self._reset_at = self._page.saved, 0
         self._must_reset |= not self._page.is_built
@@ -150,6 +154,8 @@ class _Run:
         save_projection(performer, self._name, None, 0, reset=True)
         self._view.reset()
         self._flush()
+        if any(each.unacknowledged for each in consumers(performer) if each.name == self._name):
+            self._scrub()
         save_projection(performer, self._name, self._page.build, self._reset_at, reset=True)
         self._position, self._must_reset, self._was_reset = 0, False, True
         self._applied = None
@@ -176,6 +182,8 @@ class _Run:
         self._removed += 1
 
     def _save(self) -> None:
+        if self._page.has_erasure:
+            self._scrub()
         save_projection(self._performer, self._name, self._page.build, self._position)
         self._has_unsaved, self._saved_at = False, time.monotonic()
 

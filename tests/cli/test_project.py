@@ -1,6 +1,8 @@
 """`mnemolog project`, into real databases."""
 
+import sqlite3
 import uuid
+from contextlib import closing
 
 import pytest
 import sqlalchemy as sa
@@ -50,3 +52,38 @@ def test_a_wrong_url_or_table_changes_nothing(cli, tmp_path):
     assert "database URL" in cli.fails("project", "own.db")
     assert "could not be used" in cli.fails("project", f"sqlite:///{tmp_path}/missing/own.db")
     assert cli.json("consumers") == []
+
+
+@pytest.mark.parametrize("rebuild", [(), ("--rebuild",)], ids=["caught up", "rebuilt"])
+@pytest.mark.parametrize(
+    "dashboard",
+    [
+        "PRAGMA journal_mode = WAL",
+        # It leaves a stray copy of each text, as SQLite does of a few when it rebalances pages.
+        "PRAGMA secure_delete = OFF; CREATE INDEX once ON mnemolog_memories (text); DROP INDEX once",
+    ],
+    ids=["write-ahead log", "stray copies"],
+)
+def test_an_erasure_leaves_no_bytes_in_an_sqlite_copy(cli, tmp_path, dashboard, rebuild):
+    project = ("project", f"sqlite:///{tmp_path}/copy.db")
+    secret = cli.id("remember", "Ilse has a zebrafish allergy")
+    cli(*project)
+    with closing(sqlite3.connect(tmp_path / "copy.db")) as reader:
+        reader.executescript(f"{dashboard}; SELECT * FROM mnemolog_memories")
+        erasure = cli.id("erase", "--id", secret, "--yes")
+        cli(*project, *rebuild)
+        assert cli.json("erasure", erasure)["waiting_for"] == []
+        assert not any(b"zebrafish" in file.read_bytes() for file in tmp_path.glob("copy.db*"))
+
+
+def test_an_erasure_waits_while_a_reader_keeps_its_row_in_an_sqlite_copy(cli, tmp_path):
+    project = ("project", f"sqlite:///{tmp_path}/copy.db?timeout=0", "--name", "copy")
+    secret = cli.id("remember", "Ilse has a zebrafish allergy")
+    cli(*project)
+    with closing(sqlite3.connect(tmp_path / "copy.db")) as reader:
+        reader.executescript("PRAGMA journal_mode = WAL; BEGIN; SELECT * FROM mnemolog_memories")
+        erasure = cli.id("erase", "--id", secret, "--yes")
+        assert "long read" in cli.fails(*project)
+        assert cli.json("erasure", erasure)["waiting_for"] == ["copy"]
+    cli(*project)
+    assert cli.json("erasure", erasure)["waiting_for"] == []
