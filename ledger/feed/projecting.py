@@ -202,7 +202,22 @@ class _Run:
             time.sleep(_POLL_SECONDS)
             through_outages(self.catch_up)
 
+    def _drop_what_has_ended_since(self) -> None:
+        """Another run may have removed it before this one wrote it, and no later run would look there."""
+        position, goal, removed = self._position, None, self._removed
+        while goal is None or position < goal:
+            page = self._changes(position, self._reset_at)
+            for id in page.ended if page.position > position else ():
+                self._remove(id)
+            position, goal = page.position, page.head if goal is None else min(goal, page.head)
+        if self._removed > removed:
+            self._flush()
+            if page.has_erasure or page.saved > self._position:
+                self._scrub()
+
     def finish(self) -> Projected:
+        if self._upserted:
+            self._drop_what_has_ended_since()
         if self._has_unsaved:
             self._save()
         return Projected(

@@ -197,3 +197,19 @@ def test_a_name_goes_with_its_erasures_page_though_its_memory_ends_in_a_later_on
     monkeypatch.setattr("mnemolog.ledger.feed.positions._EVENTS_PER_PAGE", erasure.position - saved)
     page = ledger.projection_changes("copy", "1", after=saved)
     assert (page.has_erasure, page.ended) == (True, [memory.id])
+
+
+def test_a_run_that_another_overtakes_does_not_put_erased_text_back(ledger):
+    view, other = Copy(), Copy()
+    ledger.project(view)
+    memory = ledger.remember("Ilse has an allergy")
+
+    def upsert_late(memory):
+        erasure = ledger.erase(ids=[memory.id])
+        ledger.project(other)
+        assert ledger.erasure(erasure.id).waiting_for == []
+        Copy.upsert(view, memory)
+
+    view.upsert = upsert_late
+    ledger.project(view)
+    assert (ledger.get(memory.id).status, view.rows) == ("erased", {})
