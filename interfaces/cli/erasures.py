@@ -72,7 +72,8 @@ def add_consumer(cli: Invocation, **arguments: Any) -> None:
 def acknowledge(cli: Invocation, through: str, **arguments: Any) -> None:
     """Say that a consumer has applied erasures.
 
-    THROUGH is an erasure's id or a position, and covers every erasure up to it.
+    THROUGH is an erasure's id or a position, and covers every erasure up to it. A later pass that took
+    more has an id of its own, which `consumers` lists.
 
     \b
     Examples:

@@ -4,12 +4,12 @@ from mnemolog.events.errors import Conflict, NotFound
 from mnemolog.events.types import Acknowledged, ConsumerAdded, ConsumerRemoved, NamePayload
 from mnemolog.ledger.core import Store
 from mnemolog.ledger.drafts import Draft, checked_id, name
+from mnemolog.ledger.feed import passes
 from mnemolog.ledger.feed.results import Consumer
 from mnemolog.ledger.inputs import Id, Label, Position
 from mnemolog.ledger.operations import operation
 from mnemolog.ledger.snapshot import Snapshot
 from mnemolog.processors.rules import authority
-from mnemolog.projections.queries import history
 from mnemolog.projections.rows import ConsumerRow
 
 
@@ -33,19 +33,21 @@ def add_consumer(
 def acknowledge(
     store: Store, consumer: Label, through: Position | Id, *, request_id: Label | None = None
 ) -> Consumer:
-    """Say that a consumer has applied every erasure up to a position, or up to the one with this id."""
+    """Say that a consumer has applied every erasure up to a position, or up to the one with this id.
+
+    An erasure's id does not cover a later pass that took more. The consumer's `unacknowledged` has its id.
+    """
     with store.read() as snapshot:
         id = _named(snapshot, consumer).id
         if isinstance(through, str):
-            parts = history.parts_of_erasure(snapshot.connection, snapshot.generation, checked_id(through))
-            if not parts:
+            if (position := passes.covered_by(snapshot, checked_id(through))) is None:
                 is_waiting = snapshot.state.proposals.get(through) and snapshot.actor.reads_everything
                 raise (
                     Conflict(f"{through} has not been applied")
                     if is_waiting
                     else NotFound(f"{through} was not found")
                 )
-            through = parts[-1].position
+            through = position
     return _consumer_after(
         store, Draft(Acknowledged, None, target=id, through=through).identify(store.actor, request_id)
     )
@@ -96,13 +98,12 @@ def _named(snapshot: Snapshot, consumer: str) -> ConsumerRow:
 
 
 def _describe(snapshot: Snapshot, consumer: ConsumerRow) -> Consumer:
-    parts = history.erasures_after(snapshot.connection, snapshot.generation, consumer.through)
     # Even those that took nothing which it may read now: they wait for it, and it may once have read more.
-    waiting = [part.erasure for part in parts if part.events]
+    waiting = list(passes.waiting_after(snapshot, consumer.through))
     return Consumer(
         id=consumer.id,
         name=snapshot.payload(consumer.position, NamePayload).name or consumer.id,
         actor=snapshot.actor_names([consumer.actor])[consumer.actor],
         through=consumer.through,
-        unacknowledged=list(dict.fromkeys(waiting)),
+        unacknowledged=waiting,
     )

@@ -85,7 +85,7 @@ class Consumer(Result):
     actor: str
     # It has applied every erasure up to this position.
     through: int
-    # The erasures that wait for it, oldest first.
+    # The erasures that wait for it and their later passes, oldest first. Catch up, then acknowledge the last.
     unacknowledged: list[str]
 
 

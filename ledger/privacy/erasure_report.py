@@ -7,6 +7,7 @@ from mnemolog.events.ids import ACTOR, HOLD, MEMORY, is_a
 from mnemolog.events.times import from_micros
 from mnemolog.events.types import NamePayload, NotePayload, ScopePayload
 from mnemolog.ledger.backup import register
+from mnemolog.ledger.feed import passes
 from mnemolog.ledger.memories import consequences
 from mnemolog.ledger.privacy import quoting, sessions
 from mnemolog.ledger.privacy.results import Erasure
@@ -80,6 +81,7 @@ def describe_erasure(snapshot: Snapshot, id: str, scrubbed_through: int) -> Eras
     last = max(last, case.settled if case and not is_unknown else 0)
     backups = _backups_before(snapshot, last)
     to_clear = sessions.kept_for(snapshot, id)
+    to_acknowledge = _to_acknowledge(snapshot, id, parts) if consumers else ""
 
     unfinished = [
         *(f"a person must approve it: `approve {proposal}`" for proposal in waiting),
@@ -87,7 +89,7 @@ def describe_erasure(snapshot: Snapshot, id: str, scrubbed_through: int) -> Eras
         *(["it was interrupted: erase again"] if parts and not parts[-1].is_last else []),
         *([PARTLY_KNOWN] if is_unknown else [_UNSEARCHED] if case and not case.is_searched else []),
         *left.reasons(),
-        *(f"the consumer {name} has not acknowledged it: have it `acknowledge` this" for name in consumers),
+        *(f"the consumer {name} has not acknowledged it: have it {to_acknowledge}" for name in consumers),
         *on_settings(named_by),
         *([NAMED_BY_SESSION] if to_clear.names_the_subject and not is_unknown else []),
         *_on_backups(backups),
@@ -185,6 +187,12 @@ def on_settings(named_by: list[str]) -> list[str]:
 def lagging_consumers(snapshot: Snapshot, parts: Sequence[ErasureRow]) -> list[ConsumerRow]:
     position = max((part.position for part in parts if part.events), default=0)
     return [consumer for consumer in snapshot.state.consumers.oldest_first() if consumer.through < position]
+
+
+def _to_acknowledge(snapshot: Snapshot, id: str, parts: Sequence[ErasureRow]) -> str:
+    position = max(part.position for part in parts if part.events)
+    is_covered = position <= (passes.covered_by(snapshot, id) or 0)
+    return "`acknowledge` this" if is_covered else f"`acknowledge` its later pass, at position {position}"
 
 
 def _names_of(snapshot: Snapshot, consumers: Sequence[ConsumerRow]) -> list[str]:

@@ -132,3 +132,64 @@ def test_a_consumer_is_told_what_waits_for_it_even_outside_its_grants(ledger, ac
     assert mirror.consumers()[0].unacknowledged == [erasure.id]
     mirror.acknowledge("warehouse", erasure.id)
     assert ledger.erasure(erasure.id).complete
+
+
+def test_an_erasures_id_does_not_cover_a_pass_that_the_consumer_may_not_have_seen(ledger, actor):
+    mirror = actor("mirror")
+    mirror.add_consumer("warehouse")
+    ledger.remember("Moved to Leeds", subjects=["Ada"])
+    mention = ledger.remember("Lunch with Ada")
+    erasure = ledger.erase(subject="Ada")
+
+    second = ledger.erase(subject="Ada", take=[mention.id])
+    for _ in range(2):
+        consumer = mirror.acknowledge("warehouse", erasure.id)
+        assert ledger.erasure(erasure.id).waiting_for == ["warehouse"]
+    [advice] = ledger.erasure(erasure.id).unfinished
+    assert advice.endswith(f"`acknowledge` its later pass, at position {second.position}")
+
+    assert consumer.unacknowledged[0] == erasure.id
+    assert mirror.acknowledge("warehouse", consumer.unacknowledged[-1]).unacknowledged == []
+    assert ledger.certificate(erasure.id).complete
+
+
+def test_what_a_consumer_was_told_to_acknowledge_covers_nothing_that_went_later(ledger):
+    ledger.add_consumer("warehouse")
+    ledger.remember("Moved to Leeds", subjects=["Ada"])
+    lunch, tea = ledger.remember("Lunch with Ada"), ledger.remember("Tea with Ada")
+    erasure = ledger.erase(subject="Ada")
+    ledger.erase(subject="Ada", take=[lunch.id])
+    [listed] = ledger.consumers()
+
+    ledger.erase(subject="Ada", take=[tea.id])
+    left = ledger.acknowledge("warehouse", listed.unacknowledged[-1]).unacknowledged
+    assert not ledger.erasure(erasure.id).complete
+    ledger.acknowledge("warehouse", left[-1])
+    assert ledger.erasure(erasure.id).complete
+
+
+@pytest.mark.parametrize("another_lands", [False, True])
+def test_an_erasures_id_covers_a_pass_that_took_only_aliases_but_no_other_erasure(ledger, another_lands):
+    ledger.add_consumer("warehouse")
+    ledger.set_aliases("Ada", ["@ada"])
+    ledger.remember("Moved to Leeds", subjects=["Ada"])
+    mention, note = ledger.remember("Lunch with Ada"), ledger.remember("Stays in York")
+    erasure = ledger.erase(subject="Ada")
+    other = ledger.erase(ids=[note.id]) if another_lands else None
+    ledger.erase(subject="Ada", keep=[mention.id])
+
+    left = ledger.acknowledge("warehouse", erasure.id).unacknowledged
+    if other:
+        assert ledger.erasure(other.id).waiting_for == ["warehouse"]
+        ledger.acknowledge("warehouse", left[-1])
+    assert (ledger.erasure(erasure.id).complete, ledger.consumers()[0].unacknowledged) == (True, [])
+
+
+def test_an_erasures_id_covers_the_first_pass_that_took_anything(ledger):
+    ledger.add_consumer("warehouse")
+    mention = ledger.remember("Lunch with Ada")
+    erasure = ledger.erase(subject="Ada")
+    ledger.erase(subject="Ada", take=[mention.id])
+    assert ledger.consumers()[0].unacknowledged == [erasure.id]
+    ledger.acknowledge("warehouse", erasure.id)
+    assert ledger.erasure(erasure.id).complete

@@ -172,7 +172,7 @@ function consumersCard(consumers) {
     name,
     through.toLocaleString(),
     waiting.length
-      ? [badge(`${count(waiting.length, "erasure")} behind`, "warn"), " ", idLink(waiting.at(-1))]
+      ? [badge(`${count(waiting.length, "erasure")} behind`, "warn"), " ", idLink(waiting[0])]
       : badge("up to date", "good"),
   ]);
   return card(
