@@ -26,6 +26,8 @@ PATH = f"{wire.PREFIX}/watch"
 
 # Proxies drop a connection that has been silent for long.
 _HEARTBEAT_SECONDS = 15
+# Past this, the rest of a page is read again: its text may have been erased, or its reader's token revoked.
+_FRESH_SECONDS = 0.25
 
 
 class Streams:
@@ -44,21 +46,30 @@ class Streams:
         caller, limit = caller_of(ledger), self._gate.limits.streams_per_actor
         if self._open[caller] >= limit:
             raise too_many(f"this actor already has {limit} streams open, which is the server's limit", 1)
-        return _CountedStream(partial(self._events, watch), self._lookouts.over(ledger), self._open, caller)
+        events = partial(self._events, ledger, watch)
+        return _CountedStream(events, self._lookouts.over(ledger), self._open, caller)
 
-    async def _events(self, watch: Watch, lookout: Lookout) -> AsyncIterator[dict[str, str]]:
-        sent_at = -math.inf
+    async def _events(self, ledger: Ledger, watch: Watch, lookout: Lookout) -> AsyncIterator[dict[str, str]]:
+        sent_at, stalled_at = -math.inf, None
         while not self._gate.is_closing:
             try:
-                page, pause = await self._gate.run(lambda: next(watch.polls))
+                if stalled_at:
+                    watch = await self._gate.run(partial(ledger.watch, after=stalled_at))
+                page, pause = await self._gate.run(watch.polls.__next__)
             except Exception as error:  # Such as a token that has been revoked.
                 yield {"event": "error", "data": describe(rejection_for(error).error).decode()}
                 return
-            if page.notices or time.monotonic() - sent_at > _HEARTBEAT_SECONDS:
-                events = [{"id": notice.cursor, "data": _on_one_line(notice)} for notice in page.notices]
+            read_at, stalled_at = time.monotonic(), None
+            for notice in page.notices:
+                yield {"id": notice.cursor, "data": _on_one_line(notice)}
+                if (sent_at := time.monotonic()) - read_at > _FRESH_SECONDS:
+                    stalled_at = notice.cursor
+                    break
+            if stalled_at:
+                continue
+            if not page.notices and read_at - sent_at > _HEARTBEAT_SECONDS:
                 # An id with no data is no event, but lets a client that has had none resume from here.
-                for event in events or [{"id": page.next}]:
-                    yield event
+                yield {"id": page.next}
                 sent_at = time.monotonic()
             await anyio.sleep(pause)
             if not page.more:

@@ -4,8 +4,15 @@ import json
 import time
 from contextlib import contextmanager
 from itertools import islice
+from types import SimpleNamespace
 
+import anyio
 import pytest
+from starlette.requests import Request
+
+from mnemolog.interfaces.http import events as streaming
+from mnemolog.interfaces.http.gate import Gate
+from mnemolog.interfaces.http.limits import Limits
 
 
 @contextmanager
@@ -86,3 +93,26 @@ def test_streams_are_limited_and_one_that_is_closed_makes_room(web):
         time.sleep(0.02)
     with stream(web) as events:
         assert next(events) == {"id": "1"}
+
+
+def test_a_client_that_stalls_is_not_sent_what_was_erased_meanwhile(store, monkeypatch):
+    _, secret, _ = store.remember_many({"text": text} for text in ("Tea", "Ilse has an allergy", "Lunch"))
+    clock, gate, sent = SimpleNamespace(now=0), Gate(store, Limits()), []
+    monkeypatch.setattr(streaming, "time", SimpleNamespace(monotonic=lambda: clock.now))
+
+    async def send(message):
+        if b"data: " in message.get("body", b""):
+            sent.append(json.loads(message["body"].partition(b"data: ")[2]))
+            if len(sent) == 1:
+                store.erase(ids=[secret.id])
+                clock.now += 5
+            gate.is_closing = sent[-1]["type"] == "erased"
+
+    async def follow():
+        scope = {"type": "http", "method": "GET", "query_string": b"after=0", "headers": []}
+        response = await streaming.Streams(gate).open(Request(scope), store)
+        await response(scope, anyio.sleep_forever, send)
+
+    anyio.run(follow)
+    assert [notice["text"] for notice in sent] == ["Tea", None, "Lunch", None]
+    assert [notice["cursor"] for notice in sent] == [notice.cursor for notice in store.feed().notices]
