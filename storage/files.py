@@ -5,9 +5,11 @@ import os
 import sys
 import tempfile
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, nullcontext, suppress
 from pathlib import Path
 from typing import BinaryIO
+
+from mnemolog.storage import scratch
 
 PRIVATE = 0o600
 
@@ -22,19 +24,32 @@ def write(path: Path, data: bytes, *, mode: int = PRIVATE) -> None:
 
 
 @contextmanager
+def exporting(path: Path) -> Iterator[BinaryIO]:
+    """As `replacing`, for plain text in a folder to which the ledger may never come back."""
+    discard_drafts(path)
+    with replacing(path, is_watched=True) as draft:
+        yield draft
+
+
+@contextmanager
 def replacing(
-    path: Path, *, mode: int = PRIVATE, last_check: Callable[[], None] = lambda: None
+    path: Path,
+    *,
+    mode: int = PRIVATE,
+    last_check: Callable[[], None] = lambda: None,
+    is_watched: bool = False,
 ) -> Iterator[BinaryIO]:
     """A draft that takes the place of `path` unless the block or `last_check` raises. A link stays a link."""
     target = path.resolve()
     descriptor, name = tempfile.mkstemp(dir=target.parent, prefix=_draft_prefix(target), suffix=_DRAFT_SUFFIX)
     try:
-        with os.fdopen(descriptor, "wb") as draft:
-            yield draft
-            Path(name).chmod(mode)
-            sync(draft)
-        last_check()
-        Path(name).replace(target)
+        with scratch.removed_if_killed(Path(name)) if is_watched else nullcontext():
+            with os.fdopen(descriptor, "wb") as draft:
+                yield draft
+                Path(name).chmod(mode)
+                sync(draft)
+            last_check()
+            Path(name).replace(target)
     finally:
         Path(name).unlink(missing_ok=True)
     sync_folder(target.parent)

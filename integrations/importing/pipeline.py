@@ -25,6 +25,7 @@ from mnemolog.ledger.core import Progress, unreported
 from mnemolog.ledger.imports.results import ImportedRecords
 from mnemolog.ledger.inputs import checked_label
 from mnemolog.ledger.memories.batch import Provenance, as_record, placed
+from mnemolog.storage import scratch
 
 # In the order that they are asked whether they recognise a path.
 FORMATS = {reader.name: reader for reader in (*READERS, exports.EXPORT, plain.JSON, plain.TABLE)}
@@ -57,7 +58,7 @@ def source_at(given: Path | IO[bytes], encoding: str | None = None) -> Iterator[
     """A pipe can be read only once, so it is copied."""
     decoding.named(encoding)
     if not isinstance(given, Path):
-        with tempfile.NamedTemporaryFile() as copy:
+        with scratch.folder() as folder, tempfile.NamedTemporaryFile(dir=folder) as copy:
             decoding.copy_pipe(given, copy)
             yield Source(Path(copy.name), encoding, is_piped=True)
     elif decoding.is_stored(given):

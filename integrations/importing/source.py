@@ -2,9 +2,8 @@
 
 import shutil
 import sqlite3
-import tempfile
 from collections.abc import Collection, Iterator
-from contextlib import closing, contextmanager, suppress
+from contextlib import ExitStack, closing, contextmanager, suppress
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -12,6 +11,7 @@ from typing import Any
 
 from mnemolog.events.errors import Invalid, MnemologError
 from mnemolog.integrations.importing import decoding, json_values, tables
+from mnemolog.storage import scratch
 
 MAX_NOTES = 50
 
@@ -94,12 +94,13 @@ class Source:
     @contextmanager
     def database(self) -> Iterator[sqlite3.Connection]:
         """SQLite, with rows by column name. Even a read-only connection would write beside a journal."""
-        with self._named(), tempfile.TemporaryDirectory() as folder:
+        with self._named(), ExitStack() as copies:
             path = self.path.resolve()
             journals = [each for end in ("-wal", "-journal") if (each := Path(f"{path}{end}")).exists()]
             try:
                 address = f"{path.as_uri()}?immutable=1"
                 if journals:
+                    folder = copies.enter_context(scratch.folder())
                     for each in (path, *journals):
                         shutil.copyfile(each, Path(folder, each.name))
                     address = Path(folder, path.name).as_uri()

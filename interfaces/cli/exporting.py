@@ -69,7 +69,7 @@ def _save(memories: Iterable[Memory], format: str, path: Path) -> int:
     try:
         if path.exists() and not path.is_file():
             raise Invalid(f"{path} is not a file: leave out --output to write to standard output")
-        with files.replacing(path) as draft:
+        with files.exporting(path) as draft:
             draft.writelines(piece.encode() for piece in FORMATS[format](counted()))
     except OSError as error:
         raise Invalid(f"{path} cannot be written: {error.strerror}") from None

@@ -125,7 +125,8 @@ def report(cli: Invocation, output: Path | None, **arguments: Any) -> None:
     if output and output.exists() and not output.is_file():  # A pipe or a device cannot be replaced.
         output.write_bytes(made.html.encode())
     elif output:
-        files.write(output, made.html.encode())
+        with files.exporting(output) as draft:
+            draft.write(made.html.encode())
     if cli.settings.json:
         terminal.print_json(made)
     elif output:
