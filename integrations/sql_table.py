@@ -54,6 +54,14 @@ class SqlTable(Projection):
             raise Invalid(f"{self._place} has a table {self._table.name!r} with other columns: name another")
         return True
 
+    def any_id(self) -> str | None:
+        if not self.exists():
+            return None
+        own = sa.select(self._table.c.id).where(self._table.c.space == self._space).limit(1)
+        with self._transaction() as connection:
+            id: str | None = connection.scalar(own)
+        return id
+
     def upsert(self, memory: Memory) -> None:
         fields = vars(memory) | {"space": self._space, "certainty": memory.standing.certainty}
         self._unwritten[memory.id] = {column.name: fields[column.name] for column in self._table.columns}

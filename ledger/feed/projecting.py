@@ -58,6 +58,10 @@ class Projection(ABC):
     def scrub(self) -> None:  # noqa: B027
         """Clear what deleted data has left in the store's files. An erasure waits until this returns."""
 
+    def any_id(self) -> str | None:
+        """The id of any memory that it has, so that a first run does not empty another ledger's copy."""
+        return None
+
 
 @Call
 def project(
@@ -104,8 +108,13 @@ class _Run:
         self._changed_at = self._saved_at = time.monotonic()
 
     def _registered(self) -> ProjectionChanges:
+        page = None
         with suppress(NotFound):
-            return self._changes(None)
+            page = self._changes(None)
+        if not (self._must_reset or (page and (page.is_built or page.saved))):
+            self._require_own_contents()
+        if page:
+            return page
         try:
             add_consumer(self._performer, self._name)
         except Forbidden:
@@ -120,6 +129,17 @@ class _Run:
                 f"another actor has a consumer named {self._name!r}: rename the projection"
             ) from None
         return self._changes(None)
+
+    def _require_own_contents(self) -> None:
+        if (id := getattr(self._view, "any_id", lambda: None)()) is None:
+            return
+        try:
+            get_many(self._performer, [id])
+        except NotFound:
+            raise Conflict(
+                f"the projection {self._name!r} has memories of another ledger, or that this actor may not "
+                "read: keep this one elsewhere, or rebuild it to replace them"
+            ) from None
 
     def _changes(self, after: int | None, reset_at: int = 0) -> ProjectionChanges:
         return projection_changes(self._performer, self._name, self._version, after=after, reset_at=reset_at)

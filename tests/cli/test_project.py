@@ -87,3 +87,18 @@ def test_an_erasure_waits_while_a_reader_keeps_its_row_in_an_sqlite_copy(cli, tm
         assert cli.json("erasure", erasure)["waiting_for"] == ["copy"]
     cli(*project)
     assert cli.json("erasure", erasure)["waiting_for"] == []
+
+
+def test_a_second_ledger_does_not_empty_the_first_ones_table(cli, tmp_path):
+    url, other = f"sqlite:///{tmp_path}/copy.db", ("--ledger", tmp_path / "other")
+    cli("remember", "Tea is at four")
+    cli("project", url)
+    cli("remember", "Lunch is at one", *other)
+
+    assert "another ledger" in cli.fails("project", url, *other)
+    assert run(url, "SELECT text FROM mnemolog_memories") == [("Tea is at four",)]
+    assert cli.json("consumers", *other) == []
+
+    cli("project", url, "--name", "renamed")
+    cli("project", url, "--rebuild", *other)
+    assert run(url, "SELECT text FROM mnemolog_memories") == [("Lunch is at one",)]
