@@ -146,11 +146,12 @@ class Run:
 class Sealed:
     """In place of a `Run`: events of the ledger's own, which have no actor, names or payload."""
 
-    events: Sequence[StoredEvent]
+    # Gives them, in the transaction that writes them.
+    choose: Callable[[Connection], Sequence[StoredEvent]]
     on_folded: None = None
 
     def seal(self, connection: Connection, space: Space, now: int) -> list[StoredEvent]:
-        return list(self.events)
+        return list(self.choose(connection))
 
 
 def check_typed_size(values: Iterable[object], besides: int = 0) -> None:

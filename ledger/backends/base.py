@@ -81,7 +81,7 @@ class Backend(ABC):
         """Write events of the ledger's own. Others may land between the choice and these."""
         with self.database.reading() as connection:
             events = choose(connection)
-        return self.append(space, Sealed(events)) if events else []
+        return self.append(space, Sealed(lambda _: events)) if events else []
 
     @abstractmethod
     def place(self, space: Space) -> int:

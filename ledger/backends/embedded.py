@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from contextlib import AbstractContextManager
-from dataclasses import dataclass
 from pathlib import Path
 
 from sqlalchemy import Connection
@@ -10,7 +9,6 @@ from tenacity import Retrying, retry_if_result, stop_after_delay, wait_fixed
 
 from mnemolog.events.chain import Outcome
 from mnemolog.events.errors import Invalid, Unavailable
-from mnemolog.events.sealing import StoredEvent
 from mnemolog.events.types import ErasureRequested, RetentionDue
 from mnemolog.ledger.backends.base import Backend, Clock
 from mnemolog.ledger.drafts import Run, Sealed
@@ -33,17 +31,6 @@ _CREATING = f"{FILE_NAME}-new"
 _LONGEST_READER_WAIT_SECONDS = 5.0
 # SQLite's pages are this size or a multiple of it.
 _PAGE_BYTES = 4096
-
-
-@dataclass(frozen=True, slots=True)
-class _Chosen:
-    """In place of a `Run`: events of the ledger's own, chosen in the transaction that writes them."""
-
-    choose: Choice
-    on_folded: None = None
-
-    def seal(self, connection: Connection, space: Space, now: int) -> list[StoredEvent]:
-        return list(self.choose(connection))
 
 
 class Embedded(Backend):
@@ -89,14 +76,14 @@ class Embedded(Backend):
         return outcomes
 
     def append_sealed(self, space: Space, choose: Choice) -> list[Outcome]:
-        return self._append(space, _Chosen(choose))
+        return self._append(space, Sealed(choose))
 
     def close(self) -> None:
         if self._background:
             self._background.close()
         super().close()
 
-    def _append(self, space: Space, run: Run | Sealed | _Chosen | None) -> list[Outcome]:
+    def _append(self, space: Space, run: Run | Sealed | None) -> list[Outcome]:
         """Write a run after any timer that is due. With no run, only deadlines are recorded."""
         with self.database.writing() as connection:
             now = self.now(connection)

@@ -193,7 +193,7 @@ def erase_actor_name(store: Store, name: Label, *, request_id: Label | None = No
 def erasure(store: Store, id: Id) -> Erasure:
     """An erasure as it stands now: whether it is complete, and if not, what it waits for."""
     with store.read() as snapshot:
-        erasure_report.require_seen(snapshot, checked_id(id))
+        id = erasure_report.seen(snapshot, checked_id(id))
     return store.finish_erasure(id)
 
 
@@ -212,7 +212,7 @@ def erasures(store: Store, *, before: Position | None = None, limit: Limit = 20)
 def clear_sessions(store: Store, id: Id, *, request_id: Label | None = None) -> Erasure:
     """Say that the transcripts of an erasure's `sessions` have been dealt with. Their names then go."""
     with store.read() as snapshot:
-        erasure_report.require_seen(snapshot, checked_id(id))
+        id = erasure_report.seen(snapshot, checked_id(id))
     store.write(Draft(SessionsCleared, None, target=id).identify(store.actor, request_id))
     return store.finish_erasure(id)
 

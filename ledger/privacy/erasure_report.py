@@ -159,9 +159,12 @@ def _is_another_users(snapshot: Snapshot, id: str) -> bool:
     )
 
 
-def require_seen(snapshot: Snapshot, id: str) -> None:
-    if not is_seen(snapshot, id):
+def seen(snapshot: Snapshot, id: str) -> str:
+    """The erasure that has this id, or a later pass with it."""
+    erasure = part.erasure if (part := snapshot.state.erasures.get(id)) else id
+    if not is_seen(snapshot, erasure):
         raise NotFound(f"{id} was not found")
+    return erasure
 
 
 def _reference(snapshot: Snapshot, id: str) -> str | None:

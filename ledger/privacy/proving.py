@@ -67,7 +67,7 @@ def certificate(store: Store, id: Id) -> Certificate:
     """Look in each store for what an erasure took, and sign what was found."""
     scrubbed_through = store.scrub()
     with store.read() as snapshot:
-        erasure_report.require_seen(snapshot, checked_id(id))
+        id = erasure_report.seen(snapshot, checked_id(id))
         parts = history.parts_of_erasure(snapshot.connection, snapshot.generation, id)
         if not parts:
             raise Conflict(f"nothing has been erased under {id}: a person has not approved it")

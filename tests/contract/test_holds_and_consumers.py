@@ -148,7 +148,7 @@ def test_an_erasures_id_does_not_cover_a_pass_that_the_consumer_may_not_have_see
     [advice] = ledger.erasure(erasure.id).unfinished
     assert advice.endswith(f"`acknowledge` its later pass, at position {second.position}")
 
-    assert consumer.unacknowledged[0] == erasure.id
+    assert [ledger.erasure(id).id for id in consumer.unacknowledged] == [erasure.id, erasure.id]
     assert mirror.acknowledge("warehouse", consumer.unacknowledged[-1]).unacknowledged == []
     assert ledger.certificate(erasure.id).complete
 
