@@ -20,6 +20,7 @@ from pydantic import ValidationError, validate_call
 from mnemolog.events.errors import Invalid, MnemologError, TooLarge
 from mnemolog.integrations.hosts import bookmarks, mirroring
 from mnemolog.integrations.hosts.conversation import Answer
+from mnemolog.integrations.hosts.erased_meanwhile import Spared
 from mnemolog.integrations.hosts.file_entries import HostName, entries_in, ids_in
 from mnemolog.integrations.hosts.host import Host
 from mnemolog.integrations.hosts.identity import Sender
@@ -27,6 +28,7 @@ from mnemolog.integrations.hosts.queues import Queues
 from mnemolog.integrations.hosts.settings import HostSettings
 from mnemolog.integrations.hosts.syncing import Syncing
 from mnemolog.integrations.hosts.tools import offered
+from mnemolog.integrations.hosts.turns import Call
 from mnemolog.ledger.inputs import Label, explain
 
 MAX_LINE_BYTES = 16 * 1024 * 1024
@@ -136,14 +138,14 @@ class Bridge:
         turn, settings = conversation.turn, self.host.settings
         if turn.is_guest or settings.read_only:
             return {}
-        turn.calls.append(f"memory {action} {file.name}")
+        turn.calls.append(Call("memory", f"{action} {file.name}"))
         write = partial(mirroring.mirror, conversation, turn, action, file.name, text, old_text)
         if not settings.sync_files:
-            conversation.write_in_turn(partial(write, ()), has_text=action != "remove")
+            conversation.write_in_turn(turn, file.name, partial(write, ()))
             return {}
         try:  # If it fails, the next sync finds the edit.
             with self._syncing.lock:
-                write(self._syncing.ids_in(file))
+                write(self._syncing.ids_in(file), Spared())
         except MnemologError as error:
             log.warning("A write to %s did not reach the ledger: %s", file.name, error.code)
         return {}

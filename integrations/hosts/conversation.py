@@ -9,7 +9,6 @@ from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
-from functools import cache
 from typing import Any
 
 from mnemolog.events import ids
@@ -23,14 +22,15 @@ from mnemolog.events.errors import (
     Unavailable,
 )
 from mnemolog.events.types import AsIs
-from mnemolog.integrations.hosts import lookups, tools, wording, working_notes
+from mnemolog.integrations.hosts import lookups, recording, tools, wording, working_notes
 from mnemolog.integrations.hosts.bookmarks import Bookmark
-from mnemolog.integrations.hosts.erased_meanwhile import ErasedMeanwhile
+from mnemolog.integrations.hosts.erased_meanwhile import Spared, spared_of
 from mnemolog.integrations.hosts.identity import Sender, confined, own_scope
 from mnemolog.integrations.hosts.settings import HostSettings
 from mnemolog.integrations.hosts.turns import (
     MOST_WAITING,
     SERVED_UNASKED,
+    Call,
     Turn,
     as_query,
     asks_for_profile,
@@ -97,7 +97,9 @@ class Conversation:
         self._profiled: set[str] = set()
         self._open: list[Turn] = []
         self._unrecorded: deque[Turn] = deque(maxlen=MOST_WAITING)
-        self._unwritten: deque[tuple[Turn, Callable[[], None], bool]] = deque(maxlen=MOST_WAITING)
+        self._unwritten: deque[tuple[Turn, str, Callable[[Spared], bool]]] = deque(maxlen=MOST_WAITING)
+        # By sender, what the model has yet to hear about writes that it takes to be saved.
+        self._untold: dict[tuple[str, ...], list[str]] = {}
         self._on_waiting = on_waiting
         self._lock = threading.RLock()
 
@@ -141,7 +143,15 @@ class Conversation:
             except MnemologError as error:
                 log.warning("No context for this turn: %s", error.code)
                 turn.text, turn.met_outage = wording.UNAVAILABLE.format(code=error.code), True
+            if read:
+                turn.told = self._untold.pop((*turn.subjects,), [])
+                turn.text = BETWEEN_READS.join([turn.text, *turn.told])
             return turn
+
+    def _tell(self, turn: Turn, *notices: str) -> None:
+        """In the next turn of the same sender."""
+        untold = self._untold.setdefault((*turn.subjects,), [])
+        untold += [notice for notice in notices if notice not in untold]
 
     def _add_profile(self, context: Context) -> None:
         """The sender's, on their first turn and if there is nothing to search for, in the room left."""
@@ -171,7 +181,7 @@ class Conversation:
             return Turn(is_guest=True)
         subjects = [sender.subject(self.settings)] if sender else []
         scope = own_scope(sender, self.session, self.settings)
-        return Turn(subjects=subjects, scope=scope, previous=self._last_decisions.get((*subjects,)))
+        return Turn(subjects=subjects, scope=scope, witness=self._last_decisions.get((*subjects,)))
 
     def end(
         self,
@@ -194,6 +204,8 @@ class Conversation:
                 ended[-1].reply, ended[-1].was_late = reply, late
                 ended[-1].note_host_calls(tool_calls)
                 self._unrecorded += ended
+                if late:
+                    self._tell(ended[-1], *ended[-1].told)
             self.record()
 
     def flush(self) -> None:
@@ -203,10 +215,13 @@ class Conversation:
             self._open = []
             self.record()
 
-    def write_in_turn(self, write: Callable[[], None], *, has_text: bool) -> None:
-        """For a write whose failure the model would not hear of. It waits out an outage, as its turn does."""
+    def write_in_turn(self, turn: Turn, file: str, write: Callable[[Spared], bool]) -> None:
+        """For a write to a memory file, whose failure the model would not hear of. It waits out an outage.
+
+        `write` says whether it could store its text.
+        """
         with self._lock:
-            self._unwritten.append((self.turn, write, has_text))
+            self._unwritten.append((turn, file, write))
             self.record()
 
     @property
@@ -215,26 +230,34 @@ class Conversation:
 
     def record(self) -> None:
         """Record the turns that have ended. Those that cannot be wait for the next attempt."""
-        erased = cache(lambda: ErasedMeanwhile(self._agent()))
         with self._lock:
             try:
                 while self._unwritten:
-                    turn, write, has_text = self._unwritten[0]
-                    with logging_refusal("A write to a memory file did not reach the ledger"):
-                        if not (has_text and turn.met_outage and erased().covers(turn)):
-                            write()
+                    self._write(*self._unwritten[0])
                     self._unwritten.popleft()
                 while self._unrecorded:
                     turn = self._unrecorded[0]
                     with logging_refusal("A turn was not recorded"):
-                        if turn.met_outage and (turn.decision or self.settings.capture):
-                            turn.saw_erased |= erased().covers(turn)
-                        turn.record(self.ledger(turn), self.settings, self.session)
+                        spared = spared_of(turn, self._agent())
+                        recording.record(turn, self.ledger(turn), self.settings, self.session, spared)
                     self._unrecorded.popleft()
             except (Unavailable, OutcomeUnknown):
                 for waiting in (*self._unrecorded, *(turn for turn, *_ in self._unwritten)):
                     waiting.met_outage = True
                 self._on_waiting()
+
+    def _write(self, turn: Turn, file: str, write: Callable[[Spared], bool]) -> None:
+        try:
+            if write(spared_of(turn, self._agent())):
+                return
+            why = wording.MAY_BE_ERASED
+            turn.left_out.append(f"a write to {file}")
+        except (Unavailable, OutcomeUnknown):
+            raise
+        except MnemologError as error:
+            why = f"the ledger refused it ({error.code})"
+        log.warning("A write to %s did not reach the ledger, because %s", file, why)
+        self._tell(turn, wording.UNSAVED.format(file=file, why=why))
 
     def close(self) -> None:
         """The session has ended: record what is still open, and expire its working notes."""
@@ -263,7 +286,7 @@ class Conversation:
 
     def _note(self, name: str, remark: str) -> None:
         if self._plugin:
-            self.turn.calls.append(f"{name} {remark}")
+            self.turn.calls.append(Call(name, remark))
 
     def attached(self, given: Mapping[str, Any], turn: Turn | None = None) -> dict[str, Any]:
         """A new memory's fields, with the scope, decision, session and sender of a turn, by default this."""
@@ -366,7 +389,7 @@ class Conversation:
         if call == "context" and "decision" not in given:
             usual["subjects"] = self.turn.subjects
         context: Context = getattr(self.ledger(), call)(**{**usual, **given}, follows=self._bookmark.decision)
-        self.turn.decision, self.turn.is_decided = context.decision, False
+        self.turn.note_read(context.decision)
         self._last_decisions[(*self.turn.subjects,)] = context.decision
         self._bookmark.move(context.decision)
         return context

@@ -5,6 +5,7 @@ from collections.abc import Collection
 from typing import Literal
 
 from mnemolog.integrations.hosts.conversation import Conversation
+from mnemolog.integrations.hosts.erased_meanwhile import Spared
 from mnemolog.integrations.hosts.file_edits import USER_FILE
 from mnemolog.integrations.hosts.turns import Turn
 from mnemolog.ledger.api import Ledger
@@ -27,20 +28,31 @@ def mirror(
     text: str,
     old_text: str,
     synced: Collection[str],
-) -> None:
-    """`old_text` is any part of the entry that changed. `synced` has the ids that a sync put in the file."""
+    spared: Spared,
+) -> bool:
+    """`old_text` is any part of the entry that changed. `synced` has the ids that a sync put in the file.
+
+    False if its text had to be left out.
+    """
     agent, scope = conversation.ledger(turn), turn.scope or conversation.settings.scope
     text = _TAG.sub("", text).strip()
     old = None if action == "add" else _entry(agent, scope, file, old_text, synced)
     if action == "remove":
         if old:
             agent.expire(old.id, reason=f"Removed from {file}")
+    elif not spared.has(text):
+        if (stored := _entry(agent, scope, file, text, synced)) and stored.text == text:
+            return True  # An earlier attempt landed.
+        if old:
+            agent.expire(old.id, reason=f"Replaced in {file}")
+        return False
     elif old:
         kept = {"scope": old.scope, "subjects": old.subjects, "tags": [*old.tags, file]}
         agent.correct(old.id, text, **conversation.attached(kept, turn))
     else:
         kind = "preference" if file == USER_FILE else "report"
         agent.remember(text, **conversation.attached({"kind": kind, "tags": [file]}, turn))
+    return True
 
 
 def _entry(agent: Ledger, scope: str | None, file: str, part: str, synced: Collection[str]) -> Memory | None:

@@ -1,16 +1,16 @@
-"""One turn of a conversation, and how it is recorded."""
+"""One turn of a conversation."""
 
 import json
 import logging
 import re
-import secrets
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
-from typing import Any, get_args
+from secrets import token_hex
+from typing import Any, NamedTuple, get_args
 
-from mnemolog.events.errors import Erased, MnemologError, NotFound, OutcomeUnknown, Unavailable
+from mnemolog.events.errors import MnemologError, OutcomeUnknown, Unavailable
 from mnemolog.events.types import Kind
 from mnemolog.integrations.hosts.settings import HostSettings
 from mnemolog.ledger.actors.describing import is_within
@@ -27,17 +27,12 @@ MOST_WAITING = 200
 SERVED_UNASKED = [kind for kind in get_args(Kind) if kind != "source"]
 
 # In characters, each of which may take four bytes.
-_LONGEST_TEXT = MAX_TEXT_BYTES // 4
-_LONGEST_REPLY = _LONGEST_TEXT // 2
-_MOST_CALLS, _LONGEST_CALL = 100, 300
+LONGEST_TEXT = MAX_TEXT_BYTES // 4
+MOST_CALLS = 100
 _LONGEST_ABOUT_ME = 300
 _ABOUT_ME = re.compile(r"\b(?:(?:about|on|of) (?:me|myself)|who (?:am i|i am)|my profile)\W*$", re.IGNORECASE)
 _ASKING = "know remember recall tell show say memory everything anything far please"
 _LONGEST_SECRET = 4096
-_NO_REPLY = "(no reply)"
-_NO_REPLY_KEPT = "(not kept, because of an erasure)"
-_LATE = "(The first read came too late, and the model did not see it.)"
-
 
 log = logging.getLogger(__name__)
 
@@ -59,10 +54,10 @@ def storable(text: str) -> str:
 
 
 def as_query(message: str) -> str:
-    return _masked(storable(message), _LONGEST_TEXT)
+    return masked_to(storable(message), LONGEST_TEXT)
 
 
-def _masked(text: str, length: int, known: Sequence[str] = ()) -> str:
+def masked_to(text: str, length: int, known: Sequence[str] = ()) -> str:
     """Masked first, because the start of a secret that is cut short may not look like one."""
     return shortened(without_secrets(shortened(text, length + _LONGEST_SECRET), known), length)
 
@@ -74,6 +69,18 @@ def asks_for_profile(message: str) -> bool:
     return bool(_ABOUT_ME.search(message)) or set(query_terms(message)) <= set(query_terms(_ASKING))
 
 
+class Call(NamedTuple):
+    name: str
+    # Of a call on memory: an id, a file's name or an error's code.
+    remark: str = ""
+    # Of any other, and so text that an erasure may concern.
+    arguments: str = ""
+
+    @property
+    def line(self) -> str:
+        return f"{self.name} {self.remark or self.arguments}"
+
+
 @dataclass
 class Turn:
     message: str = ""
@@ -82,12 +89,14 @@ class Turn:
     is_guest: bool = False
     # The sender's own, if they are confined to it.
     scope: str | None = None
-    # The same sender's last decision in this session.
-    previous: str | None = None
+    # A decision of the same sender in this session, from before any outage: this turn's, or else their last.
+    witness: str | None = None
     # What the host loaded into the prompt besides: for each file, its name, size and memories.
     files: list[dict[str, Any]] = field(default_factory=list)
     # For the prompt: the context block, or why there is none.
     text: str = ""
+    # The notices of unsaved writes that end that text.
+    told: list[str] = field(default_factory=list)
     decision: str | None = None
     # The model has given the outcome itself, so a later search is for another task.
     is_decided: bool = False
@@ -96,82 +105,47 @@ class Turn:
     # The ledger was down at its start or its end, so an erasure meanwhile had nothing of it to find.
     met_outage: bool = False
     reply: str = ""
-    calls: list[str] = field(default_factory=list)
-    id: str = field(default_factory=lambda: secrets.token_hex(6))
+    # The name of the error that ended it.
+    stopped_by: str | None = None
+    calls: list[Call] = field(default_factory=list)
+    # Its writes that an erasure has kept out, in words for its outcome.
+    left_out: list[str] = field(default_factory=list)
+    # The parts that are stored, by role and start. Storing one again could undo its erasure.
+    captured: set[tuple[str, int]] = field(default_factory=set)
+    id: str = field(default_factory=lambda: token_hex(6))
     at: datetime = field(default_factory=lambda: datetime.now(UTC))
 
     def note_host_calls(self, calls: Sequence[Mapping[str, Any]]) -> None:
         """Calls on memory, which the host marks as `own`, take their place as they were noted here."""
         noted, merged = list(self.calls), []
         for call in calls:
-            name, arguments = call.get("name"), call.get("arguments") or ""
+            name, arguments = str(call.get("name")), call.get("arguments") or ""
             if call.get("own"):
-                at = next((at for at, line in enumerate(noted) if line.partition(" ")[0] == name), None)
-                merged.append(f"{name} did not reach the ledger" if at is None else noted.pop(at))
+                at = next((at for at, each in enumerate(noted) if each.name == name), None)
+                merged.append(Call(name, "did not reach the ledger") if at is None else noted.pop(at))
             else:
                 text = (
                     arguments
                     if isinstance(arguments, str)
                     else json.dumps(arguments, ensure_ascii=False, default=str)
                 )
-                merged.append(f"{name} {text}")
+                merged.append(Call(name, arguments=text))
         self.calls = noted + merged
 
     def masked(self, text: object) -> Any:
         """A query or an outcome of the model's. What is not text is left for the ledger to refuse."""
         if not isinstance(text, str) or len(text) > MAX_TEXT_BYTES:
             return text
-        return without_secrets(text, secrets_in(self.message[:_LONGEST_TEXT]))
+        return without_secrets(text, secrets_in(self.message[:LONGEST_TEXT]))
 
-    def _secrets(self) -> list[str]:
-        calls = (call[:_LONGEST_SECRET] for call in self.calls[:_MOST_CALLS])
-        return secrets_in(self.message[:_LONGEST_TEXT], self.reply[:_LONGEST_TEXT], *calls)
+    def secrets(self) -> list[str]:
+        calls = (call.line[:_LONGEST_SECRET] for call in self.calls[:MOST_CALLS])
+        return secrets_in(self.message[:LONGEST_TEXT], self.reply[:LONGEST_TEXT], *calls)
 
-    def record(self, ledger: Ledger, settings: HostSettings, session: str | None) -> None:
-        """Nothing is kept of a turn that saw something since erased, because its reply may repeat that."""
-        if self.decision is not None:
-            metadata = {"files": self.files} if self.files else None
-            try:
-                outcome = _NO_REPLY_KEPT if self.saw_erased else self._outcome()
-                self.saw_erased |= ledger.decide(self.decision, outcome, metadata=metadata).erased
-            except (Erased, NotFound):  # An erasure that empties a scope takes its name too.
-                self.saw_erased = True
-        if settings.capture and not (settings.read_only or self.saw_erased):
-            self._capture(ledger, settings, session)
-
-    def _outcome(self) -> str:
-        known = self._secrets()
-        lines = [_masked(self.reply, _LONGEST_REPLY, known) if self.reply.strip() else _NO_REPLY]
-        if self.was_late:
-            lines.insert(0, _LATE)
-        if self.calls:
-            lines += ["", "Tool calls:"]
-            lines += [
-                f"- {' '.join(_masked(c, _LONGEST_CALL, known).split())}" for c in self.calls[:_MOST_CALLS]
-            ]
-        if len(self.calls) > _MOST_CALLS:
-            lines.append(f"…and {len(self.calls) - _MOST_CALLS} more.")
-        return storable("\n".join(lines))
-
-    def _capture(self, ledger: Ledger, settings: HostSettings, session: str | None) -> None:
-        """Store each side as raw text. Doing it again is an echo, so it can be retried."""
-        known = self._secrets()
-        for role, said in (("user", self.message), ("assistant", self.reply)):
-            text = without_secrets(storable(said), known)
-            for start in range(0, len(text), _LONGEST_TEXT):
-                if (part := text[start : start + _LONGEST_TEXT]).strip():
-                    ledger.remember(
-                        part,
-                        kind="source",
-                        scope=f"{self.scope}/turns" if self.scope else settings.capture_scope,
-                        source=f"turn:{self.id}",
-                        subjects=self.subjects,
-                        session=session,
-                        decision=self.decision,
-                        observed_at=self.at,
-                        tags=[CAPTURED],
-                        metadata={"role": role},
-                    )
+    def note_read(self, decision: str) -> None:
+        self.decision, self.is_decided = decision, False
+        if not self.met_outage:
+            self.witness = decision
 
 
 def retain_turns(opened: Ledger, settings: HostSettings) -> None:

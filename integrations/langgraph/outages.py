@@ -41,10 +41,6 @@ class Missed:
             above = ((namespace[:depth], None) for depth in range(len(namespace) + 1))
             return not self._unread.isdisjoint([(namespace, key), *above])
 
-    @property
-    def met_outage(self) -> bool:
-        return self._code is not None
-
     def notice(self) -> str:
         return " ".join(filter(None, [self._outage(), _WAITING if self.has_waiting else ""]))
 

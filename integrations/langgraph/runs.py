@@ -14,8 +14,9 @@ from langgraph.runtime import get_runtime
 from langgraph.types import Command
 
 from mnemolog.events.errors import Erased, OutcomeUnknown, Unavailable
+from mnemolog.integrations.hosts import recording
 from mnemolog.integrations.hosts.bookmarks import Bookmark
-from mnemolog.integrations.hosts.erased_meanwhile import ErasedMeanwhile
+from mnemolog.integrations.hosts.erased_meanwhile import spared_of
 from mnemolog.integrations.hosts.recent import Recent
 from mnemolog.integrations.hosts.settings import HostSettings
 from mnemolog.integrations.hosts.turns import MOST_WAITING, SERVED_UNASKED, Turn, as_query, logging_refusal
@@ -38,7 +39,7 @@ class Run:
     ) -> None:
         self.missed = Missed()
         self._ledger, self._bookmark, self._thread = ledger, bookmark, thread
-        self._turn = Turn(subjects=[sender] if sender else [], previous=bookmark.decision)
+        self._turn = Turn(subjects=[sender] if sender else [], witness=bookmark.decision)
         self._about = {"session": thread, "subjects": self._turn.subjects or None}
         self._lock = threading.Lock()  # Nodes of one step run at once, and must not each open a decision.
 
@@ -54,7 +55,7 @@ class Run:
             except Erased:
                 self._turn.saw_erased = True
                 context = ledger.context(**arguments)
-            self._turn.decision = context.decision
+            self._turn.note_read(context.decision)
             self._bookmark.move(context.decision)
         return context
 
@@ -70,8 +71,14 @@ class Run:
     def finish(self, message: str, reply: str, tool_calls: Sequence[Mapping[str, Any]] = ()) -> None:
         turn = self._turn
         turn.message, turn.reply = message, reply
-        turn.met_outage = turn.decision is None and self.missed.met_outage
         turn.note_host_calls(tool_calls)
+
+    def fail(self, error: BaseException) -> None:
+        self._turn.stopped_by = type(error).__name__
+
+    def note_outage(self) -> None:
+        """Until the run has a decision, an erasure has nothing of it to find."""
+        self._turn.met_outage |= self._turn.decision is None
 
     def save(self, settings: HostSettings) -> bool:
         """Record its outcome. False if that must wait for the ledger."""
@@ -80,8 +87,7 @@ class Run:
             with logging_refusal("A run's outcome was not recorded"):
                 if turn.decision or settings.capture:
                     ledger = self._ledger()
-                    turn.saw_erased |= turn.met_outage and ErasedMeanwhile(ledger).covers(turn)
-                    turn.record(ledger, settings, self._thread)
+                    recording.record(turn, ledger, settings, self._thread, spared_of(turn, ledger))
         except (Unavailable, OutcomeUnknown):
             return False
         return True
@@ -138,7 +144,7 @@ class Runs(BaseCallbackHandler):
 
     def on_chain_error(self, error: BaseException, *, run_id: UUID, **_: Any) -> None:
         if run := self._ended(run_id):
-            run.finish("", f"(stopped by {type(error).__name__})")
+            run.fail(error)
             self._save(run, HostSettings())
 
     def _save(self, run: Run, settings: HostSettings) -> None:

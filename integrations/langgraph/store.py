@@ -116,11 +116,13 @@ class MnemologStore(BaseStore):
             return self._opened
 
     @contextmanager
-    def _watched(self) -> Iterator[None]:
+    def _watched(self, run: Run | None) -> Iterator[None]:
         began = time.monotonic()
         try:
             yield
         except _DOWN:
+            if run:
+                run.note_outage()
             if time.monotonic() - began >= SLOW_SECONDS:
                 self._watchdog.suspect()
             raise
@@ -132,7 +134,7 @@ class MnemologStore(BaseStore):
         """
         run = self.callback.current() or Run(lambda: self._ledger, Bookmark())
         try:
-            with self._watched():
+            with self._watched(run):
                 return run.context(query, items.scope_of(namespace), budget)
         except _DOWN as error:
             run.missed.add(None, error.code)
@@ -173,7 +175,7 @@ class MnemologStore(BaseStore):
 
     def _read_if_up(self, op: Op, run: Run | None) -> Result:
         try:
-            with self._watched():
+            with self._watched(run):
                 result = self._read(op, run)
         except _DOWN as error:
             if not (run and self._continues):
@@ -188,7 +190,7 @@ class MnemologStore(BaseStore):
     @contextmanager
     def _saving(self, puts: Sequence[PutOp], run: Run | None) -> Iterator[None]:
         try:
-            with self._watched():
+            with self._watched(run):
                 yield
         except _DOWN as error:
             if self._on_unsaved is None:

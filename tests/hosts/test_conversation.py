@@ -415,7 +415,8 @@ def test_an_erasure_from_elsewhere_keeps_out_the_turns_that_were_waiting(new_hos
 
     left = ledger.erase(matching="555-0100", dry_run=True)
     assert (left.memories, left.decisions) == ([], [])
-    assert [turn.text for turn in ledger.memories()] == ["Hello", "Hi"]
+    survived_as_a_query = ["What is my number?"] * ("matching" in selector)
+    assert [turn.text for turn in ledger.memories()] == [*survived_as_a_query, "Hello", "Hi"]
 
 
 def test_a_turn_on_a_cluster(new_host, cluster):

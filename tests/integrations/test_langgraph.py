@@ -243,8 +243,11 @@ def test_a_run_that_ends_during_an_outage_is_recorded_with_the_next(owner, line,
         owner.erase(matching="4411")
     line.mend()
     say(graph_of(store, answer), "Where is the office?")
-    kept = "(not kept, because of an erasure)" if is_erased else "The code is 4411"
-    assert owner.decision(first.id).outcome == kept
+    left_out = (
+        "(not kept: the reply. An erasure came while the turn waited for the ledger, "
+        "and may have covered that. Look in the host's transcript of this decision's session.)"
+    )
+    assert owner.decision(first.id).outcome == (left_out if is_erased else "The code is 4411")
 
 
 def test_capture_stores_a_turn_once_under_retention_and_apart_from_the_items(owner):
