@@ -28,7 +28,6 @@ from mnemolog.integrations.hosts.erased_meanwhile import Spared, spared_of
 from mnemolog.integrations.hosts.identity import Sender, confined, own_scope
 from mnemolog.integrations.hosts.settings import HostSettings
 from mnemolog.integrations.hosts.turns import (
-    MOST_WAITING,
     SERVED_UNASKED,
     Call,
     Turn,
@@ -96,8 +95,8 @@ class Conversation:
         self._last_decisions: dict[tuple[str, ...], str] = {}
         self._profiled: set[str] = set()
         self._open: list[Turn] = []
-        self._unrecorded: deque[Turn] = deque(maxlen=MOST_WAITING)
-        self._unwritten: deque[tuple[Turn, str, Callable[[Spared], bool]]] = deque(maxlen=MOST_WAITING)
+        self._unrecorded: deque[Turn] = deque()
+        self._unwritten: deque[tuple[Turn, str, Callable[[Spared], bool]]] = deque()
         # By sender, what the model has yet to hear about writes that it takes to be saved.
         self._untold: dict[tuple[str, ...], list[str]] = {}
         self._on_waiting = on_waiting
@@ -134,7 +133,7 @@ class Conversation:
                 return turn
             self._open.append(turn)
             if len(self._open) > _MOST_OPEN_TURNS:
-                self._unrecorded.append(self._open.pop(0))
+                self._queue([self._open.pop(0)])
             try:
                 if read:
                     context = self._read({"query": as_query(message), "loaded": loaded})
@@ -203,7 +202,7 @@ class Conversation:
                 ended, self._open = self._open[:count], self._open[count:]
                 ended[-1].reply, ended[-1].was_late = reply, late
                 ended[-1].note_host_calls(tool_calls)
-                self._unrecorded += ended
+                self._queue(ended)
                 if late:
                     self._tell(ended[-1], *ended[-1].told)
             self.record()
@@ -211,9 +210,16 @@ class Conversation:
     def flush(self) -> None:
         """Record the turns that are still open, as having no reply."""
         with self._lock:
-            self._unrecorded += self._open
+            self._queue(self._open)
             self._open = []
             self.record()
+
+    def _queue(self, ended: Sequence[Turn]) -> None:
+        """Only those with something to record, so that a long outage does not fill memory with the rest."""
+        for turn in ended:
+            has_writes = turn.left_out or any(each is turn for each, *_ in self._unwritten)
+            if turn.decision or self.settings.capture or has_writes:
+                self._unrecorded.append(turn)
 
     def write_in_turn(self, turn: Turn, file: str, write: Callable[[Spared], bool]) -> None:
         """For a write to a memory file, whose failure the model would not hear of. It waits out an outage.

@@ -1,6 +1,7 @@
 """A plugin's connection to the ledger, and its conversations."""
 
 import threading
+from itertools import islice
 from pathlib import Path
 
 from mnemolog.events.errors import Forbidden, MnemologError
@@ -51,11 +52,18 @@ class Host:
         with self._lock:
             found = self._conversations.pop(session, None) or self._new_conversation(session)
             self._conversations[session] = found
-            is_full = len(self._conversations) > _MOST_CONVERSATIONS
-            oldest = self._conversations.pop(next(iter(self._conversations))) if is_full else None
-        if oldest:
+            surplus = self._surplus()
+        for oldest in surplus.values():
             oldest.flush()
+        with self._lock:
+            for name in surplus.keys() & self._surplus().keys():
+                del self._conversations[name]
         return found
+
+    def _surplus(self) -> dict[str, Conversation]:
+        """The least recently used, over the limit. One whose turns wait for the ledger must stay."""
+        oldest = islice(self._conversations.items(), max(0, len(self._conversations) - _MOST_CONVERSATIONS))
+        return {name: each for name, each in oldest if not each.has_unrecorded}
 
     def _new_conversation(self, session: str) -> Conversation:
         bookmark = SavedBookmark(self._bookmarks, session) if self._bookmarks else None

@@ -189,3 +189,35 @@ def test_a_decision_that_was_opened_after_the_erasure_proves_nothing(new_plugin,
     plugin.ask("call", name="recall", arguments={"query": "phone"})
     plugin.ask("end", reply="I will use 555-0100")
     assert not is_stored(ledger, "555-0100")
+
+
+def test_no_turn_or_write_is_dropped_however_many_wait(new_plugin, ledger):
+    plugin = new_plugin()
+    decision = plugin.begin("When is tea?")["decision"]
+    plugin.is_down = True
+    plugin.write("add", "Tea is at four")
+    plugin.ask("end", reply="At four")
+    for _ in range(250):
+        plugin.begin("Hello")
+        plugin.write("remove", old_text="Coffee")
+        plugin.ask("end", reply="Hi")
+    plugin.mend()
+    assert ledger.decision(decision).outcome.startswith("At four")
+    assert texts(ledger.memories()) == ["Tea is at four"]
+
+
+@pytest.mark.parametrize("outcome", ["At four", "(no reply)"])
+def test_a_session_is_not_forgotten_while_its_turns_wait(new_plugin, ledger, monkeypatch, outcome):
+    monkeypatch.setattr("mnemolog.integrations.hosts.host._MOST_CONVERSATIONS", 2)
+    plugin = new_plugin()
+    decision = plugin.begin("When is tea?")["decision"]
+    plugin.is_down = True
+    if outcome == "At four":
+        plugin.ask("end", reply=outcome)
+    waiting = plugin.bridge.host.conversation("s")
+    for session in "abc":
+        plugin.begin("Hello", session=session)
+    plugin.mend()
+    assert ledger.decision(decision).outcome == outcome
+    plugin.begin("Hello", session="d")
+    assert plugin.bridge.host.conversation("s") is not waiting
