@@ -21,8 +21,6 @@ from mnemolog.ledger.inputs import MAX_TEXT_BYTES
 from mnemolog.projections.search.analyzer import query_terms
 
 CAPTURED = "turn"
-# How many turns may wait out an outage.
-MOST_WAITING = 200
 # Raw text is left to a search: a captured turn still says what has since been corrected.
 SERVED_UNASKED = [kind for kind in get_args(Kind) if kind != "source"]
 

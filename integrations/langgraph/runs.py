@@ -18,8 +18,9 @@ from mnemolog.integrations.hosts import recording
 from mnemolog.integrations.hosts.bookmarks import Bookmark
 from mnemolog.integrations.hosts.erased_meanwhile import spared_of
 from mnemolog.integrations.hosts.recent import Recent
+from mnemolog.integrations.hosts.retrying import Retrying
 from mnemolog.integrations.hosts.settings import HostSettings
-from mnemolog.integrations.hosts.turns import MOST_WAITING, SERVED_UNASKED, Turn, as_query, logging_refusal
+from mnemolog.integrations.hosts.turns import SERVED_UNASKED, Turn, as_query, logging_refusal
 from mnemolog.integrations.langgraph.outages import Missed
 from mnemolog.ledger.api import Ledger
 from mnemolog.ledger.context.results import Context
@@ -36,10 +37,13 @@ class Run:
         bookmark: Bookmark,
         thread: str | None = None,
         sender: str | None = None,
+        senders_last: Bookmark | None = None,
     ) -> None:
+        """`bookmark` is the thread's latest decision, which may be another sender's."""
+        self._senders_last = senders_last or Bookmark()
         self.missed = Missed()
         self._ledger, self._bookmark, self._thread = ledger, bookmark, thread
-        self._turn = Turn(subjects=[sender] if sender else [], witness=bookmark.decision)
+        self._turn = Turn(subjects=[sender] if sender else [], witness=self._senders_last.decision)
         self._about = {"session": thread, "subjects": self._turn.subjects or None}
         self._lock = threading.Lock()  # Nodes of one step run at once, and must not each open a decision.
 
@@ -57,6 +61,7 @@ class Run:
                 context = ledger.context(**arguments)
             self._turn.note_read(context.decision)
             self._bookmark.move(context.decision)
+            self._senders_last.move(context.decision)
         return context
 
     def record(self, query: str, scope: str, found: Sequence[Memory]) -> list[Memory]:
@@ -80,14 +85,16 @@ class Run:
         """Until the run has a decision, an erasure has nothing of it to find."""
         self._turn.met_outage |= self._turn.decision is None
 
+    def has_record(self, settings: HostSettings) -> bool:
+        return self._turn.decision is not None or settings.capture
+
     def save(self, settings: HostSettings) -> bool:
         """Record its outcome. False if that must wait for the ledger."""
         turn = self._turn
         try:
             with logging_refusal("A run's outcome was not recorded"):
-                if turn.decision or settings.capture:
-                    ledger = self._ledger()
-                    recording.record(turn, ledger, settings, self._thread, spared_of(turn, ledger))
+                ledger = self._ledger()
+                recording.record(turn, ledger, settings, self._thread, spared_of(turn, ledger))
         except (Unavailable, OutcomeUnknown):
             return False
         return True
@@ -109,8 +116,9 @@ class Runs(BaseCallbackHandler):
         # Runs that go on after an interrupt, whose message an earlier run has captured.
         self._resumed: set[UUID] = set()
         # Runs that ended while the ledger was down.
-        self._waiting: deque[tuple[Run, HostSettings]] = deque(maxlen=MOST_WAITING)
-        self._lock = threading.Lock()
+        self._waiting: deque[tuple[Run, HostSettings]] = deque()
+        self._retrying = Retrying(lambda: ledger().whoami(), self._save_waiting)
+        self._saving_waiting = threading.Lock()
 
     def current(self) -> Run | None:
         """None outside a graph."""
@@ -126,7 +134,8 @@ class Runs(BaseCallbackHandler):
         # Each invocation has a control of its own, which its subgraphs share.
         key = root or (thread, sender, runtime.control)
         bookmark = self._threads.get(thread, Bookmark) if thread else Bookmark()
-        return self._runs.get(key, lambda: Run(self._ledger, bookmark, thread, sender))
+        last = self._threads.get((thread, sender), Bookmark) if thread else None
+        return self._runs.get(key, lambda: Run(self._ledger, bookmark, thread, sender, last))
 
     def on_chain_start(
         self, serialized: Any, inputs: Any, *, run_id: UUID, parent_run_id: UUID | None = None, **_: Any
@@ -148,17 +157,26 @@ class Runs(BaseCallbackHandler):
             self._save(run, HostSettings())
 
     def _save(self, run: Run, settings: HostSettings) -> None:
-        """With those that waited. Runs end side by side, so no lock is held while one is saved."""
-        with self._lock:
-            due = deque([*self._waiting, (run, settings)])
-            self._waiting.clear()
-        while due and due[0][0].save(due[0][1]):
-            due.popleft()
-        if due:
-            run.wait()
-            log.warning("A run's outcome waits for the ledger")
-            with self._lock:
-                self._waiting += due
+        """Runs end side by side, so no lock is held while one is saved."""
+        if not run.has_record(settings):
+            return
+        if run.save(settings):
+            self._save_waiting()
+            return
+        run.wait()
+        log.warning("A run's outcome waits for the ledger")
+        self._waiting.append((run, settings))
+        self._retrying.start()
+
+    def _save_waiting(self) -> bool:
+        """False if the outage goes on."""
+        with self._saving_waiting:
+            while self._waiting:
+                run, settings = self._waiting[0]
+                if not run.save(settings):
+                    return False
+                self._waiting.popleft()
+        return True
 
     def on_tool_start(self, *_: Any, run_id: UUID, parent_run_id: UUID | None = None, **__: Any) -> None:
         self._roots[run_id] = self._roots.get(parent_run_id, run_id)

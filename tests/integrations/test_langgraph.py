@@ -18,6 +18,7 @@ from langgraph.types import Command, interrupt
 
 import mnemolog
 from mnemolog.integrations.langgraph import AwaitingApproval, MnemologStore
+from tests.contract.support import eventually
 from tests.serving import serving
 
 ANA = ("users", "ana")
@@ -428,3 +429,35 @@ def test_a_thread_is_told_of_an_erasure_by_another_process_too(owner):
     assert "Friday" in ask("t")
     owner.erase(ids=[fact.id])
     assert [fact.id in ask(id) for id in ("other", "t", "t")] == [False, True, True]
+
+
+def cut_off(line, reply):
+    def node(state):
+        line.cut()
+        return {"messages": [AIMessage(reply)]}
+
+    return node
+
+
+@pytest.mark.parametrize("followers", [0, 201])
+def test_a_waiting_run_is_recorded_unprompted_however_many_follow_it(owner, line, followers):
+    store = MnemologStore(line.ledger)
+    say(graph_of(store, answer, cut_off(line, "At four")), "When is tea?")
+    [first] = owner.decisions().decisions
+    later = graph_of(store, lambda _: {"messages": [AIMessage(store.context("Hello"))]})
+    for number in range(followers):
+        say(later, "Hello", str(number))
+    line.mend()
+    eventually(lambda: owner.decision(first.id).outcome == "At four")
+
+
+def test_another_senders_decision_in_the_thread_does_not_clear_a_waiting_run(owner, line):
+    store = MnemologStore(line.ledger, capture=True)
+    graph = graph_of(store, lambda _: {"messages": [AIMessage(store.context("Hello"))]})
+    graph.invoke({"messages": ["Hello"]}, {"configurable": {"thread_id": "t", "user_id": "ben"}})
+    line.cut()
+    say(graph, "Call me on 555-0100")
+    owner.erase(subject="ana")
+    line.mend()
+    say(graph, "Hello", "another thread")
+    assert owner.erase(matching="555-0100", dry_run=True).memories == []
