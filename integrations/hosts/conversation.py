@@ -95,6 +95,8 @@ class Conversation:
         self._last_decisions: dict[tuple[str, ...], str] = {}
         self._profiled: set[str] = set()
         self._open: list[Turn] = []
+        # Those that were taken to be interrupted. The host may yet end one.
+        self._cut_short: deque[Turn] = deque(maxlen=_MOST_OPEN_TURNS)
         self._unrecorded: deque[Turn] = deque()
         self._unwritten: deque[tuple[Turn, str, Callable[[Spared], bool]]] = deque()
         # By sender, what the model has yet to hear about writes that it takes to be saved.
@@ -133,7 +135,7 @@ class Conversation:
                 return turn
             self._open.append(turn)
             if len(self._open) > _MOST_OPEN_TURNS:
-                self._queue([self._open.pop(0)])
+                self._interrupt(1)
             try:
                 if read:
                     context = self._read({"query": as_query(message), "loaded": loaded})
@@ -192,34 +194,40 @@ class Conversation:
     ) -> None:
         """Record the reply to a turn, by default the latest, with the host's own tool calls.
 
-        Earlier turns that are still open were interrupted, and are recorded as having no reply.
+        Earlier turns that are still open are recorded as having no reply, until their own end comes.
         `late` says that the host went on without waiting for the context.
         """
         with self._lock:
             open_ids = [each.id for each in self._open]
             if (wanted := turn or self.turn.id) in open_ids:
-                count = open_ids.index(wanted) + 1
-                ended, self._open = self._open[:count], self._open[count:]
-                ended[-1].reply, ended[-1].was_late = reply, late
-                ended[-1].note_host_calls(tool_calls)
+                self._interrupt(open_ids.index(wanted) + 1)
+            if ended := next((each for each in reversed(self._cut_short) if each.id == wanted), None):
+                self._cut_short.remove(ended)
+                ended.reply, ended.was_late = reply, late
+                ended.note_host_calls(tool_calls)
                 self._queue(ended)
                 if late:
-                    self._tell(ended[-1], *ended[-1].told)
+                    self._tell(ended, *ended.told)
             self.record()
 
     def flush(self) -> None:
         """Record the turns that are still open, as having no reply."""
         with self._lock:
-            self._queue(self._open)
-            self._open = []
+            self._interrupt(len(self._open))
             self.record()
 
-    def _queue(self, ended: Sequence[Turn]) -> None:
-        """Only those with something to record, so that a long outage does not fill memory with the rest."""
-        for turn in ended:
-            has_writes = turn.left_out or any(each is turn for each, *_ in self._unwritten)
-            if turn.decision or self.settings.capture or has_writes:
-                self._unrecorded.append(turn)
+    def _interrupt(self, count: int) -> None:
+        """Close the oldest open turns."""
+        closed, self._open = self._open[:count], self._open[count:]
+        self._cut_short += closed
+        for turn in closed:
+            self._queue(turn)
+
+    def _queue(self, turn: Turn) -> None:
+        """Only if it has something to record, so that a long outage does not fill memory with the rest."""
+        has_writes = turn.left_out or any(each is turn for each, *_ in self._unwritten)
+        if (turn.decision or self.settings.capture or has_writes) and turn not in self._unrecorded:
+            self._unrecorded.append(turn)
 
     def write_in_turn(self, turn: Turn, file: str, write: Callable[[Spared], bool]) -> None:
         """For a write to a memory file, whose failure the model would not hear of. It waits out an outage.

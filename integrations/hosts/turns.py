@@ -79,7 +79,7 @@ class Call(NamedTuple):
         return f"{self.name} {self.remark or self.arguments}"
 
 
-@dataclass
+@dataclass(eq=False)
 class Turn:
     message: str = ""
     # The sender, as a subject.

@@ -221,3 +221,19 @@ def test_a_session_is_not_forgotten_while_its_turns_wait(new_plugin, ledger, mon
     assert ledger.decision(decision).outcome == outcome
     plugin.begin("Hello", session="d")
     assert plugin.bridge.host.conversation("s") is not waiting
+
+
+@pytest.mark.parametrize("is_down", [False, True])
+@pytest.mark.parametrize("first", ["close", "end"])
+def test_a_reply_is_recorded_though_a_later_end_overtook_it(new_plugin, ledger, first, is_down):
+    plugin = new_plugin(capture=True)
+    slow = plugin.begin("When is tea?")
+    plugin.is_down = is_down
+    if first == "end":
+        plugin.begin("")
+    plugin.ask(first, **({"reply": ""} if first == "end" else {}))
+    for reply in ("At four", "A second end counts for nothing"):
+        plugin.ask("end", reply=reply, turn=slow["turn"])
+    plugin.mend()
+    assert ledger.decision(slow["decision"]).outcome == "At four"
+    assert texts(ledger.memories()) == ["When is tea?", "At four"]
