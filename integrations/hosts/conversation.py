@@ -273,6 +273,23 @@ class Conversation:
         log.warning("A write to %s did not reach the ledger, because %s", file, why)
         self._tell(turn, wording.UNSAVED.format(file=file, why=why))
 
+    def give_up(self) -> dict[str, str]:
+        """Stop waiting for the ledger. Returns, by decision, an outcome that says so and has no text."""
+        with self._lock:
+            if self.has_unrecorded:
+                turns, writes = len(self._unrecorded), len(self._unwritten)
+                log.warning("The text of %d turns and %d writes did not reach the ledger", turns, writes)
+            for turn, file, _ in self._unwritten:
+                turn.left_out.append(f"a write to {file}")
+            outcomes = {
+                turn.decision: recording.outcome_without_text(turn, self.settings)
+                for turn in self._unrecorded
+                if turn.decision
+            }
+            self._unwritten.clear()
+            self._unrecorded.clear()
+            return outcomes
+
     def close(self) -> None:
         """The session has ended: record what is still open, and expire its working notes."""
         with self._lock:

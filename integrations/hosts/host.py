@@ -5,7 +5,7 @@ from itertools import islice
 from pathlib import Path
 
 from mnemolog.events.errors import Forbidden, MnemologError
-from mnemolog.integrations.hosts import commands, host_backups
+from mnemolog.integrations.hosts import commands, host_backups, unrecorded
 from mnemolog.integrations.hosts.bookmarks import SavedBookmark
 from mnemolog.integrations.hosts.conversation import Answer, Conversation
 from mnemolog.integrations.hosts.identity import Sender, as_agent, as_person
@@ -22,7 +22,8 @@ _MOST_CONVERSATIONS = 1000
 class Host:
     """The ledger is opened on first use, and tried again on each use until that works.
 
-    It is safe across threads. `bookmarks` is a folder in which to keep each session's place across restarts.
+    It is safe across threads. `bookmarks` is a folder for what must outlast a restart: each session's place,
+    and which turns went unrecorded.
     """
 
     def __init__(self, settings: HostSettings, *, bookmarks: Path | None = None) -> None:
@@ -36,6 +37,10 @@ class Host:
         # Least recently used first.
         self._conversations: dict[str, Conversation] = {}
         self._lock = threading.Lock()
+        self._inherited = unrecorded.found_in(bookmarks) if bookmarks else []
+        self._inheriting = threading.Lock()
+        if self._inherited:
+            self._retrying.start()
 
     def agent(self) -> Ledger:
         self.watchdog.require_answering()
@@ -84,6 +89,16 @@ class Host:
             conversation.record()
             if conversation.has_unrecorded:
                 return False
+        return self._record_inherited()
+
+    def _record_inherited(self) -> bool:
+        with self._inheriting:
+            try:
+                while self._inherited:
+                    unrecorded.record(self._inherited[-1], self.agent())
+                    self._inherited.pop()
+            except MnemologError:  # The ledger is down, or will not open.
+                return False
         return True
 
     def end_session(self, session: str) -> None:
@@ -113,6 +128,9 @@ class Host:
         self._retrying.stop()
         for conversation in list(self._conversations.values()):
             conversation.flush()
+            for decision, outcome in conversation.give_up().items():
+                if self._bookmarks:
+                    unrecorded.keep(self._bookmarks, decision, outcome)
         if self._opened:
             self._opened[0].close()
 

@@ -18,6 +18,7 @@ _LATE = "(The first read came too late, and the model did not see it.)"
 _LEFT_OUT = "(not kept: {what}. {why} Look in the host's transcript of this decision's session.)"
 _SAW_ERASED = "The turn was served something that an erasure then took."
 _MAY_BE_ERASED = "An erasure came while the turn waited for the ledger, and may have covered that."
+_STOPPED = "The plugin stopped while the ledger could not be reached."
 _SIDES = {"user": "the message", "assistant": "the reply"}
 
 log = logging.getLogger(__name__)
@@ -27,7 +28,7 @@ def record(turn: Turn, ledger: Ledger, settings: HostSettings, session: str | No
     """It can be repeated. A turn that saw something since erased keeps no text, which may repeat that."""
     if turn.saw_erased:
         spared = Spared(texts=(), names=spared.names)
-    said = list(_uncaptured(turn)) if settings.capture and not settings.read_only else []
+    said = list(_uncaptured(turn, settings))
     left_out = [_SIDES[role] for role, _, text in said if not spared.has(text)]
     if turn.decision is None and (left_out or turn.left_out):
         log.warning("A turn's text was left out, because an erasure may have covered it")
@@ -53,6 +54,12 @@ def record(turn: Turn, ledger: Ledger, settings: HostSettings, session: str | No
                 metadata={"role": role},
             )
             turn.captured.add((role, start))
+
+
+def outcome_without_text(turn: Turn, settings: HostSettings) -> str:
+    """For a turn that cannot be recorded before the plugin stops."""
+    uncaptured = [_SIDES[role] for role, *_ in _uncaptured(turn, settings)]
+    return _outcome(turn, Spared(texts=()), uncaptured, _STOPPED)
 
 
 def _decide(turn: Turn, decision: str, ledger: Ledger, outcome: str) -> bool:
@@ -93,8 +100,10 @@ def _outcome(turn: Turn, spared: Spared, uncaptured: list[str], why: str) -> str
     return storable("\n".join(lines))
 
 
-def _uncaptured(turn: Turn) -> Iterator[tuple[str, int, str]]:
+def _uncaptured(turn: Turn, settings: HostSettings) -> Iterator[tuple[str, int, str]]:
     """Each side's role, and its parts with where they start."""
+    if not settings.capture or settings.read_only:
+        return
     known = turn.secrets()
     for role, said in (("user", turn.message), ("assistant", turn.reply)):
         text = without_secrets(storable(said), known)

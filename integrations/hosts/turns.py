@@ -106,7 +106,7 @@ class Turn:
     # The name of the error that ended it.
     stopped_by: str | None = None
     calls: list[Call] = field(default_factory=list)
-    # Its writes that an erasure has kept out, in words for its outcome.
+    # Its writes that did not reach the ledger, in words for its outcome.
     left_out: list[str] = field(default_factory=list)
     # The parts that are stored, by role and start. Storing one again could undo its erasure.
     captured: set[tuple[str, int]] = field(default_factory=set)

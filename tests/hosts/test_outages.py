@@ -237,3 +237,31 @@ def test_a_reply_is_recorded_though_a_later_end_overtook_it(new_plugin, ledger, 
     plugin.mend()
     assert ledger.decision(slow["decision"]).outcome == "At four"
     assert texts(ledger.memories()) == ["When is tea?", "At four"]
+
+
+def test_a_plugin_that_stops_in_an_outage_leaves_no_text_and_the_next_says_so(new_plugin, ledger, tmp_path):
+    plugin = new_plugin(capture=True)
+    decision = plugin.begin("Open the gate")["decision"]
+    plugin.is_down = True
+    plugin.write("add", "The gate code is 4411")
+    plugin.ask("end", reply="I used 4411", tool_calls=[SHELL])
+    plugin.bridge.stop()
+    left = "".join(file.read_text() for file in (tmp_path / "sessions").rglob("*") if file.is_file())
+    assert not any(word in left for word in ("code is", "used", "unlock", "gate", "ana", "chat:1"))
+
+    new_plugin().mend()
+    note, calls = ledger.decision(decision).outcome.split("\n\nTool calls:\n")
+    assert "not kept: the message, the reply, the arguments of tool calls, a write to MEMORY.md." in note
+    assert "plugin stopped" in note and calls == "- memory add MEMORY.md\n- shell"
+    assert not list((tmp_path / "sessions").glob("unrecorded*"))
+
+
+def test_what_a_stopped_plugin_left_does_not_replace_an_outcome(new_plugin, ledger):
+    plugin = new_plugin()
+    decision = plugin.begin("Open the gate")["decision"]
+    plugin.is_down = True
+    plugin.ask("end", reply="Done")
+    plugin.bridge.stop()
+    ledger.decide(decision, "It opened the gate")
+    new_plugin().mend()
+    assert ledger.decision(decision).outcome == "It opened the gate"
