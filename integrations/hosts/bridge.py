@@ -99,8 +99,8 @@ class Bridge:
         return {}
 
     @_method
-    def call(self, session: Label, name: str, arguments: Any) -> Json:
-        return _answer(self.host.conversation(session).call(name, arguments))
+    def call(self, session: Label, name: str, arguments: Any, turn: str | None = None) -> Json:
+        return _answer(self.host.conversation(session).call(name, arguments, turn=turn))
 
     @_method
     def end(
@@ -132,16 +132,16 @@ class Bridge:
         text: str = "",
         old_text: str = "",
         sender: Sender | None = None,
+        turn: Label | None = None,
     ) -> Json:
         conversation = self.host.conversation(session)
-        conversation.resume(sender)
-        turn, settings = conversation.turn, self.host.settings
-        if turn.is_guest or settings.read_only:
+        writing, settings = conversation.resume(sender, turn), self.host.settings
+        if writing.is_guest or settings.read_only:
             return {}
-        turn.calls.append(Call("memory", f"{action} {file.name}"))
-        write = partial(mirroring.mirror, conversation, turn, action, file.name, text, old_text)
+        writing.calls.append(Call("memory", f"{action} {file.name}"))
+        write = partial(mirroring.mirror, conversation, writing, action, file.name, text, old_text)
         if not settings.sync_files:
-            conversation.write_in_turn(turn, file.name, partial(write, ()))
+            conversation.write_in_turn(writing, file.name, partial(write, ()))
             return {}
         try:  # If it fails, the next sync finds the edit.
             with self._syncing.lock:

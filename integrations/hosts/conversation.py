@@ -47,6 +47,7 @@ _SEARCH_BUDGET = 16_000
 _SMALLEST_PROFILE = 300
 _FILLED_IN = ("remember", "correct", "decide", "feedback")
 _MOST_OPEN_TURNS = 8
+_UNKNOWN_TURN = "memory was not told whose turn this is, and is closed until the next"
 
 log = logging.getLogger(__name__)
 
@@ -171,11 +172,18 @@ class Conversation:
         except MnemologError as error:  # The context stands, and is on record.
             log.warning("No profile for this turn: %s", error.code)
 
-    def resume(self, sender: Sender | None) -> None:
-        """Say whose turn is under way, in case its start went to a process that has since stopped."""
+    def resume(self, sender: Sender | None, id: str | None = None) -> Turn:
+        """A turn, by default the latest, even if its start was refused or went to another process."""
         with self._lock:
+            if self._knows_sender:
+                for turn in (self.turn, *self._open):
+                    if id in (None, turn.id):
+                        return turn
+            turn = self._turn_of(sender)
+            turn.id = id or turn.id
             if not self._knows_sender:
-                self.turn, self._knows_sender = self._turn_of(sender), True
+                self.turn, self._knows_sender = turn, True
+            return turn
 
     def _turn_of(self, sender: Sender | None) -> Turn:
         if sender is not None and sender.is_guest(self.settings):
@@ -300,9 +308,12 @@ class Conversation:
             except MnemologError as error:
                 log.warning("Working notes are left to expire by their date: %s", error.code)
 
-    def call(self, name: str, arguments: object) -> Answer:
-        """Carry out one of `tools.offered`."""
+    def call(self, name: str, arguments: object, *, turn: str | None = None) -> Answer:
+        """Carry out one of `tools.offered`. With `turn`, only if that is the latest to have begun."""
         with self._lock:
+            # Its start was refused, or went to a process that has stopped. It may be another sender's.
+            if not self._knows_sender or turn not in (None, self.turn.id):
+                return Answer.failed(Unavailable(_UNKNOWN_TURN))
             try:
                 given = self._tool(name).checked(arguments, plugin=self._plugin)
                 result = self._perform(name, given)
@@ -331,8 +342,6 @@ class Conversation:
         return {**usual, **given, "subjects": subjects}
 
     def _tool(self, name: str) -> tools.Tool:
-        if not self._knows_sender:  # The bridge was restarted in the middle of what may be a guest's turn.
-            raise Unavailable("memory was not told whose turn this is, and is closed until the next")
         if self.turn.is_guest:
             raise Forbidden("the sender is a guest, who has no access to memory")
         tool = tools.named(name, plugin=self._plugin)

@@ -2,10 +2,12 @@
 
 import atexit
 import json
+import secrets
 import shutil
 import sys
 from collections import deque
 from concurrent.futures import Future
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -23,6 +25,8 @@ _BACKUP_SECONDS = 3600
 
 @dataclass
 class _Turn:
+    id: str
+    session: str
     message: str
     begun: "Future[Json | None]"
     was_late: bool = False
@@ -37,7 +41,7 @@ class MnemologProvider(MemoryProvider):  # type: ignore[misc]
         # As they were when Hermes last read them into its prompt.
         self._loaded: dict[str, str] = {}
         self._turns: deque[_Turn] = deque(maxlen=8)
-        self._has_begun = False
+        self._current: _Turn | None = None
         self._is_compacting = False
 
     @property
@@ -63,7 +67,7 @@ class MnemologProvider(MemoryProvider):  # type: ignore[misc]
         return self._tools
 
     def on_turn_start(self, turn_number: int, message: str, **kwargs: Any) -> None:
-        self._has_begun = self._is_compacting = False
+        self._current, self._is_compacting = None, False
 
     def prefetch(self, query: str, *, session_id: str = "") -> str:
         turn = self._begin(query, read=True)
@@ -83,20 +87,16 @@ class MnemologProvider(MemoryProvider):  # type: ignore[misc]
         self, user_content: str, assistant_content: str, *, session_id: str = "", messages: Any = None
     ) -> None:
         """Called on another thread, perhaps after the next turn has begun."""
-        turn = next(
-            (turn for turn in reversed(list(self._turns)) if turn.message in (user_content, "")), None
-        )
-        if turn is None or not (begun := client.within(_WAIT_SECONDS, turn.begun)):
+        latest_first = list(self._turns)[::-1]
+        # A turn whose message was not plain text began with none.
+        fitting = (turn for message in (user_content, "") for turn in latest_first if turn.message == message)
+        if (turn := next(fitting, None)) is None:
             return
-        self._turns.remove(turn)
+        with suppress(ValueError):  # A new turn has just pushed it out.
+            self._turns.remove(turn)
         calls = _tool_calls(list(messages or ()), assistant_content)
-        ending = {
-            "reply": assistant_content,
-            "tool_calls": calls,
-            "turn": begun["turn"],
-            "late": turn.was_late,
-        }
-        client.within(_WAIT_SECONDS, self._bridge.send("end", session=self._session, **ending))
+        ending = {"reply": assistant_content, "tool_calls": calls, "turn": turn.id, "late": turn.was_late}
+        client.within(_WAIT_SECONDS, self._bridge.send("end", session=turn.session, **ending))
         memory_files.sync(_WAIT_SECONDS)
 
     def on_memory_write(self, action: str, target: str, content: str, metadata: Json | None = None) -> None:
@@ -131,15 +131,16 @@ class MnemologProvider(MemoryProvider):  # type: ignore[misc]
 
     def _begin(self, message: str, *, read: bool) -> _Turn:
         params = {"message": message, "sender": self._sender, "files": self._loaded, "read": read}
-        turn = _Turn(message, self._bridge.send("begin", session=self._session, **params))
+        id, session = secrets.token_hex(6), self._session
+        turn = _Turn(id, session, message, self._bridge.send("begin", session=session, turn=id, **params))
         self._turns.append(turn)
-        self._has_begun = True
+        self._current = turn
         return turn
 
     def _send_in_turn(self, method: str, **params: Any) -> "Future[Json | None]":
-        if not self._has_begun:  # Hermes asks for no context if the message is not plain text.
-            self._begin("", read=False)
-        return self._bridge.send(method, session=self._session, **params)
+        # Hermes asks for no context if the message is not plain text.
+        turn = self._current or self._begin("", read=False)
+        return self._bridge.send(method, session=turn.session, turn=turn.id, **params)
 
 
 def _tool_calls(messages: list[Json], reply: str) -> list[Json]:

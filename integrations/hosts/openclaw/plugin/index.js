@@ -20,7 +20,7 @@ const installed = JSON.parse(readFileSync(new URL("installed.json", import.meta.
 /**
  * OpenClaw loads a plugin more than once in a process, and every copy must reach the same turns.
  * @param {Api} api
- * @returns {{ bridge: Bridge, turns: Map<string, { turn: string, late: boolean }> }}
+ * @returns {{ bridge: Bridge, turns: Map<string, { session: string, turn: string, late: boolean }> }}
  */
 function sharedState(api) {
   const key = Symbol.for(installed.command.join(" "));
@@ -54,10 +54,10 @@ function register(api) {
   api.on("before_prompt_build", async (event, context) => {
     const message = event.currentUserMessage ?? event.prompt;
     // The end of a run can come after the next has begun, so each names its turn.
-    const begun = { turn: randomUUID(), late: true };
+    const begun = { session: sessionOf(context), turn: randomUUID(), late: true };
     turns.set(runOf(context), begun);
     const params = {
-      session: sessionOf(context),
+      session: begun.session,
       turn: begun.turn,
       message,
       sender: senderOf(context, true),
@@ -76,7 +76,7 @@ function register(api) {
   api.on("agent_end", async (event, context) => {
     const begun = turns.get(runOf(context));
     turns.delete(runOf(context));
-    await ask("end", { session: sessionOf(context), ...begun, ...outcomeOf(event.messages ?? []) });
+    if (begun) await ask("end", { ...begun, ...outcomeOf(event.messages ?? []) });
     await sync(context.workspaceDir);
   });
 
@@ -98,7 +98,10 @@ function register(api) {
       catalogMode: "direct-only",
       prepareArguments: (given) => fitted(parameters, installed.nothing, given),
       async execute(_, given) {
-        const answer = await ask("call", { session: sessionOf(context), name, arguments: given });
+        const session = sessionOf(context);
+        // Without a turn, the bridge would act for whoever last began one.
+        const turn = [...turns.values()].findLast((each) => each.session === session)?.turn ?? "none";
+        const answer = await ask("call", { session, turn, name, arguments: given });
         // A failure is returned: if it were thrown, OpenClaw would log the arguments, where no erasure goes.
         const details = answer && !answer.error ? {} : { status: "error" };
         return { content: [{ type: "text", text: answer?.text ?? installed.words.no_answer }], details };
