@@ -20,7 +20,6 @@ from pydantic import ValidationError, validate_call
 from mnemolog.events.errors import Invalid, MnemologError, TooLarge
 from mnemolog.integrations.hosts import bookmarks, mirroring
 from mnemolog.integrations.hosts.conversation import Answer
-from mnemolog.integrations.hosts.erased_meanwhile import Spared
 from mnemolog.integrations.hosts.file_entries import HostName, entries_in, ids_in
 from mnemolog.integrations.hosts.host import Host
 from mnemolog.integrations.hosts.identity import Sender
@@ -140,14 +139,13 @@ class Bridge:
             return {}
         writing.calls.append(Call("memory", f"{action} {file.name}"))
         write = partial(mirroring.mirror, conversation, writing, action, file.name, text, old_text)
-        if not settings.sync_files:
-            conversation.write_in_turn(writing, file.name, partial(write, ()))
-            return {}
-        try:  # If it fails, the next sync finds the edit.
+        if settings.sync_files:
             with self._syncing.lock:
-                write(self._syncing.ids_in(file), Spared())
-        except MnemologError as error:
-            log.warning("A write to %s did not reach the ledger: %s", file.name, error.code)
+                conversation.write_in_turn(
+                    writing, file.name, partial(self._syncing.mirror, file, text, write)
+                )
+        else:
+            conversation.write_in_turn(writing, file.name, partial(write, ()))
         return {}
 
     @_method

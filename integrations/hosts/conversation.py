@@ -247,6 +247,10 @@ class Conversation:
             self.record()
 
     @property
+    def has_unwritten(self) -> bool:
+        return bool(self._unwritten)
+
+    @property
     def has_unrecorded(self) -> bool:
         return bool(self._unrecorded or self._unwritten)
 

@@ -91,6 +91,16 @@ class Host:
                 return False
         return self._record_inherited()
 
+    def write_waiting(self) -> bool:
+        """Mirror the writes to memory files that have waited out an outage. False if it goes on."""
+        with self._lock:
+            behind = [each for each in self._conversations.values() if each.has_unwritten]
+        for conversation in behind:
+            conversation.record()
+            if conversation.has_unwritten:
+                return False
+        return True
+
     def _record_inherited(self) -> bool:
         with self._inheriting:
             try:

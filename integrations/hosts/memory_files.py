@@ -98,10 +98,11 @@ class MemoryFiles:
         with self._explained():
             return self._read(ledger).comparison.edits
 
-    def sync(self, agent: Ledger) -> Synced | None:
+    def sync(self, agent: Ledger, *, left_out: Sequence[str] = ()) -> Synced | None:
         """Propose others' edits, then rewrite the files. None means that nothing has changed since the last.
 
         The files are a registered consumer, so an erasure is complete only once it has reached them.
+        Entries in `left_out` are not proposed, and so leave the files.
         """
         actor = agent.whoami()
         if actor.role != "agent":
@@ -113,10 +114,17 @@ class MemoryFiles:
             proposed: list[str] = []
             # Not an erasure's id, which would also cover a pass of it that lands meanwhile.
             position = int(agent.feed(after="now").next) if consumer.unacknowledged else None
-            files = self._attempt(agent, proposed)
+            files = self._attempt(agent, proposed, self._words_of(left_out))
             if position is not None:
                 agent.acknowledge(consumer.name, position)
             return Synced(files=files, proposed=list(dict.fromkeys(proposed)), consumer=consumer.name)
+
+    def _words_of(self, entries: Sequence[str]) -> set[tuple[str, ...]]:
+        """As an edit would have them."""
+        parsed = [file_entries.parse(self._host, entry) for entry in entries]
+        texts = [entry.text for each in parsed for entry in each.untagged]
+        texts += [file_entries.text_of(line) for each in parsed for _, line in each.tagged]
+        return {tuple(text.split()) for text in texts}
 
     def _consumer(self, agent: Ledger, actor: str) -> Consumer:
         file = self._folder / CONSUMER_FILE
@@ -132,12 +140,16 @@ class MemoryFiles:
         stop=tenacity.stop_after_attempt(_ATTEMPTS),
         reraise=True,
     )
-    def _attempt(self, ledger: Ledger, proposed: list[str]) -> list[SyncedFile]:
+    def _attempt(
+        self, ledger: Ledger, proposed: list[str], left_out: set[tuple[str, ...]]
+    ) -> list[SyncedFile]:
         self._settled = None
         began = ledger.feed(after="now").next, self._stamps()
         reading = self._read(ledger)
         places, known = reading.comparison.places, reading.known
         for edit in reading.comparison.edits:
+            if edit.action != "remove" and tuple(edit.text.split()) in left_out:
+                continue
             memory = file_edits.propose(ledger, edit, host=self._host, scope=self._scope)
             if memory is None:
                 continue

@@ -21,7 +21,7 @@ NO_ANSWER = "Mnemolog did not answer, so this may not have been done. Check befo
 CLOSE_MATCHES = "These are close to it. If one is now wrong or out of date, retract or expire it:"
 UNSAVED = (
     "An earlier write of yours to {file} did not reach long-term memory, because {why}. "
-    "Only that file has it. Tell the person so, and save it again only if they ask."
+    "Tell the person so, and save it again only if they ask."
 )
 MAY_BE_ERASED = "an erasure may have covered it"
 GUEST = "Long-term memory is closed for this turn, because the sender is a guest."

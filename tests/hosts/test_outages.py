@@ -265,3 +265,24 @@ def test_what_a_stopped_plugin_left_does_not_replace_an_outcome(new_plugin, ledg
     ledger.decide(decision, "It opened the gate")
     new_plugin().mend()
     assert ledger.decision(decision).outcome == "It opened the gate"
+
+
+@pytest.mark.parametrize("is_erased", [False, True])
+def test_a_sync_does_not_bring_in_a_write_that_an_erasure_kept_out(new_plugin, ledger, tmp_path, is_erased):
+    plugin, file = new_plugin(sync_files=True, trust_senders=True), tmp_path / "MEMORY.md"
+    plugin.bridge.sync("hermes", tmp_path)
+    plugin.begin("Remember: tea is at four")
+    plugin.is_down = True
+    written = ["Tea is at four", "The gate code\nis now 4411"]
+    file.write_text("\n§\n".join(written))
+    for text in written:
+        plugin.ask("mirror", action="add", file=str(file), text=text)
+    if is_erased:
+        ledger.erase(matching="4411")
+    plugin.is_down = False
+    plugin.bridge.sync("hermes", tmp_path)
+
+    assert is_stored(ledger, "4411") == ("4411" in file.read_text()) == (not is_erased)
+    assert texts(ledger.memories()) == written[: 2 - is_erased] and "Tea" in file.read_text()
+    assert ledger.pending().total == 0
+    assert ("did not reach long-term memory" in plugin.begin("Hello")["text"]) == is_erased
