@@ -138,12 +138,10 @@ class Bridge:
         if writing.is_guest or settings.read_only:
             return {}
         writing.calls.append(Call("memory", f"{action} {file.name}"))
-        write = partial(mirroring.mirror, conversation, writing, action, file.name, text, old_text)
+        write = partial(mirroring.mirror, conversation, writing, action, file, text, old_text)
         if settings.sync_files:
             with self._syncing.lock:
-                conversation.write_in_turn(
-                    writing, file.name, partial(self._syncing.mirror, file, text, write)
-                )
+                conversation.write_in_turn(writing, file.name, partial(self._syncing.mirror, file, write))
         else:
             conversation.write_in_turn(writing, file.name, partial(write, ()))
         return {}

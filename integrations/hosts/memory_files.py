@@ -14,7 +14,7 @@ from pydantic import TypeAdapter, ValidationError
 
 from mnemolog.events.errors import Conflict, Invalid, NotFound, Unavailable
 from mnemolog.events.types import Kind
-from mnemolog.integrations.hosts import file_edits, file_entries, shared_files
+from mnemolog.integrations.hosts import file_edits, file_entries, shared_files, untagged
 from mnemolog.integrations.hosts.file_edits import USER_FILE, Comparison, Edit
 from mnemolog.integrations.hosts.file_entries import Contents, HostName
 from mnemolog.integrations.hosts.working_notes import WORKING_NOTE
@@ -98,11 +98,10 @@ class MemoryFiles:
         with self._explained():
             return self._read(ledger).comparison.edits
 
-    def sync(self, agent: Ledger, *, left_out: Sequence[str] = ()) -> Synced | None:
+    def sync(self, agent: Ledger) -> Synced | None:
         """Propose others' edits, then rewrite the files. None means that nothing has changed since the last.
 
         The files are a registered consumer, so an erasure is complete only once it has reached them.
-        Entries in `left_out` are not proposed, and so leave the files.
         """
         actor = agent.whoami()
         if actor.role != "agent":
@@ -114,17 +113,11 @@ class MemoryFiles:
             proposed: list[str] = []
             # Not an erasure's id, which would also cover a pass of it that lands meanwhile.
             position = int(agent.feed(after="now").next) if consumer.unacknowledged else None
-            files = self._attempt(agent, proposed, self._words_of(left_out))
+            files = self._attempt(agent, proposed)
+            untagged.clear(self._folder)
             if position is not None:
                 agent.acknowledge(consumer.name, position)
             return Synced(files=files, proposed=list(dict.fromkeys(proposed)), consumer=consumer.name)
-
-    def _words_of(self, entries: Sequence[str]) -> set[tuple[str, ...]]:
-        """As an edit would have them."""
-        parsed = [file_entries.parse(self._host, entry) for entry in entries]
-        texts = [entry.text for each in parsed for entry in each.untagged]
-        texts += [file_entries.text_of(line) for each in parsed for _, line in each.tagged]
-        return {tuple(text.split()) for text in texts}
 
     def _consumer(self, agent: Ledger, actor: str) -> Consumer:
         file = self._folder / CONSUMER_FILE
@@ -140,16 +133,12 @@ class MemoryFiles:
         stop=tenacity.stop_after_attempt(_ATTEMPTS),
         reraise=True,
     )
-    def _attempt(
-        self, ledger: Ledger, proposed: list[str], left_out: set[tuple[str, ...]]
-    ) -> list[SyncedFile]:
+    def _attempt(self, ledger: Ledger, proposed: list[str]) -> list[SyncedFile]:
         self._settled = None
         began = ledger.feed(after="now").next, self._stamps()
         reading = self._read(ledger)
         places, known = reading.comparison.places, reading.known
         for edit in reading.comparison.edits:
-            if edit.action != "remove" and tuple(edit.text.split()) in left_out:
-                continue
             memory = file_edits.propose(ledger, edit, host=self._host, scope=self._scope)
             if memory is None:
                 continue
@@ -198,7 +187,9 @@ class MemoryFiles:
                 f"the files in {self._folder} hold memories that this ledger, or this agent, does not have. "
                 f"Use the ledger that wrote them, or delete {STATE_FILE} to propose them to this one"
             )
-        return _Reading(texts, contents, holding, known, file_edits.compare(contents, written, known))
+        found, is_erased = file_edits.compare(contents, written, known), untagged.erased(self._folder, ledger)
+        found.edits = [edit for edit in found.edits if edit.action == "remove" or not is_erased(edit.text)]
+        return _Reading(texts, contents, holding, known, found)
 
     def _write(self, name: str, reading: _Reading, wanted: Sequence[Memory], limit: int) -> SyncedFile:
         path, before, preamble = self._folder / name, reading.texts[name], reading.contents[name].preamble
@@ -261,6 +252,13 @@ class MemoryFiles:
             yield
         except OSError as error:
             raise Unavailable(f"could not use {error.filename or self._folder}: {error.strerror}") from None
+
+
+def note_mirrored(folder: Path, entry: str, memory: str | None) -> None:
+    """For the next sync, by a plugin or the verb, if the folder has had one."""
+    if (folder / CONSUMER_FILE).exists():
+        with shared_files.locked(folder / STATE_FILE):
+            untagged.note(folder, entry, memory)
 
 
 def _holding(ledger: Ledger, scope: str | None) -> list[Memory]:

@@ -1,12 +1,16 @@
 """Repeats in the ledger what a model did with its host's own memory tool."""
 
+import logging
 import re
 from collections.abc import Collection
+from pathlib import Path
 from typing import Literal
 
+from mnemolog.events.errors import MnemologError
 from mnemolog.integrations.hosts.conversation import Conversation
 from mnemolog.integrations.hosts.erased_meanwhile import Spared
 from mnemolog.integrations.hosts.file_edits import USER_FILE
+from mnemolog.integrations.hosts.memory_files import note_mirrored
 from mnemolog.integrations.hosts.turns import Turn
 from mnemolog.ledger.api import Ledger
 from mnemolog.ledger.memories.results import Memory
@@ -19,12 +23,14 @@ _ID = re.compile(r"m_[0-9a-f]{16}")
 # A model may copy the tag that ends a synced line.
 _TAG = re.compile(r"\s*\[m_[0-9a-f]{16} [a-z]{1,12}\]")
 
+log = logging.getLogger(__name__)
+
 
 def mirror(
     conversation: Conversation,
     turn: Turn,
     action: Action,
-    file: str,
+    path: Path,
     text: str,
     old_text: str,
     synced: Collection[str],
@@ -35,24 +41,28 @@ def mirror(
     False if its text had to be left out.
     """
     agent, scope = conversation.ledger(turn), turn.scope or conversation.settings.scope
-    text = _TAG.sub("", text).strip()
+    file, text = path.name, _TAG.sub("", text).strip()
     old = None if action == "add" else _entry(agent, scope, file, old_text, synced)
     if action == "remove":
         if old:
             agent.expire(old.id, reason=f"Removed from {file}")
-    elif not spared.has(text):
-        if (stored := _entry(agent, scope, file, text, synced)) and stored.text == text:
-            return True  # An earlier attempt landed.
-        if old:
+        return True
+    if not spared.has(text):
+        landed = _entry(agent, scope, file, text, synced)  # By an earlier attempt.
+        stored = landed if landed and landed.text == text else None
+        if old and not stored:
             agent.expire(old.id, reason=f"Replaced in {file}")
-        return False
     elif old:
         kept = {"scope": old.scope, "subjects": old.subjects, "tags": [*old.tags, file]}
-        agent.correct(old.id, text, **conversation.attached(kept, turn))
+        stored = agent.correct(old.id, text, **conversation.attached(kept, turn))
     else:
         kind = "preference" if file == USER_FILE else "report"
-        agent.remember(text, **conversation.attached({"kind": kind, "tags": [file]}, turn))
-    return True
+        stored = agent.remember(text, **conversation.attached({"kind": kind, "tags": [file]}, turn))
+    try:
+        note_mirrored(path.parent, text, stored.id if stored else None)
+    except (OSError, MnemologError) as error:  # The write stands.
+        log.warning("The next sync was not told of a write to %s: %s", file, type(error).__name__)
+    return stored is not None
 
 
 def _entry(agent: Ledger, scope: str | None, file: str, part: str, synced: Collection[str]) -> Memory | None:

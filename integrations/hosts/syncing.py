@@ -22,8 +22,6 @@ class Syncing:
         self.lock = threading.Lock()
         self._folders: dict[Path, MemoryFiles] = {}
         self._ids: dict[Path, list[str]] = {}
-        # By folder, the writes that an erasure has kept out, until a sync has taken them from the files.
-        self._left_out: dict[Path, list[str]] = {}
         self._troubles: dict[Path, str] = {}
         self._stopped = threading.Event()
 
@@ -39,14 +37,10 @@ class Syncing:
                 self._folders[folder] = MemoryFiles(host, folder, scope=settings.scope, public=public)
             self._sync(folder)
 
-    def mirror(
-        self, file: Path, text: str, write: Callable[[Collection[str], Spared], bool], spared: Spared
-    ) -> bool:
-        """Carry out `write` for a synced file. False if its text is left out, which a sync must not undo."""
+    def mirror(self, file: Path, write: Callable[[Collection[str], Spared], bool], spared: Spared) -> bool:
+        """Carry out `write` for a synced file. False if its text is left out."""
         with logging_refusal(f"A write to {file.name} is left for the next sync to propose"):
-            if not write(self._ids.get(file.resolve(), []), spared):
-                self._left_out.setdefault(file.parent.resolve(), []).append(text)
-                return False
+            return write(self._ids.get(file.resolve(), []), spared)
         return True
 
     def stop(self) -> None:
@@ -63,13 +57,11 @@ class Syncing:
         if not self._host.write_waiting():  # Otherwise it would take them for someone else's edits.
             return
         try:
-            left_out = self._left_out.get(folder.resolve(), ())
-            synced = self._folders[folder].sync(self._host.agent(), left_out=left_out)
+            synced = self._folders[folder].sync(self._host.agent())
         except MnemologError as error:
             if self._troubles.get(folder) != error.code:
                 log.warning("Memory files are not in step (%s): `mnemolog sync-files` says why", error.code)
             self._troubles[folder] = error.code
             return
         self._troubles.pop(folder, None)
-        self._left_out.pop(folder.resolve(), None)
         self._ids |= {Path(file.path): file.memories for file in (synced.files if synced else ())}

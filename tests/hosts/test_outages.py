@@ -6,6 +6,7 @@ import pytest
 
 import mnemolog
 from mnemolog.integrations.hosts.bridge import Bridge
+from mnemolog.integrations.hosts.memory_files import MemoryFiles
 from mnemolog.integrations.hosts.retrying import Retrying
 from mnemolog.integrations.hosts.settings import HostSettings
 from mnemolog.ledger.core import Store
@@ -286,3 +287,25 @@ def test_a_sync_does_not_bring_in_a_write_that_an_erasure_kept_out(new_plugin, l
     assert texts(ledger.memories()) == written[: 2 - is_erased] and "Tea" in file.read_text()
     assert ledger.pending().total == 0
     assert ("did not reach long-term memory" in plugin.begin("Hello")["text"]) == is_erased
+
+
+@pytest.mark.parametrize("syncs_itself", [False, True])
+@pytest.mark.parametrize("sender", [ANA, BEN])
+def test_a_mirrored_write_that_is_erased_before_any_sync_stays_out(
+    new_plugin, ledger, tmp_path, syncs_itself, sender
+):
+    plugin, file = new_plugin(sync_files=syncs_itself), tmp_path / "MEMORY.md"
+    files, agent = MemoryFiles("hermes", tmp_path, public=[]), plugin.bridge.host.agent()
+    files.sync(agent)
+    plugin.begin("Remember this", sender=sender)
+    written = ["Dana has asthma\nand a cat", "Tea is at four"]
+    file.write_text("\n§\n".join(written))
+    for text in written:
+        plugin.ask("mirror", action="add", file=str(file), text=text)
+    erasure = ledger.erase(matching="asthma")
+
+    assert files.edits(agent) == []
+    assert files.sync(agent).proposed == []
+    assert ledger.erasure(erasure.id).complete and not is_stored(ledger, "asthma")
+    assert "asthma" not in file.read_text() and not (tmp_path / ".mnemolog-untagged").exists()
+    assert texts(ledger.memories()) == ["Tea is at four"]
