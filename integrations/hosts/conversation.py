@@ -13,11 +13,9 @@ from typing import Any
 
 from mnemolog.events import ids
 from mnemolog.events.errors import (
-    Erased,
     Forbidden,
     Invalid,
     MnemologError,
-    NotFound,
     OutcomeUnknown,
     Unavailable,
 )
@@ -417,9 +415,8 @@ class Conversation:
                 context = self._read({**read, "decision": turn.decision}, call)
                 turn.is_decided = was_decided
                 return context
-            except (Erased, NotFound) as error:
-                # An erasure that empties a scope takes its name, and the decision is then not found.
-                if isinstance(error, NotFound) and turn.decision not in str(error):
+            except MnemologError as error:
+                if not turn.tells_of_erasure(error):
                     raise
                 turn.saw_erased = True
         return self._read(read, call)

@@ -10,7 +10,7 @@ from datetime import UTC, datetime
 from secrets import token_hex
 from typing import Any, NamedTuple, get_args
 
-from mnemolog.events.errors import MnemologError, OutcomeUnknown, Unavailable
+from mnemolog.events.errors import Erased, MnemologError, NotFound, OutcomeUnknown, Unavailable
 from mnemolog.events.types import Kind
 from mnemolog.integrations.hosts.settings import HostSettings
 from mnemolog.ledger.actors.describing import is_within
@@ -139,6 +139,12 @@ class Turn:
     def secrets(self) -> list[str]:
         calls = (call.line[:_LONGEST_SECRET] for call in self.calls[:MOST_CALLS])
         return secrets_in(self.message[:LONGEST_TEXT], self.reply[:LONGEST_TEXT], *calls)
+
+    def tells_of_erasure(self, error: MnemologError) -> bool:
+        """Whether a read could not join its decision because that was erased."""
+        # An erasure that empties a scope takes its name, and the decision is then not found.
+        is_lost = isinstance(error, NotFound) and self.decision is not None and self.decision in str(error)
+        return is_lost or isinstance(error, Erased)
 
     def note_read(self, decision: str) -> None:
         self.decision, self.is_decided = decision, False

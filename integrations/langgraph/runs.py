@@ -13,7 +13,7 @@ from langgraph.config import get_config
 from langgraph.runtime import get_runtime
 from langgraph.types import Command
 
-from mnemolog.events.errors import Erased, OutcomeUnknown, Unavailable
+from mnemolog.events.errors import MnemologError, OutcomeUnknown, Unavailable
 from mnemolog.integrations.hosts import recording
 from mnemolog.integrations.hosts.bookmarks import Bookmark
 from mnemolog.integrations.hosts.erased_meanwhile import spared_of
@@ -56,7 +56,9 @@ class Run:
             arguments |= {"query": as_query(query), "follows": self._bookmark.decision, **self._about}
             try:
                 context = ledger.context(**arguments, decision=self._turn.decision)
-            except Erased:
+            except MnemologError as error:
+                if not self._turn.tells_of_erasure(error):
+                    raise
                 self._turn.saw_erased = True
                 context = ledger.context(**arguments)
             self._turn.note_read(context.decision)

@@ -140,6 +140,21 @@ def test_a_run_outlives_an_erasure_of_what_it_read_and_its_reply_is_not_kept(own
     assert earlier.erased and "not kept" in later.outcome
 
 
+def test_a_narrowed_run_outlives_an_erasure_that_empties_its_scope(owner):
+    def node(state):
+        store.get(ANA, "secret")
+        owner.erase(scope="users/ana")
+        return {"messages": [AIMessage(str(store.get(ANA, "secret")))]}
+
+    with (
+        serving(owner, wait=True) as server,
+        mnemolog.open(server.url, token=owner.add_actor("bot").token) as bot,
+    ):
+        store = MnemologStore(bot.narrow("users/ana"))
+        store.put(ANA, "secret", {"text": "Hidden"})
+        assert say(graph_of(store, node), "Go") == "None"
+
+
 def test_a_run_that_fails_has_that_as_its_outcome(owner, store):
     with pytest.raises(AttributeError):
         say(graph_of(store, lambda state: store.get(ANA, "missing").value), "Go")
