@@ -160,7 +160,7 @@ def submit_approval(store: Store, id: str, approval: Draft, shown: Sequence[str]
     drafts = [approval]
     with planning.planned(store, request) as (snapshot, plan):
         reached = selection.reach(snapshot.state, request.approved)
-        approval.fields["listed"] = selection.digest(transcripts.in_sessions(reached))
+        approval.fields["listed"] = transcripts.listing(snapshot.state, transcripts.in_sessions(reached))
         if shown is not None:
             _require_erasable(plan, shown)
             approval.fields["shown"] = selection.digest(reached.ids)

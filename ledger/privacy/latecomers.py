@@ -11,10 +11,13 @@ from mnemolog.ledger.snapshot import Snapshot
 from mnemolog.processors.rules import selection, transcripts
 from mnemolog.projections.queries import history
 
+# What is overtaken as often as this stays undecided.
+_MOST_ROUNDS = 10
+
 
 def follow_up(store: Store, id: str, request: Request, plan: Plan) -> None:
     after = plan.position
-    while True:
+    for _ in range(_MOST_ROUNDS):
         with store.read() as read:
             snapshot = read.as_stored()
             drafts, after = _listing_late_sessions(snapshot, id, after, request, plan), snapshot.position
@@ -48,7 +51,7 @@ def _listing_late_sessions(
         payloads[-1] if payloads else None,
         continues=id,
         finishes=tuple(finished),
-        listed=selection.digest(transcripts.in_sessions(reached)),
+        listed=transcripts.listing(state, transcripts.in_sessions(reached)),
         keep_decisions=request.keep_decisions,
     )
     return [*drafts, last]

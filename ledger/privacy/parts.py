@@ -63,7 +63,9 @@ def drafted(snapshot: Snapshot, request: Request, plan: Plan, *, as_shown: bool 
                 *(plan.matches if is_selected and part is parts[0] else ()),
             ]
             reached = selection.reach(snapshot.state, taken, keep_decisions=request.keep_decisions)
-        part.fields["listed"] = selection.digest(set(transcripts.in_sessions(reached)) - gone)
+        part.fields["listed"] = transcripts.listing(
+            snapshot.state, set(transcripts.in_sessions(reached)) - gone
+        )
         if as_shown:
             part.fields["shown"] = selection.digest(set(reached.ids) - gone)
         gone.update(reached.ids)

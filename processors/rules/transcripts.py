@@ -6,6 +6,7 @@ So if it would take other decisions or turns than its writer listed, those wait 
 from collections.abc import Collection, Sequence
 from dataclasses import replace
 
+from mnemolog.events.ids import DECISION, is_a
 from mnemolog.processors.rules import selection
 from mnemolog.processors.rules.selection import Reach
 from mnemolog.processors.state import State
@@ -16,11 +17,20 @@ def in_sessions(reached: Reach) -> list[str]:
     return [*turns, *(decision.id for decision in reached.decisions if decision.session)]
 
 
-def defer(reached: Reach, listed: str | None, owed: Collection[str] = ()) -> tuple[Reach, tuple[str, ...]]:
-    """What goes now, and the ids of what waits. What is `owed` has waited once, so the rounds end."""
-    if listed is None or listed == selection.digest(ids := in_sessions(reached)):
+def listing(state: State, ids: Collection[str]) -> str:
+    """A digest of these turns and decisions, which changes if another session joins one."""
+    later = state.decisions.later_sessions([id for id in ids if is_a(DECISION, id)])
+    joined = (f"{id}:{session}" for id, session in later if session != state.decisions[id].session)
+    return selection.digest([*ids, *joined])
+
+
+def defer(
+    state: State, reached: Reach, listed: str | None, owed: Collection[str] = ()
+) -> tuple[Reach, tuple[str, ...]]:
+    """What goes now, and the ids of what waits. An `owed` turn waits no more, so it gains no more readers."""
+    if listed is None or listed == listing(state, ids := in_sessions(reached)):
         return reached, ()
-    waiting = set(ids).difference(owed)
+    waiting = set(ids).difference(id for id in owed if not is_a(DECISION, id))
     memories = [memory for memory in reached.memories if memory.id not in waiting]
     decisions = [decision for decision in reached.decisions if decision.id not in waiting]
     return replace(reached, memories=memories, decisions=decisions), tuple(sorted(waiting))

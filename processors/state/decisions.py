@@ -1,8 +1,9 @@
 """Decisions, what each of their reads showed, and the feedback given on it."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from typing import Any
 
+import orjson
 import sqlalchemy as sa
 from sqlalchemy import Connection
 
@@ -13,7 +14,7 @@ from mnemolog.projections.queries import sighted
 from mnemolog.projections.rows import Access, DecisionRow
 from mnemolog.projections.tables import decisions, reads, sightings, votes
 from mnemolog.storage.deflating import WORTH_IT_ABOVE_BYTES, deflated
-from mnemolog.storage.sql import SPACE, Query, RowWriter
+from mnemolog.storage.sql import SPACE, Query, RowWriter, among
 
 _READS = RowWriter(reads)
 _SIGHTINGS = RowWriter(sightings)
@@ -22,6 +23,14 @@ _SAW = Query(sa.select(sighted.DECISION_ID).select_from(sightings).where(sighted
 _IN_DECISION = sa.select(sighted.MEMORY_ID, sightings.c.served).where(sighted.by_decisions("decisions"))
 _SHOWN = Query(_IN_DECISION)
 _SERVED = Query(_IN_DECISION.where(sightings.c.served, sightings.c.position + 0 < sa.bindparam("position")))
+_READS_AFTER_THE_FIRST = sa.select(reads.c.decision, reads.c.record).where(
+    among(reads.c.decision, "decisions"),
+    reads.c.space == SPACE,
+    reads.c.position
+    > sa.select(decisions.c.position)
+    .where(decisions.c.id == reads.c.decision, decisions.c.space == SPACE)
+    .scalar_subquery(),
+)
 _VOTE = sa.select(votes.c.helpful).where(*(c == sa.bindparam(c.name) for c in votes.primary_key.columns))
 
 
@@ -55,6 +64,14 @@ class DecisionStore(RowCache[DecisionRow]):
     def that_saw(self, memories: list[str]) -> set[str]:
         self.flush()
         return set(_SAW.column(self._connection, space=self._space, memories=memories))
+
+    def later_sessions(self, ids: Collection[str]) -> set[tuple[str, str]]:
+        """Each of these decisions, with the session of each read that was added to it."""
+        if not ids:
+            return set()
+        self.flush()
+        found = self._connection.execute(_READS_AFTER_THE_FIRST, {"space": self._space, "decisions": ids})
+        return {(id, session) for id, record in found if (session := orjson.loads(record).get("session"))}
 
     def shown_to(self, decision: str) -> dict[str, bool]:
         """Each memory that a decision was shown, and whether it was served as holding."""

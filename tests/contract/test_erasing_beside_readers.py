@@ -1,5 +1,6 @@
 """An erasure lists every session that was served what it took, however busy the readers are."""
 
+from functools import partial
 from itertools import count
 
 import pytest
@@ -109,3 +110,34 @@ def test_an_erasure_that_nothing_overtakes_is_one_event(ledger):
     before = position(ledger)
     assert ledger.erase(subject="Ada").sessions == ["heard", "spoke"]
     assert (position(ledger), statuses(ledger, hers)) == (before + 1, ["erased"])
+
+
+def in_turn(*steps):
+    """For `before_each_write`: one step a write, and then none."""
+    return lambda number: steps[number]() if number < len(steps) else None
+
+
+def test_each_session_that_joins_a_decision_is_listed(ledger, before_each_write):
+    hers = ledger.remember("Lives in Porto")
+    decision = ledger.context("Porto", session="a").decision
+    joining = [partial(ledger.context, "Porto", session=name, decision=decision) for name in "bc"]
+    calm = before_each_write(in_turn(*joining))
+    erasure = ledger.erase(ids=[hers.id])
+    calm()
+    assert (erasure.complete, erasure.sessions, ledger.verify().ok) == (True, ["a", "b", "c"], True)
+
+
+@pytest.mark.parametrize("is_one_session", [True, False])
+def test_a_decision_that_is_read_without_end_does_not_keep_the_eraser(
+    ledger, before_each_write, is_one_session
+):
+    hers = ledger.remember("Lives in Porto")
+    decision = ledger.context("Porto", session="a").decision
+    calm = before_each_write(
+        lambda number: ledger.context(
+            "Porto", session="b" if is_one_session else str(number), decision=decision
+        )
+    )
+    erasure = ledger.erase(ids=[hers.id])
+    calm()
+    assert (erasure.complete, erasure.undecided) == ((True, []) if is_one_session else (False, [decision]))
