@@ -63,9 +63,9 @@ def drafted(snapshot: Snapshot, request: Request, plan: Plan, *, as_shown: bool 
                 *(plan.matches if is_selected and part is parts[0] else ()),
             ]
             reached = selection.reach(snapshot.state, taken, keep_decisions=request.keep_decisions)
-        part.fields["listed"] = transcripts.listing(
-            snapshot.state, set(transcripts.in_sessions(reached)) - gone
-        )
+        # A request for approval lists no session, though the fold may find by then that it needs none.
+        in_sessions = transcripts.in_sessions(reached) if plan.is_direct else []
+        part.fields["listed"] = transcripts.listing(snapshot.state, set(in_sessions) - gone)
         if as_shown:
             part.fields["shown"] = selection.digest(set(reached.ids) - gone)
         gone.update(reached.ids)

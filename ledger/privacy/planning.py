@@ -115,7 +115,7 @@ class _Planner:
         if selectors.ids is not None and not request.all_versions:
             exact = list(set(selectors.ids).intersection(selectors.ids if exact is None else exact))
         self._matching = selectors.match(snapshot, exact)
-        self._matches = self._erasable(self._matching if request.approved is None else request.approved)
+        self._matches = self._erasable(self._matching) if request.approved is None else list(request.approved)
         self._wording = Wording(mentions.names_of(snapshot, subject)) if subject else None
         self._found = mentions.search(snapshot, subject) if subject else mentions.Mentions()
         self._mentions, self._near = (

@@ -141,3 +141,20 @@ def test_a_decision_that_is_read_without_end_does_not_keep_the_eraser(
     erasure = ledger.erase(ids=[hers.id])
     calm()
     assert (erasure.complete, erasure.undecided) == ((True, []) if is_one_session else (False, [decision]))
+
+
+def test_an_agent_that_is_given_leave_just_in_time_lists_the_sessions(ledger, actor, before_each_write):
+    bot = actor("bot")
+    note = bot.remember("Lives in Porto")
+    bot.context("Porto", session="heard")
+    calm = before_each_write(in_turn(lambda: ledger.set_policy(agents_erase=True)))
+    id = bot.erase(ids=[note.id]).id
+    calm()
+    assert (ledger.erasure(id).complete, ledger.erasure(id).sessions) == (True, ["heard"])
+
+
+def test_an_approver_lists_the_session_of_a_decision_that_it_could_not_erase_alone(ledger, actor):
+    bot, clerk = actor("bot"), actor("clerk", role="user", read=[""], write=["hr"])
+    decision = ledger.context("Porto", session="heard").decision
+    id = clerk.approve(bot.erase(ids=[decision]).proposals[0]).id
+    assert (ledger.decision(decision).erased, ledger.erasure(id).sessions) == (True, ["heard"])
