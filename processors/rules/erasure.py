@@ -46,15 +46,16 @@ def request_erasure(state: State, actor: ActorRow, event: ErasureRequested) -> O
     erasure = earlier.subject if earlier and earlier.subject else event.id
 
     deferred: tuple[str, ...] = ()
-    if is_direct := bool(event.finishes) or may_erase(state, actor, matches, reached):
+    asked = matches or owed
+    if is_direct := may_erase(state, actor, matches, reached, is_follow_up=bool(event.finishes)):
         erasure, deferred = _erase_as_asked(state, actor, event, erasure, reached, names, found, owed)
-    elif state.format > 1 and (waiting := _asked_already(state, actor, matches)):
+    elif state.format > 1 and (waiting := _asked_already(state, actor, asked)):
         return Outcome(ECHO, waiting.erasure)
     else:
-        _ask_a_person(state, actor, event, erasure, matches)
+        _ask_a_person(state, actor, event, erasure, asked)
         if state.format > 1:
             proposal = state.proposals[event.id]
-            proposal.against = tuple(sorted({memory.id for memory in reached.memories}.difference(matches)))
+            proposal.against = tuple(sorted({memory.id for memory in reached.memories}.difference(asked)))
             proposal.subjects = tuple(names) if event.is_whole_subject else ()
             state.proposals.save(proposal)
     if is_direct and state.format > 1 and (event.subject or event.using or event.actor_name):
@@ -162,7 +163,9 @@ def bring_back(state: State, rejected: ProposalRow) -> None:
                 lifecycle.reinstate(state, memory)
 
 
-def may_erase(state: State, actor: ActorRow, matches: Collection[str], reached: Reach) -> bool:
+def may_erase(
+    state: State, actor: ActorRow, matches: Collection[str], reached: Reach, *, is_follow_up: bool = False
+) -> bool:
     """An agent needs the leave of every scope reached, and cannot erase a person's word or decision."""
     if actor.is_person:
         return True
@@ -173,7 +176,7 @@ def may_erase(state: State, actor: ActorRow, matches: Collection[str], reached: 
         scopes.update(
             scope for named in selection.exactly(state, matches).decisions for scope in named.scopes
         )
-    if not scopes:
+    if not scopes and not is_follow_up:  # Deferred decisions go by the leave of the memories that they saw.
         scopes = {scope for decision in reached.decisions for scope in decision.scopes}
     policies = (authority.policy_for(state, scope) for scope in scopes)
     return all(policy and policy.agents_erase for policy in policies) and not any(

@@ -158,3 +158,24 @@ def test_an_approver_lists_the_session_of_a_decision_that_it_could_not_erase_alo
     decision = ledger.context("Porto", session="heard").decision
     id = clerk.approve(bot.erase(ids=[decision]).proposals[0]).id
     assert (ledger.decision(decision).erased, ledger.erasure(id).sessions) == (True, ["heard"])
+
+
+def test_an_agent_asks_before_it_takes_what_a_person_made_of_a_deferred_turn(
+    ledger, actor, before_each_write
+):
+    ledger.set_policy(agents_erase=True)
+    bot, made = actor("bot"), []
+    turn = bot.remember("I keep bees", kind="source", session="spoke")
+    calm = before_each_write(
+        in_turn(
+            lambda: bot.context("bees", session="heard", ids=[turn.id]),
+            lambda: made.append(ledger.remember("Order a hive", derived_from=[turn.id])),
+        )
+    )
+    erasure = bot.erase(ids=[turn.id])
+    calm()
+    assert (erasure.complete, len(erasure.proposals)) == (False, 1)
+    assert statuses(ledger, *made) != ["erased"]
+    erasure = ledger.approve(erasure.proposals[0])
+    assert (erasure.complete, erasure.sessions) == (True, ["heard", "spoke"])
+    assert (statuses(ledger, turn, *made), ledger.verify().ok) == (["erased", "erased"], True)
