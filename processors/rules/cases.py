@@ -85,6 +85,7 @@ def begin_approved(state: State, event: Event, proposal: ProposalRow, deferred: 
         case.searched = state.position
     others = [each for each in state.cases.oldest_first() if each is not case and each.is_whole_subject]
     _start_pass(state, case, names, (), [each for each in others if not set(names).isdisjoint(each.subjects)])
+    _stop_keeping(case, deferred)
     state.cases.save(case)
 
 
@@ -116,6 +117,7 @@ def record(
     meanwhile = _written_meanwhile(state, event, deferred)
     case.undecided = _joined(case.undecided, event.undecided, beyond, deferred, meanwhile)
     case.kept, case.naming = _joined(case.kept, event.kept), _joined(case.naming, event.naming)
+    _stop_keeping(case, deferred)
     case.part, case.removed = event.id, False
     if not case.is_whole_subject:
         case.searched = state.position
@@ -127,6 +129,12 @@ def record(
         state.cases.save(case)
     else:
         state.names.release([_names_of(case.id)])
+
+
+def _stop_keeping(case: CaseRow, deferred: Collection[str]) -> None:
+    """This pass would have taken them, whatever an earlier one chose."""
+    going = set(deferred)
+    case.kept = tuple(id for id in case.kept if id not in going)
 
 
 def _reads_scope(actor: ActorRow, event: ErasureRequested) -> bool:

@@ -7,7 +7,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import replace
 
 from mnemolog.events.ids import DECISION, is_a
-from mnemolog.processors.rules import selection
+from mnemolog.processors.rules import cases, selection
 from mnemolog.processors.rules.selection import Reach
 from mnemolog.processors.state import State
 
@@ -37,5 +37,7 @@ def defer(
 
 
 def owed_by(state: State, parts: Sequence[str]) -> list[str]:
-    """What these parts of an erasure deferred, as their outcomes say, and is still there."""
-    return selection.surviving(state, [id for part in parts for id in state.outcomes[part].ids])
+    """What these parts of an erasure deferred, as their outcomes say, unless it has gone or been kept."""
+    case = cases.latest(state, state.erasures[parts[0]].erasure) if parts else None
+    deferred = {id for part in parts for id in state.outcomes[part].ids}
+    return selection.surviving(state, deferred.difference(case.kept if case else ()))

@@ -179,3 +179,32 @@ def test_an_agent_asks_before_it_takes_what_a_person_made_of_a_deferred_turn(
     erasure = ledger.approve(erasure.proposals[0])
     assert (erasure.complete, erasure.sessions) == (True, ["heard", "spoke"])
     assert (statuses(ledger, turn, *made), ledger.verify().ok) == (["erased", "erased"], True)
+
+
+def die():
+    raise KeyboardInterrupt
+
+
+def test_a_deferred_decision_that_a_person_keeps_stays(ledger, before_each_write):
+    hers, late = ledger.remember("Lives in Porto"), []
+    calm = before_each_write(
+        in_turn(
+            lambda: late.append(ledger.context("Porto", session="late").decision),
+            lambda: ledger.erase(ids=[hers.id], keep=late),
+        )
+    )
+    erasure = ledger.erase(ids=[hers.id])
+    calm()
+    assert (erasure.complete, erasure.kept, ledger.decision(late[0]).erased) == (True, late, False)
+
+
+def test_a_turn_that_was_kept_and_is_now_taken_is_waited_for(ledger, before_each_write):
+    ledger.remember("Lives in Porto", subjects=["Ada"])
+    turn = ledger.remember("Ada keeps bees", kind="source", session="spoke")
+    other = ledger.remember("Ada rang")
+    id = ledger.erase(subject="Ada", keep=[turn.id]).id
+    calm = before_each_write(in_turn(lambda: ledger.context("bees", session="late", ids=[turn.id]), die))
+    with pytest.raises(KeyboardInterrupt):
+        ledger.erase(subject="Ada", take=[turn.id, other.id])
+    calm()
+    assert turn.id in ledger.erasure(id).undecided
