@@ -151,6 +151,8 @@ def _written_meanwhile(state: State, event: ErasureRequested, deferred: Sequence
     state.memories.flush()
     notes = state.memories.at_positions(range(since + 1, state.position))
     saw = {*(part := state.erasures[event.id]).decisions, *part.kept_decisions, *deferred}
+    if event.continues:  # An approval looks for no notes, so this does for the decisions that it deferred.
+        saw.update(state.outcomes[event.continues].ids)
     return sorted(
         note.id
         for note in notes
