@@ -7,8 +7,10 @@ from mnemolog.ledger.core import Store
 from mnemolog.ledger.drafts import Draft
 from mnemolog.ledger.privacy import mentions, parts, planning, sessions
 from mnemolog.ledger.privacy.planning import Plan, Request
+from mnemolog.ledger.refusals import error_for
 from mnemolog.ledger.snapshot import Snapshot
 from mnemolog.processors.rules import selection, transcripts
+from mnemolog.processors.rules.refusals import Reason
 from mnemolog.projections.queries import history
 
 # What is overtaken as often as this stays undecided.
@@ -23,7 +25,11 @@ def follow_up(store: Store, id: str, request: Request, plan: Plan) -> None:
             drafts, after = _listing_late_sessions(snapshot, id, after, request, plan), snapshot.position
         if not drafts:
             break
-        store.write(*drafts)
+        last = store.submit(drafts)[-1]
+        if last.code == Reason.HELD:  # Its error would say that nothing was erased.
+            break
+        if last.refused:
+            raise error_for(last)
     if request.selectors.subject:
         _search_late_writes(store, id, request.selectors.subject)
 

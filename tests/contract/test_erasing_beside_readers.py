@@ -224,3 +224,17 @@ def test_a_late_note_under_a_decision_that_an_approval_defers_is_undecided(ledge
     erasure = ledger.approve(request)
     calm()
     assert (erasure.complete, erasure.undecided) == (False, notes)
+
+
+def test_a_hold_on_what_was_deferred_leaves_the_erasure_open(ledger, before_each_write):
+    hers, late = ledger.remember("Lives in Porto"), []
+    calm = before_each_write(
+        in_turn(
+            lambda: late.append(ledger.context("Porto", session="late").decision),
+            lambda: ledger.place_hold("Dispute", everything=True),
+        )
+    )
+    erasure = ledger.erase(ids=[hers.id])
+    calm()
+    assert (erasure.memories, erasure.complete, erasure.undecided) == ([hers.id], False, late)
+    assert not ledger.decision(late[0]).erased
