@@ -110,7 +110,7 @@ def erase(
     if outcomes[-1].refused:
         raise error_for(outcomes[-1])
     id = outcomes[0].subject or ""
-    latecomers.follow_up(store, id, request, plan)
+    latecomers.follow_up(store, outcomes[0], request, plan)
     return _with_what_was_planned(store.finish_erasure(id), plan.report)
 
 
@@ -156,7 +156,10 @@ def submit_approval(store: Store, id: str, approval: Draft, shown: Sequence[str]
     """Erase what an agent asked for, and look for what else concerns it as the approver's own call would."""
     request = _asked_for(store, id)
     if not (request and request.approved):  # The fold says why it cannot be approved.
-        return store.submit([approval])[0]
+        outcome = store.submit([approval])[0]
+        if outcome.repeats is not None and not outcome.refused and not _names_a_subject(store, id):
+            latecomers.resume(store, outcome)
+        return outcome
     drafts = [approval]
     with planning.planned(store, request) as (snapshot, plan):
         reached = selection.reach(snapshot.state, request.approved)
@@ -168,8 +171,15 @@ def submit_approval(store: Store, id: str, approval: Draft, shown: Sequence[str]
             drafts += parts.drafted(snapshot, request, plan)
     outcome = store.submit(drafts)[0]
     if not outcome.refused:
-        latecomers.follow_up(store, outcome.subject or "", request, plan)
+        latecomers.follow_up(store, outcome, request, plan)
     return outcome
+
+
+def _names_a_subject(store: Store, request: str) -> bool:
+    """Its name may have gone by now, and with it the means to tell whether a session has that name."""
+    with store.read() as snapshot:
+        proposal = snapshot.state.proposals.get(request)
+        return bool(proposal and proposal.subjects)
 
 
 def _with_what_was_planned(done: Erasure, plan: Erasure) -> Erasure:

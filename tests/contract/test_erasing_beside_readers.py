@@ -238,3 +238,20 @@ def test_a_hold_on_what_was_deferred_leaves_the_erasure_open(ledger, before_each
     calm()
     assert (erasure.memories, erasure.complete, erasure.undecided) == ([hers.id], False, late)
     assert not ledger.decision(late[0]).erased
+
+
+@pytest.mark.parametrize("how", ["ids", "subject", "approval"])
+def test_a_retry_takes_what_the_first_try_deferred(ledger, actor, before_each_write, how):
+    hers = ledger.remember("Lives in Porto", subjects=["Ada"])
+    call = partial(ledger.erase, **{"ids": [hers.id]} if how == "ids" else {"subject": "Ada"})
+    if how == "approval":
+        call = partial(ledger.approve, actor("bot").erase(ids=[hers.id]).proposals[0])
+    calm = before_each_write(in_turn(lambda: ledger.context("Porto", session="with Ada"), die))
+    with pytest.raises(KeyboardInterrupt):
+        call(request_id="once")
+    calm()
+    erasure = call(request_id="once")
+    assert (len(erasure.decisions), erasure.sessions, erasure.undecided) == (1, ["with Ada"], [])
+    assert erasure.complete == (how != "subject")  # A session has the subject's name.
+    assert (ledger.clear_sessions(erasure.id).complete, ledger.verify().ok) == (True, True)
+    assert call(request_id="once").sessions == []
