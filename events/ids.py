@@ -39,6 +39,11 @@ def new_id(prefix: str) -> str:
     return f"{prefix}_{next(_LEAD)}{os.urandom(6).hex()}"
 
 
+# An import's mark that goes straight into the vault has a token that starts with this, and so sorts after the
+# hexadecimal ones. It may end with `POINTS_TO` and a memory's id.
+UNLOGGED, POINTS_TO = "i", ">"
+
+
 def new_token() -> str:
     return next(_LEAD) + os.urandom(8).hex()
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from typing import Any, Literal
 
-from mnemolog.events.ids import MEMORY
+from mnemolog.events.ids import MEMORY, UNLOGGED
 from mnemolog.events.types.base import (
     Event,
     Ids,
@@ -61,9 +61,14 @@ class Claim(Event):
     marks: Tokens = ()
     unless_erased: tuple[str, ...] = ()
 
+    @property
+    def own_marks(self) -> list[str]:
+        """Less those that went straight into the vault since its plan, which the fold must not retire."""
+        return [mark for mark in self.marks if not mark.startswith(UNLOGGED)]
+
     def names(self) -> Iterable[str | None]:
         singles = (self.text, self.gist, self.key, self.source, self.session, self.condition)
-        return (*singles, *self.scope, *self.subjects, *self.tags, *self.details, *self.marks)
+        return (*singles, *self.scope, *self.subjects, *self.tags, *self.details, *self.own_marks)
 
 
 class Asserted(Claim):

@@ -17,6 +17,7 @@ from itertools import chain
 
 from sqlalchemy import Connection
 
+from mnemolog.events.ids import POINTS_TO, UNLOGGED
 from mnemolog.ledger.drafts import name
 from mnemolog.ledger.memories.batch import Provenance
 from mnemolog.ledger.memories.fields import Record
@@ -29,10 +30,6 @@ from mnemolog.projections.queries.conditions import Condition
 from mnemolog.storage import vault
 from mnemolog.storage.spaces import Space
 from mnemolog.storage.vault import Name
-
-_POINTS_TO = ">"
-# Events' tokens are all hexadecimal, so they sort before those that start with this.
-_UNLOGGED = "i"
 
 
 class Marks:
@@ -112,17 +109,17 @@ class Marks:
 def _standing(snapshot: Snapshot, marks: Iterable[Name]) -> dict[Name, str]:
     """Those that have been left, each with the memory that it points to, if any."""
     tokens = snapshot.tokens(marks)
-    left = {token: token.partition(_POINTS_TO)[2] for token in tokens.values() if token.startswith(_UNLOGGED)}
+    left = {token: token.partition(POINTS_TO)[2] for token in tokens.values() if token.startswith(UNLOGGED)}
     holders = snapshot.state.names.sole_holders(set(tokens.values()).difference(left))
     left |= {token: holder.removeprefix(MARKED) for token, holder in holders.items()}
     return {mark: left[token] for mark, token in tokens.items() if token in left}
 
 
 def leave_marks(connection: Connection, space: Space, marks: Mapping[Name, str]) -> None:
-    """No event has these tokens, so each serves to say when the mark was left, and what it points to."""
+    """No event makes these tokens, so each serves to say when the mark was left, and what it points to."""
     lead = _token_lead(load_head(connection, space.number).position) + os.urandom(4).hex()
     names = (
-        (vault.digest_of(space, mark), f"{lead}{at:x}{memory and _POINTS_TO}{memory}")
+        (vault.digest_of(space, mark), f"{lead}{at:x}{memory and POINTS_TO}{memory}")
         for at, (mark, memory) in enumerate(marks.items())
     )
     custody.add_names(connection, space, names)
@@ -134,7 +131,7 @@ def is_mark_left_by(position: int) -> Condition:
 
 
 def _token_lead(position: int) -> str:
-    return f"{_UNLOGGED}{position:012x}"
+    return f"{UNLOGGED}{position:012x}"
 
 
 def _pointers(record: Record, provenance: Provenance) -> list[Name]:

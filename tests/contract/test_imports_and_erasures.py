@@ -1,5 +1,7 @@
 """Erased text stays out, at whichever moment of an import the erasure lands."""
 
+from functools import partial
+
 import pytest
 
 import mnemolog
@@ -79,6 +81,26 @@ def test_what_was_both_imported_and_erased_since_a_plan_stays_out(ledger, before
     before_the_next_write(lambda: (imported(ledger, LEEDS, "theirs"), erase_all(ledger)))
     assert code_of(imported, ledger, LEEDS, "ours") == "erased"
     assert texts(ledger.memories()) == []
+
+
+@pytest.mark.parametrize("is_erased", [True, False])
+@pytest.mark.parametrize("record", [LEEDS, YORK], ids=["by its text", "by its id"])
+def test_a_mark_that_was_left_without_a_write_since_a_plan_counts_too(
+    ledger, before_the_next_write, record, is_erased
+):
+    def mark():
+        assert imported(ledger, LEEDS, "theirs", copy_of=held.id, unique_id="a1").unchanged == 1
+        if is_erased:
+            erase_all(ledger)
+
+    held = ledger.remember(**LEEDS)
+    ours = partial(imported, ledger, record, "ours", unique_id="a1" if record is YORK else None)
+    before_the_next_write(mark)
+    if is_erased:
+        assert (code_of(ours), ours().erased, texts(ledger.memories())) == ("erased", 1, [])
+    else:
+        assert ours().erased == 0
+    assert ledger.verify().ok
 
 
 def test_a_record_whose_write_was_refused_does_not_pass_for_erased(ledger, actor, before_the_next_write):
