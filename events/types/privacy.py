@@ -65,7 +65,7 @@ class ErasureRequested(Selecting):
     searched: int | None = None
     # A digest of the ids that the caller was shown. If others would go, nothing does.
     shown: str | None = None
-    # A digest of the decisions and turns whose sessions are listed. If others would go, they all wait.
+    # A digest of the decisions and turns whose sessions are listed. If they have changed, they all wait.
     listed: str | None = None
     # The parts whose waiting decisions and turns it takes.
     finishes: Ids = ()

@@ -88,7 +88,7 @@ def _erase_as_asked(
     )
     others = [*actors, *(each.id for each in aliases)]
     holds.require_none(state, [*reached.ids, *others])
-    reached, deferred = transcripts.defer(state, reached, event.listed, owed)
+    reached, deferred = transcripts.defer(state, reached, event, owed)
     if state.format == 1:
         row = remove(state, event, erasure, replace(reached, others=others), "erased")
     else:
@@ -125,7 +125,7 @@ def approve(
     reached = selection.reach(state, targets)
     _require_as_shown(event, reached)
     holds.require_none(state, reached.ids)
-    reached, deferred = transcripts.defer(state, reached, event.listed)
+    reached, deferred = transcripts.defer(state, reached, event)
     if state.format > 1 and (proposal.subjects or deferred):
         cases.begin_approved(state, event, proposal, deferred)
     remove(state, event, proposal.erasure or "", reached, "erased")

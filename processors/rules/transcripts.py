@@ -7,7 +7,9 @@ from collections.abc import Collection, Sequence
 from dataclasses import replace
 
 from mnemolog.events.ids import DECISION, is_a
+from mnemolog.events.types import Approved, ErasureRequested
 from mnemolog.processors.rules import cases, selection
+from mnemolog.processors.rules.refusals import Reason, Refusal
 from mnemolog.processors.rules.selection import Reach
 from mnemolog.processors.state import State
 
@@ -25,11 +27,13 @@ def listing(state: State, ids: Collection[str]) -> str:
 
 
 def defer(
-    state: State, reached: Reach, listed: str | None, owed: Collection[str] = ()
+    state: State, reached: Reach, event: ErasureRequested | Approved, owed: Collection[str] = ()
 ) -> tuple[Reach, tuple[str, ...]]:
     """What goes now, and the ids of what waits. An `owed` turn waits no more, so it gains no more readers."""
-    if listed is None or listed == listing(state, ids := in_sessions(reached)):
+    if event.listed is None or event.listed == listing(state, ids := in_sessions(reached)):
         return reached, ()
+    if event.shown:  # A turn that waited could gain derivatives that nobody was shown.
+        raise Refusal(Reason.NOT_AS_SHOWN)
     waiting = set(ids).difference(id for id in owed if not is_a(DECISION, id))
     memories = [memory for memory in reached.memories if memory.id not in waiting]
     decisions = [decision for decision in reached.decisions if decision.id not in waiting]

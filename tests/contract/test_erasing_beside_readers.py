@@ -5,7 +5,7 @@ from itertools import count
 
 import pytest
 
-from tests.contract.support import position, statuses
+from tests.contract.support import code_of, position, statuses
 
 pytestmark = pytest.mark.direct
 
@@ -255,3 +255,22 @@ def test_a_retry_takes_what_the_first_try_deferred(ledger, actor, before_each_wr
     assert erasure.complete == (how != "subject")  # A session has the subject's name.
     assert (ledger.clear_sessions(erasure.id).complete, ledger.verify().ok) == (True, True)
     assert call(request_id="once").sessions == []
+
+
+@pytest.mark.parametrize("is_approval", [False, True])
+def test_what_was_shown_is_never_deferred_and_so_cannot_grow(ledger, actor, before_each_write, is_approval):
+    turn = ledger.remember("I keep bees", kind="source", session="spoke")
+    read = partial(ledger.context, "bees", ids=[turn.id])
+    decision = read(session="a").decision
+    call = partial(ledger.erase, ids=[turn.id])
+    if is_approval:
+        call = partial(ledger.approve, actor("bot").erase(ids=[turn.id]).proposals[0])
+    calm = before_each_write(
+        in_turn(
+            lambda: read(session="b", decision=decision),
+            lambda: ledger.remember("Order a hive", derived_from=[turn.id]),
+        )
+    )
+    assert code_of(call, shown=[turn.id, decision]) == "conflict"
+    calm()
+    assert len(list(ledger.memories())) == 2
