@@ -6,8 +6,10 @@ from typing import Any
 from mnemolog.events import ids
 from mnemolog.events.chain import Outcome
 from mnemolog.events.sealing import seal
+from mnemolog.events.types import Respelled
 from mnemolog.ledger.drafts import Draft, Earlier
 from mnemolog.ledger.snapshot import Snapshot
+from mnemolog.ledger.spellings import standard
 from mnemolog.processors import rules
 from mnemolog.processors.rules.lifecycle import apply_deadlines
 from mnemolog.processors.state.names import NameStore
@@ -42,6 +44,8 @@ class Rehearsal:
         } - self._tokens.keys()
         stand_ins = {name: digest_of(self._snapshot.space, name) for name in wanted}
         self._tokens |= stand_ins | self._snapshot.tokens(wanted)
+        if state.head.has_old_spellings:
+            self._respell(drafts)
         state.names.load([*event_ids, *(self._tokens[name] for name in wanted)])
         state.memories.load_lines(self._tokens[name] for name in wanted if name.kind == "key")
         bounds = self._snapshot.bounds and self._snapshot.bounds.model_dump()
@@ -55,6 +59,20 @@ class Rehearsal:
             if outcomes[-1].refused:
                 break
         return outcomes
+
+    def _respell(self, drafts: Sequence[Draft]) -> None:
+        """As the first write after an upgrade would, for the subjects and conditions that these name."""
+        named = (
+            each
+            for draft in drafts
+            for each in (*draft.fields.get("subjects", ()), draft.fields.get("condition"))
+        )
+        stored = self._snapshot.tokens(each for each in named if each and standard(each) != each)
+        pairs = [(token, self._tokens[standard(typed)]) for typed, token in stored.items()]
+        envelope = Draft(Respelled, None, pairs=pairs).envelope(
+            ids.new_id(ids.EVENT), self._snapshot.now, ids.OWNER
+        )
+        rules.decide(self._state, seal(envelope, None).event)
 
     def stored_version(self, id: str | None) -> str | None:
         """The memory itself if the ledger has it, or else the one that it would replace."""

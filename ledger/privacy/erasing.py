@@ -160,15 +160,13 @@ def submit_approval(store: Store, id: str, approval: Draft, shown: Sequence[str]
         if outcome.repeats is not None and not outcome.refused and not _names_a_subject(store, id):
             latecomers.resume(store, outcome)
         return outcome
-    drafts = [approval]
     with planning.planned(store, request) as (snapshot, plan):
         reached = selection.reach(snapshot.state, request.approved)
         approval.fields["listed"] = transcripts.listing(snapshot.state, transcripts.in_sessions(reached))
         if shown is not None:
             _require_erasable(plan, shown)
             approval.fields["shown"] = selection.digest(reached.ids)
-        if request.selectors.subject or plan.undecided or plan.sessions:
-            drafts += parts.drafted(snapshot, request, plan)
+        drafts = [approval, *parts.drafted(snapshot, request, plan)]
     outcome = store.submit(drafts)[0]
     if not outcome.refused:
         latecomers.follow_up(store, outcome, request, plan)

@@ -210,15 +210,17 @@ def test_a_turn_that_was_kept_and_is_now_taken_is_waited_for(ledger, before_each
     assert turn.id in ledger.erasure(id).undecided
 
 
-def test_a_late_note_under_a_decision_that_an_approval_defers_is_undecided(ledger, actor, before_each_write):
+@pytest.mark.parametrize("has_sessions", [False, True])
+def test_a_note_that_lands_just_before_an_approval_is_undecided(
+    ledger, actor, before_each_write, has_sessions
+):
     hers, bot, notes = ledger.remember("Lives in Porto"), actor("bot"), []
-    bot.context("Porto", session="early")
+    early, late = ("early", "late") if has_sessions else (None, None)
+    bot.context("Porto", session=early)
     request = bot.erase(ids=[hers.id]).proposals[0]
 
     def read_and_note():
-        notes.append(
-            bot.remember("Is by the Douro", decision=bot.context("Porto", session="late").decision).id
-        )
+        notes.append(bot.remember("Is by the Douro", decision=bot.context("Porto", session=late).decision).id)
 
     calm = before_each_write(in_turn(read_and_note))
     erasure = ledger.approve(request)

@@ -110,3 +110,9 @@ def test_so_it_does_in_a_space_that_was_found_to_need_no_respelling_while_empty(
         restored.process(again=True)
         restored.restore(folder / "backup")
         assert restored.erase(subject="noor haddad").memories == NOOR
+
+
+def test_a_dry_run_knows_a_repeat_before_anything_is_written(ledger):
+    records = [{"text": "Has a dog", "subjects": ["Noor Haddad"]}]
+    preview, real = (ledger.import_records(records, dry_run=dry_run) for dry_run in (True, False))
+    assert (preview, real.memories) == (real, [STORED.title])
