@@ -17,6 +17,10 @@ _TEXTS = ("text", "kind", "scope", "key", "source", "actor", "certainty", "super
 _JSON = ("subjects", "tags", "derived_from", "metadata")
 _TIMES = ("recorded_at", "observed_at", "valid_from", "valid_until")
 _ROWS_PER_WRITE = 500
+_UNKEYED_TABLES = """SELECT name FROM sqlite_master AS listed
+    WHERE type = 'table' AND rootpage > 0 AND name NOT GLOB 'sqlite_*'
+        AND NOT EXISTS (SELECT 1 FROM pragma_table_info(listed.name) WHERE pk)
+        AND NOT EXISTS (SELECT 1 FROM pragma_index_list(listed.name))"""
 
 
 class SqlTable(Projection):
@@ -99,10 +103,23 @@ class SqlTable(Projection):
         if self._engine.dialect.name != "sqlite":
             return
         with self._transaction() as connection:
+            self._require_stable_rows(connection)
             # First too, or each try during a long read would add a copy of the whole file to the WAL.
             self._empty_wal(connection)
             connection.exec_driver_sql("VACUUM")
             self._empty_wal(connection)
+
+    def _require_stable_rows(self, connection: sa.Connection) -> None:
+        """VACUUM closes the gaps in the rowids of a table with no key or index, which its owner may use."""
+        for name in connection.exec_driver_sql(_UNKEYED_TABLES).scalars().all():
+            rowid: sa.ColumnClause[int] = sa.column("_rowid_")
+            if connection.scalar(
+                sa.select(sa.func.max(rowid) != sa.func.count()).select_from(sa.table(name))
+            ):
+                raise Invalid(
+                    f"clearing erased rows from {self._place} would renumber the rows of its table {name!r}: "
+                    "give that table a primary key or an index"
+                )
 
     def _empty_wal(self, connection: sa.Connection) -> None:
         if connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").one()[0]:

@@ -102,3 +102,20 @@ def test_a_second_ledger_does_not_empty_the_first_ones_table(cli, tmp_path):
     cli("project", url, "--name", "renamed")
     cli("project", url, "--rebuild", *other)
     assert run(url, "SELECT text FROM mnemolog_memories") == [("Lunch is at one",)]
+
+
+def test_an_erasure_does_not_renumber_the_rows_of_another_table(cli, tmp_path):
+    url = f"sqlite:///{tmp_path}/own.db"
+    secret = cli.id("remember", "Ilse has a zebrafish allergy")
+    cli("project", url, "--name", "copy")
+    with closing(sqlite3.connect(tmp_path / "own.db")) as own:
+        own.executescript('CREATE TABLE "to do" (what); INSERT INTO "to do" (rowid, what) VALUES (7, 1)')
+        own.executescript("CREATE TABLE whole (what); INSERT INTO whole VALUES (1)")
+        erasure = cli.id("erase", "--id", secret, "--yes")
+        assert "'to do'" in cli.fails("project", url, "--name", "copy")
+        assert own.execute('SELECT rowid FROM "to do"').fetchall() == [(7,)]
+        assert cli.json("erasure", erasure)["waiting_for"] == ["copy"]
+        own.executescript('CREATE INDEX by_what ON "to do" (what)')
+        cli("project", url, "--name", "copy")
+        assert own.execute('SELECT rowid FROM "to do"').fetchall() == [(7,)]
+    assert cli.json("erasure", erasure)["complete"]
