@@ -173,15 +173,18 @@ class Conversation:
     def resume(self, sender: Sender | None, id: str | None = None) -> Turn:
         """A turn, by default the latest, even if its start was refused or went to another process."""
         with self._lock:
-            if self._knows_sender:
-                for turn in (self.turn, *self._open):
-                    if id in (None, turn.id):
-                        return turn
+            if known := self._known(id):
+                return known
             turn = self._turn_of(sender)
             turn.id = id or turn.id
             if not self._knows_sender:
                 self.turn, self._knows_sender = turn, True
             return turn
+
+    def _known(self, id: str | None) -> Turn | None:
+        """Runs can overlap in a session, so an earlier turn may still be under way."""
+        turns = (self.turn, *self._open, *self._cut_short) if self._knows_sender else ()
+        return next((turn for turn in turns if id in (None, turn.id)), None)
 
     def _turn_of(self, sender: Sender | None) -> Turn:
         if sender is not None and sender.is_guest(self.settings):
@@ -311,22 +314,29 @@ class Conversation:
                 log.warning("Working notes are left to expire by their date: %s", error.code)
 
     def call(self, name: str, arguments: object, *, turn: str | None = None) -> Answer:
-        """Carry out one of `tools.offered`. With `turn`, only if that is the latest to have begun."""
+        """Carry out one of `tools.offered` in a turn, by default the latest."""
         with self._lock:
             # Its start was refused, or went to a process that has stopped. It may be another sender's.
-            if not self._knows_sender or turn not in (None, self.turn.id):
+            if (known := self._known(turn)) is None:
                 return Answer.failed(Unavailable(_UNKNOWN_TURN))
+            latest, self.turn = self.turn, known
             try:
-                given = self._tool(name).checked(arguments, plugin=self._plugin)
-                result = self._perform(name, given)
-                answer = Answer(self._text_of(name, given, result), result=result)
-            except MnemologError as error:
-                self._note(name, f"failed ({error.code})")
-                return Answer.failed(error)
-            # Only the id: erasing the memory would not reach a copy of its text in the outcome.
-            id = result.id if isinstance(result, Memory) else given.get("id", "")
-            self._note(name, id if ids.is_well_formed(id) else "")
-            return answer
+                return self._call(name, arguments)
+            finally:
+                self.turn = latest
+
+    def _call(self, name: str, arguments: object) -> Answer:
+        try:
+            given = self._tool(name).checked(arguments, plugin=self._plugin)
+            result = self._perform(name, given)
+            answer = Answer(self._text_of(name, given, result), result=result)
+        except MnemologError as error:
+            self._note(name, f"failed ({error.code})")
+            return Answer.failed(error)
+        # Only the id: erasing the memory would not reach a copy of its text in the outcome.
+        id = result.id if isinstance(result, Memory) else given.get("id", "")
+        self._note(name, id if ids.is_well_formed(id) else "")
+        return answer
 
     def _note(self, name: str, remark: str) -> None:
         if self._plugin:

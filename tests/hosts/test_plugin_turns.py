@@ -101,6 +101,23 @@ def test_hermes_does_not_act_as_the_last_sender_in_a_turn_that_did_not_begin(her
     assert (written.scope, written.subjects) == ("senders/chat:2", ["chat:2"])
 
 
+@pytest.mark.parametrize("has_later_ended", [False, True])
+def test_hermes_acts_for_each_of_two_runs_that_overlap_in_a_session(hermes, ledger, has_later_ended):
+    earlier, later = hermes("1"), hermes("2")
+    earlier.prefetch("First")
+    later.prefetch("Second")
+    if has_later_ended:
+        later.sync_turn("Second", "Two")
+    assert "9000" in earlier.handle_tool_call("mnemolog_recall", {"query": "bonus"})
+    earlier.on_memory_write("add", "memory", "Likes gin")
+    assert "9000" not in later.handle_tool_call("mnemolog_recall", {"query": "bonus"})
+    earlier.sync_turn("First", "One")
+
+    [written] = ledger.memories(tag="MEMORY.md")
+    assert written.decision and ledger.decision(written.decision).query == "First"
+    assert outcomes(ledger)["First"] == "One\n\nTool calls:\n- recall\n- memory add MEMORY.md"
+
+
 def test_hermes_records_a_reply_whose_context_never_came(hermes, ledger):
     provider = hermes("1")
     provider.prefetch("slow")
