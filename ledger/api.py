@@ -152,6 +152,7 @@ class Calls:
 
     status = _upkeep.status
     lag = _upkeep.lag
+    seconds_since_erasures = _upkeep.seconds_since_erasures
     process = _processing.process
     verify = _upkeep.verify
     rebuild = _upkeep.rebuild

@@ -45,7 +45,7 @@ def spared_of(turn: Turn, ledger: Ledger) -> Spared:
 
 def _sorts_since(start: datetime, ledger: Ledger) -> set[str]:
     """By this machine's clock, which may differ from the ledger's. It errs late, by up to one call."""
-    sorts = ledger.status().seconds_since_erasure_by
+    sorts = ledger.seconds_since_erasures()
     return {sort for sort, ago in sorts.items() if datetime.now(UTC) - timedelta(seconds=ago) >= start}
 
 

@@ -9,6 +9,7 @@ from mnemolog.ledger.feed.positions import projections_of
 from mnemolog.ledger.operations import operation
 from mnemolog.ledger.privacy.proofs import check_checkpoint
 from mnemolog.ledger.privacy.results import Checkpoint
+from mnemolog.ledger.snapshot import Snapshot
 from mnemolog.ledger.upkeep.results import Lag, LedgerStatus, Rebuilt, Verification
 from mnemolog.processors.rules import authority
 from mnemolog.processors.state import State, load_head
@@ -34,8 +35,6 @@ def status(store: Store) -> LedgerStatus:
     with store.read() as snapshot:
         view, connection = snapshot.view, snapshot.connection
         cursor = judging.cursor(connection, store.space.number, snapshot.state.head)
-        erased = history.last_asked_erasures(connection, snapshot.generation)
-        ago = {sort: (snapshot.now - at) / 1e6 for sort, at in erased.items()}
         return LedgerStatus.model_validate(
             {
                 "space": store.space.name,
@@ -52,12 +51,26 @@ def status(store: Store) -> LedgerStatus:
                     connection, store.space.number, snapshot.position - _RECENT_EVENTS
                 ),
                 "timer_delay_seconds": vitals.timer_delay(connection, snapshot.now, [store.space.number]),
-                "seconds_since_erasure": min(ago.values(), default=None),
-                "seconds_since_erasure_by": ago,
+                "seconds_since_erasure": min(_erased_ago(snapshot).values(), default=None),
                 "projections": projections_of(snapshot),
                 "stop": settings.get(connection, settings.STOP),
             }
         )
+
+
+@operation()
+def seconds_since_erasures(store: Store) -> dict[str, float]:
+    """Since the latest that was asked for, by its selector: `ids`, `text`, or `names` such as a subject.
+
+    It is for a writer whose writes have waited, and unlike `status` it counts nothing.
+    """
+    with store.read() as snapshot:
+        return _erased_ago(snapshot)
+
+
+def _erased_ago(snapshot: Snapshot) -> dict[str, float]:
+    latest = history.last_asked_erasures(snapshot.connection, snapshot.generation)
+    return {sort: (snapshot.now - at) / 1e6 for sort, at in latest.items()}
 
 
 @operation()

@@ -35,8 +35,6 @@ class LedgerStatus(Result):
     timer_delay_seconds: float
     # Since the latest erasure that someone asked for, even one that matched nothing. None before the first.
     seconds_since_erasure: float | None = None
-    # The same for each sort of selector: `ids`, `text`, and `names` such as a subject or a scope.
-    seconds_since_erasure_by: dict[str, float] = {}
     # Why a cluster's workers have stopped, and what to do about it.
     stop: str | None
     # The caller's own projections or, for an owner, all of them.

@@ -18,7 +18,7 @@ VERBS = {name: main.get_command(CONTEXT, name) for name in main.list_commands(CO
 COVERED_BY = {"get": "show", "get_many": "show", "page": "list", "import_records": "import", "feed": "watch"}
 COVERED_BY |= {"imported_from": "import", "imported_as": "import", "expire_imported": "import"}
 COVERED_BY |= {"projection_changes": "project", "save_projection": "project"}
-COVERED_BY |= {"export_subject": "export", "replay_now": "replay"}
+COVERED_BY |= {"export_subject": "export", "replay_now": "replay", "seconds_since_erasures": "bridge"}
 
 
 def commands_in(text):

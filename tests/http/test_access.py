@@ -110,6 +110,7 @@ RULES = {
     "/v1/save_projection": ("agent", {"name": "<consumer>", "build": None, "position": 0}),
     "/v1/set_aliases": ("owner", {"subject": "<word>", "aliases": ["<word>"]}),
     "/v1/set_policy": ("owner", {"scope": "<word>", "gated": ["report"]}),
+    "/v1/seconds_since_erasures": ("agent", {}),
     "/v1/set_retention": ("owner", {"kind": "source", "days": 7, "scope": "<word>"}),
     "/v1/signal": ("agent", {"condition": "recovered"}),
     "/v1/source_changed": ("agent", {"source": "mail:1"}),
