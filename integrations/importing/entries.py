@@ -115,6 +115,8 @@ class Note:
     """Something that the user should know about how the input was read."""
 
     text: str
+    # The input lacks some of its store, so nothing can be said to have gone.
+    is_partial: bool = False
 
 
 @dataclass(frozen=True, slots=True)

@@ -160,6 +160,7 @@ class CheckedImport:
         for item in self._items(others):
             if isinstance(item, Note):
                 self._source.note(item.text)
+                self._vanished.heed(item)
             elif isinstance(item, Skip):
                 self._skips.add(item)
                 self._vanished.spare(item)

@@ -4,7 +4,7 @@ import sqlite3
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
-from mnemolog.integrations.importing.entries import Options, Reader, Skip
+from mnemolog.integrations.importing.entries import Note, Options, Reader, Skip
 from mnemolog.integrations.importing.preparing import digest
 from mnemolog.integrations.importing.report import Gone
 from mnemolog.integrations.importing.source import Source
@@ -41,6 +41,9 @@ class Vanished:
         self._is_blind |= skip.is_unread
         if skip.memory:
             self._add([skip.memory])
+
+    def heed(self, note: Note) -> None:
+        self._is_blind |= note.is_partial
 
     def begin(self, ledger: Ledger) -> None:
         """Before anything is written: a first import has nothing to look for."""

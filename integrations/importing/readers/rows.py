@@ -87,7 +87,9 @@ def listed(source: Source, member: str) -> Iterator[Row | Note]:
 
 
 def incomplete(count: int, total: int) -> Note:
-    return Note(f"The listing holds {count:,} of {total:,} records: save its other pages too.")
+    return Note(
+        f"The listing holds {count:,} of {total:,} records: save its other pages too.", is_partial=True
+    )
 
 
 def scope_of(group: str, name: str | None) -> str | None:

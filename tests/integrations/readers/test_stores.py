@@ -279,3 +279,20 @@ def test_hermes_facts_keep_their_entities_tags_and_time(take, samples, held):
     fact = held()["Lee Marr rows"]
     assert (fact.subjects, sorted(fact.tags), fact.observed_at.hour) == (["Lee Marr"], ["boats", "sport"], 10)
     assert take("hermes/memory_store.db").unchanged == 1
+
+
+@pytest.mark.parametrize(
+    ("sample", "rows", "total"),
+    [("honcho.json", "items", "total"), ("mem0/listing.json", "results", "count")],
+)
+def test_a_listing_that_says_it_lacks_records_expires_nothing(take, samples, held, sample, rows, total):
+    take(sample)
+    before = held().keys()
+    whole = json.loads((samples / sample).read_text("utf-8"))[rows]
+
+    rewrite(samples / sample, lambda page: page.update({rows: whole[1:], total: len(whole)}))
+    report = take(sample, expire_gone=True)
+    assert (report.ended, report.gone, held().keys()) == (0, 0, before)
+
+    rewrite(samples / sample, lambda page: page.update({total: len(whole) - 1}))
+    assert take(sample, expire_gone=True).ended == 1
