@@ -19,6 +19,8 @@ _FEWEST_WORDS = 3
 _UNDER_ONE_HEADING = 0.75
 _AFTER_HEADING = re.compile(r":\s| > ")
 _NUMBER = re.compile(r"\d+")
+# Search skips most of these, so terms alone make a statement the same as its denial.
+_DENIAL = re.compile(r"\b(?:not|no|never|cannot|none|neither|nor|without)\b|n['’]t\b", re.IGNORECASE)
 
 
 def alike(
@@ -28,7 +30,8 @@ def alike(
 ) -> list[list[Thing]]:
     """Each thing comes with its text, after a key that must match. Groups are of two or more, in order.
 
-    A text joins the first group whose first text has the same numbers, and `share` of their joint terms.
+    A text joins the first group whose first text has the same numbers, and `share` of their joint terms,
+    unless only one of the two has a denial.
     Two such texts must have one of their rarest terms in common, so only those are compared.
     """
     terms = [frozenset(text_terms(text)) for _, _, text in things]
@@ -37,10 +40,12 @@ def alike(
     groups: dict[int, list[Thing]] = {}
     for index, ((key, thing, text), own) in enumerate(zip(things, terms, strict=True)):
         numbers = frozenset(term for term in own if not term.isalpha())
+        denies = bool(_DENIAL.search(text))
         rarest = sorted(own, key=lambda term: (frequency[term], term))
         rarest = rarest[: len(own) - math.floor(share * len(own)) + 1]
         shelves = [
-            filed[key, numbers, term] for term in [t for t in rarest if frequency[t] > 1][:_MOST_TERMS]
+            filed[key, numbers, denies, term]
+            for term in [t for t in rarest if frequency[t] > 1][:_MOST_TERMS]
         ]
         for first in sorted({rival for shelf in shelves for rival in shelf}):
             if (

@@ -128,6 +128,15 @@ def test_a_statement_that_two_files_put_under_different_headings_is_a_duplicate(
     assert concerns(ledger) == {"near_duplicates": [ids(twins)]}
 
 
+def test_a_statement_and_its_denial_are_no_duplicates(ledger):
+    said = "Zoë {} allergic to walnuts and pecans"
+    ledger.remember(said.format("is"))
+    denials = [ledger.remember(said.format(verb)) for verb in ("is not", "isn't")]
+    for source, verb in (("Dock", "opens"), ("Setup", "never opens")):
+        ledger.remember(f"{source}: The fuel pier {verb} on winter Sunday mornings", source=source)
+    assert concerns(ledger) == {"near_duplicates": [ids(denials)]}
+
+
 def test_credentials_are_found_and_never_shown(ledger):
     value = "x7Kq2mVw9RtZ4bNc8LpY3dHs"
     shapes = (
