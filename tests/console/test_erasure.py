@@ -1,6 +1,7 @@
 import json
 import re
 
+import pytest
 from playwright.sync_api import expect
 
 import mnemolog
@@ -131,3 +132,20 @@ def test_an_officer_takes_and_keeps_mentions_and_clears_sessions(ledger, agent, 
     console.press("Mark as cleared")
     expect(console.card("Sessions to clear")).to_have_count(0)
     assert ledger.erasures()[0].sessions == []
+
+
+@pytest.mark.parametrize("verb", ["Correct", "Retract"])
+def test_a_dialog_closes_when_the_memory_that_it_shows_is_erased(ledger, open_console, verb):
+    memory, other = ledger.remember("Dana lives in Leeds"), ledger.remember("Ben stays in York")
+    console = open_console()
+    console.go(f"memories/{memory.id}")
+    console.press(verb)
+    console.dialog.get_by_label("Reason").fill("She moved")
+
+    with console.page.expect_response(lambda r: r.url.endswith("/get_many") and memory.id in r.text()):
+        ledger.erase(ids=[other.id])
+    expect(console.dialog.get_by_label("Reason")).to_have_value("She moved")
+
+    ledger.erase(ids=[memory.id])
+    expect(console.dialog).to_have_count(0)
+    expect(console.page.locator("body")).not_to_contain_text("Leeds")

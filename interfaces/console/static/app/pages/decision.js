@@ -110,6 +110,8 @@ function title(decision, answer) {
 function review(seen, onShown) {
   const { id, erased } = seen.decision;
   const news = h("div");
+  /** @type {string[]} */
+  const shows = [];
   const showNews = async () => {
     const before = seen.replay;
     seen = await standingOf(id);
@@ -118,6 +120,8 @@ function review(seen, onShown) {
     const isNew = (/** @type {number} */ at) => JSON.stringify(now[at]) !== JSON.stringify(before.now[at]);
     const places = [...memories.keys()].filter((at) => changed.includes(memories[at].id));
     const shown = places.some(isNew) ? places.filter(isNew) : places;
+    const told = shown.flatMap((at) => [memories[at], seen.replay.replacements[memories[at].id]]);
+    shows.push(...told.filter((each) => each?.text).map((each) => each.id));
     fill(
       news,
       h(
@@ -130,6 +134,7 @@ function review(seen, onShown) {
   return ask({
     title: "Mark this decision as reviewed",
     verb: "Mark reviewed",
+    shows,
     content: [
       h("p", "muted", "It is flagged again if anything else that it was served changes."),
       !erased && field("Note", input("note", { placeholder: "What was done about it" })),

@@ -57,6 +57,7 @@ export async function correct(memory) {
   const corrected = await ask({
     title: "Correct this memory",
     verb: "Correct",
+    shows: [memory, ...sources].map(({ id }) => id),
     content: [
       wording(memory),
       reasonField(),
@@ -104,6 +105,7 @@ export async function retract(memory) {
   const after = await ask({
     title: "Retract this memory",
     verb: "Retract",
+    shows: [memory.id],
     isDestructive: true,
     content: [
       wholeText(memory.text),

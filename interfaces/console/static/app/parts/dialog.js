@@ -1,29 +1,30 @@
 // A form in a modal dialog.
 
-import { ApiError } from "../api.js";
+import { ApiError, memoriesById } from "../api.js";
 import { fill, h } from "../dom.js";
-import { announce } from "../live.js";
+import { announce, on } from "../live.js";
 import { holdFocus } from "../redraw.js";
 import { notice } from "./blocks.js";
 import { problemIn, valuesOf } from "./fields.js";
-import { messageOf } from "./states.js";
+import { messageOf, toast } from "./states.js";
 
 // Not `randomUUID`, which a page served over plain HTTP lacks.
 const newRequestId = () => `console-${crypto.getRandomValues(new BigUint64Array(2)).join("-")}`;
 
 /**
- * Stays open, with what was typed, until `submit` succeeds or it is cancelled.
+ * Stays open, with what was typed, until `submit` succeeds or it is cancelled, or what it shows is erased.
  * @template Result
  * @param {object} options
  * @param {string} options.title
  * @param {import("../dom.js").Child} options.content
  * @param {import("../dom.js").Child} [options.footer] It stays in view beside the buttons, however long the rest is.
+ * @param {string[]} [options.shows] The memories whose text is in `content`. It may grow.
  * @param {string} options.verb
  * @param {boolean} [options.isDestructive]
  * @param {(values: Record<string, string>, requestId: string) => Promise<Result>} options.submit
  * @returns {Promise<Result | undefined>} Undefined if it was cancelled.
  */
-export function ask({ title, content, footer, verb, isDestructive, submit }) {
+export function ask({ title, content, footer, shows = [], verb, isDestructive, submit }) {
   /** @type {Result | undefined} */
   let result;
   let requestId = newRequestId();
@@ -68,10 +69,21 @@ export function ask({ title, content, footer, verb, isDestructive, submit }) {
   );
   const dialog = h("dialog", { "aria-label": title }, form);
   dialog.addEventListener("cancel", (event) => confirm.disabled && event.preventDefault());
+  const whileOpen = new AbortController();
+  const closeIfErased = async () => {
+    // With no answer, the next erasure or connection asks again.
+    const now = await memoriesById(shows).catch(() => ({}));
+    if (!dialog.open || !Object.values(now).some(({ status }) => status === "erased")) return;
+    dialog.close();
+    toast("A memory that the dialog showed has been erased.", "bad");
+  };
+  on("erasure", closeIfErased, whileOpen.signal);
+  on("connected", closeIfErased, whileOpen.signal);
   document.body.append(dialog);
   dialog.showModal();
   return new Promise((resolve) =>
     dialog.addEventListener("close", () => {
+      whileOpen.abort();
       dialog.remove();
       restoreFocus();
       resolve(result);

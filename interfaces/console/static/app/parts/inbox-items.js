@@ -129,6 +129,7 @@ async function approveEdited(memory) {
   const approved = await ask({
     title: "Approve in your own words",
     verb: "Approve",
+    shows: [memory.id],
     content: [wording(memory), reasonField()],
     submit: ({ text, reason }, request_id) => call("approve", { id: memory.id, text, reason, request_id }),
   });
