@@ -176,6 +176,8 @@ class MemoryRow:
     outdates: tuple[str, ...] = ()
     # Where someone last said that it holds in spite of such a finding.
     upheld_position: int | None = None
+    # Where its writer last said it again, unprompted.
+    repeated_position: int | None = None
     # If a narrowed token wrote it, the scopes that the token was narrowed to.
     written_within: tuple[str, ...] = ()
 
@@ -210,7 +212,14 @@ class MemoryRow:
         """By when each was observed or, if both say so, by when it became true. Arrival only breaks a tie."""
         if self.valid_from is not None and other.valid_from not in (None, self.valid_from):
             return self.date > other.date
+        if self.observed_at is None and other.observed_at is None:
+            return self.last_said(other) > other.last_said(self)
         return (self.observed, self.position) > (other.observed, other.position)
+
+    def last_said(self, other: "MemoryRow") -> int:
+        """As a position. Repeating itself lets an agent overrule only its own notes."""
+        counts = self.by_person or self.actor == other.actor
+        return self.repeated_position if self.repeated_position and counts else self.position
 
     @property
     def observed(self) -> int:

@@ -19,8 +19,14 @@ def assert_memory(state: State, actor: ActorRow, event: Asserted) -> Outcome:
     repetition = Repetition(event, actor, memory.cited)
     twins = repetition.twins(state, memory.fingerprint or "")
     for twin in twins:
-        if repetition.echoes(twin) and not _is_outdated_proposal(state, twin):
-            return Outcome(ECHO, twin.id)
+        if not repetition.echoes(twin) or _is_outdated_proposal(state, twin):
+            continue
+        if repetition.restates(state, twin):
+            if repetition.answers_a_mark_on(state, twin):
+                continue
+            twin.repeated_position = state.position  # The notes since then may be waiting for a judge.
+            state.memories.save(twin)
+        return Outcome(ECHO, twin.id)
 
     reverted = repetition.reverted(state, twins)
     # A repeat of what was corrected joins that line, so that approving it replaces the correction.

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import orjson
 
 from mnemolog.events.types import Claim, Corrected
+from mnemolog.processors.rules import outdating
 from mnemolog.processors.state import State
 from mnemolog.projections.rows import ActorRow, MemoryRow
 
@@ -54,6 +55,22 @@ class Repetition(NamedTuple):
         adds_authority = self.actor.is_person and not memory.is_endorsed
         is_same = self.claim.text == memory.text and self.adds_nothing_to(memory)
         return stands and not adds_authority and is_same
+
+    def restates(self, state: State, memory: MemoryRow) -> bool:
+        """Whether a plain note's own writer says it afresh, and is not copying it from a read or a file."""
+        claim = self.claim
+        is_own = claim.version > 1 and memory.actor == self.actor.id and memory.phase == "live"
+        is_plain = not memory.key and memory.observed_at is None and memory.valid_from is None
+        if not (is_own and is_plain) or self.cited or claim.marks or claim.unless_erased:
+            return False
+        return not (claim.decision and memory.id in state.decisions.shown_to(claim.decision))
+
+    def answers_a_mark_on(self, state: State, memory: MemoryRow) -> bool:
+        """It is then news, as it would be had the finding withheld the memory."""
+        later = [state.memories[id] for id in memory.outdated_by]
+        findings = (outdating.finding_on(state, memory, each.id) for each in later)
+        are_marks = bool(later) and all(finding and finding.state == "marked" for finding in findings)
+        return are_marks and (self.actor.is_person or all(each.actor == self.actor.id for each in later))
 
     def adds_nothing_to(self, memory: MemoryRow) -> bool:
         claim = self.claim

@@ -36,7 +36,9 @@ def withhold(state: State, old: MemoryRow, new: MemoryRow, actor: str | None) ->
     """It was right until the later one's date, so a decision made before then is not at fault."""
     _set(state, old, new.id, "applied")
     old.superseded_by = new.id
-    lifecycle.close(state, old, "superseded", OUTDATED, actor, min(new.date, state.now))
+    is_by_repeat = new.position < old.position < new.last_said(old) and old.observed_at is None
+    date = state.outcomes.at(new.last_said(old)).at if is_by_repeat else new.date
+    lifecycle.close(state, old, "superseded", OUTDATED, actor, min(date, state.now))
     lifecycle.retime(state, old.line)
 
 

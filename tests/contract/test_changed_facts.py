@@ -262,3 +262,47 @@ def test_a_finding_that_is_made_again_is_not_appended_again(ledger):
     before = ledger.status().position
     assert ledger.process(again=True).judgements == []
     assert ledger.status().position == before
+
+
+@pytest.mark.parametrize("is_judged_at_once", [False, True])
+@pytest.mark.parametrize("judging", ["on", "mark"])
+def test_what_a_writer_said_last_holds_though_it_has_said_it_before(ledger, bot, judging, is_judged_at_once):
+    ledger.set_policy(SCOPE, judging=judging)
+    write(bot, OLD, NEW)
+    ledger.process()
+    for text in (OLD, NEW):
+        write(bot, text)
+        if is_judged_at_once:
+            ledger.process()
+    ledger.process()
+    assert texts(memory for memory in ledger.memories() if not memory.outdated_by) == [NEW]
+    assert (served(ledger).memories[0].text, ledger.verify().ok) == (NEW, True)
+
+
+def test_a_note_held_until_the_one_that_outdates_it_was_said_again(ledger, bot, clock):
+    write(bot, NEW)
+    clock.advance(days=1)
+    [old] = write(bot, OLD)
+    said_again = clock.advance(days=1)
+    write(bot, NEW)
+    ledger.process()
+    held = [old.id in ids(ledger.memories(valid_at=said_again + timedelta(hours=h))) for h in (-1, 1)]
+    assert held == [True, False]
+
+
+@pytest.mark.parametrize("is_marked", [False, True])
+@pytest.mark.parametrize("how", ["served", "cited", "imported", "against another", "by another"])
+def test_a_repeat_that_is_no_news_leaves_the_later_note_standing(ledger, bot, actor, how, is_marked):
+    ledger.set_policy(SCOPE, judging="mark")
+    [old], other = write(bot, OLD), actor("other")
+    decision = served(bot).decision
+    [new] = write(other if how == "against another" else bot, NEW)
+    if is_marked:
+        ledger.process()
+    if how == "imported":
+        assert bot.import_records([{"text": OLD, "scope": SCOPE}]).unchanged == 1
+    else:
+        fields = {"served": {"decision": decision}, "cited": {"derived_from": [old.id]}}.get(how, {})
+        assert ids(write(other if how == "by another" else bot, OLD, **fields)) == [old.id]
+    ledger.process()
+    assert [memory.outdated_by for memory in ledger.get_many([old.id, new.id])] == [new.id, None]

@@ -110,6 +110,7 @@ def live_without_keys(ledger):
     imani.remember("Send Imani's parcel to 4 Elm Street.", decision=seen.decision)
     imani.remember("She has moved to 9 Oak Avenue.")
     imani.remember("Imani has switched to the Silver plan.")
+    imani.remember("She has moved to 9 Oak Avenue.")
     ledger.process()
     ledger.reinstate(plan.id)
     later = [imani.context("Imani's address and plan"), ledger.profile(scope="users/imani")]

@@ -44,6 +44,7 @@ def upgrade() -> None:
         for name in names:
             op.add_column(table, sa.Column(name, TOKEN, nullable=False, server_default=""))
     op.add_column("memories", sa.Column("upheld_position", sa.BigInteger))
+    op.add_column("memories", sa.Column("repeated_position", sa.BigInteger))
     op.add_column("consumers", sa.Column("build", TOKEN))
     op.add_column("consumers", sa.Column("applied", sa.BigInteger, nullable=False, server_default="0"))
     op.add_column("memories", sa.Column("written_within", TOKEN, nullable=False, server_default=""))
