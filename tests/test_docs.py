@@ -49,6 +49,16 @@ def test_an_example_runs(code, home):
     assert list(home.glob("*/ledger.db"))
 
 
+@pytest.mark.parametrize("is_judged_at_once", [False, True])
+def test_the_readmes_example_runs_again_in_the_same_folder(home, is_judged_at_once):
+    [code] = PROGRAMS[0].values
+    if is_judged_at_once:  # As the background thread may do.
+        code = re.sub(r"ledger\.remember\(.*\)", r"\g<0>; ledger.process()", code)
+    for _ in range(3):
+        exec(code, {})
+    assert (home / "memory" / "ledger.db").exists()
+
+
 @pytest.mark.parametrize("page", list(filter(walkthroughs.steps_of, PAGES)), ids=lambda page: page.stem)
 def test_a_walkthrough_runs_and_prints_what_it_shows(page, shell):
     scripts, shown = zip(*walkthroughs.steps_of(page), strict=True)
