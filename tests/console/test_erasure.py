@@ -149,3 +149,31 @@ def test_a_dialog_closes_when_the_memory_that_it_shows_is_erased(ledger, open_co
     ledger.erase(ids=[memory.id])
     expect(console.dialog).to_have_count(0)
     expect(console.page.locator("body")).not_to_contain_text("Leeds")
+
+
+def test_a_proposal_that_is_being_reworded_leaves_when_it_is_erased(ledger, agent, open_console):
+    proposed = agent.correct(ledger.remember("Dana lives in York").id, "Dana lives in Leeds")
+    console = open_console()
+    console.go("inbox")
+    console.press("Edit and approve")
+    expect(console.dialog.get_by_role("textbox").first).to_have_value(proposed.text)
+
+    ledger.erase(ids=[proposed.id])
+    expect(console.dialog).to_have_count(0)
+    expect(console.page.locator("body")).not_to_contain_text("Leeds")
+
+
+def test_a_review_closes_when_the_change_that_it_shows_is_erased(ledger, agent, open_console):
+    cap, home = (ledger.remember(text) for text in ("The cap is 500", "Dana lives in York"))
+    decision = agent.context("", ids=[cap.id, home.id]).decision
+    ledger.correct(cap.id, "The cap is 900")
+    console = open_console()
+    console.go(f"decisions/{decision}")
+    console.press("Mark reviewed")
+    moved = ledger.correct(home.id, "Dana lives in Leeds")
+    console.press("Mark reviewed")
+    expect(console.dialog).to_contain_text("Leeds")
+
+    ledger.erase(ids=[moved.id])
+    expect(console.dialog).to_have_count(0)
+    expect(console.page.locator("body")).not_to_contain_text("Leeds")
