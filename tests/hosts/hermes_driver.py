@@ -4,6 +4,7 @@ import asyncio
 import json
 import os
 import sys
+import threading
 from urllib.parse import urlsplit
 
 import psutil
@@ -44,16 +45,23 @@ async def main(answers):
 
     discover_plugins()
     gateway = GatewayRunner(GatewayConfig())
+    stall = None
+
+    def agent_of(chat):
+        [agent] = [each[0] for each in gateway._agent_cache.values() if each[0]._chat_id == chat]
+        return agent
 
     while line := await asyncio.to_thread(sys.stdin.readline):
         asked = json.loads(line)
         if "terminal" in asked:  # As Hermes's terminal does it, on a thread with no event loop.
             reply = await asyncio.to_thread(get_plugin_command_handler("mnemolog"), asked["terminal"])
         elif "compact" in asked:
-            [agent] = [
-                each[0] for each in gateway._agent_cache.values() if each[0]._chat_id == asked["compact"]
-            ]
-            reply = await asyncio.to_thread(compact, agent)
+            reply = await asyncio.to_thread(compact, agent_of(asked["compact"]))
+        elif "stall" in asked:
+            stall = threading.Event()
+            reply = agent_of(asked["stall"])._memory_manager._submit_background(stall.wait)
+        elif "resume" in asked:
+            reply = stall = stall.set()
         elif "kill_bridge" in asked:
             reply = kill_bridges()
         else:
@@ -62,7 +70,7 @@ async def main(answers):
             event = MessageEvent(asked["text"], source=source, internal=asked["internal"])
             reply = await asyncio.create_task(gateway._handle_message(event))
         for agent, *_ in list(gateway._agent_cache.values()):
-            if agent._memory_manager:
+            if agent._memory_manager and not stall:
                 agent._memory_manager.flush_pending()
         print(json.dumps(reply), file=answers, flush=True)
 

@@ -6,7 +6,7 @@ import subprocess
 import sys
 import tempfile
 import venv
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import yaml
@@ -83,6 +83,15 @@ class Hermes:
 
     def compact(self, chat):
         assert self._ask(compact=chat) > 0
+
+    @contextmanager
+    def falling_behind(self, chat):
+        """Holds up the thread that hands a chat's finished turns to the provider, as a slow ledger does."""
+        self._ask(stall=chat)
+        try:
+            yield
+        finally:
+            self._ask(resume=True)
 
     def kill_bridge(self):
         assert self._ask(kill_bridge=True) == 1

@@ -91,6 +91,17 @@ def test_a_turn_is_on_record_without_the_models_help(hermes, ledger):
     assert captured == [decision.query, Model.REPLY]
 
 
+def test_each_of_two_like_messages_keeps_its_own_outcome_while_hermes_is_behind(hermes, ledger):
+    hermes.say("behind", "Begin the chores")
+    chores = ["Sweep", "Dust"]
+    with hermes.falling_behind("behind"):
+        for chore in chores:
+            todo = {"id": "1", "content": chore, "status": "pending"}
+            hermes.say("behind", "Next chore", ("todo", {"todos": [todo]}))
+    turns = sorted((each.position, each.outcome) for each in ledger.decisions().decisions)[-2:]
+    assert [re.findall("Sweep|Dust", outcome) for _, outcome in turns] == [["Sweep"], ["Dust"]]
+
+
 def built_in(action, content="", **others):
     return "memory", {"action": action, "target": "memory", "content": content, **others}
 

@@ -13,7 +13,7 @@ import pytest
 import mnemolog
 from mnemolog.integrations.hosts import wording
 from mnemolog.integrations.hosts.bridge import MAX_LINE_BYTES, Bridge
-from mnemolog.integrations.hosts.hermes.plugin import client
+from mnemolog.integrations.hosts.hermes.plugin import client, replies
 from mnemolog.integrations.hosts.openclaw.install import install
 from mnemolog.integrations.hosts.settings import HostSettings
 
@@ -141,6 +141,36 @@ def test_hermes_does_not_give_a_reply_to_the_picture_that_followed(hermes, ledge
     provider.sync_turn("Hello", "Hi")
     provider.sync_turn("[1 image]", "A cat")
     assert outcomes(ledger) == {"Hello": "Hi", "picture": "A cat\n\nTool calls:\n- recall"}
+
+
+def take_turn(provider, message, query, reply=None):
+    """Up to where Hermes leaves the rest to another thread. With no reply, it was interrupted."""
+    provider.on_turn_start(1, message if isinstance(message, str) else "")
+    if isinstance(message, str):
+        provider.prefetch(message)
+    if query:
+        provider.handle_tool_call("mnemolog_recall", {"query": query})
+    if reply:
+        replies.note(message, reply)
+
+
+def test_hermes_pairs_many_late_replies_and_gives_an_interrupted_turn_none(hermes, ledger):
+    provider, said = hermes("1"), [None, *(f"Step {number}" for number in range(10)), None]
+    for reply in said:
+        take_turn(provider, "Go on", None, reply)
+    for reply in filter(None, said):
+        provider.sync_turn("Go on", reply)
+    turns = sorted(ledger.decisions().decisions, key=lambda decision: decision.position)
+    assert [turn.outcome for turn in turns] == ["(no reply)", *said[1:]]  # The last is still open.
+
+
+def test_hermes_does_not_give_one_pictures_reply_to_the_next(hermes, ledger):
+    provider, picture = hermes("1"), [{"type": "image_url"}]
+    take_turn(provider, picture, None, "A cat")
+    take_turn(provider, picture, "dogs", "A dog")
+    for reply in ("A cat", "A dog"):
+        provider.sync_turn("[1 image]", reply)
+    assert outcomes(ledger) == {"dogs": "A dog\n\nTool calls:\n- recall"}
 
 
 def test_openclaw_does_not_act_as_the_last_sender_in_a_turn_that_did_not_begin(openclaw):

@@ -9,12 +9,13 @@ _HOOK_SECONDS = 1
 
 def register(ctx: Any) -> None:
     """Hermes calls this twice, with a different `ctx`: for a memory provider, and for an ordinary plugin."""
-    from . import chat_command, memory_files, provider
+    from . import chat_command, memory_files, provider, replies
 
     if hasattr(ctx, "register_memory_provider"):
         ctx.register_memory_provider(provider.MnemologProvider())
     if hasattr(ctx, "register_command"):
         ctx.register_hook("pre_gateway_dispatch", chat_command.note_sender)
+        ctx.register_hook("post_llm_call", replies.note)
         ctx.register_command(
             "mnemolog",
             chat_command.handle,

@@ -5,4 +5,5 @@ description: Shared memory that can be corrected, replayed and erased.
 kind: standalone
 provides_hooks:
   - pre_gateway_dispatch
+  - post_llm_call
   - on_session_finalize

@@ -13,7 +13,7 @@ from typing import Any
 
 from agent.memory_provider import MemoryProvider  # type: ignore[import-not-found]
 
-from . import client, memory_files, senders
+from . import client, memory_files, replies, senders
 from .client import Json
 
 _PREFIX = "mnemolog_"
@@ -42,6 +42,8 @@ class MnemologProvider(MemoryProvider):  # type: ignore[misc]
         self._loaded: dict[str, str] = {}
         self._turns: deque[_Turn] = deque(maxlen=8)
         self._current: _Turn | None = None
+        # Replies that `sync_turn` has yet to get, in order. A picture that led to no call has no turn.
+        self._replied: deque[tuple[str, _Turn | None]] = deque()
         self._is_compacting = False
 
     @property
@@ -68,6 +70,7 @@ class MnemologProvider(MemoryProvider):  # type: ignore[misc]
 
     def on_turn_start(self, turn_number: int, message: str, **kwargs: Any) -> None:
         self._current, self._is_compacting = None, False
+        replies.expect(message, lambda reply: self._replied.append((reply, self._current)))
 
     def prefetch(self, query: str, *, session_id: str = "") -> str:
         turn = self._begin(query, read=True)
@@ -87,10 +90,7 @@ class MnemologProvider(MemoryProvider):  # type: ignore[misc]
         self, user_content: str, assistant_content: str, *, session_id: str = "", messages: Any = None
     ) -> None:
         """Called on another thread, perhaps after the next turn has begun."""
-        latest_first = list(self._turns)[::-1]
-        # A turn whose message was not plain text began with none.
-        fitting = (turn for message in (user_content, "") for turn in latest_first if turn.message == message)
-        if (turn := next(fitting, None)) is None:
+        if (turn := self._turn_of(user_content, assistant_content)) is None:
             return
         with suppress(ValueError):  # A new turn has just pushed it out.
             self._turns.remove(turn)
@@ -136,6 +136,19 @@ class MnemologProvider(MemoryProvider):  # type: ignore[misc]
         self._turns.append(turn)
         self._current = turn
         return turn
+
+    def _turn_of(self, message: str, reply: str) -> _Turn | None:
+        # A turn whose message was not plain text began with none.
+        wordings = (message, "")
+        replied = [(said, turn.message if turn else "") for said, turn in list(self._replied)]
+        for wording in wordings:
+            if (reply, wording) in replied:
+                for _ in range(replied.index((reply, wording))):  # Hermes skipped these.
+                    self._replied.popleft()
+                return self._replied.popleft()[1]
+        # Hermes's Codex runtime calls no hook. An earlier turn in the same words was most likely interrupted.
+        latest_first = list(self._turns)[::-1]
+        return next((turn for wording in wordings for turn in latest_first if turn.message == wording), None)
 
     def _send_in_turn(self, method: str, **params: Any) -> "Future[Json | None]":
         # Hermes asks for no context if the message is not plain text.
