@@ -1,6 +1,7 @@
 """A plugin's connection to the ledger, and its conversations."""
 
 import threading
+from collections.abc import Callable
 from itertools import islice
 from pathlib import Path
 
@@ -83,21 +84,18 @@ class Host:
 
     def record_waiting(self) -> bool:
         """Record every session's turns that have waited out an outage. False if it goes on."""
-        with self._lock:
-            behind = [each for each in self._conversations.values() if each.has_unrecorded]
-        for conversation in behind:
-            conversation.record()
-            if conversation.has_unrecorded:
-                return False
-        return self._record_inherited()
+        return self._catch_up(lambda each: each.has_unrecorded) and self._record_inherited()
 
     def write_waiting(self) -> bool:
         """Mirror the writes to memory files that have waited out an outage. False if it goes on."""
+        return self._catch_up(lambda each: each.has_unwritten)
+
+    def _catch_up(self, is_behind: Callable[[Conversation], bool]) -> bool:
         with self._lock:
-            behind = [each for each in self._conversations.values() if each.has_unwritten]
+            behind = list(filter(is_behind, self._conversations.values()))
         for conversation in behind:
             conversation.record()
-            if conversation.has_unwritten:
+            if is_behind(conversation):
                 return False
         return True
 

@@ -19,8 +19,7 @@ log = logging.getLogger(__name__)
 def keep(folder: Path, decision: str, outcome: str) -> None:
     try:
         folder.mkdir(mode=0o700, exist_ok=True)
-        with files.replacing(folder / f"{_PREFIX}{decision}", mode=files.PRIVATE) as draft:
-            draft.write(outcome.encode())
+        files.write(folder / f"{_PREFIX}{decision}", outcome.encode())
     except OSError as error:
         log.warning("%s is left with no outcome: %s", decision, error.strerror)
 

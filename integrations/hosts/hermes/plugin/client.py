@@ -8,14 +8,16 @@ import queue
 import subprocess
 import sys
 import threading
+from collections.abc import Callable
 from concurrent.futures import Future
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from types import ModuleType
-from typing import IO, Any, cast
+from typing import IO, Any, TypeVar, cast
 
 Json = dict[str, Any]
+_Shared = TypeVar("_Shared")
 
 # `mnemolog install` writes the bridge's command line here, and what to say if it does not answer.
 COMMAND_FILE = Path(__file__).with_name("bridge.json")
@@ -129,8 +131,12 @@ def words(name: str) -> str:
     return str(json.loads(WORDING_FILE.read_bytes())[name])
 
 
+def one_for_the_process(key: str, make: Callable[[], _Shared]) -> _Shared:
+    """Hermes imports this folder under two names, and makes many providers."""
+    holder = sys.modules.setdefault("_mnemolog_shared", ModuleType("_mnemolog_shared"))
+    known: dict[str, _Shared] = vars(holder)
+    return known.get(key) or known.setdefault(key, make())
+
+
 def shared() -> Client:
-    """One for the process, though Hermes imports this folder under two names and makes many providers."""
-    holder = sys.modules.setdefault("_mnemolog_bridges", ModuleType("_mnemolog_bridges"))
-    known: dict[str, Client] = vars(holder)
-    return known.get(str(COMMAND_FILE)) or known.setdefault(str(COMMAND_FILE), Client())
+    return one_for_the_process(str(COMMAND_FILE), Client)

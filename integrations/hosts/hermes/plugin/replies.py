@@ -1,14 +1,12 @@
 """Tells a provider of a reply before the next turn begins. Only an ordinary plugin has such a hook."""
 
-import sys
 import threading
 from collections.abc import Callable
-from types import ModuleType
 from typing import Any
 
-# One for the process, since Hermes imports this folder under two names.
-_holder = sys.modules.setdefault("_mnemolog_replies", ModuleType("_mnemolog_replies"))
-_thread: threading.local = vars(_holder).setdefault("thread", threading.local())
+from . import client
+
+_thread = client.one_for_the_process("replies", threading.local)
 
 
 def expect(message: str, on_reply: Callable[[str], None]) -> None:
