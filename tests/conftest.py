@@ -66,6 +66,28 @@ def new_cluster(servers, tmp_path_factory):
         )
 
 
+@pytest.fixture
+def just_before(monkeypatch):
+    """`just_before(part, method, action)` runs `action` on the next call's arguments, then that call."""
+
+    def interpose(part, method, action):
+        original = getattr(part, method)
+
+        def once(*args):
+            monkeypatch.setattr(part, method, original)
+            action(*args)
+            return original(*args)
+
+        monkeypatch.setattr(part, method, once)
+
+    return interpose
+
+
+@pytest.fixture
+def before_next_write(ledger, just_before):
+    return lambda action: just_before(ledger._backend, "append", lambda *_: action())
+
+
 def pytest_configure(config):
     # With every library loaded, collecting cycles at the default pace is a tenth of a test process's work.
     gc.set_threshold(50_000)

@@ -21,21 +21,6 @@ def erase_all(ledger):
     assert ledger.erase(ids=ids(ledger.memories())).complete
 
 
-@pytest.fixture
-def before_the_next_write(backend, monkeypatch):
-    def arrange(step):
-        append = backend.append
-
-        def overtaken(space, run):
-            monkeypatch.setattr(backend, "append", append)
-            step()
-            return append(space, run)
-
-        monkeypatch.setattr(backend, "append", overtaken)
-
-    return arrange
-
-
 def test_an_erasure_between_an_entrys_versions_keeps_the_later_ones_out(ledger):
     report = imported(ledger, YORK, "1", lambda done, total: erase_all(ledger), earlier=[LEEDS])
     assert (texts(ledger.memories()), report.erased) == ([], 1)
@@ -66,19 +51,19 @@ def test_what_an_interrupted_import_wrote_stays_out_once_it_is_erased(ledger, wa
     ],
 )
 def test_an_erasure_between_an_imports_plan_and_its_write_is_not_undone(
-    ledger, before_the_next_write, record, origin, provenance
+    ledger, before_next_write, record, origin, provenance
 ):
     imported(ledger, LEEDS | {"key": "home"}, "1", unique_id="a1")
     record = record | {"key": "home"}
-    before_the_next_write(lambda: erase_all(ledger))
+    before_next_write(lambda: erase_all(ledger))
     with pytest.raises(mnemolog.Erased, match=r"line 1: .* import again"):
         imported(ledger, record, origin, **provenance)
     assert imported(ledger, record, origin, **provenance).erased == 1
     assert (texts(ledger.memories()), ledger.verify().ok) == ([], True)
 
 
-def test_what_was_both_imported_and_erased_since_a_plan_stays_out(ledger, before_the_next_write):
-    before_the_next_write(lambda: (imported(ledger, LEEDS, "theirs"), erase_all(ledger)))
+def test_what_was_both_imported_and_erased_since_a_plan_stays_out(ledger, before_next_write):
+    before_next_write(lambda: (imported(ledger, LEEDS, "theirs"), erase_all(ledger)))
     assert code_of(imported, ledger, LEEDS, "ours") == "erased"
     assert texts(ledger.memories()) == []
 
@@ -86,7 +71,7 @@ def test_what_was_both_imported_and_erased_since_a_plan_stays_out(ledger, before
 @pytest.mark.parametrize("is_erased", [True, False])
 @pytest.mark.parametrize("record", [LEEDS, YORK], ids=["by its text", "by its id"])
 def test_a_mark_that_was_left_without_a_write_since_a_plan_counts_too(
-    ledger, before_the_next_write, record, is_erased
+    ledger, before_next_write, record, is_erased
 ):
     def mark():
         assert imported(ledger, LEEDS, "theirs", copy_of=held.id, unique_id="a1").unchanged == 1
@@ -95,7 +80,7 @@ def test_a_mark_that_was_left_without_a_write_since_a_plan_counts_too(
 
     held = ledger.remember(**LEEDS)
     ours = partial(imported, ledger, record, "ours", unique_id="a1" if record is YORK else None)
-    before_the_next_write(mark)
+    before_next_write(mark)
     if is_erased:
         assert (code_of(ours), ours().erased, texts(ledger.memories())) == ("erased", 1, [])
     else:
@@ -103,9 +88,9 @@ def test_a_mark_that_was_left_without_a_write_since_a_plan_counts_too(
     assert ledger.verify().ok
 
 
-def test_a_record_whose_write_was_refused_does_not_pass_for_erased(ledger, actor, before_the_next_write):
+def test_a_record_whose_write_was_refused_does_not_pass_for_erased(ledger, actor, before_next_write):
     clerk = actor("clerk")
-    before_the_next_write(lambda: ledger.grant("clerk", write=["elsewhere"]))
+    before_next_write(lambda: ledger.grant("clerk", write=["elsewhere"]))
     assert code_of(imported, clerk, LEEDS, "1") == "forbidden"
     assert imported(ledger, LEEDS, "1").added == 1
 

@@ -12,28 +12,6 @@ from tests.contract.support import eventually, everything, ids, position, status
 from tests.storage.support import cluster_only
 
 
-@pytest.fixture
-def just_before(monkeypatch):
-    """`just_before(part, method, action)` runs `action` on the next call's arguments, then that call."""
-
-    def interpose(part, method, action):
-        original = getattr(part, method)
-
-        def once(*args):
-            monkeypatch.setattr(part, method, original)
-            action(*args)
-            return original(*args)
-
-        monkeypatch.setattr(part, method, once)
-
-    return interpose
-
-
-@pytest.fixture
-def before_next_write(ledger, just_before):
-    return lambda action: just_before(ledger._backend, "append", lambda *_: action())
-
-
 def open_log(cluster):
     return closing(KafkaClient(KafkaAddress.parse(cluster.url), 30))
 
